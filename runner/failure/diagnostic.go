@@ -1,0 +1,130 @@
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Diagnostic is one "Error:" block.
+type Diagnostic struct {
+	Summary string
+	Detail  string // on one line, as Terraform wraps it by the width of the window
+	// Address is the resource, provider or, failing those, the block at fault.
+	Address string
+}
+
+func (d Diagnostic) String() string {
+	if d.Detail == "" {
+		return d.Summary
+	}
+	return strings.TrimRight(d.Summary, ".:") + ": " + d.Detail
+}
+
+var (
+	withLine    = regexp.MustCompile(`^\s*with (\S.*),$`)
+	onLine      = regexp.MustCompile(`^\s*on .+ line \d+(?:, in (.+))?:$`)
+	blockHeader = regexp.MustCompile(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
+	jsonContext = regexp.MustCompile(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
+	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
+	endOfError  = regexp.MustCompile(`^(Error: |Warning: |Stack trace from the |panic: |fatal error: |!!!!!)`)
+	crashNotice = regexp.MustCompile(`^The \S+ plugin crashed!`)
+)
+
+func parseDiagnostics(lines []string) []Diagnostic {
+	var all []Diagnostic
+	for i, line := range lines {
+		summary, ok := strings.CutPrefix(line, "Error: ")
+		// A provider's detail may hold such a line too, but not after a blank one.
+		if !ok || crashNotice.MatchString(summary) || i > 0 && strings.TrimSpace(lines[i-1]) != "" && len(all) > 0 {
+			continue
+		}
+		end := i + 1
+		for end < len(lines) && (!endOfError.MatchString(lines[end]) || strings.TrimSpace(lines[end-1]) != "") {
+			end++
+		}
+		all = append(all, parseDiagnostic(summary, lines[i+1:end]))
+	}
+	return all
+}
+
+func parseDiagnostic(summary string, body []string) Diagnostic {
+	d := Diagnostic{Summary: strings.TrimSpace(summary)}
+	var detail []string
+	inSnippet := false
+	for _, line := range body {
+		if m := withLine.FindStringSubmatch(line); m != nil && d.Address == "" {
+			d.Address = m[1]
+		} else if m := onLine.FindStringSubmatch(line); m != nil {
+			inSnippet = true
+			if d.Address == "" {
+				d.Address = blockAddress(m[1])
+			}
+		} else if strings.TrimSpace(line) == "" {
+			inSnippet = false
+		} else if !inSnippet {
+			detail = append(detail, strings.Fields(line)...)
+		}
+	}
+	d.Detail = strings.Join(detail, " ")
+	if m := inDetail.FindStringSubmatch(d.Detail); m != nil && d.Address == "" {
+		d.Address = m[1]
+	}
+	return d
+}
+
+// blockAddress turns the context of a source snippet into an address.
+func blockAddress(context string) string {
+	m := blockHeader.FindStringSubmatch(context)
+	if m == nil {
+		m = jsonContext.FindStringSubmatch(context)
+	}
+	switch {
+	case m == nil:
+		return ""
+	case m[1] == "provider":
+		return "provider." + m[2]
+	case m[1] == "resource":
+		return m[2] + "." + m[3]
+	}
+	return m[1] + "." + m[2] + "." + m[3]
+}
+
+// PluginLost reports whether the error only says that a plugin went away.
+func (d Diagnostic) PluginLost() bool {
+	switch d.Summary {
+	case "Plugin did not respond", "Request cancelled":
+		return true
+	}
+	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error")
+}
+
+// BlamesProvider reports whether Terraform itself calls the error a provider's bug.
+func (d Diagnostic) BlamesProvider() bool {
+	return strings.HasPrefix(d.Summary, "Provider produced ") || strings.HasPrefix(d.Summary, "Provider returned invalid ")
+}
+
+var (
+	cannotLoad = regexp.MustCompile(`(?i)Failed to load plugin schemas|Incompatible API version with plugin|failed to instantiate provider|` +
+		`Could not load plugin|Could not satisfy plugin requirements|managed by newer provider version|which is newer than current|` +
+		`Unsupported state file format`)
+	schemaRejects = []string{
+		"Unsupported argument", "Unsupported block type", "Unsupported attribute", "Missing required argument",
+		"Invalid resource type", "Invalid data source", "Invalid ephemeral resource", "Extraneous JSON object property",
+		"Incorrect attribute value type", "Call to unknown function", "Unknown provider function",
+	}
+)
+
+// CannotLoad reports whether Terraform could not start the provider or give it the state.
+func (d Diagnostic) CannotLoad() bool { return cannotLoad.MatchString(d.String()) }
+
+// Blocked returns the error that kept the run from reaching the code under test:
+// a provider or state that cannot be loaded, or a schema that rejects the configuration.
+func (f *Failure) Blocked() (Diagnostic, bool) {
+	for _, d := range f.Errors {
+		if f.Kind == Error && (d.CannotLoad() || slices.Contains(schemaRejects, d.Summary)) {
+			return d, true
+		}
+	}
+	return Diagnostic{}, false
+}

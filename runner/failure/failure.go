@@ -1,0 +1,116 @@
+// Package failure turns what Terraform printed into a failure, and says whether
+// two failures are the same.
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Kind is a class of failure.
+type Kind string
+
+const (
+	// Crash is a panic or fatal error in a provider or in Terraform.
+	Crash Kind = "crash"
+	// Error is an ordinary error diagnostic.
+	Error Kind = "error"
+	// Diff is a plan that replaces or changes something.
+	Diff Kind = "diff"
+	// Script is a failing exit code from the user's script.
+	Script Kind = "script"
+)
+
+// A Failure is the signature of one failed run.
+type Failure struct {
+	Kind Kind `json:"kind"`
+	// Message is the panic line, or an error's summary and detail.
+	Message string `json:"message"`
+	// Frames are the crashed program's own functions, innermost first.
+	Frames    []string `json:"frames"`
+	RPC       string   `json:"rpc"`
+	Addresses []string `json:"addresses"`
+	// Trace is the panic with the stack of its goroutine.
+	Trace string `json:"trace,omitempty"`
+	// Plugin is the file name of the provider that crashed, if the output gave it.
+	Plugin string `json:"plugin,omitempty"`
+	// Core is set when Terraform or OpenTofu itself crashed.
+	Core bool `json:"core,omitempty"`
+
+	// Errors are all of the run's error diagnostics, the one behind Message first.
+	Errors []Diagnostic `json:"-"`
+}
+
+var (
+	rpcInError = regexp.MustCompile(`GRPCProvider\)\.(\w+)`)
+	rpcInStack = regexp.MustCompile(`\._Provider_(\w+)_Handler`)
+)
+
+// Parse reads the uncoloured output of one run. It returns nil if that holds
+// neither a crash nor an error.
+func Parse(output string) *Failure {
+	lines := strings.Split(output, "\n")
+	diagnostics := parseDiagnostics(lines)
+	crash := parseCrash(lines)
+	if crash == nil {
+		return FromErrors(diagnostics)
+	}
+	crash.Errors = diagnostics
+	for _, d := range diagnostics {
+		if !d.PluginLost() {
+			continue
+		}
+		crash.Addresses = addAddress(crash.Addresses, d.Address)
+		if m := rpcInError.FindStringSubmatch(d.Detail); m != nil && crash.RPC == "" {
+			crash.RPC = m[1]
+		}
+	}
+	return crash
+}
+
+// FromErrors makes a failure of a run's errors, or returns nil if there are none.
+func FromErrors(diagnostics []Diagnostic) *Failure {
+	if len(diagnostics) == 0 {
+		return nil
+	}
+	// Terraform prints errors in no fixed order, so fix one. An error for which it
+	// blames the provider is the likeliest cause of the others.
+	diagnostics = slices.Clone(diagnostics)
+	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int {
+		switch {
+		case a.BlamesProvider() == b.BlamesProvider():
+			return strings.Compare(a.Address, b.Address)
+		case a.BlamesProvider():
+			return -1
+		}
+		return 1
+	})
+	f := &Failure{Kind: Error, Message: diagnostics[0].String(), Errors: diagnostics}
+	for _, d := range diagnostics {
+		if gist(d.String()) == gist(f.Message) {
+			f.Addresses = addAddress(f.Addresses, d.Address)
+		}
+	}
+	return f
+}
+
+func addAddress(addresses []string, address string) []string {
+	if i, found := slices.BinarySearch(addresses, address); address != "" && !found {
+		return slices.Insert(addresses, i, address)
+	}
+	return addresses
+}
+
+// LostTrace reports whether a plugin died and its trace did not arrive.
+func (f *Failure) LostTrace() bool {
+	if f.Kind == Crash {
+		return len(f.Frames) == 0
+	}
+	return slices.ContainsFunc(f.Errors, Diagnostic.PluginLost)
+}
+
+// DataRace reports whether the crash is one that depends on timing.
+func (f *Failure) DataRace() bool {
+	return f.Kind == Crash && panicKind(f.Message) == dataRace
+}

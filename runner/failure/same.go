@@ -1,0 +1,154 @@
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Likeness says how two failures relate.
+type Likeness int
+
+const (
+	// Unlike failures have different causes.
+	Unlike Likeness = iota
+	// Renamed crashes differ in nothing but the name of the function that crashed.
+	// They are the same bug, unless one program holds both functions.
+	Renamed
+	// Same failures have one cause.
+	Same
+)
+
+// Compare says whether got is the failure want.
+//
+// Crashes agree on the kind of panic and on the first function of the provider,
+// whatever its package. Errors agree on what they say and where.
+func Compare(want, got *Failure) Likeness {
+	switch {
+	case want.Kind != got.Kind || want.Core != got.Core:
+		return Unlike
+	case want.Kind == Crash:
+		return compareCrashes(want, got)
+	}
+	for _, d := range got.Errors {
+		if gist(d.String()) == gist(want.Message) && overlap(want.Addresses, addAddress(nil, d.Address)) {
+			return Same
+		}
+	}
+	return Unlike
+}
+
+func compareCrashes(a, b *Failure) Likeness {
+	switch {
+	case len(a.Frames) == 0 || len(b.Frames) == 0 || panicKind(a.Message) != panicKind(b.Message):
+		return Unlike
+	case FunctionName(a.Frames[0]) == FunctionName(b.Frames[0]):
+		return Same
+	case gist(a.Message) == gist(b.Message) && a.RPC == b.RPC && overlap(a.Addresses, b.Addresses) &&
+		neighbours(a) == neighbours(b):
+		return Renamed
+	}
+	return Unlike
+}
+
+// neighbours names the function that the crashed one called, and its caller.
+func neighbours(f *Failure) (names [2]string) {
+	stack, _ := parseStack(strings.Split(f.Trace, "\n"))
+	stack = slices.DeleteFunc(fromPanic(stack), func(fr frame) bool { return !fr.outsideRuntime() })
+	crashed := func(fr frame) bool { return fr.function == f.Frames[0] }
+	i := slices.IndexFunc(stack, crashed)
+	if i < 0 {
+		return [2]string{f.Frames[0]} // without a trace there is nothing to agree on
+	}
+	if i > 0 {
+		names[0] = FunctionName(stack[i-1].function)
+	}
+	if callers := slices.DeleteFunc(stack[i:], crashed); len(callers) > 0 {
+		names[1] = FunctionName(callers[0].function)
+	}
+	return names
+}
+
+var (
+	instanceKey = regexp.MustCompile(`\[("[^"]*"|\d+)\]`)
+	modulePath  = regexp.MustCompile(`^(module\.[\w-]+\.)+`)
+)
+
+// overlap reports whether two lists share a resource, or either is empty. Modules
+// and keys are left out, as Terraform gives them for some errors and not others.
+func overlap(a, b []string) bool {
+	resource := func(address string) string {
+		return modulePath.ReplaceAllString(instanceKey.ReplaceAllString(address, ""), "")
+	}
+	return len(a) == 0 || len(b) == 0 || slices.ContainsFunc(a, func(x string) bool {
+		return slices.ContainsFunc(b, func(y string) bool { return resource(x) == resource(y) })
+	})
+}
+
+var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-fm|-range\d+)+$`)
+
+// FunctionName reduces a frame to its name and receiver type, as in "Server.Plan".
+func FunctionName(function string) string {
+	function = strings.ReplaceAll(function, "[...]", "")
+	_, name, _ := strings.Cut(function[strings.LastIndex(function, "/")+1:], ".")
+	outer := closureSuffix.ReplaceAllString(name, "")
+	parts := strings.Split(outer, ".")
+	// A closure's name starts with every function that its maker was inlined into.
+	if n := len(parts); outer != name && n > 1 && !strings.HasPrefix(parts[n-2], "(") {
+		parts = parts[n-1:]
+	}
+	return strings.NewReplacer("(", "", "*", "", ")", "").Replace(strings.Join(parts[max(0, len(parts)-2):], "."))
+}
+
+const dataRace = "concurrent map"
+
+// panicKind names the runtime fault behind a message, or "" for a panic that code asked for.
+func panicKind(message string) string {
+	for _, kind := range []string{
+		dataRace, "nil pointer dereference", "interface conversion", "index out of range", "slice bounds out of range",
+		"assignment to entry in nil map", "divide by zero", "stack overflow", "out of memory", "closed channel",
+		"unhashable type", "uncomparable type",
+	} {
+		if strings.Contains(message, kind) {
+			return kind
+		}
+	}
+	return ""
+}
+
+// varying matches the parts of a message that change from run to run.
+var varying = regexp.MustCompile(strings.Join([]string{
+	`(?i:(?:request|trace|correlation|operation|host)[ _-]?id)["']?[:= ]+["']?[\w/+=.:-]+`,
+	`\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d)?)?`,
+	`(?:\b[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} )?\b\d\d:\d\d:\d\d(?:\.\d+)?`,
+	`\b(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+\b`,
+	`\b[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\b`,
+	`\b\d+(?:\.\d+){2,3}(?::\d+)?\b`,
+	`(?:^|[\s"'(=])(?:[A-Za-z]:|~|\.\.?)?[/\\][^"':,)]*[/\\][^\s"':,)]*`,
+	`\b0x[[:xdigit:]]+\b|\d{5,}`,
+	`was cty\..*, but now cty\.\S+`,
+	` ?\[recovered[^\]]*\]`,
+	instanceKey.String(),
+}, "|"))
+
+var longWord = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+
+// gist is what a message says, without its ids, times, paths and line breaks.
+func gist(message string) string {
+	message = varying.ReplaceAllString(message, "")
+	message = longWord.ReplaceAllStringFunc(message, func(word string) string {
+		digits := len(word) - len(strings.Map(dropDigit, word))
+		if digits > 3 || digits > 0 && len(word) >= 12 && strings.Trim(strings.ToLower(word), "0123456789abcdef") == "" {
+			return ""
+		}
+		return word
+	})
+	return strings.Join(strings.Fields(message), "")
+}
+
+func dropDigit(r rune) rune {
+	if r >= '0' && r <= '9' {
+		return -1
+	}
+	return r
+}
