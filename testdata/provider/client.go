@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+)
+
+const patience = 5 * time.Second
+
+var errNotFound = errors.New("404 Not Found")
+
+type client struct {
+	endpoint, token string
+	retry           bool
+	kept            net.Conn
+}
+
+// proxy differs from http.ProxyFromEnvironment in applying to loopback hosts,
+// which is where tests have their servers.
+func proxy(*http.Request) (*url.URL, error) {
+	address := cmp.Or(os.Getenv("HTTP_PROXY"), os.Getenv("http_proxy"))
+	if address == "" {
+		return nil, nil
+	}
+	return url.Parse(address)
+}
+
+var proxied = &http.Transport{Proxy: proxy}
+
+// queue calls the API, if there is one.
+func (c *client) queue(ctx context.Context, method, name string) error {
+	if c.endpoint == "" {
+		return nil
+	}
+	return c.request(ctx, method, c.endpoint+"/queues/"+url.PathEscape(name))
+}
+
+func (c *client) request(ctx context.Context, method, url string) error {
+	for {
+		err := c.send(ctx, proxied, method, url)
+		if err == nil || errors.Is(err, errNotFound) || !c.retry || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func (c *client) send(ctx context.Context, via *http.Transport, method, url string) error {
+	req, err := http.NewRequestWithContext(ctx, method, url, nil)
+	if err != nil {
+		return err
+	}
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	resp, err := (&http.Client{Transport: via, Timeout: patience}).Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, 4096))
+	switch {
+	case resp.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%s %s: %w", method, url, errNotFound)
+	case resp.StatusCode >= 300:
+		return fmt.Errorf("%s %s: %s: %s", method, url, resp.Status, body)
+	}
+	return err
+}
+
+func dialKept(address string) (net.Conn, error) {
+	via, err := proxy(nil)
+	if err != nil {
+		return nil, err
+	}
+	if via == nil {
+		return net.DialTimeout("tcp", address, patience)
+	}
+	conn, err := net.DialTimeout("tcp", via.Host, patience)
+	if err != nil {
+		return nil, err
+	}
+	req := &http.Request{Method: "CONNECT", URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if password, ok := via.User.Password(); ok {
+		req.SetBasicAuth(via.User.Username(), password)
+		req.Header = http.Header{"Proxy-Authorization": req.Header["Authorization"]}
+	}
+	resp, err := exchange(conn, req)
+	if err == nil && resp.StatusCode != http.StatusOK {
+		err = fmt.Errorf("CONNECT %s: %s", address, resp.Status)
+	}
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// exchange sends one request on an open connection and reads the answer's head.
+func exchange(conn net.Conn, req *http.Request) (*http.Response, error) {
+	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return nil, err
+	}
+	if err := req.Write(conn); err != nil {
+		return nil, err
+	}
+	return http.ReadResponse(bufio.NewReader(conn), req)
+}
