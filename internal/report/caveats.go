@@ -1,0 +1,90 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+)
+
+const fenceCaveat = "Verdicts were reached behind the fence, which lets no change out. A release that works " +
+	"there only shows no failure before its first API call; what follows the API's answer was not tested."
+
+// caveats lists what limits the answer.
+func (r *Report) caveats() (all []string) {
+	if r.hasRange() {
+		var inside []Probe
+		if from, to := r.index(*r.Introduced), r.index(*r.LastBad); 0 <= from && from < to {
+			inside = r.Probes[from:to]
+		}
+		if versions := having(inside, bisect.Untestable); len(versions) > 0 {
+			all = append(all, "Inside the range, "+list(versions)+" could not be tested.")
+		}
+		if versions := having(inside, bisect.Different); len(versions) > 0 {
+			all = append(all, "Inside the range, "+list(versions)+" failed in another way.")
+		}
+	}
+	if r.Fenced || slices.ContainsFunc(r.Probes, func(p Probe) bool { return p.Fenced }) {
+		all = append(all, fenceCaveat)
+	}
+	if in := r.Intermittent; in != nil {
+		kind := "is intermittent"
+		if in.DataRace {
+			kind = "is a data race"
+		}
+		all = append(all, fmt.Sprintf("The %s %s: it showed in %d of %s (%s) on the releases that have it. "+
+			"A release had to pass %s to count as working; the chance that a bad one does so is %s.",
+			r.words().noun, kind, in.Failures, count(in.Runs, "run"), percent(in.Rate), count(in.Repeats, "run"), percent(in.FalseGood)))
+	}
+	return append(all, r.Notes...)
+}
+
+// next lists what to try next.
+func (r *Report) next() []string {
+	mentioned := slices.ContainsFunc(r.Next, func(s string) bool { return strings.Contains(s, "--resume") })
+	if r.unfinished() && len(r.Probes) > 0 && !mentioned {
+		return append(slices.Clone(r.Next), "Run the same command with --resume to go on without repeating finished probes.")
+	}
+	return r.Next
+}
+
+// coverage says how much of the history was run, if there was a search.
+func (r *Report) coverage() string {
+	ran, all := len(r.Probes), len(r.Releases)
+	switch {
+	case ran == 0 || all == 0 || !r.hasRange() && r.Outcome != Everywhere:
+		return ""
+	case r.Exhaustive:
+		return fmt.Sprintf("Ran every release (%d) in %s.", all, duration(r.Seconds))
+	case r.unfinished():
+		return fmt.Sprintf("Ran %d of %s in %s.", ran, count(all, "release"), duration(r.Seconds))
+	}
+	return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree; --all runs them all.",
+		ran, count(all, "release"), duration(r.Seconds))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func percent(share float64) string {
+	switch {
+	case share < 0.001:
+		return "under 0.1%"
+	case share < 0.1:
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+func duration(seconds float64) string {
+	if seconds < 60 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+)
+
+// statuses lists the statuses, the most urgent first.
+var statuses = []Status{Regressed, Untestable, StillFailing, Mended, Passing}
+
+func (s Status) label() string { return oneLine(strings.ReplaceAll(string(s), "_", " "), maxName) }
+
+func (s Status) mark(style Style) string {
+	switch s {
+	case Passing, Mended:
+		return Mark(bisect.Good, style)
+	case Regressed:
+		return Mark(bisect.Bad, style)
+	case StillFailing:
+		return Mark(bisect.Different, style)
+	}
+	return Mark(bisect.Untestable, style)
+}
+
+// summary is the check's answer in one line.
+func (c *Check) summary() string {
+	tally := map[Status]int{}
+	for _, k := range c.Cases {
+		tally[k.Status]++
+	}
+	var parts []string
+	for _, status := range statuses {
+		if n := tally[status]; n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", status.label()))
+		}
+	}
+	line := "Checked " + oneLine(c.Candidate, maxReason) + " against " + count(len(c.Cases), "case")
+	if c.Shard != "" {
+		line += " (shard " + oneLine(c.Shard, maxName) + ")"
+	}
+	if len(parts) > 0 {
+		line += ": " + strings.Join(parts, ", ")
+	}
+	return line + "."
+}
+
+func (c *Check) caveats() (all []string) {
+	if c.Interrupted {
+		all = append(all, "The check was interrupted, so it does not cover every case.")
+	}
+	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
+		all = append(all, fenceCaveat)
+	}
+	return all
+}
+
+// byUrgency puts first what a reader, or a comment that is cut short, must not miss.
+func (c *Check) byUrgency() []Case {
+	return slices.SortedStableFunc(slices.Values(c.Cases), func(a, b Case) int {
+		return slices.Index(statuses, a.Status) - slices.Index(statuses, b.Status)
+	})
+}
+
+// search returns what the bisect of a regressed case found, and what limits that.
+func (k Case) search() []statement {
+	if k.Bisect == nil {
+		return nil
+	}
+	all := k.Bisect.ends()
+	if len(all) == 0 || k.Bisect.unfinished() {
+		all = slices.Insert(all, 0, statement{text: k.Bisect.Finding()})
+	}
+	for _, caveat := range k.Bisect.caveats() {
+		if caveat != fenceCaveat || !k.Fenced {
+			all = append(all, statement{text: caveat})
+		}
+	}
+	return all
+}
+
+// details returns the lines that go below a case's name in text and JUnit.
+func (k Case) details(prefix string, s Style) (lines []string) {
+	shown := ""
+	if k.Failure != nil {
+		shown = oneLine(k.Failure.Message, maxMessage/2)
+	}
+	if reason := oneLine(k.Reason, maxSentence); reason != "" && reason != shown {
+		lines = append(lines, s.wrap(prefix, reason))
+	}
+	return slices.Concat(lines, failureLines(prefix, k.Failure, s), statementLines(prefix, k.search(), s))
+}
+
+func (c *Check) text(s Style) string {
+	var p page
+	var lines []string
+	p.add(s.bold(s.wrap("", c.summary())))
+	for _, k := range c.byUrgency() {
+		title := oneLine(k.Name, maxReason) + ": " + k.Status.label()
+		if k.Baseline != "" {
+			title += " (baseline " + oneLine(k.Baseline, maxName) + ")"
+		}
+		lines = append(lines, s.wrap(k.Status.mark(s)+" ", title))
+		if k.Status != Passing {
+			lines = append(lines, k.details("    ", s)...)
+		}
+	}
+	p.add(lines...)
+	p.add(labelled("Note: ", c.caveats(), s)...)
+	return p.String()
+}
+
+func (c *Check) markdown() string {
+	var p page
+	p.add("### " + prose(c.summary(), maxSentence))
+	p.add(bullets(maxSentence, c.caveats()))
+	cases := c.byUrgency()
+	rows := []string{header("Case", "Result", "Baseline", "Detail")}
+	for _, k := range cases {
+		result := k.Status.mark(Style{}) + " " + prose(k.Status.label(), maxName)
+		rows = append(rows, row(code(k.Name, maxName), result, prose(k.Baseline, maxName), code(k.Reason, maxReason)))
+	}
+	if len(cases) > 0 {
+		p.add(within(maxComment/2, rows))
+	}
+	for _, k := range cases {
+		if k.Status != Regressed {
+			continue
+		}
+		var body page
+		body.add(failureBlock(k.Failure))
+		body.add(statementBullets(k.search()))
+		if k.Bisect != nil {
+			if links := k.Bisect.links(); len(links) > 0 {
+				body.add("Links:\n\n" + strings.Join(links, "\n"))
+			}
+		}
+		if k.Failure != nil && k.Failure.Trace != "" {
+			body.add(folded("Stack trace", codeBlock("text", k.Failure.Trace, maxTrace/3)))
+		}
+		p.section(code(k.Name, maxName), strings.Join(body, "\n\n"))
+	}
+	return p.comment()
+}

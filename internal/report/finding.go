@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// Limits, in bytes, on foreign text in the formats for people. JSON has it whole.
+const (
+	maxName     = 80
+	maxReason   = 300
+	maxSentence = 1500
+	maxMessage  = 2000
+	maxTrace    = 12000
+)
+
+// words are the ways to speak of one kind of failure.
+type words struct{ does, noun string }
+
+func (r *Report) words() words {
+	if r.Failure != nil {
+		switch r.Failure.Kind {
+		case failure.Crash:
+			return words{"crashes", "crash"}
+		case failure.Error:
+			return words{"fails", "error"}
+		case failure.Diff:
+			return words{"plans the change", "change"}
+		case failure.Script:
+			return words{"fails the script", "failure"}
+		}
+	}
+	return words{"fails", "failure"}
+}
+
+// Finding returns the answer in one line.
+func (r *Report) Finding() string { return oneLine(r.finding(), maxSentence) }
+
+func (r *Report) finding() string {
+	w, name := r.words(), r.name()
+	start := strings.TrimSpace(name + " " + r.Start)
+	switch r.Outcome {
+	case Everywhere:
+		return "Every release of " + name + " that could be tested " + r.symptom() + ", so " + name + " is probably not at fault."
+	case NotReproduced:
+		return r.notReproduced()
+	case OtherFailure:
+		return start + " " + r.symptom() + ", but not in the way that was asked for."
+	case Unsearchable:
+		return start + " " + r.symptom() + ", but its releases cannot be searched."
+	case Interrupted, Stopped:
+		ended := "Interrupted"
+		if r.Outcome == Stopped {
+			ended = "Stopped by a fault"
+		}
+		if r.Failure == nil {
+			return ended + " before any failure was reproduced."
+		}
+		return ended + " before the search was done. So far: " + start + " " + r.symptom() + "."
+	}
+	if !r.hasRange() {
+		return start + " " + r.symptom() + "."
+	}
+	older := "already in " + *r.Introduced
+	if value(r.Before) == string(bisect.Good) {
+		older = "introduced in " + *r.Introduced
+	} else if r.LastGood != nil {
+		older = "introduced after " + *r.LastGood + " and by " + *r.Introduced
+	}
+	newer := "last seen in " + *r.LastBad
+	switch after := value(r.After); {
+	case after == string(bisect.Good) && r.Fixed != nil:
+		newer = "fixed in " + *r.Fixed
+	case r.Fixed != nil:
+		newer += ", works again in " + *r.Fixed
+	case after == None:
+		newer = "not fixed as of " + *r.LastBad
+	case after == Bounded:
+		newer = "still in " + *r.LastBad
+	case after == string(bisect.Different):
+		newer += ", then another failure"
+	}
+	if again := having(r.newerThan(*r.LastBad), bisect.Bad); len(again) > 0 {
+		newer += ", but " + w.does + " again in " + again[0]
+	}
+	return name + " " + r.symptom() + ": " + older + ", " + newer + "."
+}
+
+func (r *Report) notReproduced() string {
+	const lead = "The failure did not reproduce"
+	p, with := r.probe(r.Start), ""
+	if r.Subject != "" {
+		with = strings.TrimRight(" with "+r.name()+" "+r.Start, " ")
+	}
+	switch {
+	case p.Verdict == bisect.Good && (p.Fenced || r.Fenced):
+		return lead + " behind the fence" + with + "."
+	case p.Verdict == bisect.Good:
+		return lead + ": the " + cmp.Or(r.Command, "run") + " succeeds" + with + "."
+	case p.Verdict == bisect.Different:
+		return lead + ": the " + cmp.Or(r.Command, "run") + " fails in another way" + with + "."
+	case p.Verdict == bisect.Untestable:
+		return lead + ": the configuration could not be tested" + with + "."
+	}
+	return lead + with + "."
+}
+
+// symptom says what a bad release does, as in "crashes during apply".
+func (r *Report) symptom() string {
+	does := r.words().does
+	if r.Failure != nil && r.Failure.Kind == failure.Diff {
+		does = "plans an unwanted change"
+	} else if r.Command != "" && r.Command != "script" {
+		does += " during " + r.Command
+	}
+	if r.Intermittent != nil && r.Outcome != Everywhere {
+		return "sometimes " + does
+	}
+	return does
+}
+
+func (r *Report) name() string { return subjectName(r.Subject) }
+
+func subjectName(subject string) string {
+	switch subject {
+	case Terraform:
+		return "Terraform"
+	case OpenTofu:
+		return "OpenTofu"
+	case "":
+		return "The configuration"
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(subject, "registry.terraform.io/"), "registry.opentofu.org/")
+}
+
+func (r *Report) core() bool { return r.Subject == Terraform || r.Subject == OpenTofu }
+
+func (r *Report) unfinished() bool { return r.Outcome == Interrupted || r.Outcome == Stopped }
+
+// hasRange reports whether the answer is a run of bad releases, or a part of one.
+func (r *Report) hasRange() bool {
+	return (r.Outcome == Found || r.unfinished()) && r.Introduced != nil && r.LastBad != nil
+}
+
+func (r *Report) index(version string) int {
+	return slices.IndexFunc(r.Probes, func(p Probe) bool { return p.Version == version })
+}
+
+// probe returns what a release did, or a probe with no verdict.
+func (r *Report) probe(version string) Probe {
+	if i := r.index(version); i >= 0 {
+		return r.Probes[i]
+	}
+	return Probe{}
+}
+
+func (r *Report) olderThan(version string) []Probe { return r.Probes[:max(0, r.index(version))] }
+
+func (r *Report) newerThan(version string) []Probe {
+	if i := r.index(version); i >= 0 {
+		return r.Probes[i+1:]
+	}
+	return nil
+}
+
+// having returns the versions of the probes with a verdict.
+func having(probes []Probe, verdict bisect.Verdict) (versions []string) {
+	for _, p := range probes {
+		if p.Verdict == verdict {
+			versions = append(versions, p.Version)
+		}
+	}
+	return versions
+}
+
+func value(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}

@@ -1,0 +1,153 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// GitHub finds @mentions, #references and links in rendered text, where no
+// backslash helps. It leaves code alone, so foreign text is always put in code.
+
+// maxComment is GitHub's limit on a comment, in characters. Counting bytes errs
+// on the safe side.
+const maxComment = 65536
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	longTicks = lazily("`{9,}")
+	token     = lazily("`([^`]+)`([.,;:]?)(?: |$)|[^ ]+")
+	plainWord = lazily(`^[("']?[\pL\pN][\pL\pN.,/'%-]*[)"']?[.,;:?!]?$`)
+	activeBit = lazily(`(?i)www\.|gh-\d`)
+	listStart = lazily(`^\d+[.)]$`)
+	safeURL   = lazily(`^https?://[\w.:/%+~-]{1,300}$`)
+)
+
+// fenced returns text and a run of backticks that nothing in it can close.
+// GitHub does not honour very long runs, so those in the text are cut.
+func fenced(text, shortest string) (inner, fence string) {
+	inner, fence = longTicks().ReplaceAllString(text, "````````…"), shortest
+	for strings.Contains(inner, fence) {
+		fence += "`"
+	}
+	return inner, fence
+}
+
+// code returns text as a code span.
+func code(text string, limit int) string {
+	inner, fence := fenced(oneLine(text, limit), "`")
+	if inner == "" {
+		return ""
+	}
+	if fence != "`" {
+		inner = " " + inner + " "
+	}
+	return fence + inner + fence
+}
+
+// codeBlock returns text as a fenced block.
+func codeBlock(language, text string, limit int) string {
+	inner, fence := fenced(clip(text, limit), "```")
+	return fence + language + "\n" + inner + "\n" + fence
+}
+
+// prose returns a sentence that may hold foreign text. Ordinary words stay as
+// they are, and every other run of words becomes code.
+func prose(sentence string, limit int) string {
+	var out, odd []string
+	flush := func() {
+		if len(odd) > 0 {
+			run := strings.Join(odd, " ")
+			body := strings.TrimRight(run, ".,;:")
+			if body == "" {
+				body = run
+			}
+			out, odd = append(out, code(body, len(body))+run[len(body):]), nil
+		}
+	}
+	for i, m := range token().FindAllStringSubmatch(oneLine(sentence, limit), -1) {
+		switch word := m[0]; {
+		case strings.TrimSpace(m[1]) != "":
+			flush()
+			out = append(out, code(m[1], limit)+m[2])
+		case plainWord().MatchString(word) && !activeBit().MatchString(word) && (i > 0 || !listStart().MatchString(word)):
+			flush()
+			out = append(out, word)
+		default:
+			odd = append(odd, word)
+		}
+	}
+	flush()
+	return strings.Join(out, " ")
+}
+
+// link returns "" unless url is a plain web address.
+func link(label, url string) string {
+	if !safeURL().MatchString(url) {
+		return ""
+	}
+	return "[" + label + "](" + url + ")"
+}
+
+// row returns a table row. A pipe ends a cell even inside code, and parsers
+// disagree about one that follows a backslash.
+func row(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(strings.ReplaceAll(cell, `\|`, `\ |`), "|", `\|`)
+	}
+	return "| " + strings.Join(cells, " | ") + " |"
+}
+
+func header(titles ...string) string {
+	return row(titles...) + "\n" + strings.Repeat("|---", len(titles)) + "|"
+}
+
+// within joins as many lines as fit in budget bytes, and counts the rest.
+func within(budget int, lines []string) string {
+	for i, line := range lines {
+		if budget -= len(line) + 1; budget < 0 {
+			return strings.Join(lines[:i], "\n") + fmt.Sprintf("\n\n…and %d more, which `--format json` lists.", len(lines)-i)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func bullets(budget int, sentences []string) string {
+	var lines []string
+	for _, sentence := range sentences {
+		lines = append(lines, "- "+prose(sentence, maxSentence))
+	}
+	return within(budget, lines)
+}
+
+func folded(summary, body string) string {
+	return "<details><summary>" + summary + "</summary>\n\n" + body + "\n\n</details>"
+}
+
+// section adds body under a heading, unless it is empty.
+func (p *page) section(title, body string) {
+	if body != "" {
+		p.add("#### " + title + "\n\n" + body)
+	}
+}
+
+// comment returns the paragraphs that fit in a comment. It drops whole ones
+// only, as a cut could leave foreign text outside its fence.
+func (p page) comment() string {
+	const notice = "Some sections were left out to fit a comment; `--format json` has everything."
+	var kept page
+	room := maxComment - len(notice) - 8
+	for _, paragraph := range p {
+		if len(paragraph)+2 <= room {
+			kept, room = append(kept, paragraph), room-len(paragraph)-2
+		}
+	}
+	if len(kept) < len(p) {
+		kept.add(notice)
+	}
+	return kept.String()
+}
