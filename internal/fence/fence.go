@@ -1,0 +1,101 @@
+// Package fence runs a Terraform apply where the kernel allows no network and
+// no lasting write outside the sandbox. Each provider process gets one tunnel,
+// to authenticate through, which shuts before it is handed its first change.
+// docs/fence.md describes the whole.
+package fence
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Fence is the confinement of one apply. Make one with New. Its fields are
+// exported so that it can be handed to another process.
+type Fence struct {
+	Control  string   // where the stages keep what they saw
+	Writable []string // the folders in which writes are real
+}
+
+// Names in the control folder.
+const (
+	shimsDir        = "shims"
+	crashesDir      = "crashes"
+	stageDir        = "stage"
+	proxySocket     = "proxy"
+	brokenFile      = "broken"
+	firstChangeMark = "first-change"
+	firstRefusal    = "first-refusal"
+	lastRefusal     = "last-refusal"
+	// providerLink, beside a shim, points at the provider that it stands for.
+	providerLink = "provider"
+)
+
+// New prepares a fence. control is an empty private folder, which the caller
+// removes afterwards. Everything in the writable folders can really be changed
+// or connected to, so they must hold no hard link to a file that matters.
+func New(control string, writable ...string) (*Fence, error) {
+	if err := supported(); err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, dir := range append([]string{control}, writable...) {
+		resolved, err := resolve(dir)
+		if err != nil {
+			return nil, fmt.Errorf("cannot prepare the fence: %w", err)
+		}
+		dirs = append(dirs, resolved)
+	}
+	f := &Fence{Control: dirs[0], Writable: dirs[1:]}
+	for _, name := range []string{shimsDir, crashesDir, stageDir} {
+		if err := os.Mkdir(f.path(name), 0o700); err != nil {
+			return nil, fmt.Errorf("cannot prepare the fence: %w", err)
+		}
+	}
+	return f, nil
+}
+
+// Shim returns a folder for dev_overrides that starts the provider with a
+// tunnel. A provider that is started any other way has no network at all.
+func (f *Fence) Shim(providerExecutable string) (dir string, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("cannot find tfbisect's own executable: %w", err)
+	}
+	provider, err := filepath.Abs(providerExecutable)
+	if err == nil {
+		_, err = os.Stat(provider)
+	}
+	if err == nil {
+		dir, err = os.MkdirTemp(f.path(shimsDir), "")
+	}
+	if err == nil {
+		err = errors.Join(
+			os.Symlink(self, filepath.Join(dir, filepath.Base(provider))),
+			os.Symlink(provider, filepath.Join(dir, providerLink)))
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot put a provider behind the fence: %w", err)
+	}
+	return dir, nil
+}
+
+func (f *Fence) path(name string) string { return filepath.Join(f.Control, name) }
+
+func resolve(path string) (string, error) {
+	if path == "" {
+		return "", errors.New("a folder's path is empty")
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}
+
+// containerAdvice lifts the three Docker defaults that forbid nested namespaces.
+const containerAdvice = `run tfbisect in a Linux container, passing your credentials with -e or -v:
+  docker run --rm -it --user "$(id -u):$(id -g)" -e HOME=/tmp -v "$PWD:/config:ro" -w /config \
+    --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined \
+    golang:1.26 go run github.com/tfbisect/tfbisect/cmd/tfbisect@latest run --apply`

@@ -1,0 +1,24 @@
+//go:build !linux
+
+package fence
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"runtime"
+)
+
+func supported() error {
+	return fmt.Errorf("the fence that keeps an apply from changing anything needs Linux, and this is %s.\nTo get it, %s",
+		runtime.GOOS, containerAdvice)
+}
+
+// Main returns at once: the fence has stages only on Linux.
+func Main() {}
+
+// Check says how to get the fence.
+func Check(context.Context, string) error { return supported() }
+
+// Start refuses to run the command.
+func (*Fence) Start(*exec.Cmd) (stop func(), err error) { return nil, supported() }

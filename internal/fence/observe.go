@@ -1,0 +1,69 @@
+package fence
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Refusals says when the fence turned away a dial, a lookup or a datagram. The
+// times may be late by the 25 ms between two looks at the kernel's counters.
+type Refusals struct{ First, Last time.Time }
+
+// Crash is what a provider wrote to stderr from its panic line on.
+type Crash struct {
+	Plugin string // the executable's file name
+	Trace  string
+}
+
+// Refusals is zero if there were none. It is cheap to call during the apply.
+// A refusal may come before FirstChange, as when a provider looks for a
+// metadata service while it is configured.
+func (f *Fence) Refusals() Refusals {
+	first := f.readMark(firstRefusal)
+	if first.IsZero() {
+		return Refusals{}
+	}
+	return Refusals{First: first, Last: f.readMark(lastRefusal)}
+}
+
+// FirstChange is when a provider was first handed a call that is not a read,
+// or zero if none was.
+func (f *Fence) FirstChange() time.Time { return f.readMark(firstChangeMark) }
+
+// Crashes returns the providers' traces, oldest first. During the apply, a
+// trace may still be growing.
+func (f *Fence) Crashes() []Crash {
+	var crashes []Crash
+	entries, _ := os.ReadDir(f.path(crashesDir))
+	for _, entry := range entries {
+		trace, _ := os.ReadFile(filepath.Join(f.path(crashesDir), entry.Name()))
+		if _, plugin, ok := strings.Cut(entry.Name(), "-"); ok && len(trace) > 0 {
+			crashes = append(crashes, Crash{Plugin: plugin, Trace: string(trace)})
+		}
+	}
+	return crashes
+}
+
+// Err is not nil if the fence or a shim could not be set up. Nothing ran
+// unconfined, but the run's outcome says nothing about the release.
+func (f *Fence) Err() error {
+	if cause, err := os.ReadFile(f.path(brokenFile)); err == nil {
+		return errors.New(string(cause))
+	}
+	return nil
+}
+
+// A mark is a time kept as a symlink's target, which a reader in another
+// process never sees half written.
+func (f *Fence) readMark(name string) time.Time {
+	target, _ := os.Readlink(f.path(name))
+	nanos, err := strconv.ParseInt(target, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos)
+}

@@ -1,0 +1,62 @@
+package fence
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// shimsOnly accepts only this executable, started by the fenced program itself.
+// Provisioners can see the socket, and one that runs Terraform would even start
+// shims of its own.
+type shimsOnly struct {
+	*net.UnixListener
+	initPID int
+}
+
+func (l shimsOnly) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.AcceptUnix()
+		if err != nil {
+			return nil, err
+		}
+		if pid := peer(conn); isThisProgram(pid) && parent(parent(pid)) == l.initPID {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+}
+
+// peer returns the process at the other end, or 0.
+func peer(conn *net.UnixConn) (pid int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if cred, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				pid = int(cred.Pid)
+			}
+		})
+	}
+	return pid
+}
+
+func isThisProgram(pid int) bool {
+	ours, ourErr := os.Stat("/proc/self/exe")
+	theirs, theirErr := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
+	return ourErr == nil && theirErr == nil && os.SameFile(ours, theirs)
+}
+
+// parent returns the parent of a process, or 0.
+func parent(pid int) int {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// The state and the parent follow the name, which may hold any character.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 2 {
+		return 0
+	}
+	ppid, _ := strconv.Atoi(string(fields[1]))
+	return ppid
+}

@@ -1,0 +1,93 @@
+package fence
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// runShim stands between Terraform and one provider process, and returns the
+// provider's exit code.
+func (f *Fence) runShim() (int, error) {
+	provider, err := os.Readlink(filepath.Join(filepath.Dir(os.Args[0]), providerLink))
+	if err != nil {
+		return 0, err
+	}
+	t, err := openTunnel(f.dialProxy)
+	if err != nil {
+		return 0, fmt.Errorf("opening a tunnel: %w", err)
+	}
+	// An abstract socket belongs to the fence's network namespace and has no file.
+	listener, err := net.Listen("unix", "@tfbisect-"+rand.Text())
+	if err != nil {
+		return 0, fmt.Errorf("opening a relay: %w", err)
+	}
+	// Concurrent callers wait until the first is done.
+	beforeChange := sync.OnceFunc(func() {
+		t.shut()
+		f.mark(firstChangeMark, time.Now())
+	})
+
+	stdout, stdoutWriter := io.Pipe()
+	cmd := exec.Command(provider, os.Args[1:]...)
+	cmd.Env = append(withoutProxies(os.Environ()), t.env()...)
+	cmd.Stdin, cmd.Stdout = os.Stdin, stdoutWriter
+	cmd.Stderr = io.MultiWriter(&crashKeeper{dir: f.path(crashesDir), plugin: filepath.Base(provider)}, os.Stderr)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.WaitDelay = 500 * time.Millisecond // the provider's children may hold its pipes open
+	if err := cmd.Start(); err != nil {
+		if errors.Is(err, os.ErrNotExist) {
+			return 0, err
+		}
+		// A build that cannot be executed is that release's fault.
+		fmt.Fprintln(os.Stderr, err)
+		return 1, nil
+	}
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		reader := bufio.NewReader(stdout)
+		first, _ := reader.ReadSlice('\n')
+		line := string(first)
+		if fields := strings.Split(strings.TrimSpace(line), "|"); canRelay(fields) {
+			relay := newRelay(fields[2], fields[3], beforeChange)
+			go func() { _ = relay.Serve(listener) }()
+			fields[2], fields[3] = "unix", listener.Addr().String()
+			line = strings.Join(fields, "|") + "\n"
+		} else {
+			t.shut() // Terraform may yet talk to this provider, unseen
+		}
+		_, _ = io.Copy(os.Stdout, io.MultiReader(strings.NewReader(line), reader))
+		_ = stdout.Close()
+	})
+	err = cmd.Wait()
+	_ = stdoutWriter.Close()
+	copying.Wait()
+	if cmd.ProcessState == nil {
+		return 0, err
+	}
+	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+// canRelay reports whether a plugin's handshake announces gRPC in the clear.
+// Its fields are two versions, network, address, protocol and certificate.
+func canRelay(fields []string) bool {
+	return len(fields) >= 5 && fields[4] == "grpc" && strings.Join(fields[5:], "") == ""
+}
+
+func (f *Fence) dialProxy() (conn net.Conn, err error) {
+	err = f.withProxyAddr(func(addr *net.UnixAddr) error {
+		conn, err = net.Dial(addr.Net, addr.Name)
+		return err
+	})
+	return conn, err
+}

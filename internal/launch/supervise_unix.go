@@ -1,0 +1,138 @@
+//go:build unix
+
+package launch
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/fence"
+)
+
+const (
+	watchInterval = 100 * time.Millisecond
+	// sweepLimit bounds the wait for a process that cannot be killed, such as
+	// one that sudo started.
+	sweepLimit = 2 * time.Second
+)
+
+// detach takes a launcher out of the terminal's process group, so that Ctrl-C
+// reaches it only through the context and a kill of that group spares it.
+func detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+}
+
+// supervise runs cmd to its end, leaves none of its descendants alive, and
+// returns its exit code.
+func supervise(o order, cmd *exec.Cmd) (int, error) {
+	stop, wake := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stop, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(wake, syscall.SIGUSR2)
+	// In a session of its own, a program that prompts on the terminal fails at
+	// once. In a background group it would be suspended for ever.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := adopt(cmd.SysProcAttr); err != nil {
+		return 0, err
+	}
+	if err := start(o.Fence, cmd); err != nil {
+		return 0, err
+	}
+	exited, empty := reap(cmd.Process.Pid)
+	defer sweep(cmd.Process.Pid, empty)
+
+	watch := time.NewTicker(watchInterval)
+	defer watch.Stop()
+	var deadline <-chan time.Time
+	for {
+		select {
+		case code := <-exited:
+			return code, nil
+		case <-stop:
+			if o.Stop == Kill {
+				return 128 + int(syscall.SIGKILL), nil
+			}
+			// A second interrupt would make Terraform give up on its state.
+			stop, deadline = nil, time.After(o.Stop.grace())
+			_ = cmd.Process.Signal(os.Interrupt)
+		case <-deadline:
+			return 128 + int(syscall.SIGKILL), nil
+		case <-wake:
+		case <-watch.C:
+		}
+		if os.Getppid() != o.Parent {
+			return 128 + int(syscall.SIGKILL), nil
+		}
+		if deadline != nil && o.Stop == Drain {
+			if o.Fence != nil {
+				_ = cmd.Process.Signal(syscall.SIGUSR1)
+			} else {
+				killOthers(cmd.Process.Pid)
+			}
+		}
+	}
+}
+
+func start(f *fence.Fence, cmd *exec.Cmd) error {
+	if f == nil {
+		return cmd.Start()
+	}
+	_, err := f.Start(cmd) // the proxy ends with this process
+	return err
+}
+
+// reap collects every child, adopted ones too. It reports the exit code of pid,
+// and closes empty when no child is left.
+func reap(pid int) (exited <-chan int, empty <-chan struct{}) {
+	code, done := make(chan int, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			var status syscall.WaitStatus
+			got, err := syscall.Wait4(-1, &status, 0, nil)
+			switch {
+			case errors.Is(err, syscall.EINTR):
+			case err != nil:
+				return
+			case got == pid && status.Signaled():
+				code <- 128 + int(status.Signal())
+			case got == pid:
+				code <- status.ExitStatus()
+			}
+		}
+	}()
+	return code, done
+}
+
+// sweep kills until nothing is left, as a process may fork while it is hunted.
+func sweep(pid int, empty <-chan struct{}) {
+	_ = syscall.Kill(-pid, syscall.SIGKILL)
+	limit := time.After(sweepLimit)
+	for {
+		select {
+		case <-empty:
+			return
+		case <-limit:
+			return
+		case <-time.After(5 * time.Millisecond):
+			killOthers(0)
+		}
+	}
+}
+
+// killOthers kills every descendant of this process except spare.
+func killOthers(spare int) {
+	children := childrenByParent()
+	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
+		pid := queue[0]
+		if pid != spare {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		queue = append(queue, children[pid]...)
+		delete(children, pid)
+	}
+}

@@ -1,0 +1,21 @@
+package launch
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// adopt has nothing to set up: macOS has no subreaper, so orphans are found by
+// their process group alone.
+func adopt(*syscall.SysProcAttr) error { return nil }
+
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, p := range processes {
+		parent := int(p.Eproc.Ppid)
+		children[parent] = append(children[parent], int(p.Proc.P_pid))
+	}
+	return children
+}

@@ -1,0 +1,48 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// adopt makes this process the parent of every orphan below it, and lets it
+// survive tfbisect for long enough to kill them.
+func adopt(child *syscall.SysProcAttr) error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot keep track of child processes: %w", err)
+	}
+	// terraform-exec asks for SIGKILL here, which would leave no time to clean up.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGUSR2), 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot watch the parent process: %w", err)
+	}
+	// Under another name, the launcher is spared by "killall -9 tfbisect".
+	_ = os.WriteFile("/proc/self/comm", []byte("tf-launcher"), 0)
+	child.Pdeathsig = syscall.SIGKILL
+	return nil
+}
+
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// The state and the parent follow the name, which may hold any character.
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) < 2 {
+			continue
+		}
+		if parent, err := strconv.Atoi(string(fields[1])); err == nil {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	return children
+}
