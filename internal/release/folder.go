@@ -1,0 +1,151 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+// folder is a filesystem mirror, packed or unpacked. It is only ever read.
+type folder struct {
+	root string
+
+	mu      sync.Mutex
+	scanned map[tfaddr.Provider]map[string]localPackage
+}
+
+type localPackage struct {
+	version *version.Version
+	path    string // a zip or a folder; empty if the mirror has other platforms only
+}
+
+func newFolder(root string) *folder {
+	if abs, err := filepath.Abs(root); err == nil {
+		root = abs
+	}
+	return &folder{root: root, scanned: map[tfaddr.Provider]map[string]localPackage{}}
+}
+
+func (f *folder) String() string {
+	return "the mirror " + f.root + " (read as HOST/NAMESPACE/TYPE/…)"
+}
+
+// packages returns p's releases by version.
+func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if found, ok := f.scanned[p]; ok {
+		return found, nil
+	}
+	dir := child(child(child(f.root, p.Hostname.ForDisplay()), p.Namespace), p.Type)
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; check the mirror's layout and permissions", err)
+	}
+	found := map[string]localPackage{}
+	for _, e := range entries {
+		text, path := e.Name(), filepath.Join(dir, e.Name(), platform)
+		if rest, ok := strings.CutPrefix(strings.ToLower(text), productName(p)+"_"); ok && strings.HasSuffix(rest, ".zip") {
+			text, _, _ = strings.Cut(text[len(productName(p))+1:], "_")
+			if path = filepath.Join(dir, e.Name()); !strings.HasSuffix(rest, "_"+platform+".zip") {
+				path = ""
+			}
+		}
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			path = ""
+		}
+		// The index files that `providers mirror` writes, such as 1.0.0-rc1.json, can pass for versions.
+		if v, err := version.NewVersion(text); err == nil && found[v.String()].path == "" && !strings.HasSuffix(text, ".json") {
+			found[v.String()] = localPackage{v, path}
+		}
+	}
+	f.scanned[p] = found
+	return found, nil
+}
+
+// child joins dir and name, in whatever case the name has on disk: addresses ignore case.
+func child(dir, name string) string {
+	if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+		entries, _ := os.ReadDir(dir)
+		for _, e := range entries {
+			if strings.EqualFold(e.Name(), name) {
+				return filepath.Join(dir, e.Name())
+			}
+		}
+	}
+	return filepath.Join(dir, name)
+}
+
+func (f *folder) path(p tfaddr.Provider, v *version.Version) string {
+	found, _ := f.packages(p)
+	return found[v.String()].path
+}
+
+func (f *folder) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
+	found, err := f.packages(p)
+	var releases []Release
+	for _, pkg := range found {
+		release := Release{Version: pkg.version}
+		if pkg.path == "" {
+			release.Unusable = noPlatform
+		}
+		releases = append(releases, release)
+	}
+	return releases, err
+}
+
+// inPlace returns the mirror's own copy of a release if it can be run as it is, or else nil.
+func (f *folder) inPlace(p tfaddr.Provider, v *version.Version) *Build {
+	dir := f.path(p, v)
+	path, err := executable(dir, p)
+	if err == nil {
+		_, err = exec.LookPath(path)
+	}
+	if err != nil {
+		return nil
+	}
+	return &Build{Path: path, Dir: dir}
+}
+
+// origin includes the file's size and time, since a local build may be replaced under the same version.
+func (f *folder) origin(p tfaddr.Provider, v *version.Version) string {
+	path := f.path(p, v)
+	if file, err := executable(path, p); err == nil {
+		path = file
+	}
+	if info, err := os.Stat(path); err == nil {
+		return fmt.Sprintf("%s %d %d", path, info.Size(), info.ModTime().UnixNano())
+	}
+	return path
+}
+
+func (f *folder) fetch(ctx context.Context, job job) error {
+	root := f.path(job.provider, job.version)
+	if strings.EqualFold(filepath.Ext(root), ".zip") {
+		if err := unzip(ctx, root, job.dir); err != nil {
+			return fmt.Errorf("%s: %w", root, err)
+		}
+		return nil
+	}
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(root, name)
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return copyOut(ctx, filepath.Join(job.dir, name), info.Mode(), func() (io.ReadCloser, error) { return os.Open(path) })
+	})
+}

@@ -1,0 +1,135 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+)
+
+// Build is an installed release. Its files must not be changed.
+type Build struct {
+	Path string // the executable
+	Dir  string // its folder, usable in dev_overrides
+
+	entry *cache.Entry // nil for a build used in place
+}
+
+// Release lets the cache prune the build. It may be called more than once.
+func (b *Build) Release() {
+	if b.entry != nil {
+		b.entry.Release()
+	}
+}
+
+func key(s source, p tfaddr.Provider, v *version.Version) cache.Key {
+	// The platform is part of it because home folders get shared between machines.
+	return cache.Key{Name: name(p), Version: v.String(), Origin: platform + " " + s.origin(p, v)}
+}
+
+// Ready reports whether Install would need no download.
+func (c *Catalog) Ready(p tfaddr.Provider, v *version.Version) bool { return c.atHand(p, v) != nil }
+
+// atHand returns a source whose build of the release is on this machine, or nil.
+func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
+	sources, _ := c.product(p).sources()
+	for _, s := range sources {
+		if f, ok := s.(*folder); ok {
+			if f.path(p, v) != "" {
+				return s
+			}
+		} else if c.cache.Has(key(s, p, v)) {
+			return s
+		}
+	}
+	return nil
+}
+
+// Install returns a build of the release, which the caller must release. An
+// error that is not ErrNoBuild is a fault, and has been retried where that can help.
+func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
+	s := c.atHand(p, v)
+	if s == nil {
+		offers, err := c.offers(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		i, found := slices.BinarySearchFunc(offers, v, func(o offer, v *version.Version) int { return Compare(o.Version, v) })
+		if !found {
+			return nil, noBuild(fmt.Sprintf("%s has no release %s; those on offer run from %s to %s",
+				name(p), v, offers[0].Version, offers[len(offers)-1].Version))
+		}
+		if offers[i].Unusable != "" {
+			return nil, noBuild(offers[i].Unusable)
+		}
+		s, v = offers[i].from, offers[i].Version
+	}
+	if f, ok := s.(*folder); ok {
+		if b := f.inPlace(p, v); b != nil {
+			return b, nil
+		}
+	}
+	entry, err := c.share(ctx, key(s, p, v), func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
+	if err != nil {
+		return nil, explain(err, p, v)
+	}
+	path, err := executable(entry.Dir, p)
+	if err != nil {
+		entry.Release()
+		return nil, err
+	}
+	return &Build{Path: path, Dir: entry.Dir, entry: entry}, nil
+}
+
+func (c *Catalog) fill(ctx context.Context, s source, p tfaddr.Provider, v *version.Version, dir string) error {
+	started := false
+	err := s.fetch(ctx, job{p, v, dir, func(done, total int64) {
+		started = true
+		c.opts.Progress(name(p), v.String(), done, total)
+	}})
+	if started {
+		c.opts.Progress(name(p), v.String(), -1, 0)
+	}
+	if err != nil {
+		return err
+	}
+	path, err := executable(dir, p)
+	if err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o700)
+}
+
+func explain(err error, p tfaddr.Provider, v *version.Version) error {
+	if errors.Is(err, ErrNoBuild) {
+		return err
+	}
+	if disk := (*fs.PathError)(nil); errors.As(err, &disk) && disk.Op == "write" {
+		err = fmt.Errorf("%w; make room (`tfbisect cache clear` helps) or choose another disk with --cache-dir", err)
+	}
+	return fmt.Errorf("cannot install %s %s: %w", name(p), v, err)
+}
+
+// executable picks the file that Terraform would run: the first, by name, that is called after the provider.
+func executable(dir string, p tfaddr.Provider) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	for _, e := range entries {
+		rest, ok := strings.CutPrefix(e.Name(), productName(p))
+		if ok && !e.IsDir() && (rest == "" || rest[0] == '_' || rest[0] == '.') {
+			return filepath.Join(dir, e.Name()), nil
+		}
+	}
+	return "", noBuild("its package holds no " + productName(p) + " executable")
+}

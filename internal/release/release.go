@@ -1,0 +1,199 @@
+// Package release lists and installs builds of providers and of Terraform
+// itself, from the releases site, provider registries and mirrors.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
+)
+
+const (
+	platform   = runtime.GOOS + "_" + runtime.GOARCH
+	noPlatform = "no build for " + platform
+)
+
+// Terraform stands for Terraform itself wherever a provider is asked for.
+var Terraform tfaddr.Provider
+
+var (
+	// ErrNoBuild means that a release cannot be run here, and trying again will not help.
+	ErrNoBuild = errors.New("no usable build")
+	// ErrUnknown means that no source has any release of a provider.
+	ErrUnknown = errors.New("no releases")
+)
+
+// noBuild is an ErrNoBuild that reads as its reason alone.
+type noBuild string
+
+func (e noBuild) Error() string      { return string(e) }
+func (noBuild) Is(target error) bool { return target == ErrNoBuild }
+
+// Options say where builds come from.
+type Options struct {
+	Mirror          string // a folder or URL that is the only source of providers
+	ReleasesURL     string // replaces HashiCorp's releases site
+	ReleasesKeyFile string // replaces HashiCorp's signing key
+	CLI             *cliconfig.Config
+	ConfigDir       string // where the CLI configuration's relative paths and terraform.d/plugins start
+
+	// Progress hears of each download, from several goroutines at once. The total
+	// is 0 if unknown. The last call for a download has a negative done.
+	Progress func(name, version string, done, total int64)
+}
+
+// Release is one published version.
+type Release struct {
+	Version  *version.Version
+	Unusable string // why it cannot run here, if the listing tells
+}
+
+// Catalog finds and installs releases. It is safe for concurrent use.
+type Catalog struct {
+	cache  *cache.Cache
+	opts   Options
+	web    *fetcher
+	site   *site
+	mirror source // from Options.Mirror
+
+	mu       sync.Mutex
+	products map[tfaddr.Provider]*product
+	flights  map[cache.Key]*flight
+}
+
+// product is what is known of one provider, or of Terraform.
+type product struct {
+	sources func() ([]source, error)
+	listing memo[[]offer]
+}
+
+// offer is a release and the source to get it from.
+type offer struct {
+	Release
+	from source
+}
+
+// New checks the options and returns a catalog. It uses no network.
+func New(store *cache.Cache, opts Options) (*Catalog, error) {
+	if opts.CLI == nil {
+		opts.CLI = &cliconfig.Config{}
+	}
+	if opts.Progress == nil {
+		opts.Progress = func(string, string, int64, int64) {}
+	}
+	c := &Catalog{
+		cache: store, opts: opts, web: newFetcher(),
+		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
+	}
+	var err error
+	if c.site, err = newSite(c.web, opts.ReleasesURL, opts.ReleasesKeyFile); err != nil {
+		return nil, err
+	}
+	if opts.Mirror != "" {
+		if c.mirror, err = c.openMirror(opts.Mirror); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Catalog) product(p tfaddr.Provider) *product {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.products[p] == nil {
+		c.products[p] = &product{sources: sync.OnceValues(func() ([]source, error) { return c.route(p) })}
+	}
+	return c.products[p]
+}
+
+// List returns every release of p, prereleases included, in the order of Compare.
+func (c *Catalog) List(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
+	offers, err := c.offers(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	releases := make([]Release, len(offers))
+	for i, o := range offers {
+		releases[i] = o.Release
+	}
+	return releases, nil
+}
+
+// offers merges the listings of p's sources. The first that can supply a version does.
+func (c *Catalog) offers(ctx context.Context, p tfaddr.Provider) ([]offer, error) {
+	return c.product(p).listing.get(ctx, func() ([]offer, error) {
+		sources, err := c.product(p).sources()
+		if err != nil {
+			return nil, err
+		}
+		var usable, unusable []offer
+		var asked []string
+		siteHasIt := false
+		for _, s := range sources {
+			if r, ok := s.(*registry); ok && r.backsUpSite && siteHasIt {
+				continue
+			}
+			releases, err := s.list(ctx, p)
+			if err != nil && !isNotFound(err) {
+				return nil, fmt.Errorf("cannot list the releases of %s: %w", name(p), err)
+			}
+			asked = append(asked, s.String())
+			siteHasIt = siteHasIt || s == source(c.site) && len(releases) > 0
+			for _, r := range releases {
+				if r.Unusable == "" {
+					usable = append(usable, offer{r, s})
+				} else {
+					unusable = append(unusable, offer{r, s})
+				}
+			}
+		}
+		offers := append(usable, unusable...)
+		if len(offers) == 0 {
+			return nil, fmt.Errorf("%w of %s in %s; check the address and your access to it, or name a source that has it with --mirror or --releases-url",
+				ErrUnknown, name(p), strings.Join(asked, " or "))
+		}
+		slices.SortStableFunc(offers, func(a, b offer) int { return Compare(a.Version, b.Version) })
+		return slices.CompactFunc(offers, func(a, b offer) bool { return Compare(a.Version, b.Version) == 0 }), nil
+	})
+}
+
+// Repository returns the web address of p's source code, or "" if it is not known.
+// The public registries take a provider only from the GitHub repository of its name.
+func (c *Catalog) Repository(p tfaddr.Provider) string {
+	switch {
+	case p == Terraform:
+		return "https://github.com/hashicorp/terraform"
+	case isPublic(p):
+		return "https://github.com/" + p.Namespace + "/" + productName(p)
+	}
+	return ""
+}
+
+func isPublic(p tfaddr.Provider) bool {
+	return p.Hostname == tfaddr.DefaultProviderRegistryHost || p.Hostname == cliconfig.OpenTofuRegistry
+}
+
+func name(p tfaddr.Provider) string {
+	if p == Terraform {
+		return "terraform"
+	}
+	return p.String()
+}
+
+// productName is p's name on the releases site, and how the name of its executable begins.
+func productName(p tfaddr.Provider) string {
+	if p == Terraform {
+		return "terraform"
+	}
+	return "terraform-provider-" + p.Type
+}

@@ -1,0 +1,211 @@
+package release
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/hashicorp/go-version"
+	hcproduct "github.com/hashicorp/hc-install/product"
+	"github.com/hashicorp/hc-install/releases"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The fetcher has its own timeouts, but to hc-install zero means a few seconds.
+const noTimeout = 24 * time.Hour
+
+// site is HashiCorp's releases site, or one laid out like it, read through hc-install.
+type site struct {
+	web  *fetcher
+	base *url.URL
+	key  string // empty for the key built into hc-install
+}
+
+func newSite(web *fetcher, address, keyFile string) (*site, error) {
+	base, err := url.Parse(strings.TrimRight(cmp.Or(address, "https://releases.hashicorp.com"), "/"))
+	if err != nil || !isWeb(base) {
+		return nil, errors.New("--releases-url takes a URL that begins with https:// or http://")
+	}
+	s := &site{web: web, base: base}
+	if keyFile == "" {
+		return s, nil
+	}
+	key, err := os.ReadFile(keyFile)
+	if err == nil {
+		key, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), key)
+	}
+	if err == nil {
+		_, err = openpgp.ReadArmoredKeyRing(bytes.NewReader(key))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the key in %s: %w; --releases-key takes a public key as `gpg --armor --export` writes it", keyFile, err)
+	}
+	s.key = string(key)
+	return s, nil
+}
+
+func (s *site) String() string { return "the releases site " + display(s.base) }
+
+func (s *site) origin(tfaddr.Provider, *version.Version) string { return s.String() }
+
+// siteRelease is what hc-install reads of a release but does not pass on.
+type siteRelease struct {
+	Version string
+	Builds  []*struct{ OS, Arch, Filename string }
+}
+
+// filename names the zip for this platform, if there is one.
+func (r *siteRelease) filename() string {
+	for _, b := range r.Builds {
+		if b == nil {
+			break
+		}
+		if b.OS == runtime.GOOS && b.Arch == runtime.GOARCH && strings.HasSuffix(b.Filename, "zip") {
+			return b.Filename
+		}
+	}
+	return ""
+}
+
+// relay serves hc-install's requests from a function. It keeps that function's
+// error, which hc-install would reword.
+type relay struct {
+	serve func(context.Context, *url.URL) ([]byte, error)
+	err   error
+}
+
+func (r *relay) RoundTrip(req *http.Request) (*http.Response, error) {
+	var body []byte
+	if body, r.err = r.serve(req.Context(), req.URL); r.err != nil {
+		return nil, r.err
+	}
+	// hc-install refuses any other spelling of the type, and looks at it only for JSON.
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body))}, nil
+}
+
+func (s *site) list(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
+	type siteIndex struct{ Versions map[string]*siteRelease }
+	var index siteIndex
+	r := &relay{serve: func(ctx context.Context, u *url.URL) ([]byte, error) {
+		data, _, err := s.web.document(ctx, u, "")
+		if err == nil {
+			index, err = decode[siteIndex](data, u)
+		}
+		for v, entry := range index.Versions {
+			if entry == nil {
+				return nil, fmt.Errorf("%s has an empty entry for %q; tell whoever runs the site", display(u), v)
+			}
+		}
+		return data, err
+	}}
+	found, err := (&releases.Versions{
+		Product:     hcproduct.Product{Name: productName(p)},
+		ApiBaseURL:  s.base.String(),
+		HTTPClient:  &http.Client{Transport: r},
+		ListTimeout: noTimeout,
+	}).List(ctx)
+	if err != nil {
+		return nil, cmp.Or(r.err, err)
+	}
+	var list []Release
+	for _, f := range found {
+		if exact, ok := f.(*releases.ExactVersion); ok {
+			release := Release{Version: exact.Version}
+			if index.Versions[exact.Version.Original()].filename() == "" {
+				release.Unusable = noPlatform
+			}
+			list = append(list, release)
+		}
+	}
+	return list, nil
+}
+
+// fetch has hc-install find the build and verify the signature on its checksums,
+// then takes over at the request for the zip. From there on hc-install would
+// drop every error, a failed write included, stage the zip outside the cache,
+// and unpack it with no limit and no way to cancel.
+func (s *site) fetch(ctx context.Context, job job) error {
+	h := &handover{site: s, job: job}
+	r := &relay{serve: h.serve}
+	exact := &releases.ExactVersion{
+		Product:          hcproduct.Product{Name: productName(job.provider), BinaryName: func() string { return productName(job.provider) }},
+		Version:          job.version,
+		InstallDir:       job.dir,
+		ApiBaseURL:       s.base.String(),
+		ArmoredPublicKey: s.key,
+		HTTPClient:       &http.Client{Transport: r},
+		Timeout:          noTimeout,
+	}
+	exact.SetLogger(log.New(h, "", 0))
+	_, err := exact.Install(ctx)
+	switch {
+	case errors.Is(r.err, errHandedOver):
+		return h.download(ctx)
+	case r.err != nil:
+		return r.err
+	}
+	return fmt.Errorf("cannot verify the release from %s: %w; if the site signs with another key, or the key has been renewed, name it with --releases-key", s, err)
+}
+
+var errHandedOver = errors.New("the zip is downloaded outside hc-install")
+
+// handover follows one install by hc-install up to its request for the zip.
+type handover struct {
+	site *site
+	job  job
+
+	filename string
+	last     []byte // the last document served: the checksums, by the time they are verified
+	verified bool
+	zip      *url.URL
+}
+
+// Write reads hc-install's log, the only place where it confirms a signature.
+func (h *handover) Write(line []byte) (int, error) {
+	h.verified = h.verified || string(line) == "checksum signature is valid\n"
+	return len(line), nil
+}
+
+func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) {
+	if h.verified {
+		h.zip = u
+		return nil, errHandedOver
+	}
+	h.last, _, err = h.site.web.document(ctx, u, "")
+	if err != nil || h.filename != "" {
+		return h.last, err
+	}
+	release, err := decode[siteRelease](h.last, u)
+	if err != nil {
+		return nil, err
+	}
+	if v, err := version.NewVersion(release.Version); err != nil || !v.Equal(h.job.version) {
+		return nil, fmt.Errorf("%s describes the version %q instead; tell whoever runs the site", display(u), release.Version)
+	}
+	if h.filename = release.filename(); h.filename == "" {
+		return nil, noBuild(noPlatform)
+	}
+	return h.last, nil
+}
+
+func (h *handover) download(ctx context.Context) error {
+	sum, err := signedSum(h.last, h.filename)
+	if err != nil {
+		return err
+	}
+	return h.site.web.archive(ctx, h.zip, h.job, hasSum(sum))
+}
