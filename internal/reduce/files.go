@@ -1,0 +1,108 @@
+package reduce
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// neverCarried matches the names of what the example has no use for, or gets in another form.
+var neverCarried = regexp.MustCompile(`^(\.git|\.terraform|\.terraform\.lock\.hcl|terraform\.tfstate\.d)$|` +
+	`\.(tf|tofu|tfvars)(\.json)?$|\.tfstate\.(.*backup|lock\.info)$`)
+
+// otherFiles lists the files that the configuration might read.
+func (o *origin) otherFiles() ([]string, error) {
+	skip := append(o.varFiles(), filepath.Clean(o.in.State), filepath.Clean(o.in.Scratch),
+		filepath.Join(o.in.Dir, "terraform.tfstate"), o.onDisk(path.Join(o.fetched, "modules.json")))
+	var files []string
+	var walk func(name string, above []fs.FileInfo) error
+	walk = func(name string, above []fs.FileInfo) error {
+		// Stat follows links, so that the example has files of its own.
+		info, err := os.Stat(o.onDisk(name))
+		switch {
+		case err != nil || slices.Contains(skip, o.onDisk(name)):
+			return nil
+		case info.Mode().IsRegular():
+			files = append(files, name)
+			return nil
+		case !info.IsDir() || slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+			return nil
+		}
+		entries, err := os.ReadDir(o.onDisk(name))
+		for _, e := range entries {
+			if !neverCarried.MatchString(e.Name()) {
+				err = errors.Join(err, walk(path.Join(name, e.Name()), append(slices.Clip(above), info)))
+			}
+		}
+		return err
+	}
+	err := errors.Join(walk(".", nil), walk(o.fetched, nil))
+	return files, err
+}
+
+// mentionedBy returns the files whose name, or the name of a folder below their module, is in a
+// string of one of the blocks. It follows mentions through small files, as a script calls its helpers.
+func (c *config) mentionedBy(blocks []*block) map[string]bool {
+	var text strings.Builder
+	for _, b := range blocks {
+		if b.kind == "module" {
+			b = b.unset("source")
+		}
+		text.Write(b.src)
+		if v, ok := c.values[b.name()]; ok && b.kind == "variable" {
+			text.Write(valueJSON(v.Value))
+		}
+	}
+	all, modules := text.String(), c.modules()
+	names := func(name string) bool {
+		for ; name != "." && !slices.ContainsFunc(modules, func(dir string) bool { _, ok := under(name, dir); return ok }); name = path.Dir(name) {
+			for _, before := range []string{`"`, "/", " "} {
+				if base := before + path.Base(name); strings.Contains(all, base+`"`) || strings.Contains(all, base+"/") ||
+					path.Ext(name) != "" && strings.Contains(all, base) || before == "/" && strings.Contains(all, base+" ") {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	// Providers also take paths from the environment, such as KUBECONFIG.
+	environment := map[string]bool{}
+	for _, pair := range os.Environ() {
+		_, v, _ := strings.Cut(pair, "=")
+		environment[path.Join(c.root, filepath.ToSlash(v))] = true
+	}
+	return reach(where(c.files, func(name string) bool { return environment[name] || names(name) }), func(name string) []string {
+		content := string(c.smallFile(name))
+		return where(c.files, func(other string) bool { return strings.Contains(content, path.Base(other)) })
+	})
+}
+
+// smallFile returns a file's content, or nothing if it is over 1 MiB.
+func (o *origin) smallFile(name string) []byte {
+	if info, err := os.Stat(o.onDisk(name)); err != nil || info.Size() > 1<<20 {
+		return nil
+	}
+	src, _ := os.ReadFile(o.onDisk(name))
+	return src
+}
+
+func (c *config) filesBesides(kept map[string]bool) (names []string) {
+	for _, name := range c.files {
+		if !kept[name] {
+			names = append(names, fileTag+name)
+		}
+	}
+	return names
+}
+
+func (c *config) unmentionedFiles() []string { return c.filesBesides(c.mentionedBy(c.blocks)) }
+
+// spareFiles leaves out the files that frozen blocks name: without its kubeconfig a provider falls back to another.
+func (c *config) spareFiles() []string {
+	return c.filesBesides(c.mentionedBy(where(c.blocks, func(b *block) bool { return c.frozen()[b.id] })))
+}

@@ -1,0 +1,123 @@
+// Package reduce shrinks a Terraform configuration for as long as an oracle says that it still fails the same way.
+package reduce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+// Input is a configuration to reduce and the means to run it.
+type Input struct {
+	// Root is the top of a private copy, which is only read. Dir is the root module in it.
+	// State is the state file, which need not exist.
+	Root, Dir, State string
+	// VarFiles apply in order, after TF_VAR_*, terraform.tfvars and *.auto.tfvars.
+	VarFiles  []string
+	Workspace string
+	// Addresses are the failing resources, where known.
+	Addresses []string
+
+	Pins    map[tfaddr.Provider]string
+	Subject tfaddr.Provider
+	// CoreVersion is set when Terraform itself is the subject.
+	CoreVersion string
+	// DefaultHost is the registry of short source addresses. OpenTofu's also makes .tofu files count.
+	DefaultHost string
+
+	Secrets     []string
+	LooksSecret func(name string) bool
+
+	Scratch  string
+	Jobs     int
+	Progress func(string)
+	// Try says whether the root module in dir fails the same way. It is called concurrently.
+	// An error ends the reduction.
+	Try func(ctx context.Context, dir string, varFiles []string) (bool, error)
+}
+
+// Example is the smallest failing configuration that was found.
+type Example struct {
+	// LinesBefore and LinesAfter count the non-blank lines of the root module and the modules it calls.
+	LinesBefore, LinesAfter int
+	Attempts                int
+	// Cut says that the context ended before the reduction did.
+	Cut bool
+	// Root is the root module, relative to the folder written.
+	Root string
+	// Withheld names the variables whose secret values were left out.
+	Withheld []string
+	// VarFiles are private files in Scratch that hold those values.
+	VarFiles []string
+	// Review lists what may still be sensitive, by place and name and never by value.
+	Review []string
+
+	tree *tree
+}
+
+// CheckOut refuses a folder that exists and is not empty.
+func CheckOut(dir string) error {
+	entries, err := os.ReadDir(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot write the example: %w; choose a new or empty folder", err)
+	case len(entries) > 0:
+		return fmt.Errorf("%s is not empty; choose a new or empty folder", dir)
+	}
+	return nil
+}
+
+// Reduce shrinks the configuration. When ctx ends it returns the best so far, marked Cut, and no error.
+func Reduce(ctx context.Context, in Input) (*Example, error) {
+	if in.LooksSecret == nil {
+		in.LooksSecret = func(string) bool { return false }
+	}
+	if in.Progress == nil {
+		in.Progress = func(string) {}
+	}
+	if in.DefaultHost == "" {
+		in.DefaultHost = tfaddr.DefaultProviderRegistryHost.String()
+	}
+	in.Jobs = max(in.Jobs, 1)
+	whole, err := load(in)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(in.Scratch, 0o700); err != nil {
+		return nil, err
+	}
+	s := &search{best: whole, verdicts: map[[32]byte]bool{}, needed: map[string]bool{}}
+	err = s.run(ctx)
+	cut := err != nil && ctx.Err() != nil
+	if err != nil && !cut {
+		return nil, err
+	}
+	t := s.best.render()
+	e := &Example{
+		LinesBefore: whole.lines, LinesAfter: t.lines, Attempts: s.attempts, Cut: cut,
+		Root: filepath.FromSlash(t.root), Withheld: t.withheld, Review: s.best.review(t), tree: t,
+	}
+	private, err := os.MkdirTemp(in.Scratch, "withheld-")
+	if err != nil {
+		return nil, err
+	}
+	if e.VarFiles, err = t.writeWithheld(private); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// Write puts the example into out, which must be new or empty. Input.Root must still exist.
+func (e *Example) Write(out string) error {
+	if err := CheckOut(out); err != nil {
+		return err
+	}
+	return e.tree.write(out)
+}
