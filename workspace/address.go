@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+// address is a resource's or a provider block's address without instance keys.
+type address struct {
+	modules []string
+	local   string // [mode.]type.name, or provider.NAME
+	source  string // of provider["source"]
+}
+
+var (
+	providerSource = regexp.MustCompile(`(?:^|\.)provider\["([^"]+)"\]`)
+	instanceKey    = regexp.MustCompile(`\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]`)
+)
+
+func parseAddress(text string) (address, bool) {
+	var a address
+	if m := providerSource.FindStringSubmatch(text); m != nil {
+		a.source = m[1]
+		return a, true
+	}
+	text, _, _ = strings.Cut(instanceKey.ReplaceAllString(strings.TrimSpace(text), ""), " ") // " (deposed object …)"
+	steps := strings.Split(text, ".")
+	for len(steps) > 2 && steps[0] == "module" {
+		a.modules, steps = append(a.modules, steps[1]), steps[2:]
+	}
+	length := 2
+	if steps[0] == "data" || steps[0] == "ephemeral" || steps[0] == "action" {
+		length = 3
+	}
+	if len(steps) < length || steps[0] == "module" {
+		return a, false
+	}
+	a.local = strings.Join(steps[:length], ".")
+	return a, true
+}
+
+func (a address) String() string { return strings.Join(a.modules, ".") + " " + a.local }
+
+// ProviderOf finds the provider of a resource instance, or of a provider block
+// written as provider.NAME or provider["source"]. The module path may be left
+// out if all matches agree. It is false for Terraform's built-in provider.
+func (s *Snapshot) ProviderOf(text string) (tfaddr.Provider, bool) {
+	var addr tfaddr.Provider
+	switch a, ok := parseAddress(text); {
+	case !ok:
+	case a.source != "":
+		addr = s.stateProvider(text)
+	default:
+		if addr = s.providerAt(a); addr.IsZero() && len(a.modules) == 0 {
+			addr = s.providerAnywhere(a.local)
+		}
+	}
+	if !isPlugin(addr) {
+		return tfaddr.Provider{}, false
+	}
+	return addr, true
+}
+
+func (s *Snapshot) providerAt(a address) tfaddr.Provider {
+	n := s.root
+	for _, name := range a.modules {
+		if n = n.children[name]; n == nil {
+			return s.inState[a.String()]
+		}
+	}
+	if addr := n.mod.providerOf(a.local); !addr.IsZero() {
+		return addr
+	}
+	return s.inState[a.String()]
+}
+
+func (s *Snapshot) providerAnywhere(local string) tfaddr.Provider {
+	found := map[tfaddr.Provider]bool{}
+	for _, m := range s.root.modules() {
+		found[m.providerOf(local)] = true
+	}
+	for key, addr := range s.inState {
+		if strings.HasSuffix(key, " "+local) {
+			found[addr] = true
+		}
+	}
+	delete(found, tfaddr.Provider{})
+	for addr := range found {
+		if len(found) == 1 {
+			return addr
+		}
+	}
+	return tfaddr.Provider{}
+}
+
+func (m *module) providerOf(local string) tfaddr.Provider {
+	if name, ok := m.resources[local]; ok {
+		return m.provider(name)
+	}
+	if name, ok := strings.CutPrefix(local, "provider."); ok && slices.Contains(m.localNames(), name) {
+		return m.provider(name)
+	}
+	return tfaddr.Provider{}
+}
+
+// stateProvider resolves a provider address as a state writes it.
+func (s *Snapshot) stateProvider(text string) tfaddr.Provider {
+	a, ok := parseAddress(text)
+	if name, legacy := strings.CutPrefix(a.local, "provider."); ok && legacy {
+		return s.root.mod.provider(name)
+	}
+	tofu := s.root.mod.tofu
+	addr, _ := parseSource(a.source, tofu)
+	// OpenTofu moves a state's providers to its own registry, unless the
+	// configuration spells out Terraform's.
+	if tofu && addr.Hostname == terraformHost && !s.configured[addr] {
+		addr.Hostname = tofuHost
+	}
+	return addr
+}

@@ -1,0 +1,117 @@
+package workspace
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// call is one place in the tree of modules. Several calls can share a module.
+type call struct {
+	config   *Config
+	parent   *call
+	key      string // as in modules.json: "a.b" for module.a.module.b
+	source   string
+	args     hcl.Attributes
+	mod      *module // nil until it has been fetched
+	children map[string]*call
+	known    map[string]cty.Value
+	total    *int // calls in the whole tree
+}
+
+func (c *Config) rootCall() *call {
+	return &call{config: c, mod: c.modules[c.Dir], known: map[string]cty.Value{}, total: new(int)}
+}
+
+// expand reads the modules below n. fetched gives the folders of those that are
+// not local, by key; a module that it lacks stays unread.
+func (n *call) expand(cache map[string]*module, fetched map[string]string) error {
+	n.children = map[string]*call{}
+	for _, name := range sortedKeys(n.mod.calls) {
+		child := &call{
+			config: n.config, parent: n, key: strings.TrimPrefix(n.key+"."+name, "."),
+			args: n.mod.calls[name], known: map[string]cty.Value{}, total: n.total,
+		}
+		n.children[name] = child
+		if *n.total++; *n.total > maxCalls {
+			return fmt.Errorf("the configuration is over the limit of %d module calls; point tfbisect at a smaller root module", maxCalls)
+		}
+		child.source, _ = asString(n.eval(child.args["source"].Expr))
+		dir := fetched[child.key]
+		if isLocalSource(child.source) {
+			dir = filepath.Join(n.mod.dir, strings.ReplaceAll(child.source, `\`, "/"))
+		}
+		if dir == "" {
+			continue
+		}
+		if err := child.read(dir, cache); err != nil {
+			return err
+		}
+		if err := child.expand(cache, fetched); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *call) read(dir string, cache map[string]*module) error {
+	at := n.args["source"].Range
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing folder", n.key, err)
+	}
+	for up := n.parent; up != nil; up = up.parent {
+		if up.mod.dir == dir {
+			return errorAt(at, "module %q calls itself; correct its source", n.key)
+		}
+	}
+	if cache[dir] == nil {
+		m, err := readModule(dir, n.config.opts.Tofu)
+		if err != nil {
+			return err
+		}
+		cache[dir] = m
+	}
+	n.mod = cache[dir]
+	return nil
+}
+
+func isLocalSource(source string) bool {
+	source = strings.ReplaceAll(source, `\`, "/")
+	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
+}
+
+// all lists n and the calls below it, parents first.
+func (n *call) all() []*call {
+	list := []*call{n}
+	for _, name := range sortedKeys(n.children) {
+		list = append(list, n.children[name].all()...)
+	}
+	return list
+}
+
+// modules lists each module that has been read once, the root first.
+func (n *call) modules() []*module {
+	var list []*module
+	seen := map[*module]bool{nil: true}
+	for _, c := range n.all() {
+		if !seen[c.mod] {
+			seen[c.mod] = true
+			list = append(list, c.mod)
+		}
+	}
+	return list
+}
+
+// unread returns a call whose module has not been fetched, or nil.
+func (n *call) unread() *call {
+	for _, c := range n.all() {
+		if c.mod == nil {
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+// Package workspace reads a Terraform configuration and its state once, and
+// stamps out disposable sandboxes in which Terraform can run without init.
+//
+// [Load] reads and checks the user's folder, [Config.Snapshot] copies what a run
+// needs, and [Snapshot.Sandbox] hands out private copies of that. Nothing here
+// writes to the user's files, and no link in a sandbox leads to them.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Var is one --var (Assignment, as NAME=VALUE) or one --var-file (File).
+type Var struct{ Assignment, File string }
+
+// Options say which configuration to read. A relative file name is looked for
+// in the current folder first, then in Dir.
+type Options struct {
+	Dir       string
+	Tofu      bool     // follow OpenTofu's rules: .tofu files and its registry host
+	Vars      []Var    // in command-line order
+	StateFile string   // stands in for the backend's state
+	Workspace string   // default: TF_WORKSPACE, else the one selected in Dir
+	Exclude   []string // absolute folders that are never copied
+}
+
+// Config is a root module that has been read and checked.
+type Config struct {
+	Dir             string // absolute, with symbolic links resolved
+	Workspace       string
+	RequiredVersion version.Constraints // of the root and local modules
+	Backend         *Backend            // nil if the state is a local file
+	Notes           []string            // sentences for the report
+
+	opts      Options
+	modules   map[string]*module // by folder
+	root      *call
+	declared  *Backend // the backend or cloud block, even if it is not used
+	stateFile string   // local state; it need not exist
+	lock      locks
+
+	values   map[string]cty.Value // what each root variable ends up as
+	given    []namedValue         // every value from every source, overridden or not
+	autoVars []textFile           // variable files that Terraform finds by itself
+	varFiles []textFile           // one for each of Options.Vars
+	envVars  []string             // TF_VAR_ entries of declared variables
+}
+
+// Load reads the configuration in opts.Dir and reports bad input. It writes
+// nothing and uses no network.
+func Load(opts Options) (*Config, error) {
+	dir, err := rootDir(opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Dir: dir, opts: opts, modules: map[string]*module{}}
+	root, err := readModule(dir, opts.Tofu)
+	if err != nil {
+		return nil, err
+	}
+	if len(root.files) == 0 {
+		return nil, noConfiguration(dir)
+	}
+	c.modules[dir] = root
+	if isTerragrunt(dir) {
+		c.notef("terragrunt.hcl was not read, so its inputs and remote_state were not used. Pass them with --var and --state.")
+	}
+	if c.lock, err = readLocks(dir); err != nil {
+		return nil, err
+	}
+	if err := c.readVariables(root); err != nil {
+		return nil, err
+	}
+	c.root = c.rootCall()
+	if err := c.locateState(); err != nil {
+		return nil, err
+	}
+	if err := c.root.expand(c.modules, nil); err != nil {
+		return nil, err
+	}
+	for _, m := range c.root.modules() {
+		c.RequiredVersion = mergeConstraints(c.RequiredVersion, m.requiredVersion)
+	}
+	return c, nil
+}
+
+// UsesTofu reports whether dir has .tofu files or a lock file that names
+// OpenTofu's registry.
+func UsesTofu(dir string) bool {
+	names, _ := configFiles(dir, true)
+	for _, name := range names {
+		if strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tofu") {
+			return true
+		}
+	}
+	lock, _ := readLocks(dir) // Load reports a broken one
+	for addr := range lock {
+		if addr.Hostname == tofuHost {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Config) notef(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+// find resolves a file name from the command line.
+func (c *Config) find(name string) string {
+	if inDir := resolve(c.Dir, name); !exists(name) && exists(inDir) {
+		return inDir
+	}
+	if abs, err := filepath.Abs(name); err == nil {
+		return abs
+	}
+	return name
+}
+
+// dataDir is where the user's own init keeps its files.
+func (c *Config) dataDir() string {
+	if dir := os.Getenv("TF_DATA_DIR"); dir != "" {
+		return resolve(c.Dir, dir)
+	}
+	return filepath.Join(c.Dir, dataDirName)
+}
+
+func rootDir(name string) (string, error) {
+	dir, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("there is no folder %q; give the folder in which you run terraform plan", name)
+	case err != nil:
+		return "", fmt.Errorf("cannot open the configuration's folder: %w", err)
+	case !info.IsDir():
+		return "", fmt.Errorf("%q is a file; give the folder in which you run terraform plan", name)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func isTerragrunt(dir string) bool {
+	return exists(filepath.Join(dir, "terragrunt.hcl")) || exists(filepath.Join(dir, "terragrunt.hcl.json")) ||
+		exists(filepath.Join(dir, "terragrunt.stack.hcl"))
+}
+
+func noConfiguration(dir string) error {
+	switch {
+	case isTerragrunt(dir):
+		return fmt.Errorf("%s is a Terragrunt folder with no .tf files; run `terragrunt init` there, point tfbisect at the "+
+			"module that it generates under .terragrunt-cache, and pass the inputs with --var-file", dir)
+	case UsesTofu(dir):
+		return fmt.Errorf("%s has no .tf files, and only OpenTofu reads .tofu files; install tofu, or give its path with --terraform", dir)
+	}
+	return fmt.Errorf("%s has no .tf files; give the folder in which you run terraform plan", dir)
+}

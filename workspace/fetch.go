@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+)
+
+// moduleRecord is an entry of modules.json, which tells Terraform where each module is.
+type moduleRecord struct {
+	Key     string
+	Source  string
+	Version string `json:",omitempty"`
+	Dir     string
+}
+
+type moduleManifest struct{ Modules []moduleRecord }
+
+func modulesDir(rootDir string) string { return filepath.Join(rootDir, dataDirName, "modules") }
+
+func readRecords(dir string) ([]moduleRecord, error) {
+	text, err := readText(filepath.Join(dir, "modules.json"))
+	if err != nil {
+		return nil, err
+	}
+	var manifest moduleManifest
+	err = json.Unmarshal(text, &manifest)
+	return manifest.Modules, err
+}
+
+// writeRecords takes each Dir as a path of the user's or of the tree's.
+func (t *tree) writeRecords(rootDir string, records []moduleRecord) error {
+	for i, r := range records {
+		rel, err := filepath.Rel(rootDir, t.place(r.Dir))
+		if err != nil {
+			return err
+		}
+		records[i].Dir = filepath.ToSlash(rel)
+	}
+	text, err := json.Marshal(moduleManifest{records})
+	if err != nil {
+		return err
+	}
+	return writePrivate(filepath.Join(modulesDir(rootDir), "modules.json"), text)
+}
+
+func writePrivate(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return create(path, 0o600, bytes.NewReader(content))
+}
+
+// fetchModules has Terraform install the modules that are not local into the
+// tree. It returns the whole tree of calls and Terraform's records by key.
+func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call, map[string]moduleRecord, error) {
+	missing := c.root.unread()
+	if missing == nil {
+		return c.root, nil, nil
+	}
+	if tools.GetModules == nil {
+		return nil, nil, fmt.Errorf("module %q is not local, and there is no way to fetch it", missing.key)
+	}
+	rootDir := t.place(c.Dir)
+	if err := c.reuseModules(ctx, t); err != nil {
+		return nil, nil, err
+	}
+	if err := c.getModules(ctx, rootDir, tools); err != nil {
+		return nil, nil, err
+	}
+	list, err := readRecords(modulesDir(rootDir))
+	if err != nil {
+		return nil, nil, fmt.Errorf("terraform get left no list of modules: %w", err)
+	}
+	records, dirs := map[string]moduleRecord{}, map[string]string{}
+	for _, r := range list {
+		// A source that is an absolute path is installed as a link to the user's folder.
+		dir, err := filepath.EvalSymlinks(resolve(rootDir, r.Dir))
+		if err != nil {
+			continue
+		}
+		if original, ok := t.origin[dir]; ok && !within(modulesDir(rootDir), dir) {
+			dir = original
+		}
+		records[r.Key], dirs[r.Key] = r, dir
+	}
+	root := c.rootCall()
+	if err := root.expand(maps.Clone(c.modules), dirs); err != nil {
+		return nil, nil, err
+	}
+	if missing := root.unread(); missing != nil {
+		return nil, nil, errorAt(missing.args["source"].Range, "terraform get did not install module %q; check its source with terraform init", missing.key)
+	}
+	return root, records, t.adopt(modulesDir(rootDir))
+}
+
+// reuseModules copies what the user's init fetched, so that the same versions
+// are used and only missing ones are downloaded.
+func (c *Config) reuseModules(ctx context.Context, t *tree) error {
+	dir, err := filepath.EvalSymlinks(filepath.Join(c.dataDir(), "modules"))
+	if err != nil {
+		return nil
+	}
+	records, _ := readRecords(dir) // without a list, all are fetched
+	var usable []moduleRecord
+	for _, r := range records {
+		if r.Dir, err = filepath.EvalSymlinks(resolve(c.Dir, r.Dir)); err == nil {
+			usable = append(usable, r)
+		}
+	}
+	if err := t.add(dir); err != nil {
+		return err
+	}
+	if err := t.flush(ctx); err != nil {
+		return err
+	}
+	return t.writeRecords(t.place(c.Dir), usable)
+}
+
+// getModules lends the command line's variables to terraform get as automatic
+// files, since a module's source may depend on them.
+func (c *Config) getModules(ctx context.Context, rootDir string, tools Tools) (err error) {
+	for _, file := range c.varFiles {
+		path := filepath.Join(rootDir, "~"+file.name+".auto.tfvars")
+		if filepath.Ext(file.name) == ".json" {
+			path += ".json"
+		}
+		if err := writePrivate(path, file.text); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.Remove(path)) }()
+	}
+	return tools.GetModules(ctx, rootDir)
+}
+
+// adopt drops Git history from fetched modules and points their links into the tree.
+func (t *tree) adopt(dir string) error {
+	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.Name() == ".git" && d.IsDir():
+			if err := removeAll(path); err != nil {
+				return err
+			}
+			return filepath.SkipDir
+		case d.Type()&(fs.ModeSymlink|fs.ModeIrregular) == 0: // a Windows junction is irregular
+			return nil
+		}
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil || !within(t.top, target) && t.excluded(target) {
+			return os.Remove(path)
+		}
+		t.links[path] = target
+		return t.add(target)
+	})
+}

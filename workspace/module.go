@@ -1,0 +1,204 @@
+package workspace
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
+)
+
+// module is what one folder declares, with its override files applied.
+type module struct {
+	dir   string
+	tofu  bool
+	files []textFile // as a sandbox has them
+
+	requiredVersion version.Constraints
+	backend         *hcl.Block // backend, cloud or state_store
+	required        map[string]requirement
+	configured      map[string]version.Constraints // provider blocks by local name
+	resources       map[string]string              // [mode.]type.name to local provider name
+	variables       map[string]*variable
+	locals          map[string]hcl.Expression
+	calls           map[string]hcl.Attributes
+	mentions
+}
+
+// schema lists the parts of a body that matter here; the rest is left to Terraform.
+func schema(attributes []string, labelsByBlock map[string]int) *hcl.BodySchema {
+	s := &hcl.BodySchema{}
+	for _, name := range attributes {
+		s.Attributes = append(s.Attributes, hcl.AttributeSchema{Name: name})
+	}
+	for name, n := range labelsByBlock {
+		s.Blocks = append(s.Blocks, hcl.BlockHeaderSchema{Type: name, LabelNames: []string{"type", "name"}[2-n:]})
+	}
+	return s
+}
+
+var (
+	fileSchema = schema(nil, map[string]int{"terraform": 0, "locals": 0, "provider": 1, "variable": 1, "module": 1,
+		"check": 1, "resource": 2, "data": 2, "ephemeral": 2, "action": 2})
+	terraformSchema = schema([]string{"required_version"},
+		map[string]int{"required_providers": 0, "backend": 1, "cloud": 0, "state_store": 1, "encryption": 0})
+	checkSchema    = schema(nil, map[string]int{"data": 2})
+	resourceSchema = schema([]string{"provider"}, nil)
+	providerSchema = schema([]string{"version"}, nil)
+)
+
+func readModule(dir string, tofu bool) (*module, error) {
+	names, err := configFiles(dir, tofu)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read a module's folder: %w", err)
+	}
+	m := &module{
+		dir: dir, tofu: tofu, required: map[string]requirement{}, configured: map[string]version.Constraints{},
+		resources: map[string]string{}, variables: map[string]*variable{}, locals: map[string]hcl.Expression{},
+		calls: map[string]hcl.Attributes{},
+	}
+	for _, name := range names {
+		file, err := parseFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		content, _, diags := file.Body.PartialContent(fileSchema)
+		if err := firstError(diags); err != nil {
+			return nil, err
+		}
+		text := bytes.Clone(file.Bytes)
+		for _, block := range content.Blocks {
+			if err := m.addBlock(block, isOverride(name), text); err != nil {
+				return nil, err
+			}
+		}
+		m.scanFile(file)
+		m.files = append(m.files, textFile{name, text})
+	}
+	return m, nil
+}
+
+func (m *module) addBlock(b *hcl.Block, override bool, text []byte) error {
+	switch b.Type {
+	case "terraform":
+		return m.addSettings(b, override, text)
+	case "variable":
+		return m.addVariable(b)
+	case "provider":
+		return m.addProviderBlock(b, override)
+	case "locals":
+		attrs, _ := b.Body.JustAttributes()
+		for name, attr := range attrs {
+			m.locals[name] = attr.Expr
+		}
+	case "module":
+		attrs, _ := b.Body.JustAttributes()
+		for name, attr := range m.calls[b.Labels[0]] {
+			if attrs[name] == nil {
+				attrs[name] = attr
+			}
+		}
+		if attrs["source"] == nil {
+			return errorAt(b.DefRange, "module %q has no source; add one", b.Labels[0])
+		}
+		m.calls[b.Labels[0]] = attrs
+	case "check":
+		content, _, _ := b.Body.PartialContent(checkSchema)
+		for _, data := range content.Blocks {
+			m.addResource(data)
+		}
+	default:
+		m.addResource(b)
+	}
+	return nil
+}
+
+func (m *module) addResource(b *hcl.Block) {
+	key := strings.TrimPrefix(b.Type+"."+strings.Join(b.Labels, "."), "resource.")
+	content, _, _ := b.Body.PartialContent(resourceSchema)
+	if attr := content.Attributes["provider"]; attr != nil {
+		m.resources[key] = referencedName(attr.Expr)
+	}
+	if m.resources[key] == "" {
+		m.resources[key] = impliedName(b.Labels[0])
+	}
+}
+
+// addSettings reads a terraform block, and blanks out in text whatever would tie
+// a sandbox to the user's state or to one Terraform release.
+func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
+	content, _, diags := b.Body.PartialContent(terraformSchema)
+	if err := firstError(diags); err != nil {
+		return err
+	}
+	if attr := content.Attributes["required_version"]; attr != nil {
+		constraints, err := readConstraints(attr.Expr)
+		if err != nil {
+			return err
+		}
+		if override {
+			m.requiredVersion = nil
+		}
+		m.requiredVersion = mergeConstraints(m.requiredVersion, constraints)
+		blank(text, attr.NameRange, attr.Range)
+	}
+	for _, inner := range content.Blocks {
+		switch inner.Type {
+		case "required_providers":
+			if err := m.addRequirements(inner); err != nil {
+				return err
+			}
+			continue
+		case "backend", "cloud", "state_store":
+			if m.backend != nil && !override {
+				return errorAt(inner.DefRange, "a second backend or cloud block (the first is at %s); remove one", m.backend.DefRange)
+			}
+			m.backend = inner
+		}
+		blank(text, inner.TypeRange, blockRange(inner))
+	}
+	return nil
+}
+
+// blank removes a setting and keeps every line number. In JSON it is enough to
+// turn the key into "//", which marks a comment.
+func blank(text []byte, name, whole hcl.Range) {
+	isJSON := strings.HasSuffix(name.Filename, ".json")
+	if isJSON {
+		whole = name
+	}
+	part := whole.SliceBytes(text)
+	for i, c := range part {
+		if c != '\n' && c != '\r' {
+			part[i] = ' '
+		}
+	}
+	if isJSON {
+		copy(part, `"//"`)
+	}
+}
+
+func readConstraints(expr hcl.Expression) (version.Constraints, error) {
+	value, _ := expr.Value(nil)
+	text, ok := asString(value)
+	if ok && strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	constraints, err := version.NewConstraint(text)
+	if err != nil {
+		return nil, errorAt(expr.Range(), `this is not a version constraint; write one like ">= 1.2, < 2.0"`)
+	}
+	return constraints, nil
+}
+
+func mergeConstraints(have, more version.Constraints) version.Constraints {
+	for _, c := range more {
+		if !slices.ContainsFunc(have, c.Equals) {
+			have = append(have, c)
+		}
+	}
+	return have
+}

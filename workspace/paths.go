@@ -1,0 +1,96 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// pathWord matches one word of a command line or of a list of paths.
+var pathWord = regexp.MustCompile("[^\\s\"'`=:;,|&<>()]+")
+
+// mayNameMore reports whether s may name something that copying a module's folder leaves out.
+func mayNameMore(s string) bool {
+	return strings.Contains(s, "..") || strings.Contains(s, ".tfstate") || strings.Contains(s, "node_modules")
+}
+
+func onlyDots(s string) bool { return strings.Trim(s, `./\`) == "" }
+
+// addMentioned adds the files that a sketched string may name. moduleDir is
+// empty for a fetched module, whose own package has been copied whole.
+func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
+	s = strings.ReplaceAll(s, `\`, "/")
+	words := pathWord.FindAllString(s, -1)
+	for i, word := range append([]string{s}, words...) { // the whole may be one name with spaces
+		if !mayNameMore(word) || i > 0 && (word == s || onlyDots(word)) {
+			continue
+		}
+		bases, sure := []string{rootDir, moduleDir}, moduleDir != ""
+		if at := strings.LastIndexAny(word, markModule+markRoot); at >= 0 {
+			bases = []string{rootDir}
+			if word[at:at+1] == markModule {
+				bases = []string{moduleDir}
+			}
+			word = "." + word[at+1:]
+		} else if at := strings.Index(word, "/../"); at > 0 && strings.ContainsAny(word[:at], markUnknown+"%$") {
+			word, sure = word[at+1:], false // after a folder that only Terraform or a shell knows
+		}
+		partial := false
+		if at := strings.IndexAny(word, markUnknown+"*?[{%$"); at >= 0 && !exists(filepath.Join(rootDir, word)) {
+			word, partial = word[:at], true
+		}
+		if !mayNameMore(word) || strings.HasPrefix(word, "/") || onlyDots(word) && !sure {
+			continue
+		}
+		for _, base := range bases {
+			if base == "" {
+				continue
+			}
+			if err := t.addRelative(base, word, partial); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addRelative follows name from dir step by step, as the kernel does, so that the
+// links and folders on the way exist in the copy too. If partial, the last step
+// is only the start of a name.
+func (t *tree) addRelative(dir, name string, partial bool) error {
+	steps := strings.Split(name, "/")
+	if partial {
+		last := steps[len(steps)-1]
+		if steps = steps[:len(steps)-1]; last == ".." {
+			return nil
+		} else if last != "" {
+			return t.addStartingWith(dir, strings.Join(steps, "/"), last)
+		}
+	}
+	for _, step := range steps {
+		next := filepath.Join(dir, step)
+		target, err := filepath.EvalSymlinks(next)
+		if err != nil || t.excluded(target) {
+			return nil // Terraform may be about to create it
+		}
+		t.note(target)
+		if target != next {
+			t.links[next] = target
+		}
+		dir = target
+	}
+	return t.add(dir)
+}
+
+func (t *tree) addStartingWith(dir, folder, prefix string) error {
+	entries, _ := os.ReadDir(dir + "/" + folder)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), prefix) && !skipped(e.Name()) {
+			if err := t.addRelative(dir, folder+"/"+e.Name(), false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

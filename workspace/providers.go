@@ -1,0 +1,221 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+	svchost "github.com/hashicorp/terraform-svchost"
+)
+
+const (
+	terraformHost                  = tfaddr.DefaultProviderRegistryHost
+	tofuHost      svchost.Hostname = "registry.opentofu.org"
+)
+
+// Provider is a provider that the configuration or the state needs.
+type Provider struct {
+	Addr        tfaddr.Provider
+	LocalName   string              // in the root module; its type if the root does not use it
+	Locked      *version.Version    // nil if the lock file lacks it
+	Constraints version.Constraints // of all modules
+}
+
+type requirement struct {
+	addr        tfaddr.Provider
+	constraints version.Constraints
+}
+
+func (m *module) addRequirements(b *hcl.Block) error {
+	attrs, diags := b.Body.JustAttributes()
+	for _, name := range sortedKeys(attrs) {
+		// configuration_aliases holds references, so the entry has no value as a whole.
+		fields := map[string]hcl.Expression{}
+		pairs, notMap := hcl.ExprMap(attrs[name].Expr)
+		if notMap.HasErrors() {
+			fields["version"] = attrs[name].Expr
+		}
+		for _, pair := range pairs {
+			key, _ := pair.Key.Value(nil)
+			field, _ := asString(key)
+			fields[field] = pair.Value
+		}
+		source := name
+		if expr := fields["source"]; expr != nil {
+			value, _ := expr.Value(nil)
+			source, _ = asString(value)
+		}
+		var r requirement
+		var err error
+		if r.addr, err = parseSource(source, m.tofu); err != nil {
+			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`, name, err)
+		}
+		if expr := fields["version"]; expr != nil {
+			if r.constraints, err = readConstraints(expr); err != nil {
+				return err
+			}
+		}
+		m.required[name] = r
+	}
+	return firstError(diags)
+}
+
+func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
+	name := b.Labels[0]
+	constraints := m.configured[name]
+	content, _, _ := b.Body.PartialContent(providerSchema)
+	if attr := content.Attributes["version"]; attr != nil {
+		more, err := readConstraints(attr.Expr)
+		if err != nil {
+			return err
+		}
+		if override {
+			constraints = nil
+		}
+		constraints = mergeConstraints(constraints, more)
+	}
+	m.configured[name] = constraints
+	return nil
+}
+
+// parseSource fills in the namespace and the host as the CLI does.
+func parseSource(source string, tofu bool) (tfaddr.Provider, error) {
+	if source == "terraform" {
+		source = "terraform.io/builtin/terraform"
+	}
+	addr, err := tfaddr.ParseProviderSource(source)
+	if err != nil {
+		return tfaddr.Provider{}, err
+	}
+	if !addr.HasKnownNamespace() || addr.IsLegacy() {
+		addr.Namespace = "hashicorp"
+	}
+	if tofu && strings.Count(source, "/") < 2 {
+		addr.Hostname = tofuHost
+	}
+	return addr, nil
+}
+
+// provider resolves a local name. It is zero for a name that cannot be a provider's.
+func (m *module) provider(name string) tfaddr.Provider {
+	if r, ok := m.required[name]; ok {
+		return r.addr
+	}
+	addr, _ := parseSource(name, m.tofu)
+	return addr
+}
+
+// localNames lists every provider name that m uses, the declared ones first.
+func (m *module) localNames() []string {
+	names := slices.Concat(sortedKeys(m.configured), slices.Collect(maps.Values(m.resources)))
+	for _, args := range m.calls {
+		if attr := args["providers"]; attr != nil {
+			pairs, _ := hcl.ExprMap(attr.Expr)
+			for _, pair := range pairs {
+				names = append(names, referencedName(pair.Value))
+			}
+		}
+	}
+	slices.Sort(names)
+	return append(sortedKeys(m.required), slices.Compact(names)...)
+}
+
+func impliedName(resourceType string) string {
+	name, _, _ := strings.Cut(resourceType, "_")
+	return name
+}
+
+// referencedName returns aws for aws.west, "aws.west" and aws.region[each.key].
+func referencedName(expr hcl.Expression) string {
+	text, _ := expr.Value(nil)
+	if s, ok := asString(text); ok {
+		name, _, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(s, "${"), "}"), ".")
+		return name
+	}
+	if refs := expr.Variables(); len(refs) > 0 {
+		return refs[0].RootName()
+	}
+	return ""
+}
+
+type locks map[tfaddr.Provider]*version.Version
+
+func readLocks(dir string) (locks, error) {
+	path := filepath.Join(dir, lockFileName)
+	if !exists(path) {
+		return nil, nil
+	}
+	file, err := parseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	content, _, diags := file.Body.PartialContent(schema(nil, map[string]int{"provider": 1}))
+	found := locks{}
+	for _, b := range content.Blocks {
+		addr, err := tfaddr.ParseProviderSource(b.Labels[0])
+		if err == nil {
+			text, _ := asString(bodyValues(b.Body, literal)["version"])
+			found[addr], err = version.NewVersion(text)
+		}
+		if err != nil {
+			return nil, errorAt(b.DefRange, "this lock entry is broken (%w); remove it and run terraform init", err)
+		}
+	}
+	return found, firstError(diags)
+}
+
+// version also accepts the other CLI's entry, which a folder keeps until its next init.
+func (l locks) version(addr tfaddr.Provider) *version.Version {
+	twin := addr
+	twin.Hostname = map[svchost.Hostname]svchost.Hostname{terraformHost: tofuHost, tofuHost: terraformHost}[addr.Hostname]
+	return cmp.Or(l[addr], l[twin])
+}
+
+// findProviders fills in Providers, and the provider of each resource in the state.
+func (s *Snapshot) findProviders(state *stateSummary, lock locks) error {
+	found := map[tfaddr.Provider]*Provider{}
+	use := func(addr tfaddr.Provider, name string) *Provider {
+		if found[addr] == nil {
+			found[addr] = &Provider{Addr: addr, LocalName: name, Locked: lock.version(addr)}
+		}
+		return found[addr]
+	}
+	s.configured = map[tfaddr.Provider]bool{}
+	for _, m := range s.root.modules() {
+		for _, name := range m.localNames() {
+			addr := m.provider(name)
+			localName := addr.Type
+			if m == s.root.mod {
+				localName = name
+			}
+			p := use(addr, localName)
+			p.Constraints = mergeConstraints(mergeConstraints(p.Constraints, m.required[name].constraints), m.configured[name])
+			s.configured[addr] = true
+		}
+	}
+	s.inState = map[string]tfaddr.Provider{}
+	for _, r := range state.resources {
+		a, ok := parseAddress(r.address())
+		addr := s.stateProvider(r.Provider)
+		if !ok || addr.IsZero() {
+			return fmt.Errorf("the state is broken: resource %q has provider %q; restore it from a backup, or pass another with --state", r.address(), r.Provider)
+		}
+		use(addr, addr.Type)
+		s.inState[a.String()] = addr
+	}
+	for addr, p := range found {
+		if isPlugin(addr) {
+			s.Providers = append(s.Providers, *p)
+		}
+	}
+	slices.SortFunc(s.Providers, func(a, b Provider) int { return strings.Compare(a.Addr.String(), b.Addr.String()) })
+	return nil
+}
+
+func isPlugin(addr tfaddr.Provider) bool { return !addr.IsZero() && !addr.IsBuiltIn() }

@@ -1,0 +1,266 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+// Tools are the steps of a snapshot that need Terraform or the network.
+type Tools struct {
+	// GetModules runs `terraform get` in dir, under the user's CLI configuration
+	// but without TF_DATA_DIR. It is not called if all modules are local.
+	GetModules func(ctx context.Context, dir string) error
+	// PullState returns the backend's state, empty if it has none. It is called
+	// once, and only if Config.Backend is set.
+	PullState func(ctx context.Context) ([]byte, error)
+}
+
+// Snapshot is a private copy of all that a run needs. Its methods are safe for
+// concurrent use.
+type Snapshot struct {
+	Providers     []Provider // by address; without the built-in provider
+	ResourceCount int        // instances in the state or blocks in the configuration, whichever is more
+	UsesCwd       bool       // path.cwd or abspath() appears, so values differ between sandboxes
+	Digest        string     // changes when any input does
+	Notes         []string   // sentences for the report, beyond the Config's
+
+	dir, top   string
+	layout     layout
+	entries    []entry
+	root       *call
+	configured map[tfaddr.Provider]bool
+	inState    map[string]tfaddr.Provider
+	managed    []string
+	secrets    secretSet
+
+	mu   sync.Mutex
+	idle []*copyOf
+	made int
+}
+
+// Snapshot copies the configuration, its modules and its state into dir, which
+// also holds the sandboxes. On an error it leaves no copy behind.
+func (c *Config) Snapshot(ctx context.Context, dir string, tools Tools) (*Snapshot, error) {
+	dir, err := privateDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a folder for the sandboxes: %w", err)
+	}
+	s := &Snapshot{dir: dir, top: filepath.Join(dir, "tree"), secrets: secretSet{}}
+	if err := s.fill(ctx, c, tools); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// privateDir makes a new owner-only folder in parent and returns its real path.
+func privateDir(parent string) (string, error) {
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	if parent, err = filepath.EvalSymlinks(parent); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "")
+}
+
+// Close removes the snapshot and all its sandboxes, copies of the state included.
+func (s *Snapshot) Close() error { return removeAll(s.dir) }
+
+// Resources lists the managed resource instances in the state.
+func (s *Snapshot) Resources() []string { return slices.Clone(s.managed) }
+
+func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
+	t := c.newTree(s)
+	if err := c.copyModules(ctx, t, c.root); err != nil {
+		return err
+	}
+	root, fetched, err := c.fetchModules(ctx, t, tools)
+	if err != nil {
+		return err
+	}
+	if s.root = root; root != c.root {
+		if err := c.copyModules(ctx, t, root); err != nil {
+			return err
+		}
+	}
+	if err := s.writeSettings(c, t, fetched); err != nil {
+		return fmt.Errorf("cannot prepare the copy of the configuration: %w", err)
+	}
+	state, err := c.copyState(ctx, s.layout.under(s.top).State, tools)
+	if err != nil {
+		return err
+	}
+	if err := s.findProviders(state, c.lock); err != nil {
+		return err
+	}
+	s.describe(c, t, state)
+
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%q %q %t %q %x\n", c.Workspace, c.envVars, c.opts.Tofu, c.RequiredVersion.String(), state.digest)
+	for _, p := range s.Providers {
+		_, _ = fmt.Fprintln(hash, p.Addr, p.Locked)
+	}
+	err = s.listEntries(ctx, hash)
+	s.Digest = hex.EncodeToString(hash.Sum(nil))
+	return err
+}
+
+func (c *Config) newTree(s *Snapshot) *tree {
+	t := newTree(s.top)
+	for _, dir := range append([]string{s.dir, filepath.Dir(s.dir)}, c.opts.Exclude...) {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil && !within(dir, c.Dir) {
+			t.exclude, t.omit[dir] = append(t.exclude, dir), true
+		}
+	}
+	workspaces, _ := asString(c.declared.Settings["workspace_dir"])
+	state, _ := asString(c.declared.Settings["path"])
+	for _, name := range []string{lockFileName, stateName, stateDirName, c.dataDir(), c.stateFile} {
+		t.omit[resolve(c.Dir, name)] = true
+	}
+	if c.declared.Type == "local" {
+		t.omit[resolve(c.Dir, workspaces)], t.omit[resolve(c.Dir, state)] = true, true
+	}
+	delete(t.omit, c.Dir) // from a name that was not set
+	return t
+}
+
+// copyModules copies the modules that have been read and the paths that they
+// and the variables mention, then writes their files as a sandbox needs them.
+func (c *Config) copyModules(ctx context.Context, t *tree, root *call) error {
+	modules := root.modules()
+	for _, m := range modules {
+		if err := t.add(m.dir); err != nil {
+			return err
+		}
+		dir := m.dir
+		if within(t.top, dir) {
+			dir = ""
+		}
+		for _, s := range m.paths {
+			if err := t.addMentioned(s, c.Dir, dir); err != nil {
+				return err
+			}
+		}
+	}
+	if err := c.addVariablePaths(t, modules); err != nil {
+		return err
+	}
+	if err := t.flush(ctx); err != nil {
+		return err
+	}
+	for _, m := range modules {
+		if err := rewrite(t.place(m.dir), m.files); err != nil {
+			return err
+		}
+	}
+	return rewrite(t.place(c.Dir), c.autoVars)
+}
+
+// addVariablePaths tries a value from each local module, as any may put path.module before it.
+func (c *Config) addVariablePaths(t *tree, modules []*module) (err error) {
+	for _, name := range sortedKeys(c.root.mod.variables) {
+		eachLeaf(c.values[name], nil, func(_ []string, value string) {
+			for _, m := range modules {
+				if err == nil && mayNameMore(value) && !within(t.top, m.dir) {
+					err = t.addMentioned(value, c.Dir, m.dir)
+				}
+			}
+		})
+	}
+	return err
+}
+
+// rewrite replaces those of the files in dir that differ.
+func rewrite(dir string, files []textFile) error {
+	for _, file := range files {
+		path := filepath.Join(dir, file.name)
+		info, err := os.Lstat(path)
+		if err == nil && info.Mode().IsRegular() {
+			if old, _ := os.ReadFile(path); bytes.Equal(old, file.text) {
+				continue
+			}
+		}
+		if err := writePrivate(path, file.text); err != nil {
+			return fmt.Errorf("cannot copy the configuration: %w", err)
+		}
+	}
+	return nil
+}
+
+// writeSettings writes what init and the command line would have supplied.
+func (s *Snapshot) writeSettings(c *Config, t *tree, fetched map[string]moduleRecord) error {
+	rootDir := t.place(c.Dir)
+	rel, err := filepath.Rel(s.top, rootDir)
+	if err != nil {
+		return err
+	}
+	s.layout = layout{dir: rel, state: filepath.Join(rel, stateName)}
+	if c.Workspace != defaultWorkspace {
+		s.layout.state = filepath.Join(rel, stateDirName, c.Workspace, stateName)
+	}
+	var records []moduleRecord
+	for _, n := range s.root.all() {
+		r := moduleRecord{Key: n.key, Source: n.source}
+		if !isLocalSource(n.source) && n.parent != nil {
+			r = fetched[n.key]
+		}
+		r.Dir = n.mod.dir
+		records = append(records, r)
+	}
+	errs := []error{
+		t.writeRecords(rootDir, records),
+		writePrivate(filepath.Join(rootDir, dataDirName, "environment"), []byte(c.Workspace)),
+		// A link or a string may have brought these in after all.
+		removeAll(filepath.Join(rootDir, lockFileName)),
+		removeAll(filepath.Join(rootDir, dataDirName, stateName)),
+	}
+	for _, file := range c.varFiles {
+		name := filepath.Join(".variables", file.name)
+		s.layout.varFiles = append(s.layout.varFiles, name)
+		errs = append(errs, writePrivate(filepath.Join(s.top, name), file.text))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
+	blocks := 0
+	for _, n := range s.root.all() {
+		blocks += len(n.mod.resources)
+		s.UsesCwd = s.UsesCwd || n.mod.usesCwd
+	}
+	s.ResourceCount, s.managed = max(blocks, state.instances), state.managed
+	if state.secrets != nil {
+		s.secrets = state.secrets
+	}
+	s.secrets.addConfiguration(s.root)
+	if c.Backend != nil && len(state.resources) == 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("The %s backend holds no resources for workspace %s, so the runs started from an empty state.", c.Backend.Type, c.Workspace))
+	}
+	var left []string
+	for _, path := range t.left {
+		if rel, err := filepath.Rel(c.Dir, path); err == nil && !exists(t.place(path)) {
+			left = append(left, rel)
+		}
+	}
+	if len(left) > 3 {
+		left = append(left[:3], fmt.Sprintf("%d more", len(left)-3))
+	}
+	if len(left) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("The runs did not see %s: node_modules folders and unreadable files are not copied.", strings.Join(left, ", ")))
+	}
+}

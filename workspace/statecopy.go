@@ -1,0 +1,127 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// stateSummary is what is kept in memory of a state.
+type stateSummary struct {
+	resources []stateResource
+	managed   []string // instance addresses
+	instances int
+	secrets   secretSet
+	// digest leaves out what differs between two pulls of one state, such as the
+	// order of check results and the version of the CLI.
+	digest []byte
+}
+
+// copyState puts the state at path, or nothing if there is none, and summarises it.
+func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stateSummary, error) {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), removeAll(path)); err != nil {
+		return nil, err
+	}
+	name := "the state " + c.stateFile
+	var source io.Reader
+	var size int64
+	if c.Backend != nil {
+		name = "the state from the " + c.Backend.Type + " backend"
+		if tools.PullState == nil {
+			return nil, fmt.Errorf("cannot read %s; pass a copy with --state", name)
+		}
+		data, err := tools.PullState(ctx)
+		if err != nil {
+			return nil, err
+		}
+		source, size = bytes.NewReader(bytes.TrimSpace(data)), int64(len(data))
+	} else {
+		f, err := os.Open(c.stateFile)
+		if errors.Is(err, fs.ErrNotExist) {
+			return &stateSummary{}, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot read the state: %w", err)
+		}
+		defer func() { _ = f.Close() }()
+		if info, err := f.Stat(); err == nil {
+			size = info.Size()
+		}
+		source = f
+	}
+	limited := &io.LimitedReader{R: decoded(source), N: maxState + 1}
+	if size <= maxState {
+		if err := create(path, 0o600, limited); err != nil {
+			return nil, fmt.Errorf("cannot copy %s: %w", name, err)
+		}
+	}
+	switch empty := limited.N > maxState; {
+	case size > maxState || limited.N == 0:
+		return nil, fmt.Errorf("%s is over the limit of %d GB; pass a copy with fewer resources with --state", name, maxState>>30)
+	case empty && c.opts.StateFile != "":
+		return nil, fmt.Errorf("%s is empty; check that `terraform state pull` printed something", name)
+	case empty:
+		return &stateSummary{}, os.Remove(path)
+	}
+	summary, err := summarise(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", name, err)
+	}
+	return summary, nil
+}
+
+func summarise(path string) (*stateSummary, error) {
+	sum := &stateSummary{secrets: secretSet{}}
+	hash := sha256.New()
+	canonical := json.NewEncoder(hash) // cannot fail on what was decoded from JSON
+	var keys []string
+	reader := stateReader{
+		instance: func(in *stateInstance) {
+			_ = canonical.Encode(in)
+			sum.secrets.addInstance(in)
+			if in.Deposed == "" {
+				keys = append(keys, keySuffix(in.Key))
+			}
+		},
+		resource: func(r stateResource) {
+			_ = canonical.Encode(r)
+			sum.resources = append(sum.resources, r)
+			sum.instances += len(keys)
+			for _, key := range keys {
+				if r.Mode == "managed" {
+					sum.managed = append(sum.managed, r.address()+key)
+				}
+			}
+			keys = nil
+		},
+		output: func(name string, o stateOutput) {
+			_ = canonical.Encode(map[string]stateOutput{name: o})
+			eachJSONLeaf(o.Value, []string{name}, sum.secrets.collector(o.Sensitive))
+		},
+	}
+	err := reader.read(path)
+	sum.digest = hash.Sum(nil)
+	return sum, err
+}
+
+// keySuffix writes an instance key as Terraform's addresses do.
+func keySuffix(key json.RawMessage) string {
+	var s string
+	switch {
+	case len(key) == 0 || string(key) == "null":
+		return ""
+	case json.Unmarshal(key, &s) == nil:
+		key = hclwrite.TokensForValue(cty.StringVal(s)).Bytes()
+	}
+	return "[" + strings.TrimSpace(string(key)) + "]"
+}

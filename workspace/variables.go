@@ -1,0 +1,211 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+)
+
+type variable struct {
+	typ        cty.Type
+	defaults   *typeexpr.Defaults
+	expression bool // a --var or TF_VAR_ value is HCL, not literal text
+	hasDefault bool
+	fallback   cty.Value
+	sensitive  bool
+}
+
+type namedValue struct {
+	name  string
+	value cty.Value
+}
+
+var variableSchema = schema([]string{"type", "default", "sensitive", "ephemeral"}, nil)
+
+func (m *module) addVariable(b *hcl.Block) error {
+	content, _, diags := b.Body.PartialContent(variableSchema)
+	v := m.variables[b.Labels[0]]
+	if v == nil {
+		v = &variable{typ: cty.DynamicPseudoType}
+		m.variables[b.Labels[0]] = v
+	}
+	for name, attr := range content.Attributes {
+		if name == "type" {
+			var bad hcl.Diagnostics
+			if v.typ, v.defaults, bad = typeexpr.TypeConstraintWithDefaults(attr.Expr); bad.HasErrors() {
+				v.typ, v.defaults = cty.DynamicPseudoType, nil // such as a bare list; Terraform judges it
+			}
+			v.expression = !v.typ.IsPrimitiveType()
+			continue
+		}
+		value, _ := attr.Expr.Value(nil)
+		if name == "default" {
+			v.hasDefault, v.fallback = true, value
+		} else if s, _ := asString(value); s == "true" {
+			v.sensitive = true
+		}
+	}
+	return firstError(diags)
+}
+
+func (v *variable) parse(raw, source string) (cty.Value, error) {
+	if !v.expression {
+		return cty.StringVal(raw), nil
+	}
+	expr, diags := hclsyntax.ParseExpression([]byte(raw), source, hcl.InitialPos)
+	if !diags.HasErrors() {
+		var value cty.Value
+		if value, diags = expr.Value(nil); !diags.HasErrors() {
+			return value, nil
+		}
+	}
+	// The detail could quote a secret.
+	return cty.NilVal, fmt.Errorf(`%s: %s; a value of this variable's type is written in HCL, like ["a"] or {key = "a"}`, source, diags[0].Summary)
+}
+
+// readVariables applies every source of values, the weakest first.
+func (c *Config) readVariables(root *module) error {
+	c.values = map[string]cty.Value{}
+	for _, name := range sortedKeys(root.variables) {
+		if raw, ok := os.LookupEnv("TF_VAR_" + name); ok {
+			value, err := root.variables[name].parse(raw, "TF_VAR_"+name)
+			if err != nil {
+				return err
+			}
+			c.set(name, value)
+			c.envVars = append(c.envVars, name+"="+raw)
+		}
+	}
+	for _, name := range autoVarFiles(c.Dir) {
+		file, err := c.readVarFile(filepath.Join(c.Dir, name))
+		if err != nil {
+			return err
+		}
+		c.autoVars = append(c.autoVars, file)
+	}
+	for i, v := range c.opts.Vars {
+		var file textFile
+		var err error
+		if v.File != "" {
+			file, err = c.readVarFile(c.find(v.File))
+		} else {
+			file, err = c.readAssignment(root, v.Assignment)
+		}
+		if err != nil {
+			return err
+		}
+		file.name = fmt.Sprintf("%04d-%s", i+1, file.name)
+		c.varFiles = append(c.varFiles, file)
+	}
+	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
+		if strings.Contains(os.Getenv(name), "-var") {
+			c.notef("The variables in %s were not used. Pass them with --var or --var-file.", name)
+		}
+	}
+	return c.checkVariables(root)
+}
+
+func (c *Config) set(name string, value cty.Value) {
+	c.values[name] = value
+	c.given = append(c.given, namedValue{name, value})
+}
+
+func autoVarFiles(dir string) []string {
+	var first, rest []string
+	entries, _ := os.ReadDir(dir) // it has just been read for the .tf files
+	for _, e := range entries {
+		switch name := strings.TrimSuffix(e.Name(), ".json"); {
+		case name == "terraform.tfvars":
+			first = append(first, e.Name())
+		case strings.HasSuffix(name, ".auto.tfvars"):
+			rest = append(rest, e.Name())
+		}
+	}
+	return append(first, rest...)
+}
+
+func (c *Config) readVarFile(path string) (textFile, error) {
+	if !exists(path) {
+		return textFile{}, fmt.Errorf("there is no variable file %s; check its name", path)
+	}
+	file, err := parseFile(path)
+	if err != nil {
+		return textFile{}, err
+	}
+	attrs, diags := file.Body.JustAttributes()
+	for _, name := range sortedKeys(attrs) {
+		value, more := attrs[name].Expr.Value(nil)
+		diags = append(diags, more...)
+		c.set(name, value)
+	}
+	return textFile{filepath.Base(path), file.Bytes}, firstError(diags)
+}
+
+// readAssignment turns a --var into a file, which keeps it out of process
+// listings. The file is JSON, where a string is never a template.
+func (c *Config) readAssignment(root *module, assignment string) (textFile, error) {
+	name, raw, ok := strings.Cut(assignment, "=")
+	if !ok {
+		return textFile{}, errors.New("a --var has no equals sign; write it as --var NAME=VALUE")
+	}
+	v := root.variables[name]
+	if v == nil {
+		return textFile{}, fmt.Errorf("--var sets %q, but the root module declares no such variable; check the spelling or leave it out", name)
+	}
+	value, err := v.parse(raw, "--var "+name)
+	if err != nil {
+		return textFile{}, err
+	}
+	c.set(name, value)
+	text, err := ctyjson.SimpleJSONValue{Value: cty.ObjectVal(map[string]cty.Value{name: value})}.MarshalJSON()
+	if err != nil {
+		return textFile{}, fmt.Errorf("--var %s: %w", name, err)
+	}
+	return textFile{"var.tfvars.json", text}, nil
+}
+
+func (c *Config) checkVariables(root *module) error {
+	var missing, defaulted []string
+	for _, name := range sortedKeys(root.variables) {
+		v := root.variables[name]
+		value, ok := c.values[name]
+		switch {
+		case ok:
+			if v.defaults != nil && !value.IsNull() {
+				value = v.defaults.Apply(value)
+			}
+			if _, err := convert.Convert(value, v.typ); err != nil {
+				return fmt.Errorf("the value of variable %q does not fit its type (%w); correct it", name, err)
+			}
+		case v.hasDefault:
+			c.values[name] = v.fallback
+			defaulted = append(defaulted, name)
+		default:
+			missing = append(missing, name)
+		}
+	}
+	const unavailable = "Variables stored in the HCP Terraform or Terraform Enterprise workspace are not available locally"
+	hosted := isHosted(backendType(root.backend))
+	if len(missing) > 0 {
+		err := fmt.Errorf("no value for required variable %s; set it with --var, --var-file or TF_VAR_%s", strings.Join(missing, ", "), missing[0])
+		if hosted {
+			err = fmt.Errorf("%w. %s", err, unavailable)
+		}
+		return err
+	}
+	if hosted && len(defaulted) > 0 {
+		c.notef("%s, so these took their defaults: %s. Set them with --var or --var-file.", unavailable, strings.Join(defaulted, ", "))
+	} else if hosted {
+		c.notef("%s, so only local values and credentials were used.", unavailable)
+	}
+	return nil
+}
