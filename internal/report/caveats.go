@@ -57,7 +57,7 @@ func (r *Report) coverage() string {
 	case ran == 0 || all == 0 || !r.hasRange() && r.Outcome != Everywhere:
 		return ""
 	case r.Exhaustive:
-		return fmt.Sprintf("Ran every release (%d) in %s.", all, duration(r.Seconds))
+		return fmt.Sprintf("Ran every release in the search (%d) in %s.", all, duration(r.Seconds))
 	case r.unfinished():
 		return fmt.Sprintf("Ran %d of %s in %s.", ran, count(all, "release"), duration(r.Seconds))
 	}

@@ -45,7 +45,7 @@ func (r *Report) finding() string {
 	start := strings.TrimSpace(name + " " + r.Start)
 	switch r.Outcome {
 	case Everywhere:
-		return "Every release of " + name + " that could be tested " + r.symptom() + ", so " + name + " is probably not at fault."
+		return "Every release tested " + r.symptom() + ", so " + name + " is probably not at fault."
 	case NotReproduced:
 		return r.notReproduced()
 	case OtherFailure:
@@ -71,7 +71,7 @@ func (r *Report) finding() string {
 	} else if r.LastGood != nil {
 		older = "introduced after " + *r.LastGood + " and by " + *r.Introduced
 	}
-	newer := "last seen in " + *r.LastBad
+	newer, later := "last seen in "+*r.LastBad, r.newerThan(*r.LastBad)
 	switch after := value(r.After); {
 	case after == string(bisect.Good) && r.Fixed != nil:
 		newer = "fixed in " + *r.Fixed
@@ -81,10 +81,10 @@ func (r *Report) finding() string {
 		newer = "not fixed as of " + *r.LastBad
 	case after == Bounded:
 		newer = "still in " + *r.LastBad
-	case after == string(bisect.Different):
-		newer += ", then another failure"
+	case after == string(bisect.Different) && len(later) > 0:
+		newer = "replaced by another failure in " + later[0].Version
 	}
-	if again := having(r.newerThan(*r.LastBad), bisect.Bad); len(again) > 0 {
+	if again := having(later, bisect.Bad); len(again) > 0 {
 		newer += ", but " + w.does + " again in " + again[0]
 	}
 	return name + " " + r.symptom() + ": " + older + ", " + newer + "."

@@ -70,7 +70,7 @@ func (r *Report) workaround() (advice, hcl string) {
 		name = r.Subject[strings.LastIndex(r.Subject, "/")+1:]
 	}
 	if !hclsyntax.ValidIdentifier(name) || len(name) > maxName {
-		name = string(quote(name))
+		name = "pinned"
 	}
 	cli, host := "terraform", "registry.terraform.io/"
 	if strings.HasPrefix(r.CLI, "OpenTofu") {

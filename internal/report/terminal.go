@@ -67,11 +67,17 @@ func Plain(text string) string {
 // active reports whether r changes how other text is shown, or hides itself.
 // The two joiners are part of ordinary spelling in several scripts.
 func active(r rune) bool {
-	return r != '\n' && r != '\t' && r != '\u200c' && r != '\u200d' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+	if r <= unicode.MaxASCII {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return r != '\u200c' && r != '\u200d' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
 // clip makes text inert and cuts it to about limit bytes.
 func clip(text string, limit int) string {
+	if len(text) > 4*limit {
+		text = text[:4*limit] + "…" // leaves room for escapes, and spares cleaning a flood
+	}
 	if text = Plain(text); len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+func crash() *failure.Failure {
+	const pkg, message = "github.com/acme/terraform-provider-sample/internal/thing.", "panic: interface conversion: interface {} is nil, not string"
+	return &failure.Failure{
+		Kind: failure.Crash, Message: message, RPC: "PlanResourceChange", Addresses: []string{"sample_thing.a"},
+		Frames: []string{pkg + "expandRule", pkg + "(*Resource).Plan"},
+		Trace:  message + "\n\ngoroutine 7 [running]:\n" + pkg + "expandRule(...)\n\tthing/rule.go:41",
+	}
+}
+
+// history makes a report from one letter for each release, from 1.0.0 up: the
+// first letter of its verdict, S for the start, or a dot if it was not run.
+func history(letters string, changes ...func(*Report)) *Report {
+	r := &Report{
+		Outcome: Found, Subject: "registry.terraform.io/acme/sample", Command: "plan", Failure: crash(),
+		CLI: "Terraform 1.11.4", Platform: "linux_amd64", Tool: "1.0.0", Invocation: "tfbisect run .", Seconds: 12.3,
+		Repository: "https://github.com/acme/terraform-provider-sample", Exhaustive: !strings.Contains(letters, "."),
+	}
+	known := map[int]bisect.Verdict{}
+	for i, letter := range letters {
+		version := fmt.Sprintf("1.%d.0", i)
+		r.Releases = append(r.Releases, version)
+		p, run := map[rune]Probe{
+			'g': {Verdict: bisect.Good}, 'b': {Verdict: bisect.Bad}, 'S': {Verdict: bisect.Bad},
+			'd': {Verdict: bisect.Different, Reason: "Invalid rule: a rule needs a name"},
+			'u': {Verdict: bisect.Untestable, Reason: "Unsupported block type"},
+		}[letter]
+		if run {
+			p.Version, p.Runs, p.Seconds = version, 1, 1.5
+			r.Probes, known[i] = append(r.Probes, p), p.Verdict
+		}
+	}
+	if start := strings.Index(letters, "S"); start >= 0 {
+		r.Start = r.Releases[start]
+		older, newer := bisect.Search{Len: len(letters), Start: start, Halve: true}.Edges(known)
+		end := func(e bisect.Edge) (bad, beside, good *string) {
+			if e.Good >= 0 {
+				good = &r.Releases[e.Good]
+			}
+			if beside = new(string(e.Beside)); !e.Settled {
+				beside = new(Open)
+			} else if e.Beside == "" {
+				beside = new(None)
+			}
+			return &r.Releases[e.Bad], beside, good
+		}
+		r.Introduced, r.Before, r.LastGood = end(older)
+		r.LastBad, r.After, r.Fixed = end(newer)
+	}
+	for _, change := range changes {
+		change(r)
+	}
+	r.Pin = Constraint(r)
+	return r
+}
+
+func shapes() map[string]*Report {
+	unreproduced := func(r *Report) { r.Outcome, r.Failure, r.Start = NotReproduced, nil, "1.0.0" }
+	fence := func(r *Report) {
+		r.Command, r.Fenced = "apply", true
+		for i := range r.Probes {
+			r.Probes[i].Fenced = true
+		}
+	}
+	anError := func(r *Report) {
+		r.Failure = &failure.Failure{Kind: failure.Error, Message: "Invalid credentials: the token has expired\n\nLog in again."}
+	}
+	commit := Commit{Hash: "0123456789abcdef", Subject: "Add rules (#12)", URL: "https://github.com/acme/terraform-provider-sample/commit/0123456789abcdef"}
+	return map[string]*Report{
+		"exact":            history("..gb.S.bg..g", func(r *Report) { r.Providers = map[string]string{"registry.terraform.io/hashicorp/null": "3.2.0"} }),
+		"old-as-feature":   history("u..ubSg"),
+		"never-fixed":      history("gS..b"),
+		"always":           history("b.S.b"),
+		"different-error":  history("gSd..d"),
+		"untestable-range": history("gubuSdbug"),
+		"came-back":        history("gSgg.b"),
+		"newest-differs":   history("gdSg.d", anError),
+		"bounded":          history("bSb", func(r *Report) { r.Before, r.After = new(Bounded), new(Bounded) }),
+		"fenced":           history("gSg", fence),
+		"interrupted":      history("..gS.b....", func(r *Report) { r.Outcome = Interrupted }),
+		"stopped-early":    {Outcome: Stopped, Notes: []string{"The download failed: GET https://example.com/x: 503."}},
+		"everywhere":       history("ub.Sb", anError, func(r *Report) { r.Outcome = Everywhere }),
+		"not-reproduced":   history("g.d", unreproduced, func(r *Report) { r.Next = []string{"If it fails at apply, add `--apply`."} }),
+		"fenced-no-crash":  history("g", unreproduced, fence),
+		"untestable-start": history("u", unreproduced),
+		"empty":            {Outcome: NotReproduced},
+		"intermittent": history("gSg", func(r *Report) {
+			r.Intermittent = &Intermittent{Failures: 3, Runs: 10, Rate: 0.3, Repeats: 9, FalseGood: 0.04, DataRace: true}
+			r.Probes[0].Runs, r.Probes[1].Runs, r.Probes[2].Runs = 9, 10, 9
+		}),
+		"other-failure": history("d", func(r *Report) {
+			r.Outcome, r.Start = OtherFailure, "1.0.0"
+			r.Expected = &failure.Failure{Kind: failure.Crash, Message: "panic: runtime error: index out of range [0] with length 0", Frames: []string{"x/thing.flatten"}}
+		}),
+		"core": history("gSb", func(r *Report) { r.Subject, r.Repository = Terraform, "https://github.com/hashicorp/terraform" }),
+		"unsearchable": history("S", func(r *Report) {
+			r.Outcome, r.Subject, r.CLI = Unsearchable, OpenTofu, "OpenTofu 1.0.0"
+		}),
+		"diff": history("gSg", func(r *Report) {
+			r.Failure = &failure.Failure{Kind: failure.Diff, Message: "sample_thing.a must be replaced", Addresses: []string{"sample_thing.a"}}
+			r.LocalName = "mine"
+		}),
+		"script": history("gSu", func(r *Report) {
+			r.Command, r.Failure = "script", &failure.Failure{Kind: failure.Script, Message: "exit status 1"}
+		}),
+		"commits": history("gSb", func(r *Report) {
+			introduced, fixed := commit, commit
+			introduced.Candidates, fixed.Branch = []Commit{{Hash: "fedcba9876543210", Subject: "WIP"}}, "main"
+			r.IntroducedCommit, r.FixedCommit = &introduced, &fixed
+		}),
+	}
+}
+
+func checks() map[string]*Check {
+	const subject = "registry.terraform.io/acme/sample"
+	return map[string]*Check{
+		"check": {Candidate: "1.3.0", Shard: "1/2", Seconds: 20, Cases: []Case{
+			{Name: "basic", Status: Passing, Subject: subject, Baseline: "1.2.0", Fenced: true},
+			{Name: "broken", Status: Untestable, Reason: "main.tf:3: Unclosed configuration block"},
+			{Name: "known", Status: StillFailing, Subject: subject, Baseline: "1.2.0", Reason: "Invalid rule"},
+			{Name: "mended", Status: Mended, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
+			{Name: "rules", Status: Regressed, Subject: subject, Baseline: "1.0.0", Reason: crash().Message, Failure: crash(), Bisect: history("ggbS")},
+		}},
+		"check-interrupted": {Candidate: "./build/terraform-provider-sample", Interrupted: true},
+	}
+}
