@@ -31,12 +31,9 @@ func (c *Cache) NewRun() (*Run, error) {
 	for {
 		now := time.Now().UTC()
 		r := c.run(fmt.Sprintf("%s-%03d", now.Format("20060102-150405"), now.Nanosecond()/1e6))
-		if err := r.hold(); err != nil {
-			return nil, err
-		}
 		err := os.Mkdir(r.Dir, 0o700)
 		if err == nil {
-			return r, nil
+			return r, r.hold()
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, err

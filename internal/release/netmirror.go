@@ -91,6 +91,10 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 			return nil
 		}
 		h1, err := contentHash(ctx, path)
+		if is[refusal](err) {
+			// A zip that cannot be hashed may have been damaged on the way.
+			return fmt.Errorf("%w: the download is not a usable zip", errChecksum)
+		}
 		if err == nil && !slices.Contains(archive.Hashes, h1) {
 			err = fmt.Errorf("%w: expected one of %q, got %q", errChecksum, archive.Hashes, h1)
 		}
