@@ -18,7 +18,7 @@ var symptoms = sync.OnceValue(func() *regexp.Regexp {
 		`no such host|\blookup \S+ on \S+:53|name resolution|name or service not known|could not resolve (host|proxy)`,
 		`connection reset by peer|broken pipe|use of closed network connection`,
 		`server closed idle connection|http2: client connection lost|transport connection broken`,
-		`\b(get|head|post|put|patch|delete) "?https?://\S+: (unexpected )?EOF`,
+		`\b(get|head|post|put|patch|delete) "?https?://\S+: (unexpected )?EOF|^(unexpected )?EOF\b`,
 		`read-only file system|value too large for defined data type`,
 	}, "|"))
 })
@@ -26,6 +26,9 @@ var symptoms = sync.OnceValue(func() *regexp.Regexp {
 // Caused reports whether an error's text looks like the fence's doing. The same
 // words can have other causes, so it means something only for a fenced run.
 func Caused(message string) bool {
+	if strings.Contains(message, relayPrefix) {
+		return false // Terraform has lost a provider that died
+	}
 	// Terraform wraps long lines, and draws a bar before each.
 	words := strings.Fields(strings.ReplaceAll(message, "│", " "))
 	return symptoms().MatchString(strings.Join(words, " "))

@@ -32,6 +32,9 @@ const (
 	providerLink = "provider"
 )
 
+// relayPrefix starts the name of the socket on which Terraform reaches a shim.
+const relayPrefix = "@tfbisect-"
+
 // New prepares a fence. control is an empty private folder, which the caller
 // removes afterwards. Everything in the writable folders can really be changed
 // or connected to, so they must hold no hard link to a file that matters.

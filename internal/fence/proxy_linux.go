@@ -28,15 +28,7 @@ var quiet = log.New(io.Discard, "", 0)
 // serveProxy runs the far end of the tunnels, outside the fence: an HTTP proxy
 // that decrypts nothing and goes through the proxies that env names.
 func serveProxy(listener net.Listener, env []string) (stop func()) {
-	vars := map[string]string{}
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		vars[name] = value
-	}
-	get := func(name string) string { return cmp.Or(vars[name], vars[strings.ToLower(name)]) }
-	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	upstream := config.ProxyFunc()
-
+	upstream := usersProxies(env)
 	plain := &httputil.ReverseProxy{
 		// Signed requests must arrive with their query as it was written.
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
@@ -64,6 +56,18 @@ func serveProxy(listener net.Listener, env []string) (stop func()) {
 	})}
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }
+}
+
+// usersProxies picks the proxy for a URL as a Go program started with env would.
+func usersProxies(env []string) func(*url.URL) (*url.URL, error) {
+	vars := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		vars[name] = value
+	}
+	get := func(name string) string { return cmp.Or(vars[name], vars[strings.ToLower(name)]) }
+	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+	return config.ProxyFunc()
 }
 
 func badGateway(w http.ResponseWriter, err error) {

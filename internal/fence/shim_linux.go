@@ -28,7 +28,7 @@ func (f *Fence) runShim() (int, error) {
 		return 0, fmt.Errorf("opening a tunnel: %w", err)
 	}
 	// An abstract socket belongs to the fence's network namespace and has no file.
-	listener, err := net.Listen("unix", "@tfbisect-"+rand.Text())
+	listener, err := net.Listen("unix", relayPrefix+rand.Text())
 	if err != nil {
 		return 0, fmt.Errorf("opening a relay: %w", err)
 	}
