@@ -46,8 +46,7 @@ func command(ctx context.Context, dir, program string, extra map[string]string, 
 		}
 	}
 	maps.Copy(env, map[string]string{
-		"PWD": dir, "GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "force",
-		"GIT_NO_REPLACE_OBJECTS": "1", "GIT_LFS_SKIP_SMUDGE": "1",
+		"PWD": dir, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_LFS_SKIP_SMUDGE": "1",
 	})
 	maps.Copy(env, extra)
 	return launch.Command(ctx, dir, launch.Spec{Path: path, Env: env}, args...), nil

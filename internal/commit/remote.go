@@ -24,7 +24,8 @@ func parseRemote(source string) *url.URL {
 
 func webURL(source string) string {
 	u := parseRemote(source)
-	if u == nil {
+	// A slash in a password puts the rest of it in the path.
+	if u == nil || strings.Contains(u.Path, "@") {
 		return ""
 	}
 	web := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(strings.TrimRight(u.Path, "/"), ".git")}

@@ -129,6 +129,7 @@ func TestWebURL(t *testing.T) {
 		"https://me:pw@git.example:8443/a/p/?x=y": "https://git.example:8443/a/p",
 		"git@github.com:acme/p.git":               "https://github.com/acme/p",
 		"ssh://git@git.example:2222/group/a/p":    "https://git.example/group/a/p",
+		"https://me:12/pw@git.example/p":          "",
 		"work:acme/p":                             "",
 		"file:///srv/p.git":                       "",
 		"/srv/p.git":                              "",
