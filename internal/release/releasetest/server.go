@@ -149,6 +149,9 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	case rel.sumsName() + ".sig":
 		s.sign(w, rel.sums())
 	case rel.zipName():
+		if r.Method == http.MethodHead {
+			return // Terraform asks this before each download
+		}
 		s.mu.Lock()
 		s.downloads[rel.label]++
 		s.mu.Unlock()
