@@ -103,9 +103,14 @@ func bodyValues(body hcl.Body, eval func(hcl.Expression) cty.Value) map[string]c
 	return values
 }
 
-func blockRange(b *hcl.Block) hcl.Range {
-	if native, ok := b.Body.(*hclsyntax.Body); ok {
-		return hcl.RangeOver(b.TypeRange, native.SrcRange)
+// blockRange covers all of b, braces included, if it is in native syntax.
+func blockRange(parent hcl.Body, b *hcl.Block) hcl.Range {
+	if native, ok := parent.(*hclsyntax.Body); ok {
+		for _, candidate := range native.Blocks {
+			if candidate.TypeRange == b.TypeRange {
+				return candidate.Range()
+			}
+		}
 	}
 	return b.DefRange
 }

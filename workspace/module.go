@@ -158,7 +158,7 @@ func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
 			}
 			m.backend = inner
 		}
-		blank(text, inner.TypeRange, blockRange(inner))
+		blank(text, inner.TypeRange, blockRange(b.Body, inner))
 	}
 	return nil
 }

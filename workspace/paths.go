@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -47,7 +48,11 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 			if base == "" {
 				continue
 			}
-			if err := t.addRelative(base, word, partial); err != nil {
+			err := t.addRelative(base, word, partial)
+			if err == nil && !partial { // Terraform's own functions drop "link/.." without following it
+				err = t.addRelative(base, path.Clean(word), false)
+			}
+			if err != nil {
 				return err
 			}
 		}
