@@ -33,7 +33,7 @@ func tidy(src []byte) []byte {
 				continue
 			}
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenEOF:
-			if endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) || endsIn(hclsyntax.TokenOBrack, newline) {
+			if endsIn(hclsyntax.TokenComma) || endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) || endsIn(hclsyntax.TokenOBrack, newline) {
 				out = out[:len(out)-1]
 			}
 		case hclsyntax.TokenTemplateSeqEnd:

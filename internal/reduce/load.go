@@ -10,13 +10,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -35,8 +30,6 @@ type origin struct {
 	// failing holds the ids of the failing resources, and failingPath those of the module calls above them too.
 	failing, failingPath []string
 }
-
-var configName = regexp.MustCompile(`^(.*)\.(tf|tofu)(\.json)?$`)
 
 type loader struct {
 	*config
@@ -58,6 +51,10 @@ func load(in Input) (*config, error) {
 	}
 	if err := l.module(o.root, ""); err != nil {
 		return nil, err
+	}
+	if unread := l.index().callers[""]; len(unread) > 0 {
+		// Which providers it uses is unknown, so none could safely be dropped.
+		return nil, fmt.Errorf("%s: module %q has not been fetched; run terraform init", unread[0].file, unread[0].name())
 	}
 	l.withholdChildDefaults()
 	if err := l.readValues(); err != nil {
@@ -121,6 +118,8 @@ func (l *loader) findFetched() error {
 	for _, m := range manifest.Modules {
 		if _, rest, ok := strings.Cut(filepath.ToSlash(m.Dir), ".terraform/modules/"); ok {
 			l.installed[m.Key] = path.Join(l.fetched, rest)
+		} else if !filepath.IsAbs(m.Dir) {
+			l.installed[m.Key] = path.Join(l.root, filepath.ToSlash(m.Dir))
 		}
 	}
 	return nil
@@ -167,97 +166,5 @@ func (l *loader) module(dir, key string) error {
 			}
 		}
 	}
-	return nil
-}
-
-// configFiles lists the files that the CLI reads in a module, override files last.
-func (l *loader) configFiles(dir string) ([]string, error) {
-	entries, err := os.ReadDir(l.onDisk(dir))
-	if err != nil {
-		return nil, err
-	}
-	tofu := l.in.DefaultHost == "registry.opentofu.org"
-	var plain, overrides []string
-	for _, e := range entries {
-		m := configName.FindStringSubmatch(e.Name())
-		if m == nil || e.IsDir() || strings.HasPrefix(e.Name(), ".") || m[2] == "tofu" && !tofu {
-			continue
-		}
-		if tofu && m[2] == "tf" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == m[1]+".tofu"+m[3] }) {
-			continue
-		}
-		if isOverride(e.Name()) {
-			overrides = append(overrides, e.Name())
-		} else {
-			plain = append(plain, e.Name())
-		}
-	}
-	return append(plain, overrides...), nil
-}
-
-func isOverride(file string) bool {
-	return strings.HasSuffix("_"+configName.ReplaceAllString(path.Base(file), "$1"), "_override")
-}
-
-func (l *loader) file(name string) error {
-	src, err := readText(l.onDisk(name))
-	if err != nil {
-		return err
-	}
-	l.lines += countLines(src)
-	if path.Ext(name) == ".json" {
-		return l.jsonFile(name, src)
-	}
-	f, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
-	if diags.HasErrors() {
-		return diags
-	}
-	for _, b := range f.Body.(*hclsyntax.Body).Blocks {
-		if b.Type != "locals" {
-			err = cmp.Or(err, l.add(parseBlock(name, b.Range().SliceBytes(src), l.serial)))
-			continue
-		}
-		for _, a := range inOrder(b.Body.Attributes) {
-			err = cmp.Or(err, l.add(parseBlock(name, fmt.Appendf(nil, "locals {\n%s\n}", a.SrcRange.SliceBytes(src)), l.serial)))
-		}
-	}
-	return err
-}
-
-func (l *loader) jsonFile(name string, src []byte) (err error) {
-	if _, diags := hcljson.Parse(src, name); diags.HasErrors() {
-		return diags
-	}
-	for _, top := range members(src) {
-		eachJSONBlock(top.key, nil, top.value, func(labels []string, body object) {
-			bodies := []object{body}
-			if top.key == "locals" {
-				bodies = slices.Collect(slices.Chunk(body, 1))
-			}
-			for _, body := range bodies {
-				err = cmp.Or(err, l.add(parseJSONBlock(name, top.key, labels, body.bytes(), l.serial)))
-			}
-		})
-	}
-	return err
-}
-
-func (l *loader) add(b *block, err error) error {
-	if err != nil {
-		return err
-	}
-	if want, ok := labelCount[b.kind]; ok && len(b.labels) != want {
-		return fmt.Errorf("%s: a %s block takes %d labels", b.file, b.kind, want)
-	}
-	l.serial++
-	switch b.kind {
-	case "provider":
-		b = b.unset("version")
-	case "terraform":
-		if b = l.takeSettings(b); len(b.refs) == 0 {
-			return nil
-		}
-	}
-	l.blocks = append(l.blocks, b)
 	return nil
 }

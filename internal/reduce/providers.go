@@ -139,4 +139,3 @@ func (c *config) mentionedProviders() []string {
 func (o *origin) isSubject(address string) bool {
 	return !o.in.Subject.IsZero() && o.in.Subject.String() == address
 }
-

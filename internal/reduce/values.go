@@ -100,7 +100,11 @@ func (l *loader) passDown(dir, name string, v cty.Value) {
 		for l.has(id(call.dir(), "var", outer)) {
 			outer += "_"
 		}
-		declared, err := parseBlock(path.Join(call.dir(), "variables.tf"), fmt.Appendf(nil, "variable %s {}", quote(outer)), 0)
+		file := call.file
+		if call.syntax == nil || isOverride(file) {
+			file = path.Join(call.dir(), "withheld.tf")
+		}
+		declared, err := parseBlock(file, fmt.Appendf(nil, "variable %s {}", quote(outer)), 0)
 		if err != nil {
 			continue
 		}
