@@ -52,7 +52,7 @@ func TestTunnelsOpenUntilTheirOwnChange(t *testing.T) {
 	must(t, err)
 	var out strings.Builder
 	err = tf.ApplyJSON(t.Context(), &out, tfexec.DirOrPlan("plan"))
-	if err == nil || !strings.Contains(out.String(), "proxyconnect") {
+	if err == nil || !strings.Contains(out.String(), "sample_queue.b: Creation errored") {
 		t.Errorf("the last create was not refused: %v\n%s", err, &out)
 	}
 	for _, name := range []string{"a", "b", "other"} {
