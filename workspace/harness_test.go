@@ -116,7 +116,7 @@ func terraform(ctx context.Context, dir string, args ...string) (string, error) 
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, cli, args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_DATA_DIR=", "TF_CLI_CONFIG_FILE="+os.DevNull)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_DATA_DIR=")
 	out, err := cmd.Output()
 	if exit, ok := err.(*exec.ExitError); ok {
 		err = fmt.Errorf("%v: %w\n%s", args, err, exit.Stderr)

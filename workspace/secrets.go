@@ -60,7 +60,12 @@ func splitName(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(b.String()), func(r rune) bool { return strings.ContainsRune("_-. ", r) })
 }
 
-type secretSet map[string]bool
+type secretSet struct {
+	values map[string]bool
+	names  map[string]bool // what LooksSecret said: a state repeats a few names very often
+}
+
+func newSecretSet() secretSet { return secretSet{map[string]bool{}, map[string]bool{}} }
 
 type leafFunc func(path []string, value string)
 
@@ -69,23 +74,32 @@ func (set secretSet) collector(all bool) leafFunc {
 	return func(path []string, value string) {
 		if strings.Contains(value, "://") {
 			for _, m := range urlPassword.FindAllStringSubmatch(value, -1) {
-				set[m[1]] = true
+				set.values[m[1]] = true
 			}
 		}
-		if value != "" && (all || underSecretName(path)) {
-			set[value] = true
+		if value != "" && (all || set.underSecretName(path)) {
+			set.values[value] = true
 		}
 	}
 }
 
 // underSecretName is true of credentials.value, but not of secret.name.
-func underSecretName(path []string) bool {
-	at := slices.IndexFunc(path, LooksSecret)
-	return at >= 0 && !slices.Contains(plainEndings, path[len(path)-1])
+func (set secretSet) underSecretName(path []string) bool {
+	for _, name := range path {
+		secret, known := set.names[name]
+		if !known {
+			secret = LooksSecret(name)
+			set.names[name] = secret
+		}
+		if secret {
+			return !slices.Contains(plainEndings, path[len(path)-1])
+		}
+	}
+	return false
 }
 
 func (set secretSet) addInstance(in *stateInstance) {
-	eachJSONLeaf(in.Attributes, nil, set.collector(false))
+	eachJSONLeaf(in.Attributes, make([]string, 0, 16), set.collector(false))
 	for _, raw := range in.Sensitive {
 		var steps []struct{ Value any }
 		if json.Unmarshal(raw, &steps) != nil || len(steps) == 0 {
@@ -178,7 +192,7 @@ func (set secretSet) addConfiguration(root *call) {
 
 // Secrets lists the values, however short, that are marked sensitive or have a
 // credential-like name in the variables, the configuration or the state.
-func (s *Snapshot) Secrets() []string { return sortedKeys(s.secrets) }
+func (s *Snapshot) Secrets() []string { return slices.Clone(s.secrets) }
 
 // StateValue is one string or number among a resource's attributes.
 type StateValue struct {

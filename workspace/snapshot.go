@@ -42,7 +42,7 @@ type Snapshot struct {
 	configured map[tfaddr.Provider]bool
 	inState    map[string]tfaddr.Provider
 	managed    []string
-	secrets    secretSet
+	secrets    []string
 
 	mu   sync.Mutex
 	idle []*copyOf
@@ -56,7 +56,7 @@ func (c *Config) Snapshot(ctx context.Context, dir string, tools Tools) (*Snapsh
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the sandboxes: %w", err)
 	}
-	s := &Snapshot{dir: dir, top: filepath.Join(dir, "tree"), secrets: secretSet{}}
+	s := &Snapshot{dir: dir, top: filepath.Join(dir, "tree")}
 	if err := s.fill(ctx, c, tools); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -244,10 +244,8 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 		s.UsesCwd = s.UsesCwd || n.mod.usesCwd
 	}
 	s.ResourceCount, s.managed = max(blocks, state.instances), state.managed
-	if state.secrets != nil {
-		s.secrets = state.secrets
-	}
-	s.secrets.addConfiguration(s.root)
+	state.secrets.addConfiguration(s.root)
+	s.secrets = sortedKeys(state.secrets.values)
 	if c.Backend != nil && len(state.resources) == 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("The %s backend holds no resources for workspace %s, so the runs started from an empty state.", c.Backend.Type, c.Workspace))
 	}

@@ -1,13 +1,19 @@
 package workspace
 
 import (
+	"archive/zip"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/fstest"
 )
 
 func TestPathsOutsideTheRoot(t *testing.T) {
@@ -101,6 +107,45 @@ func TestFetchedModules(t *testing.T) {
 	must(t, realGet.GetModules(t.Context(), root))
 	must(t, os.RemoveAll(filepath.Join(plain, "repo"))) // so only the user's copy can serve
 	check()
+}
+
+func TestRegistryModuleIsFetchedOnce(t *testing.T) {
+	var requests atomic.Int32
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		switch path.Base(r.URL.Path) {
+		case "versions":
+			_, _ = fmt.Fprint(w, `{"modules":[{"versions":[{"version":"1.2.0"}]}]}`)
+		case "download":
+			w.Header().Set("X-Terraform-Get", "/module.zip")
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			archive := zip.NewWriter(w)
+			_ = archive.AddFS(fstest.MapFS{"main.tf": {Mode: 0o644, Data: []byte(`output "text" { value = "registry" }`)}})
+			_ = archive.Close()
+		}
+	}))
+	defer registry.Close()
+	dir := folder(t, files{
+		"cli.tfrc": `host "modules.invalid" { services = { "modules.v1" = "` + registry.URL + `/" } }`,
+		"main.tf": `module "m" {
+			  source  = "modules.invalid/acme/thing/any"
+			  version = "~> 1.0"
+			}
+			output "result" { value = module.m.text }`,
+	})
+	t.Setenv("TF_CLI_CONFIG_FILE", filepath.Join(dir, "cli.tfrc"))
+	s := snapshot(t, Options{Dir: dir}, realGet)
+	must(t, realGet.GetModules(t.Context(), dir))
+	must(t, os.Rename(filepath.Join(dir, dataDirName), filepath.Join(dir, "data")))
+	list := filepath.Join(dir, "data/modules/modules.json")
+	must(t, os.WriteFile(list, []byte(strings.ReplaceAll(read(t, list), dataDirName, "data")), 0o644))
+	t.Setenv("TF_DATA_DIR", "data")
+
+	requests.Store(0)
+	same(t, "result", result(t, open(t, s)), `"registry"`)
+	same(t, "result from the user's copy", result(t, open(t, snapshot(t, Options{Dir: dir}, realGet))), `"registry"`)
+	same(t, "further requests", requests.Load(), 0)
 }
 
 func TestReusedSandboxIsAsGoodAsNew(t *testing.T) {

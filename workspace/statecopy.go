@@ -49,7 +49,7 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 	} else {
 		f, err := os.Open(c.stateFile)
 		if errors.Is(err, fs.ErrNotExist) {
-			return &stateSummary{}, nil
+			return &stateSummary{secrets: newSecretSet()}, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot read the state: %w", err)
 		}
@@ -71,7 +71,7 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 	case empty && c.opts.StateFile != "":
 		return nil, fmt.Errorf("%s is empty; check that `terraform state pull` printed something", name)
 	case empty:
-		return &stateSummary{}, os.Remove(path)
+		return &stateSummary{secrets: newSecretSet()}, os.Remove(path)
 	}
 	summary, err := summarise(path)
 	if err != nil {
@@ -81,7 +81,7 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 }
 
 func summarise(path string) (*stateSummary, error) {
-	sum := &stateSummary{secrets: secretSet{}}
+	sum := &stateSummary{secrets: newSecretSet()}
 	hash := sha256.New()
 	canonical := json.NewEncoder(hash) // cannot fail on what was decoded from JSON
 	var keys []string

@@ -16,21 +16,27 @@ import (
 var nestedBlock = map[string]string{"kubernetes": "exec", "oss": "assume_role", "cos": "assume_role"}
 
 // writeModule writes a backend block, and the record that init would leave of it.
-// Terraform goes ahead only if the two decode to the same value.
-func (s settings) writeModule(backendType, dir, dataDir string) error {
+// Terraform goes ahead only if the two decode to the same value. single says
+// whether the CLI takes the backend's nested block as one object or as a list.
+func (s settings) writeModule(backendType, dir, dataDir string, single bool) error {
 	file := hclwrite.NewEmptyFile()
 	body := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{backendType}).Body()
-	saved := maps.Clone(s)
+	arguments, saved := maps.Clone(s), maps.Clone(s)
 	if name, ok := nestedBlock[backendType]; ok {
-		var blocks []cty.Value // an absent block decodes as an empty list, not as null
+		var blocks []cty.Value
 		for _, inner := range s.objects(name) {
 			inner.writeArguments(body.AppendNewBlock(name, nil).Body())
 			blocks = append(blocks, cty.ObjectVal(inner))
 		}
-		saved[name] = cty.TupleVal(blocks)
-		delete(s, name)
+		delete(arguments, name)
+		delete(saved, name)
+		if !single {
+			saved[name] = cty.TupleVal(blocks)
+		} else if len(blocks) > 0 {
+			saved[name] = blocks[0]
+		}
 	}
-	s.writeArguments(body)
+	arguments.writeArguments(body)
 	record, err := ctyjson.SimpleJSONValue{Value: cty.ObjectVal(settings{
 		"version": cty.NumberIntVal(3),
 		"backend": cty.ObjectVal(settings{"type": cty.StringVal(backendType), "config": cty.ObjectVal(saved)}),

@@ -25,6 +25,8 @@ const (
 	useCopy          = "save the state with `terraform state pull > FILE` and pass that file with --state"
 )
 
+var errSettings = errors.New("its settings are not accepted; check their names and values, --backend-config included, or " + useCopy)
+
 // Request says which state to read, and with what.
 type Request struct {
 	Backend       *workspace.Backend
@@ -74,10 +76,15 @@ func pull(ctx context.Context, req Request) ([]byte, error) {
 	}
 	s.forbidWrites(b.Type)
 	s.anchorPaths(b.Dir)
-	return pullWithCLI(ctx, req, s)
+	state, err := pullWithCLI(ctx, req, s, false)
+	if errors.Is(err, errSettings) && nestedBlock[b.Type] != "" {
+		// Releases differ on the block's shape, and refuse the wrong one before they connect.
+		return pullWithCLI(ctx, req, s, true)
+	}
+	return state, err
 }
 
-func pullWithCLI(ctx context.Context, req Request, s settings) (state []byte, err error) {
+func pullWithCLI(ctx context.Context, req Request, s settings, singleBlock bool) (state []byte, err error) {
 	if err := os.MkdirAll(req.Scratch, 0o700); err != nil {
 		return nil, err
 	}
@@ -90,7 +97,7 @@ func pullWithCLI(ctx context.Context, req Request, s settings) (state []byte, er
 	if err != nil {
 		return nil, err
 	}
-	if err := s.writeModule(req.Backend.Type, dir, dataDir); err != nil {
+	if err := s.writeModule(req.Backend.Type, dir, dataDir, singleBlock); err != nil {
 		return nil, err
 	}
 	env := anchoredEnv(req.Backend.Dir)
@@ -104,6 +111,8 @@ func pullWithCLI(ctx context.Context, req Request, s settings) (state []byte, er
 		if err != nil {
 			return nil, explain(err)
 		}
+		// The list starts with default. Words before that come from warnings.
+		names = names[max(0, slices.Index(names, defaultWorkspace)):]
 		if !slices.Contains(names, req.Workspace) {
 			return nil, fmt.Errorf("it has no workspace %q; choose one of %s with --workspace", req.Workspace, strings.Join(names, ", "))
 		}
@@ -127,7 +136,7 @@ func explain(err error) error {
 		return errors.New("the state is encrypted or is not a state, and tfbisect does not decrypt; " +
 			"run `tofu state pull > FILE` in the folder and pass that file with --state")
 	case strings.Contains(text, "Backend initialization required"):
-		return errors.New("its settings are not accepted; check their names and values, --backend-config included, or " + useCopy)
+		return errSettings
 	}
 	return fmt.Errorf("%s. Check your credentials and the backend's settings (add missing ones with --backend-config), or %s", text, useCopy)
 }
