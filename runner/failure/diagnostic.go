@@ -99,6 +99,11 @@ func (d Diagnostic) PluginLost() bool {
 	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error")
 }
 
+var interrupted = regexp.MustCompile(`(?i)execution halted|operation cancel+ed|context cancel+ed|signal: (killed|interrupt|terminated)`)
+
+// Interrupted reports whether the error is one that stopping a run brings about.
+func (d Diagnostic) Interrupted() bool { return d.PluginLost() || interrupted.MatchString(d.String()) }
+
 // BlamesProvider reports whether Terraform itself calls the error a provider's bug.
 func (d Diagnostic) BlamesProvider() bool {
 	return strings.HasPrefix(d.Summary, "Provider produced ") || strings.HasPrefix(d.Summary, "Provider returned invalid ")

@@ -56,17 +56,22 @@ func Parse(output string) *Failure {
 	if crash == nil {
 		return FromErrors(diagnostics)
 	}
-	crash.Errors = diagnostics
+	crash.Blame(diagnostics)
+	return crash
+}
+
+// Blame adds to a crash the resources and the call that the run's errors name.
+func (f *Failure) Blame(diagnostics []Diagnostic) {
+	f.Errors = diagnostics
 	for _, d := range diagnostics {
 		if !d.PluginLost() {
 			continue
 		}
-		crash.Addresses = addAddress(crash.Addresses, d.Address)
-		if m := rpcInError.FindStringSubmatch(d.Detail); m != nil && crash.RPC == "" {
-			crash.RPC = m[1]
+		f.Addresses = addAddress(f.Addresses, d.Address)
+		if m := rpcInError.FindStringSubmatch(d.Detail); m != nil && f.RPC == "" {
+			f.RPC = m[1]
 		}
 	}
-	return crash
 }
 
 // FromErrors makes a failure of a run's errors, or returns nil if there are none.

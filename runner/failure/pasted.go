@@ -2,6 +2,7 @@ package failure
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -42,6 +43,21 @@ func Clean(text string) string {
 	}
 	return out.String()
 }
+
+// Resembles reports whether got is a failure that was pasted from elsewhere,
+// where resources have other names and an error may run on into prose.
+func Resembles(pasted, got *Failure) bool {
+	if pasted.Kind == Error && got.Kind == Error {
+		return slices.ContainsFunc(got.Errors, func(d Diagnostic) bool {
+			return strings.HasPrefix(gist(anonymous(pasted.Errors[0])), gist(anonymous(d)))
+		})
+	}
+	anywhere := *pasted
+	anywhere.Addresses = nil
+	return Compare(&anywhere, got) != Unlike
+}
+
+func anonymous(d Diagnostic) string { return strings.ReplaceAll(d.String(), d.Address, "") }
 
 // Releases returns the versions that text gives for each provider type, and for
 // "Terraform". The file name of a crashed plugin outranks any other mention.

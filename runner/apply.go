@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// Fenced says how an apply met the fence.
+type Fenced struct {
+	// Refused is set if the fence refused anything, and RefusedChange if it did
+	// so once a change had been handed to a provider.
+	Refused, RefusedChange bool
+	// Stopped is set if the apply was ended early: it kept trying, or a provider had crashed.
+	Stopped bool
+	// Errors are those that the fence, or stopping the apply, caused. They are
+	// not part of the outcome's failure.
+	Errors []failure.Diagnostic
+}
+
+// afterCrash is how long Terraform gets to name the resources that a crash hit.
+const afterCrash = time.Second
+
+// ApplyFenced applies the saved plan where it can change nothing outside the
+// sandbox. Once the fence has refused something, the apply is stopped when it
+// has made no progress for as long as patience.
+func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration) (*Outcome, error) {
+	if err := os.Mkdir(r.path("f"), 0o700); err != nil {
+		return nil, err
+	}
+	f, err := fence.New(r.path("f"), r.Sandbox.Root, r.dir)
+	if err != nil {
+		return nil, err
+	}
+	shims := map[tfaddr.Provider]string{}
+	for provider, executable := range r.Providers {
+		if shims[provider], err = f.Shim(executable); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.writeCLIConfig(shims, ""); err != nil {
+		return nil, err
+	}
+
+	var crashed time.Time
+	stopped := make(chan struct{}, 1)
+	o, err := r.observe(ctx, r.apply(launch.Spec{Fence: f, Stop: launch.Drain}), func(e *events) bool {
+		if crashed.IsZero() && len(f.Crashes()) > 0 {
+			crashed = time.Now()
+		}
+		refused := f.Refusals().First
+		stuck := !refused.IsZero() && time.Since(refused) > patience && time.Since(e.lastChange()) > patience
+		if stuck || !crashed.IsZero() && time.Since(crashed) > afterCrash {
+			select {
+			case stopped <- struct{}{}:
+			default:
+			}
+		}
+		return len(stopped) > 0
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	refusals, firstChange := f.Refusals(), f.FirstChange()
+	o.Fence = &Fenced{
+		Refused:       !refusals.First.IsZero(),
+		RefusedChange: !firstChange.IsZero() && refusals.Last.After(firstChange),
+		Stopped:       len(stopped) > 0,
+	}
+	// Through the relay Terraform may not see the trace, and a stopped one prints none.
+	if crashes := f.Crashes(); len(crashes) > 0 {
+		o.addTrace(o.Output, "Stack trace from the "+crashes[0].Plugin+" plugin:\n\n"+crashes[0].Trace)
+	}
+	o.setAsideFenceErrors()
+	return o, r.writeCLIConfig(r.providerDirs(), "")
+}
+
+func (o *Outcome) setAsideFenceErrors() {
+	if o.Failure == nil || o.Failure.Kind != failure.Error {
+		return
+	}
+	var own []failure.Diagnostic
+	for _, d := range o.Failure.Errors {
+		if !d.BlamesProvider() && (o.Fence.Stopped && d.Interrupted() || !d.PluginLost() && fence.Caused(d.String())) {
+			o.Fence.Errors = append(o.Fence.Errors, d)
+		} else {
+			own = append(own, d)
+		}
+	}
+	// A provider may hide why a call failed. If nothing else accounts for a
+	// refusal, such an error is the fence's.
+	unexplained := o.Fence.Refused && len(o.Fence.Errors) == 0
+	own = slices.DeleteFunc(own, func(d failure.Diagnostic) bool {
+		hidden := unexplained && !d.BlamesProvider() && !d.PluginLost()
+		if hidden {
+			o.Fence.Errors = append(o.Fence.Errors, d)
+		}
+		return hidden
+	})
+	o.Failure = failure.FromErrors(own)
+}
+
+func (r *Run) apply(spec launch.Spec) command {
+	return r.terraform(spec, func(ctx context.Context, tf *tfexec.Terraform) error {
+		return tf.Apply(ctx, tfexec.DirOrPlan(r.path(planFile)))
+	})
+}
+
+// ApplyUnfenced really applies the saved plan. Only the timeout stops it, and gently.
+func (r *Run) ApplyUnfenced() (*Outcome, error) {
+	return r.observe(context.Background(), r.apply(launch.Spec{Stop: launch.Gentle}), nil)
+}
+
+// DestroyUnfenced really destroys everything in the sandbox's state.
+func (r *Run) DestroyUnfenced() error {
+	// A refresh is one more place for this release to crash, and finds nothing new.
+	options := []tfexec.DestroyOption{tfexec.Refresh(false)}
+	for _, file := range r.Sandbox.VarFiles {
+		options = append(options, tfexec.VarFile(file))
+	}
+	o, err := r.observe(context.Background(), r.terraform(launch.Spec{Stop: launch.Gentle}, func(ctx context.Context, tf *tfexec.Terraform) error {
+		return tf.Destroy(ctx, options...)
+	}), nil)
+	switch {
+	case err != nil || o.Complete:
+		return err
+	case o.Cut != "":
+		return errors.New("it " + o.Cut)
+	case o.Failure != nil:
+		return errors.New(o.Failure.Message)
+	}
+	return errors.New("it ended without a summary")
+}

@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"regexp"
+	"sync"
+	"time"
+)
+
+// keep is how much of each end of an output is held.
+const keep = 1 << 20
+
+// A capture holds both ends of an output, and stops the command if it passes a limit.
+type capture struct {
+	limit  int64
+	stop   context.CancelCauseFunc
+	copyTo io.Writer
+	// line sees each line. terraform-exec writes whole lines.
+	line func([]byte)
+
+	head, tail []byte
+	total      int64
+}
+
+func (c *capture) Write(p []byte) (int, error) {
+	if c.total += int64(len(p)); c.total > c.limit {
+		c.stop(flooded)
+		return len(p), nil
+	}
+	if c.copyTo != nil {
+		_, _ = c.copyTo.Write(p) // a broken display must not change a verdict
+	}
+	if c.line != nil {
+		for line := range bytes.Lines(p) {
+			c.line(line)
+		}
+	}
+	room := min(len(p), keep-len(c.head))
+	c.head, c.tail = append(c.head, p[:room]...), append(c.tail, p[room:]...)
+	if len(c.tail) > 2*keep {
+		c.tail = c.tail[:copy(c.tail, c.tail[len(c.tail)-keep:])]
+	}
+	return len(p), nil
+}
+
+func (c *capture) String() string {
+	if c.total > int64(len(c.head)+len(c.tail)) {
+		return string(c.head) + "\n[...]\n" + string(c.tail)
+	}
+	return string(c.head) + string(c.tail)
+}
+
+var (
+	summaryLine = regexp.MustCompile(`^(Plan: \d+ to |No changes\.|Changes to Outputs:|(Apply|Destroy) complete! )`)
+	changeLine  = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: (?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
+)
+
+// events follows the progress that Terraform prints.
+type events struct {
+	mu                sync.Mutex
+	summary           bool
+	started, finished map[string]bool
+	last              time.Time // when a change last began or ended
+}
+
+func newEvents() *events { return &events{started: map[string]bool{}, finished: map[string]bool{}} }
+
+func (e *events) read(line []byte) {
+	if len(line) == 0 || line[0] == ' ' {
+		return // the body of a plan
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if summaryLine.Match(line) {
+		e.summary = true
+	} else if !bytes.Contains(line, []byte(": Refreshing state...")) {
+		if m := changeLine.FindSubmatch(line); m != nil {
+			e.started[string(m[1])], e.finished[string(m[1])] = true, len(m[2]) == 0
+			e.last = time.Now()
+		}
+	}
+}
+
+func (e *events) lastChange() time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.last
+}
+
+func (e *events) fill(o *Outcome) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	o.Complete, o.Started, o.Finished = e.summary, maps.Clone(e.started), maps.Clone(e.finished)
+}

@@ -1,0 +1,152 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// An Outcome is what one command did.
+type Outcome struct {
+	// Complete is set if the command ran to its end, as its own summary shows.
+	Complete bool
+	Failure  *failure.Failure
+	// Cut says why the command was stopped, if it hung or flooded its output.
+	Cut      string
+	ExitCode int
+	// Output is stdout and then stderr, each without its middle if it is long.
+	Output string
+	// Started and Finished hold the resources whose changes began and succeeded.
+	Started, Finished map[string]bool
+	// Changed is set if a plan has anything to do.
+	Changed bool
+	Took    time.Duration
+	// Fence is set for an apply behind the fence.
+	Fence *Fenced
+}
+
+const (
+	providerLog = "providers.log"
+	// maxOutput is the most that a command may print or log. terraform-exec holds
+	// all of stderr in memory, hence the lower limit there.
+	maxOutput, maxStderr = 512 << 20, 16 << 20
+	pollEvery            = 20 * time.Millisecond
+)
+
+// A cut is a reason to stop a command that leaves it without a verdict.
+type cut string
+
+func (c cut) Error() string { return string(c) }
+
+const flooded = cut("flooded its output")
+
+// errEnough stops a command whose verdict is certain.
+var errEnough = errors.New("the verdict is certain")
+
+// A command runs a program with the given outputs.
+type command func(ctx context.Context, stdout, stderr io.Writer) error
+
+// terraform makes a command of a call to terraform-exec.
+func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Terraform) error) command {
+	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		spec.Path, spec.Env = r.Terraform, r.env()
+		tf, err := launch.Terraform(r.Sandbox.Dir, spec)
+		if err != nil {
+			return err
+		}
+		tf.SetStdout(stdout)
+		tf.SetStderr(stderr)
+		return call(ctx, tf)
+	}
+}
+
+// observe runs a command within the job's limits. If enough is set, it is asked
+// now and then whether to stop.
+func (r *Run) observe(ctx context.Context, run command, enough func(*events) bool) (*Outcome, error) {
+	limited, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	timer := time.AfterFunc(r.Timeout, func() { stop(cut(fmt.Sprintf("timed out after %s", r.Timeout))) })
+	defer timer.Stop()
+
+	seen := newEvents()
+	stdout := &capture{limit: maxOutput, stop: stop, copyTo: r.Log, line: seen.read}
+	stderr := &capture{limit: maxStderr, stop: stop, copyTo: r.Log}
+	if enough != nil || r.Tofu {
+		go r.poll(limited, stop, func() bool { return enough != nil && enough(seen) })
+	}
+	began := time.Now()
+	err := run(limited, stdout, stderr)
+	cause := context.Cause(limited)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+
+	o := &Outcome{Output: stdout.String() + "\n" + stderr.String(), Took: time.Since(began)}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		o.ExitCode = exit.ExitCode()
+	} else if err != nil && cause == nil {
+		return nil, fmt.Errorf("running %s: %w", r.Terraform, err)
+	}
+	if o.Failure = failure.Parse(stderr.String()); o.Failure != nil && o.Failure.LostTrace() {
+		o.addTrace(stderr.String(), r.loggedTrace())
+	}
+	if err != nil && strings.Contains(strings.Join(strings.Fields(stderr.String()), " "), "no space left on device") {
+		return nil, errors.New("the disk is full: free some space, for example with `tfbisect cache clear`")
+	}
+	if reason, ok := errors.AsType[cut](cause); ok && err != nil {
+		o.Cut = string(reason)
+	}
+	seen.fill(o)
+	o.Complete = o.Complete && err == nil && o.Failure == nil
+	return o, nil
+}
+
+func (r *Run) poll(ctx context.Context, stop context.CancelCauseFunc, enough func() bool) {
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if info, err := os.Stat(r.path(providerLog)); err == nil && info.Size() > maxOutput {
+			stop(flooded)
+		} else if enough() {
+			stop(errEnough)
+		}
+	}
+}
+
+// loggedTrace returns the end of the providers' log, as they wrote it.
+func (r *Run) loggedTrace() string {
+	file, err := os.Open(r.path(providerLog))
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	_, _ = file.Seek(-keep, io.SeekEnd) // fails for a shorter file, which is then read whole
+	text, _ := io.ReadAll(file)
+	return failure.Clean(string(text))
+}
+
+// addTrace takes the failure from a trace that reached us by another way than Terraform's output.
+func (o *Outcome) addTrace(printed, trace string) {
+	if crash := failure.Parse("\n" + trace); crash != nil && crash.Kind == failure.Crash {
+		if f := failure.Parse(printed); f != nil {
+			crash.Blame(f.Errors)
+		}
+		o.Failure = crash
+		o.Output += "\n" + crash.Trace + "\n"
+	}
+}

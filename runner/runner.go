@@ -1,0 +1,153 @@
+// Package runner runs Terraform in one sandbox, with the given provider builds,
+// and says what happened.
+//
+// No run needs `terraform init`: every provider is given through dev_overrides,
+// which outranks whatever the configuration pins.
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// Main must be the first call of a program that uses this package, which starts
+// that program again to supervise each command.
+func Main() { launch.Main() }
+
+// A Job says what to run, and where.
+type Job struct {
+	Terraform string // the executable
+	Tofu      bool   // whether that is OpenTofu
+	Sandbox   *workspace.Sandbox
+	Providers map[tfaddr.Provider]string // each provider's executable
+	// Credentials is CLI configuration to keep, as HCL.
+	Credentials string
+	// Tmp is a private folder with a path short enough for sockets.
+	Tmp string
+
+	Destroy   bool
+	NoRefresh bool
+	Targets   []string
+	// Tuned trades memory and unread logs for speed.
+	Tuned   bool
+	Timeout time.Duration // for each command
+	Log     io.Writer     // if set, gets the output as it comes
+}
+
+// A Run is a job that is ready for commands. It runs one at a time.
+type Run struct {
+	Job
+	dir string
+}
+
+// Prepare readies a job. Close the result.
+func Prepare(job Job) (*Run, error) {
+	dir, err := os.MkdirTemp(job.Tmp, "")
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Job: job, dir: dir}
+	if err := errors.Join(os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// Close removes the saved plan and whatever the providers left in their temporary folder.
+func (r *Run) Close() error { return os.RemoveAll(r.dir) }
+
+func (r *Run) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *Run) providerDirs() map[tfaddr.Provider]string {
+	dirs := map[tfaddr.Provider]string{}
+	for provider, executable := range r.Providers {
+		dirs[provider] = filepath.Dir(executable)
+	}
+	return dirs
+}
+
+// writeCLIConfig points Terraform at the providers' folders, and away from the
+// user's plugin cache and overrides. An init can install from mirror alone.
+func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) error {
+	var text strings.Builder
+	text.WriteString("provider_installation {\n  dev_overrides {\n")
+	for provider, dir := range dirs {
+		fmt.Fprintf(&text, "    %s = %s\n", quote(provider.String()), quote(dir))
+	}
+	text.WriteString("  }\n")
+	if mirror != "" {
+		fmt.Fprintf(&text, "  filesystem_mirror {\n    path = %s\n  }\n", quote(mirror))
+	}
+	text.WriteString("}\n" + r.Credentials)
+	return os.WriteFile(r.path("cli.tfrc"), []byte(text.String()), 0o600)
+}
+
+// quote writes a string for the CLI configuration, whose HCL 1 has no templates
+// to escape but treats an opening "${" specially.
+func quote(s string) string {
+	text := string(hclwrite.TokensForValue(cty.StringVal(s)).Bytes())
+	return strings.NewReplacer("$${", `\u0024{`, "%%{", "%{").Replace(text)
+}
+
+// UserEnv is the user's environment without the variables that would make
+// Terraform write outside a sandbox, or run something else than it was asked to.
+func UserEnv() map[string]string {
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if name != "" && !strings.HasPrefix(name, "TF_CLI_ARGS") && !strings.HasPrefix(name, "TF_LOG") {
+			env[name] = value
+		}
+	}
+	for _, name := range []string{
+		"TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_DIR", "TF_REATTACH_PROVIDERS", "TF_TEMP_LOG_PATH", "TF_FORCE_LOCAL_BACKEND",
+		"GOTRACEBACK", "PWD",
+	} {
+		delete(env, name)
+	}
+	env["CHECKPOINT_DISABLE"], env["TF_IN_AUTOMATION"], env["TF_INPUT"] = "1", "1", "0"
+	return env
+}
+
+// tuning spares the work of collecting garbage early and of writing logs that
+// Terraform would throw away.
+var tuning = map[string]string{
+	"GOGC": "400", "TF_LOG_SDK": "off", "TF_LOG_SDK_PROTO": "off", "TF_LOG_SDK_FRAMEWORK": "off",
+	"TF_LOG_SDK_MUX": "off", "TF_LOG_SDK_HELPER_SCHEMA": "off",
+}
+
+func (r *Run) env() map[string]string {
+	env := map[string]string{}
+	if r.Tuned {
+		maps.Copy(env, tuning)
+		// On Windows plugins listen on TCP, where TLS is what keeps other users out.
+		if runtime.GOOS != "windows" {
+			env["TF_DISABLE_PLUGIN_TLS"] = "1"
+		}
+	}
+	maps.Copy(env, UserEnv())
+	delete(env, "TF_ENCRYPTION") // the sandbox's state is never encrypted
+	env["TF_CLI_CONFIG_FILE"], env["PWD"] = r.path("cli.tfrc"), r.Sandbox.Dir
+	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
+		env[name] = r.path("t")
+	}
+	if r.Tofu {
+		// OpenTofu may leave a provider's trace out of its output, but logs it.
+		env["TF_LOG_PROVIDER"], env["TF_LOG_PATH"] = "error", r.path(providerLog)
+	}
+	return env
+}
