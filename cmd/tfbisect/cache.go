@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/report"
+)
+
+func cacheCommand(store *cacheFlags) *cobra.Command {
+	sub := func(use, short string, run func(*cache.Cache) error) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+			c, err := store.open()
+			if err != nil {
+				return err
+			}
+			return run(c)
+		}}
+	}
+	freeing := func(free func(*cache.Cache) (int64, error)) func(*cache.Cache) error {
+		return func(c *cache.Cache) error {
+			freed, err := free(c)
+			fmt.Printf("Freed %s.\n", size(freed))
+			return err
+		}
+	}
+	cmd := sub("cache", "Show, prune or clear downloaded builds and saved runs", showCache)
+	cmd.Example = `  tfbisect cache
+  tfbisect cache prune --cache-limit 2GB
+  tfbisect cache clear`
+	cmd.AddCommand(
+		sub("show", "List the builds and the latest runs", showCache),
+		sub("prune", "Remove the least recently used builds down to the limit, and old runs", freeing((*cache.Cache).Prune)),
+		sub("clear", "Remove every build and run", freeing((*cache.Cache).Clear)),
+	)
+	return cmd
+}
+
+func size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }
+
+func showCache(c *cache.Cache) error {
+	const latest = 10
+	usage, err := c.Usage()
+	if err != nil {
+		return err
+	}
+	runs, err := c.Runs()
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n\nBuilds: %d, using %s of %s\n", report.Plain(c.Dir()), len(usage.Builds), size(usage.BuildsSize), size(usage.Limit))
+	for _, b := range usage.Builds {
+		fmt.Fprintf(&text, "  %s\t%s\t%s\tused %s\n", report.Plain(b.Name), report.Plain(b.Version), size(b.Size), humanize.Time(b.LastUsed))
+	}
+	fmt.Fprintf(&text, "\nSaved runs: %d, using %s\n", usage.Runs, size(usage.RunsSize))
+	for _, run := range runs[:min(len(runs), latest)] {
+		fmt.Fprintf(&text, "  %s\n", run.ID)
+	}
+	if len(usage.Kept) > 0 {
+		text.WriteString("\nState files of objects that may still exist (remove them yourself once those are gone):\n")
+	}
+	for _, path := range usage.Kept {
+		fmt.Fprintf(&text, "  %s\n", report.Plain(path))
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	if _, err := table.Write([]byte(text.String())); err != nil {
+		return err
+	}
+	return table.Flush()
+}

@@ -1,0 +1,202 @@
+package investigate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+	"github.com/kballard/go-shellquote"
+
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A mode is how a target is run. The zero value is the user's own run.
+type mode struct {
+	tuned  bool
+	narrow []string // -target addresses that stand in for the whole
+	// changes reads the plan even if the options do not ask for that.
+	changes bool
+	// snapshot stands in for the session's.
+	snapshot *workspace.Snapshot
+}
+
+// A result is what a target did in one run.
+type result struct {
+	*runner.Outcome
+	target target
+	// skipped says why the target was not run, or not to the end.
+	skipped string
+	// applied is set if the outcome is that of the apply rather than the plan.
+	applied bool
+	changes []runner.Change
+	total   time.Duration
+}
+
+func skipped(t target, why string) *result {
+	return &result{Outcome: &runner.Outcome{}, target: t, skipped: why}
+}
+
+// maxTries is how often a run is made that loses its trace or its summary.
+const maxTries = 3
+
+// attempt runs a target, and again if the run shows nothing to judge.
+func (s *session) attempt(ctx context.Context, t target, m mode) (*result, error) {
+	tools, err := s.install(ctx, t)
+	defer tools.release()
+	if errors.Is(err, release.ErrNoBuild) {
+		return skipped(t, err.Error()), nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := s.slots.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.slots.Release(1)
+
+	s.env.Display.Started(s.label + t.String())
+	defer s.env.Display.Finished(s.label+t.String(), "", "", 0)
+	for try := 1; ; try++ {
+		res := &result{target: t}
+		err := s.runOnce(ctx, tools, m, res)
+		if err != nil || try == maxTries || !s.inconclusive(res) {
+			return res, err
+		}
+	}
+}
+
+// passingFault matches errors that come from the network rather than from a release.
+var passingFault = regexp.MustCompile(`(?i)connection reset by peer|i/o timeout|TLS handshake timeout|temporary failure in name resolution|` +
+	`too many requests|service unavailable|bad gateway|gateway time-?out|text file busy`)
+
+func (s *session) inconclusive(res *result) bool {
+	switch {
+	case res.skipped != "" || res.Cut != "" || s.Script != "" || res.Complete:
+		return false
+	case res.Failure != nil:
+		return res.Failure.LostTrace() || passingFault.MatchString(res.Failure.Message)
+	}
+	return res.Fence == nil || len(res.Fence.Errors) == 0 && !res.Fence.Stopped
+}
+
+func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *result) (err error) {
+	began := time.Now()
+	if m.snapshot == nil {
+		m.snapshot = s.snapshot
+	}
+	sandbox, err := m.snapshot.Sandbox()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, sandbox.Close()) }()
+	job := runner.Job{
+		Terraform: tools.terraform, Tofu: s.cli.tofu, Sandbox: sandbox, Providers: tools.providers,
+		Credentials: s.cliConfig.Credentials(), Tmp: s.work.Tmp,
+		Destroy: s.Destroy, NoRefresh: s.NoRefresh, Targets: slices.Concat(s.Targets, m.narrow),
+		Tuned: m.tuned, Timeout: s.timeout(),
+	}
+	if s.Verbose {
+		stream := s.env.Display.Stream(s.label + res.target.String())
+		defer func() { _ = stream.Close() }()
+		job.Log = maskingWriter{stream, s.masker}
+	}
+	run, err := runner.Prepare(job)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, run.Close()) }()
+
+	switch {
+	case s.Script != "":
+		err = s.runScript(ctx, run, res)
+	case s.AllowWrites:
+		err = s.runForReal(ctx, run, res)
+	default:
+		err = s.planAndApply(ctx, run, m, res)
+	}
+	if res.Outcome != nil {
+		res.total = time.Since(began)
+		s.hideSecrets(ctx, run, res)
+		s.saveLog(res)
+	}
+	return err
+}
+
+func (s *session) planAndApply(ctx context.Context, run *runner.Run, m mode, res *result) (err error) {
+	readChanges := m.changes || s.FailOn != ""
+	plan, err := run.Plan(ctx, readChanges || s.applies())
+	if res.Outcome = plan; err != nil || !plan.Complete || !plan.Changed {
+		return err
+	}
+	if readChanges {
+		if res.changes, err = run.Changes(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.applies() || s.FailOn != "" {
+		return nil
+	}
+	apply, err := run.ApplyFenced(ctx, s.patience())
+	if err == nil {
+		res.follow(apply)
+	}
+	return err
+}
+
+// follow makes an apply's outcome the result, after the plan's.
+func (res *result) follow(apply *runner.Outcome) {
+	apply.Output = res.Output + "\n" + apply.Output
+	res.Outcome, res.applied = apply, true
+}
+
+// patience is how long an apply may go on against the fence: never less than the
+// start release took to fail.
+func (s *session) patience() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ApplyTook == 0 {
+		return 8 * time.Second
+	}
+	return max(3*time.Second, s.ApplyTook*3/2)
+}
+
+func (s *session) runScript(ctx context.Context, run *runner.Run, res *result) (err error) {
+	pinned := map[tfaddr.Provider]*version.Version{}
+	for _, p := range s.pins {
+		if p.version != nil {
+			pinned[p.Addr] = p.version
+		}
+	}
+	env := map[string]string{"TFBISECT_VERSION": res.target.String()}
+	if res.Outcome, err = run.Script(ctx, s.locateScript(), pinned, env); err != nil {
+		return err
+	}
+	if res.ExitCode >= 128 && res.Cut == "" {
+		return fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, res.target)
+	}
+	return nil
+}
+
+// locateScript makes a command like ./check.sh work in the sandbox, even if the
+// file is in the current folder and not in the configuration's.
+func (s *session) locateScript() string {
+	word, rest, _ := strings.Cut(s.Script, " ")
+	if _, err := os.Stat(filepath.Join(s.config.Dir, word)); err == nil && filepath.IsLocal(word) || !strings.Contains(word, "/") {
+		return s.Script
+	}
+	if path, err := filepath.Abs(word); err == nil {
+		if _, err := os.Stat(path); err == nil {
+			return strings.TrimSpace(shellquote.Join(path) + " " + rest)
+		}
+	}
+	return s.Script
+}

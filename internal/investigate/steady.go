@@ -1,0 +1,171 @@
+package investigate
+
+import (
+	"context"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// steadyAfter is how often a failure must be seen, and never missed, to count as steady.
+	steadyAfter = 3
+	// An intermittent failure gets enough repeats to make a wrong "good" this unlikely, within bounds.
+	acceptedRisk           = 0.01
+	minRepeats, maxRepeats = 10, 50
+)
+
+// An observation is the first runs of a possible start release.
+type observation struct {
+	misses []*result // runs that did not show the failure
+	last   *result   // with stock settings, like the misses
+	tuned  *result   // the same run with tuning, or nil
+}
+
+// observe runs a target with stock settings until it fails or --repeat is used
+// up. On a spare core it makes the same run with tuning, to learn if that is safe.
+func (s *session) observe(ctx context.Context, t target) (*observation, error) {
+	if s.FailOn != "" {
+		if err := s.findPathBound(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	seen := &observation{}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		seen.last, err = s.attempt(groupCtx, t, mode{})
+		return err
+	})
+	if s.Jobs > 1 && s.tunable() {
+		group.Go(func() (err error) {
+			seen.tuned, err = s.attempt(groupCtx, t, mode{tuned: true})
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		if seen.last != nil && seen.last.Outcome != nil && s.AllowWrites {
+			s.Want = seen.last.Failure // so that the report shows what left the mess
+		}
+		return nil, err
+	}
+	tries := s.Repeats
+	if seen.tuned != nil && s.sought(seen.tuned) {
+		tries = minRepeats // the failure is there, though the stock run missed it
+	}
+	for len(seen.misses)+1 < tries && !s.sought(seen.last) {
+		if verdict, _ := s.describe(seen.last); verdict == bisect.Untestable {
+			break
+		}
+		res, err := s.attempt(ctx, t, mode{})
+		if err != nil {
+			return nil, err
+		}
+		seen.misses, seen.last = append(seen.misses, seen.last), res
+	}
+	return seen, nil
+}
+
+// tunable reports whether tuning could be safe. It alters timing, on which an
+// intermittent failure may depend, and nobody knows what a script measures.
+func (s *session) tunable() bool { return s.Repeat <= 1 && s.Script == "" && !s.AllowWrites }
+
+// keep records the observation of the start release, and allows tuning if that changed nothing.
+func (s *session) keep(ctx context.Context, seen *observation) (err error) {
+	start := s.start()
+	for _, res := range append(seen.misses, seen.last) {
+		res.target = start
+		if _, err := s.record(ctx, s.Tallies, res, mode{}); err != nil {
+			return err
+		}
+	}
+	if !s.tunable() || s.intermittent() {
+		return nil
+	}
+	if seen.tuned == nil {
+		if seen.tuned, err = s.attempt(ctx, start, mode{tuned: true}); err != nil {
+			return err
+		}
+	}
+	seen.tuned.target = start
+	// A miss counts as one, as nothing shows whether tuning or chance is behind it.
+	verdict, err := s.record(ctx, s.Tallies, seen.tuned, mode{})
+	s.Tuned = verdict == bisect.Bad
+	return err
+}
+
+// sightings counts the runs of the releases on which the failure showed.
+func (f *findings) sightings() (hits, misses int) {
+	for _, t := range f.Tallies {
+		if t.Failures > 0 {
+			hits, misses = hits+t.Failures, misses+t.Runs-t.Failures
+		}
+	}
+	return hits, misses
+}
+
+func (f *findings) intermittent() bool {
+	_, misses := f.sightings()
+	return misses > 0 || f.Want.DataRace()
+}
+
+// confirm reruns the start release until the failure has been seen often enough.
+func (s *session) confirm(ctx context.Context) error {
+	for range maxRepeats {
+		s.mu.Lock()
+		hits, _ := s.sightings()
+		m := mode{tuned: s.Tuned}
+		s.mu.Unlock()
+		if hits >= steadyAfter || s.Repeat > 0 {
+			break
+		}
+		res, err := s.attempt(ctx, s.start(), m)
+		if err != nil {
+			return err
+		}
+		if verdict, err := s.record(ctx, s.Tallies, res, m); err != nil || verdict == bisect.Untestable {
+			return err
+		}
+	}
+	return nil
+}
+
+// raiseRepeats adapts the search to an intermittent failure, and reports whether it had to.
+func (s *session) raiseRepeats() bool {
+	if s.Repeat > 0 || !s.intermittent() {
+		return false
+	}
+	hits, misses := s.sightings()
+	repeats := minRepeats
+	for repeats < maxRepeats && falseGood(hits, misses, repeats) > acceptedRisk {
+		repeats++
+	}
+	if repeats <= s.Repeats {
+		return false
+	}
+	s.Repeats, s.Tuned = repeats, false
+	s.say("The failure is intermittent (seen in %d of %d runs), so a release must now pass %d times", hits, hits+misses, repeats)
+	return true
+}
+
+// falseGood is the chance that a bad release passes so many runs in a row. It
+// averages over every failure rate that fits the sightings (the rule of
+// succession), so few sightings give a cautious figure.
+func falseGood(hits, misses, repeats int) float64 {
+	chance := 1.0
+	for i := range repeats {
+		chance *= float64(misses+1+i) / float64(hits+misses+2+i)
+	}
+	return chance
+}
+
+func (s *session) intermittence() *report.Intermittent {
+	hits, misses := s.sightings()
+	if hits == 0 || !s.intermittent() {
+		return nil
+	}
+	return &report.Intermittent{
+		Failures: hits, Runs: hits + misses, Rate: float64(hits) / float64(hits+misses),
+		Repeats: s.Repeats, FalseGood: falseGood(hits, misses, s.Repeats), DataRace: s.Want.DataRace(),
+	}
+}
