@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -67,7 +68,7 @@ func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration) (*Outcome
 		}
 		return len(stopped) > 0
 	})
-	if err != nil {
+	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
 	}
 

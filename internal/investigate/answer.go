@@ -15,7 +15,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/runner/failure"
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 func seconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100 }
@@ -84,14 +83,8 @@ func (s *session) probeReport(name string, t *tally) report.Probe {
 
 // invocation is the command line, fit to be posted.
 func (s *session) invocation() string {
-	for _, setting := range s.BackendConfig {
-		if name, value, ok := strings.Cut(setting, "="); ok && workspace.LooksSecret(name) {
-			s.masker.Add(value)
-		}
-	}
 	var args []string
 	for _, arg := range s.env.Args {
-		s.masker.AddEnv([]string{"ARG=" + arg}, workspace.LooksSecret) // for passwords in URLs
 		if arg != "--resume" {
 			args = append(args, s.masker.Mask(arg))
 		}

@@ -84,6 +84,9 @@ func newSession(options Options, env Env) (*session, error) {
 	s.slots = semaphore.NewWeighted(int64(s.Jobs))
 	s.Tallies, s.Repeats = map[string]*tally{}, max(1, s.Repeat)
 	s.masker.AddEnv(os.Environ(), workspace.LooksSecret)
+	for _, arg := range env.Args {
+		s.masker.AddEnv([]string{"ARG=" + arg}, workspace.LooksSecret) // for passwords in URLs
+	}
 	s.work, err = env.Cache.NewWork()
 	return s, err
 }
@@ -113,6 +116,14 @@ func (s *session) open(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if len(s.BackendConfig) > 0 && s.config.Backend == nil && s.State == "" {
+		return errors.New("--backend-config is for a remote backend, and this configuration has none: name a state file with --state")
+	}
+	for _, setting := range s.BackendConfig {
+		if name, value, ok := strings.Cut(setting, "="); ok && workspace.LooksSecret(name) {
+			s.masker.Add(value)
+		}
 	}
 	s.snapshot, err = s.config.Snapshot(ctx, filepath.Join(s.work.Dir, "config"), s.tools())
 	if err != nil {

@@ -61,16 +61,23 @@ func Parse(output string) *Failure {
 }
 
 // Blame adds to a crash the resources and the call that the run's errors name.
+// Every resource that meets the dead plugin reports an error, so those that were
+// in the call that crashed come first, and the rest count only in their absence.
 func (f *Failure) Blame(diagnostics []Diagnostic) {
 	f.Errors = diagnostics
+	var others []string
 	for _, d := range diagnostics {
-		if !d.PluginLost() {
-			continue
+		m := rpcInError.FindStringSubmatch(d.Detail)
+		switch {
+		case !d.PluginLost():
+		case m != nil && (f.RPC == "" || f.RPC == m[1]):
+			f.RPC, f.Addresses = m[1], addAddress(f.Addresses, d.Address)
+		default:
+			others = addAddress(others, d.Address)
 		}
-		f.Addresses = addAddress(f.Addresses, d.Address)
-		if m := rpcInError.FindStringSubmatch(d.Detail); m != nil && f.RPC == "" {
-			f.RPC = m[1]
-		}
+	}
+	if len(f.Addresses) == 0 {
+		f.Addresses = others
 	}
 }
 

@@ -27,6 +27,12 @@ func stack(functions ...string) string {
 
 func crashOutput(message string, functions ...string) string {
 	return `
+Error: Plugin did not respond
+
+  with depot_shelf.bystander,
+
+It failed to respond to the plugin.(*GRPCProvider).UpgradeResourceState call.
+
 Error: Request cancelled
 
   with module.a["x"].depot_shelf.top,

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
+)
+
+func TestCommits(t *testing.T) {
+	l := newLab(t, demo(t))
+	repo := filepath.Join(l.home, "repo")
+	introduced, fixed, err := testbed.History(repo)
+	l.must(err)
+	// The builds use this machine's Go and its caches.
+	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE"}
+	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
+	l.must(err)
+	values := strings.Split(string(out), "\n")
+	for i, name := range names {
+		l.env = append(l.env, name+"="+values[i])
+	}
+	l.env = append(l.env, "GOPROXY=off", "GOTELEMETRY=off")
+	l.must(os.Symlink(filepath.Join(values[0], "bin", "go"), filepath.Join(l.home, "bin", "go")))
+
+	r := l.finds(demoAnswer, "--repo", repo)
+	if r.IntroducedCommit == nil || r.FixedCommit == nil || r.IntroducedCommit.Hash != introduced || r.FixedCommit.Hash != fixed {
+		t.Errorf("got %+v and %+v, want %s and %s; notes: %q", r.IntroducedCommit, r.FixedCommit, introduced, fixed, r.Notes)
+	}
+}
+
+func TestReduceKeepsTheCrashAskedFor(t *testing.T) {
+	config := demo(t)
+	config["main.tf"] += `
+variable "password" { sensitive = true }
+resource "sample_token" "unrelated" {
+  name     = "a"
+  password = var.password
+}
+data "sample_fault" "other" {
+  mode       = "other_panic"
+  message    = "later"
+  delay_ms   = 2000
+}
+output "name" { value = sample_cluster.main.name }
+`
+	config["terraform.tfvars"] = `password = "tfvars-s3cret"`
+	l := newLab(t, config)
+	out := filepath.Join(l.home, "example")
+	args := []string{"reduce", l.dir, "--out", out, "--mirror", mirror, "--bad", "1.7.0"}
+	l.start(append(args, "--apply", "--allow-writes")...).exits(1).says("refuses --allow-writes")
+	l.start(args...).exits(0).says("Reduced from", "fails in the same way", "terraform.tfstate")
+	l.start(args...).exits(1).says("not empty")
+
+	var all string
+	for path, mode := range l.contents(out) {
+		if mode[0] != 'd' {
+			all += read(t, path)
+		}
+	}
+	for _, gone := range []string{"s3cret", "sample_fault", "sample_token", "output \"", "zone ="} {
+		if strings.Contains(all, gone) {
+			t.Errorf("%s is still in the example:\n%s", gone, all)
+		}
+	}
+	l.dir = out
+	if r := l.finds("1.2.0 good [1.3.0 1.7.0] good 1.8.0"); r.Start != "1.7.0" || !strings.HasSuffix(r.Failure.Frames[0], ".flattenNetwork") {
+		t.Errorf("the example starts at %s with %+v", r.Start, r.Failure)
+	}
+}
