@@ -81,8 +81,8 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 			next++
 		}
 		step := max(1, (growth-1)*(here-anchor))
-		// Half a step of slack saves a probe that would land beside a known one.
-		reach := here + step + step/2
+		// Some slack saves a probe that would land near a known one.
+		reach := here + 2*step - 1
 		if s.Halve {
 			reach = last
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,20 +22,18 @@ type Fenced struct {
 	// Refused is set if the fence refused anything, and RefusedChange if it did
 	// so once a change had been handed to a provider.
 	Refused, RefusedChange bool
-	// Stopped is set if the apply was ended early: it kept trying, or a provider had crashed.
+	// Stopped is set if the apply was ended early: it kept trying, or its verdict was certain.
 	Stopped bool
 	// Errors are those that the fence, or stopping the apply, caused. They are
 	// not part of the outcome's failure.
 	Errors []failure.Diagnostic
 }
 
-// afterCrash is how long Terraform gets to name the resources that a crash hit.
-const afterCrash = time.Second
-
 // ApplyFenced applies the saved plan where it can change nothing outside the
 // sandbox. Once the fence has refused something, the apply is stopped when it
-// has made no progress for as long as patience.
-func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration) (*Outcome, error) {
+// has made no progress for as long as patience. It is also stopped once the
+// changes to the resources in until, if there are any, have finished.
+func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration, until []string) (*Outcome, error) {
 	if err := os.Mkdir(r.path("f"), 0o700); err != nil {
 		return nil, err
 	}
@@ -52,36 +51,34 @@ func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration) (*Outcome
 		return nil, err
 	}
 
-	var crashed time.Time
-	stopped := make(chan struct{}, 1)
+	if f.Shared, err = r.shared(filepath.Join(shims[r.Share], filepath.Base(r.Providers[r.Share]))); err != nil {
+		return nil, err
+	}
+
+	crashed := held(afterCrash, func() bool { return len(f.Crashes()) > 0 })
+	refused := held(patience, func() bool { return !f.Refusals().First.IsZero() })
+	// An apply that is about to end is better left to print its summary.
+	var seen *events
+	finished := held(afterCrash, func() bool { return len(until) > 0 && seen.allFinished(until) })
 	o, err := r.observe(ctx, r.apply(launch.Spec{Fence: f, Stop: launch.Drain}), func(e *events) bool {
-		if crashed.IsZero() && len(f.Crashes()) > 0 {
-			crashed = time.Now()
-		}
-		refused := f.Refusals().First
-		stuck := !refused.IsZero() && time.Since(refused) > patience && time.Since(e.lastChange()) > patience
-		if stuck || !crashed.IsZero() && time.Since(crashed) > afterCrash {
-			select {
-			case stopped <- struct{}{}:
-			default:
-			}
-		}
-		return len(stopped) > 0
+		seen = e
+		return crashed() || finished() || refused() && time.Since(e.lastChange()) > patience
 	})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
+	}
+	if f.Shared != nil && f.Shared.Reconfigured() {
+		return nil, ErrNotShareable
 	}
 
 	refusals, firstChange := f.Refusals(), f.FirstChange()
 	o.Fence = &Fenced{
 		Refused:       !refusals.First.IsZero(),
 		RefusedChange: !firstChange.IsZero() && refusals.Last.After(firstChange),
-		Stopped:       len(stopped) > 0,
+		Stopped:       o.stopped,
 	}
 	// Through the relay Terraform may not see the trace, and a stopped one prints none.
-	if crashes := f.Crashes(); len(crashes) > 0 {
-		o.addTrace(o.Output, "Stack trace from the "+crashes[0].Plugin+" plugin:\n\n"+crashes[0].Trace)
-	}
+	o.addCrash(f.Crashes())
 	o.setAsideFenceErrors()
 	return o, r.writeCLIConfig(r.providerDirs(), "")
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 )
@@ -88,6 +89,12 @@ func (e *events) lastChange() time.Time {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.last
+}
+
+func (e *events) allFinished(addresses []string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !slices.ContainsFunc(addresses, func(address string) bool { return !e.finished[address] })
 }
 
 func (e *events) fill(o *Outcome) {

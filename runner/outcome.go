@@ -33,6 +33,8 @@ type Outcome struct {
 	Took    time.Duration
 	// Fence is set for an apply behind the fence.
 	Fence *Fenced
+
+	stopped bool // early, on purpose
 }
 
 const (
@@ -52,6 +54,20 @@ const flooded = cut("flooded its output")
 
 // errEnough stops a command whose verdict is certain.
 var errEnough = errors.New("the verdict is certain")
+
+// afterCrash is how long Terraform gets to name the resources that a crash hit.
+const afterCrash = time.Second
+
+// held returns a function that reports whether a condition has been true for so long.
+func held(delay time.Duration, condition func() bool) func() bool {
+	var since time.Time
+	return func() bool {
+		if since.IsZero() && condition() {
+			since = time.Now()
+		}
+		return !since.IsZero() && time.Since(since) >= delay
+	}
+}
 
 // A command runs a program with the given outputs.
 type command func(ctx context.Context, stdout, stderr io.Writer) error
@@ -107,6 +123,7 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) boo
 		o.Cut = string(reason)
 	}
 	seen.fill(o)
+	o.stopped = errors.Is(cause, errEnough)
 	o.Complete = o.Complete && err == nil && o.Failure == nil
 	return o, nil
 }

@@ -30,15 +30,30 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 	for _, target := range r.Targets {
 		options = append(options, tfexec.Target(target))
 	}
+	shared, err := r.shared(r.Providers[r.Share])
+	if err != nil {
+		return nil, err
+	}
+	var enough func(*events) bool
+	if shared != nil {
+		crashed := held(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
+		enough = func(*events) bool { return shared.Reconfigured() || crashed() }
+	}
 	changed := false
-	o, err := r.observe(ctx, r.terraform(launch.Spec{}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+	o, err := r.observe(ctx, r.terraform(launch.Spec{Shared: shared}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
 		changed, err = tf.Plan(ctx, options...)
 		return err
-	}), nil)
-	if err == nil {
-		o.Changed = changed
+	}), enough)
+	switch {
+	case err != nil:
+		return nil, err
+	case shared != nil && shared.Reconfigured():
+		return nil, ErrNotShareable
+	case shared != nil && !o.Complete:
+		o.addCrash(shared.Crashes())
 	}
-	return o, err
+	o.Changed = changed
+	return o, nil
 }
 
 // An Action is what a plan does to a resource.

@@ -43,7 +43,12 @@ type Job struct {
 	NoRefresh bool
 	Targets   []string
 	// Tuned trades memory and unread logs for speed.
-	Tuned   bool
+	Tuned bool
+	// Share, if set, is a provider to start once for each plan or fenced apply,
+	// rather than several times. Types are then the resource types in use.
+	Share tfaddr.Provider
+	Types []string
+
 	Timeout time.Duration // for each command
 	Log     io.Writer     // if set, gets the output as it comes
 }

@@ -64,6 +64,25 @@ func (s *Snapshot) ProviderOf(text string) (tfaddr.Provider, bool) {
 	return addr, true
 }
 
+// Types lists the resource and data source types that the configuration or the state uses.
+func (s *Snapshot) Types() []string {
+	types := map[string]bool{}
+	add := func(local string) {
+		if steps := strings.Split(local, "."); len(steps) >= 2 {
+			types[steps[len(steps)-2]] = true
+		}
+	}
+	for _, m := range s.root.modules() {
+		for local := range m.resources {
+			add(local)
+		}
+	}
+	for key := range s.inState {
+		add(key[strings.LastIndexByte(key, ' ')+1:])
+	}
+	return sortedKeys(types)
+}
+
 func (s *Snapshot) providerAt(a address) tfaddr.Provider {
 	n := s.root
 	for _, name := range a.modules {

@@ -120,7 +120,7 @@ func TestSteadyFailureIsSeenThreeTimes(t *testing.T) {
 func TestLike(t *testing.T) {
 	l := newLab(t, demo(t))
 	first := l.finds(demoAnswer, "--bad", "1.3.0")
-	logs, err := filepath.Glob(filepath.Join(l.cache, "runs", first.Run, "logs", "001-*"))
+	logs, err := filepath.Glob(filepath.Join(l.cache, "runs", first.Run, "logs", "*-1.3.0.log"))
 	l.must(err)
 	const prefix = "\r\n2026-01-02T03:04:05.678Z \x1b[31m│\x1b[0m "
 	issue := "\ufeffIt crashes!\r\n```" + strings.NewReplacer("\n", prefix, "\t", "    ", "sample_cluster.main", "sample_cluster.theirs").Replace("\n"+read(t, logs[0])) + "\r\n```"

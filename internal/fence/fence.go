@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/tfbisect/tfbisect/internal/plugin"
 )
 
 // Fence is the confinement of one apply. Make one with New. Its fields are
@@ -16,6 +18,8 @@ import (
 type Fence struct {
 	Control  string   // where the stages keep what they saw
 	Writable []string // the folders in which writes are real
+	// Shared, if set, is started inside the fence before the program. Its executable must be a shim.
+	Shared *plugin.Shared
 }
 
 // Names in the control folder.

@@ -3,21 +3,15 @@ package fence
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/plugin"
 )
 
 // Refusals says when the fence turned away a dial, a lookup or a datagram. The
 // times may be late by the 25 ms between two looks at the kernel's counters.
 type Refusals struct{ First, Last time.Time }
-
-// Crash is what a provider wrote to stderr from its panic line on.
-type Crash struct {
-	Plugin string // the executable's file name
-	Trace  string
-}
 
 // Refusals is zero if there were none. It is cheap to call during the apply.
 // A refusal may come before FirstChange, as when a provider looks for a
@@ -36,17 +30,7 @@ func (f *Fence) FirstChange() time.Time { return f.readMark(firstChangeMark) }
 
 // Crashes returns the providers' traces, oldest first. During the apply, a
 // trace may still be growing.
-func (f *Fence) Crashes() []Crash {
-	var crashes []Crash
-	entries, _ := os.ReadDir(f.path(crashesDir))
-	for _, entry := range entries {
-		trace, _ := os.ReadFile(filepath.Join(f.path(crashesDir), entry.Name()))
-		if _, plugin, ok := strings.Cut(entry.Name(), "-"); ok && len(trace) > 0 {
-			crashes = append(crashes, Crash{Plugin: plugin, Trace: string(trace)})
-		}
-	}
-	return crashes
-}
+func (f *Fence) Crashes() []plugin.Crash { return plugin.Crashes(f.path(crashesDir)) }
 
 // Err is not nil if the fence or a shim could not be set up. Nothing ran
 // unconfined, but the run's outcome says nothing about the release.

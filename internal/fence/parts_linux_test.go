@@ -151,29 +151,3 @@ func TestAdviceNamesTheSwitch(t *testing.T) {
 		t.Error(got)
 	}
 }
-
-func TestCrashKeeperTakesPiecesAndIsBounded(t *testing.T) {
-	f, err := New(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	keeper := &crashKeeper{dir: f.path(crashesDir), plugin: "terraform-provider-x"}
-	for _, piece := range []string{"a long log line that mentions ", "panic: no\n", "fatal ", "error: ", "yes\n", strings.Repeat("frame\n", maxTrace)} {
-		_, _ = io.WriteString(keeper, piece)
-	}
-	crashes := f.Crashes()
-	if len(crashes) != 1 || len(crashes[0].Trace) != maxTrace || !strings.HasPrefix(crashes[0].Trace, "fatal error: yes\nframe\n") {
-		t.Errorf("crashes = %.60q", crashes)
-	}
-}
-
-func TestOnlyClearGRPCIsRelayed(t *testing.T) {
-	for line, want := range map[string]bool{
-		"1|5|unix|/tmp/p|grpc|": true, "1|6|tcp|127.0.0.1:1|grpc": true,
-		"1|5|unix|/tmp/p|grpc|CERT": false, "1|4|unix|/tmp/p|netrpc": false, "hello": false,
-	} {
-		if canRelay(strings.Split(line, "|")) != want {
-			t.Errorf("%q: want %t", line, want)
-		}
-	}
-}

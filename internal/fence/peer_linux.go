@@ -16,6 +16,7 @@ import (
 type shimsOnly struct {
 	*net.UnixListener
 	initPID int
+	shared  bool // whether the first process starts a shim too
 }
 
 func (l shimsOnly) Accept() (net.Conn, error) {
@@ -24,7 +25,7 @@ func (l shimsOnly) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if pid := peer(conn); isThisProgram(pid) && parent(parent(pid)) == l.initPID {
+		if pid := peer(conn); isThisProgram(pid) && (parent(parent(pid)) == l.initPID || l.shared && parent(pid) == l.initPID) {
 			return conn, nil
 		}
 		_ = conn.Close()

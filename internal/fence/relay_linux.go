@@ -1,12 +1,10 @@
 package fence
 
 import (
-	"context"
-	"net"
 	"net/http"
-	"net/http/httputil"
 	"strings"
-	"time"
+
+	"github.com/tfbisect/tfbisect/internal/plugin"
 )
 
 // isRead reports whether a gRPC method is one that a plan may call too, or
@@ -38,39 +36,13 @@ func isRead(path string) bool {
 // newRelay returns a server that passes gRPC calls to the provider at the given
 // address. beforeChange has returned before any call but a read is passed on.
 func newRelay(network, address string, beforeChange func()) *http.Server {
-	var h2c http.Protocols
-	h2c.SetUnencryptedHTTP2(true)
-	forward := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "provider" },
-		Transport: &http.Transport{
-			Protocols:          &h2c,
-			DisableCompression: true,
-			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-				return (&net.Dialer{}).DialContext(ctx, network, address)
-			},
-		},
-		FlushInterval: -1,
-		ErrorLog:      quiet,
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) {
-			// The provider is most likely dying. Waiting lets the shim keep its
-			// trace and exit, which Terraform sees as it would the crash itself.
-			select {
-			case <-r.Context().Done():
-			case <-time.After(2 * time.Second):
-			}
-			w.WriteHeader(http.StatusServiceUnavailable)
-		},
-	}
-	return &http.Server{
-		Protocols: &h2c,
-		// The default of 250 would queue calls at a high -parallelism.
-		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 1 << 16},
-		ErrorLog: quiet,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !isRead(r.RequestURI) {
-				beforeChange()
-			}
-			forward.ServeHTTP(w, r)
-		}),
-	}
+	// Waiting lets the shim keep a dying provider's trace and exit, which
+	// Terraform sees as it would the crash itself.
+	forward := plugin.Forward(network, address, nil)
+	return plugin.NewServer(func(w http.ResponseWriter, r *http.Request) {
+		if !isRead(r.RequestURI) {
+			beforeChange()
+		}
+		forward.ServeHTTP(w, r)
+	})
 }

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/plugin"
 )
 
 // runShim stands between Terraform and one provider process, and returns the
@@ -42,7 +44,7 @@ func (f *Fence) runShim() (int, error) {
 	cmd := exec.Command(provider, os.Args[1:]...)
 	cmd.Env = append(withoutProxies(os.Environ()), t.env()...)
 	cmd.Stdin, cmd.Stdout = os.Stdin, stdoutWriter
-	cmd.Stderr = io.MultiWriter(&crashKeeper{dir: f.path(crashesDir), plugin: filepath.Base(provider)}, os.Stderr)
+	cmd.Stderr = io.MultiWriter(plugin.KeepCrash(f.path(crashesDir), provider), os.Stderr)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = 500 * time.Millisecond // the provider's children may hold its pipes open
 	if err := cmd.Start(); err != nil {
@@ -58,11 +60,11 @@ func (f *Fence) runShim() (int, error) {
 		reader := bufio.NewReader(stdout)
 		first, _ := reader.ReadSlice('\n')
 		line := string(first)
-		if fields := strings.Split(strings.TrimSpace(line), "|"); canRelay(fields) {
-			relay := newRelay(fields[2], fields[3], beforeChange)
+		if h, ok := plugin.ParseHandshake(line); ok {
+			relay := newRelay(h.Network, h.Address, beforeChange)
 			go func() { _ = relay.Serve(listener) }()
-			fields[2], fields[3] = "unix", listener.Addr().String()
-			line = strings.Join(fields, "|") + "\n"
+			h.Network, h.Address = "unix", listener.Addr().String()
+			line = h.String()
 		} else {
 			t.shut() // Terraform may yet talk to this provider, unseen
 		}
@@ -76,12 +78,6 @@ func (f *Fence) runShim() (int, error) {
 		return 0, err
 	}
 	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
-}
-
-// canRelay reports whether a plugin's handshake announces gRPC in the clear.
-// Its fields are two versions, network, address, protocol and certificate.
-func canRelay(fields []string) bool {
-	return len(fields) >= 5 && fields[4] == "grpc" && strings.Join(fields[5:], "") == ""
 }
 
 func (f *Fence) dialProxy() (conn net.Conn, err error) {

@@ -100,7 +100,7 @@ func (f *Fence) Start(cmd *exec.Cmd) (stop func(), err error) {
 		_ = listener.Close()
 		return nil, f.broken(fmt.Errorf("creating namespaces: %w", err))
 	}
-	return serveProxy(shimsOnly{listener, cmd.Process.Pid}, env), nil
+	return serveProxy(shimsOnly{listener, cmd.Process.Pid, f.Shared != nil}, env), nil
 }
 
 // withProxyAddr names the proxy's socket through a descriptor, because a

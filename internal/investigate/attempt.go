@@ -68,7 +68,10 @@ func (s *session) attempt(ctx context.Context, t target, m mode) (*result, error
 	for try := 1; ; try++ {
 		res := &result{target: t}
 		err := s.runOnce(ctx, tools, m, res)
-		if err != nil || try == maxTries || !s.inconclusive(res) {
+		if errors.Is(err, runner.ErrNotShareable) {
+			s.unshareable.Store(true)
+			try--
+		} else if err != nil || try >= maxTries || !s.inconclusive(res) {
 			return res, err
 		}
 	}
@@ -103,6 +106,10 @@ func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *resu
 		Credentials: s.cliConfig.Credentials(), Tmp: s.work.Tmp,
 		Destroy: s.Destroy, NoRefresh: s.NoRefresh, Targets: slices.Concat(s.Targets, m.narrow),
 		Tuned: m.tuned, Timeout: s.timeout(),
+	}
+	// --match reads Terraform's own words for a crash, and old releases cannot attach to a provider.
+	if m.tuned && s.match == nil && !s.unshareable.Load() && s.cli.version.Segments()[0] > 0 {
+		job.Share, job.Types = res.target.product, m.snapshot.Types()
 	}
 	if s.Verbose {
 		stream := s.env.Display.Stream(s.label + res.target.String())
@@ -145,7 +152,8 @@ func (s *session) planAndApply(ctx context.Context, run *runner.Run, m mode, res
 	if !s.applies() || s.FailOn != "" {
 		return nil
 	}
-	apply, err := run.ApplyFenced(ctx, s.patience())
+	patience, watched := s.fenceLimits()
+	apply, err := run.ApplyFenced(ctx, patience, watched)
 	if err == nil {
 		res.follow(apply)
 	}
@@ -158,15 +166,15 @@ func (res *result) follow(apply *runner.Outcome) {
 	res.Outcome, res.applied = apply, true
 }
 
-// patience is how long an apply may go on against the fence: never less than the
-// start release took to fail.
-func (s *session) patience() time.Duration {
+// fenceLimits says how long an apply may go on against the fence, which is never
+// less than the start release took to fail, and which changes settle its verdict.
+func (s *session) fenceLimits() (patience time.Duration, watched []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ApplyTook == 0 {
-		return 8 * time.Second
+		return 8 * time.Second, nil
 	}
-	return max(3*time.Second, s.ApplyTook*3/2)
+	return max(3*time.Second, s.ApplyTook*3/2), s.Watched
 }
 
 func (s *session) runScript(ctx context.Context, run *runner.Run, res *result) (err error) {

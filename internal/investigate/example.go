@@ -42,6 +42,7 @@ func Reduce(ctx context.Context, options Options, out string, budget time.Durati
 		return nil, err
 	}
 	defer s.close()
+	s.startOnly = true
 	r, err := s.reduce(ctx, out, budget)
 	return r, s.masked(err)
 }
@@ -55,12 +56,11 @@ func (s *session) reduce(ctx context.Context, out string, budget time.Duration) 
 	} else if missed != nil {
 		return &Reduction{Miss: s.missReport(missed)}, nil
 	}
-	if s.intermittent() {
-		if err := s.confirm(ctx); err != nil {
-			return nil, err
-		}
-		s.raiseRepeats()
+	if err := s.confirm(ctx); err != nil {
+		return nil, err
 	}
+	s.untune()
+	s.raiseRepeats()
 	sandbox, err := s.snapshot.Sandbox()
 	if err != nil {
 		return nil, err

@@ -40,9 +40,11 @@ type findings struct {
 	// PathBound lists, by address, the attributes that depend on the sandbox's path.
 	PathBound map[string][]string `json:"path_bound"`
 
-	// Tuned and Narrow are the short cuts under which the start release fails alike.
-	Tuned  bool     `json:"tuned"`
-	Narrow []string `json:"narrow"`
+	// Tuned and Narrow are the short cuts in use. MissedTuned is set if the start
+	// release did not fail alike under tuning.
+	MissedTuned bool     `json:"missed_tuned"`
+	Tuned       bool     `json:"tuned"`
+	Narrow      []string `json:"narrow"`
 	// Repeats is how often a release has to pass.
 	Repeats int `json:"repeats"`
 

@@ -88,14 +88,3 @@ func (h *history) targets(like target, indexes []int) (targets []target) {
 	}
 	return targets
 }
-
-// prefetchAround starts on the releases that any search from start needs.
-func (s *session) prefetchAround(ctx context.Context, start target) {
-	if start.product == release.Terraform && !s.Core {
-		return // Terraform is the subject only if it turns out to crash
-	}
-	if h, err := s.historyAround(ctx, start); err == nil {
-		i := h.search.Start
-		s.downloads.fetch(ctx, s.catalog, h.targets(start, []int{i, i - 1, i + 1, len(h.releases) - 1}))
-	}
-}

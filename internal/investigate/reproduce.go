@@ -27,8 +27,8 @@ func (s *session) reproduce(ctx context.Context) (*miss, error) {
 	if err != nil {
 		return nil, err
 	}
-	if start.version != nil {
-		s.prefetchAround(ctx, start)
+	if start.version != nil && !s.startOnly {
+		s.getAhead(ctx, start)
 	}
 	seen, err := s.observe(ctx, start)
 	if err != nil {
@@ -37,6 +37,7 @@ func (s *session) reproduce(ctx context.Context) (*miss, error) {
 	if s.sought(seen.last) {
 		return nil, s.adopt(ctx, seen)
 	}
+	s.early.stop()
 	m := &miss{start: seen.last}
 	s.show(m.start)
 	if explicit || seen.last.Cut != "" {
@@ -241,6 +242,7 @@ func (s *session) adopt(ctx context.Context, seen *observation) error {
 	}
 	start := res.target
 	if !start.replaces(subject) {
+		s.early.stop()
 		p := s.pinOf(subject)
 		if start = (target{product: subject, version: p.version}); p.missing != nil {
 			return p.missing
@@ -270,9 +272,14 @@ func (s *session) adopt(ctx context.Context, seen *observation) error {
 // lookFor sets the failure that the start release showed as the one to judge by.
 func (s *session) lookFor(ctx context.Context, want *failure.Failure, seen *observation) error {
 	res := seen.last
+	s.mu.Lock()
 	s.Want, s.StartTook, s.FailedInApply = want, res.total, res.applied
 	if res.Fence != nil {
 		s.watch(res)
+	}
+	s.mu.Unlock()
+	if want.Kind == failure.Crash && res.Fence != nil && res.Fence.RefusedChange {
+		s.note("The fence refused a call before the start release crashed. If your own crash has another trace, the refusal may be what causes this one.")
 	}
 	s.say("Reproduced on %s %s", s.nameOf(s.subject()), s.Start)
 	return s.keep(ctx, seen)
@@ -288,8 +295,5 @@ func (s *session) watch(res *result) {
 	}
 	if slices.Sort(s.Watched); len(s.Watched) == 0 {
 		s.Watched = s.Want.Addresses
-	}
-	if s.Want.Kind == failure.Crash && res.Fence.RefusedChange {
-		s.note("The fence refused a call before the start release crashed. If your own crash has another trace, the refusal may be what causes this one.")
 	}
 }

@@ -26,6 +26,7 @@ func (s *session) search(ctx context.Context, h *history) error {
 			if err := s.confirm(ctx); err != nil {
 				return err
 			}
+			s.untune()
 			s.raiseRepeats()
 		}
 		if err := s.round(ctx, h); err != nil {
@@ -34,7 +35,7 @@ func (s *session) search(ctx context.Context, h *history) error {
 		if err := s.confirm(ctx); err != nil {
 			return err
 		}
-		if s.raiseRepeats() || s.dropConstantChanges() {
+		if s.untune() || s.raiseRepeats() || s.dropConstantChanges() {
 			continue
 		}
 		if held, err := s.confirmOnWhole(ctx, h); held || err != nil {
@@ -93,9 +94,15 @@ func (s *session) probe(ctx context.Context, tallies map[string]*tally, t target
 		if verdict != "" {
 			return verdict, nil
 		}
-		res, err := s.attempt(ctx, t, m)
-		if err != nil {
-			return "", err
+		var res *result
+		if m.tuned {
+			res = s.early.take(ctx, t)
+		}
+		if res == nil {
+			var err error
+			if res, err = s.attempt(ctx, t, m); err != nil {
+				return "", err
+			}
 		}
 		if _, err := s.record(ctx, tallies, res, m); err != nil {
 			return "", err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -49,9 +50,14 @@ type session struct {
 
 	// label goes before each line of progress, where several sessions share a display.
 	label string
+	// startOnly is set if no search will follow.
+	startOnly bool
 	// slots holds one token for each Terraform that may run at once.
-	slots       *semaphore.Weighted
-	downloads   prefetcher
+	slots     *semaphore.Weighted
+	downloads prefetcher
+	early     headStart
+	// unshareable is set once the subject has shown several configurations.
+	unshareable atomic.Bool
 	schemaMu    sync.Mutex
 	schemaKnown bool
 	warnOnce    sync.Once
@@ -92,6 +98,7 @@ func newSession(options Options, env Env) (*session, error) {
 }
 
 func (s *session) close() {
+	s.early.stop()
 	s.downloads.close()
 	if s.saved != nil {
 		if _, err := s.env.Cache.Prune(); err != nil {

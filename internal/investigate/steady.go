@@ -2,10 +2,10 @@ package investigate
 
 import (
 	"context"
+	"maps"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -19,79 +19,56 @@ const (
 // An observation is the first runs of a possible start release.
 type observation struct {
 	misses []*result // runs that did not show the failure
-	last   *result   // with stock settings, like the misses
-	tuned  *result   // the same run with tuning, or nil
+	last   *result
 }
 
-// observe runs a target with stock settings until it fails or --repeat is used
-// up. On a spare core it makes the same run with tuning, to learn if that is safe.
+// observe runs a target with stock settings, until it fails or --repeat is used up.
 func (s *session) observe(ctx context.Context, t target) (*observation, error) {
 	if s.FailOn != "" {
 		if err := s.findPathBound(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	seen := &observation{}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		seen.last, err = s.attempt(groupCtx, t, mode{})
-		return err
-	})
-	if s.Jobs > 1 && s.tunable() {
-		group.Go(func() (err error) {
-			seen.tuned, err = s.attempt(groupCtx, t, mode{tuned: true})
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		if seen.last != nil && seen.last.Outcome != nil && s.AllowWrites {
-			s.Want = seen.last.Failure // so that the report shows what left the mess
-		}
-		return nil, err
-	}
-	tries := s.Repeats
-	if seen.tuned != nil && s.sought(seen.tuned) {
-		tries = minRepeats // the failure is there, though the stock run missed it
-	}
-	for len(seen.misses)+1 < tries && !s.sought(seen.last) {
-		if verdict, _ := s.describe(seen.last); verdict == bisect.Untestable {
-			break
-		}
-		res, err := s.attempt(ctx, t, mode{})
-		if err != nil {
+	for seen := (&observation{}); ; seen.misses = append(seen.misses, seen.last) {
+		var err error
+		if seen.last, err = s.attempt(ctx, t, mode{}); err != nil {
+			if seen.last != nil && seen.last.Outcome != nil && s.AllowWrites {
+				s.Want = seen.last.Failure // so that the report shows what left the mess
+			}
 			return nil, err
 		}
-		seen.misses, seen.last = append(seen.misses, seen.last), res
+		if verdict, _ := s.describe(seen.last); verdict == bisect.Untestable || s.sought(seen.last) || len(seen.misses)+1 >= s.Repeats {
+			return seen, nil
+		}
 	}
-	return seen, nil
 }
 
 // tunable reports whether tuning could be safe. It alters timing, on which an
 // intermittent failure may depend, and nobody knows what a script measures.
-func (s *session) tunable() bool { return s.Repeat <= 1 && s.Script == "" && !s.AllowWrites }
+func (s *session) tunable() bool { return s.Repeat == 0 && s.Script == "" && !s.AllowWrites }
 
-// keep records the observation of the start release, and allows tuning if that changed nothing.
-func (s *session) keep(ctx context.Context, seen *observation) (err error) {
-	start := s.start()
+// keep records the observation of the start release.
+func (s *session) keep(ctx context.Context, seen *observation) error {
 	for _, res := range append(seen.misses, seen.last) {
-		res.target = start
+		res.target = s.start()
 		if _, err := s.record(ctx, s.Tallies, res, mode{}); err != nil {
 			return err
 		}
 	}
-	if !s.tunable() || s.intermittent() {
-		return nil
+	s.Tuned = s.tunable() && !s.intermittent()
+	return nil
+}
+
+// untune goes back to stock settings, and forgets every tuned verdict, if the start
+// release has missed its failure under tuning. It reports whether it did.
+func (s *session) untune() bool {
+	if !s.Tuned || !s.MissedTuned {
+		return false
 	}
-	if seen.tuned == nil {
-		if seen.tuned, err = s.attempt(ctx, start, mode{tuned: true}); err != nil {
-			return err
-		}
-	}
-	seen.tuned.target = start
-	// A miss counts as one, as nothing shows whether tuning or chance is behind it.
-	verdict, err := s.record(ctx, s.Tallies, seen.tuned, mode{})
-	s.Tuned = verdict == bisect.Bad
-	return err
+	s.early.stop()
+	s.Tuned = false
+	maps.DeleteFunc(s.Tallies, func(_ string, t *tally) bool { return t.Verdict != bisect.Bad })
+	return true
 }
 
 // sightings counts the runs of the releases on which the failure showed.
@@ -110,11 +87,12 @@ func (f *findings) intermittent() bool {
 }
 
 // confirm reruns the start release until the failure has been seen often enough.
+// Since all but the first run are tuned, that also shows that tuning does not hide it.
 func (s *session) confirm(ctx context.Context) error {
 	for range maxRepeats {
 		s.mu.Lock()
 		hits, _ := s.sightings()
-		m := mode{tuned: s.Tuned}
+		m := mode{tuned: s.Tuned && !s.MissedTuned}
 		s.mu.Unlock()
 		if hits >= steadyAfter || s.Repeat > 0 {
 			break
@@ -123,7 +101,13 @@ func (s *session) confirm(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if verdict, err := s.record(ctx, s.Tallies, res, m); err != nil || verdict == bisect.Untestable {
+		// A miss counts as one, as nothing shows whether tuning or chance is behind it.
+		verdict, err := s.record(ctx, s.Tallies, res, m)
+		if err == nil && verdict != bisect.Bad && m.tuned {
+			s.mu.Lock()
+			s.MissedTuned = true
+			s.mu.Unlock()
+		} else if err != nil || verdict == bisect.Untestable {
 			return err
 		}
 	}
@@ -143,7 +127,7 @@ func (s *session) raiseRepeats() bool {
 	if repeats <= s.Repeats {
 		return false
 	}
-	s.Repeats, s.Tuned = repeats, false
+	s.Repeats = repeats
 	s.say("The failure is intermittent (seen in %d of %d runs), so a release must now pass %d times", hits, hits+misses, repeats)
 	return true
 }

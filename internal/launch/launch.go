@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/plugin"
 )
 
 // StopMode says what happens to a program when its context is cancelled.
@@ -53,6 +54,8 @@ type Spec struct {
 	Env   map[string]string // the whole environment; nothing is inherited
 	Fence *fence.Fence      // nil runs the program unconfined
 	Stop  StopMode
+	// Shared, if set, is a provider to start first. Behind a fence, set the fence's own instead.
+	Shared *plugin.Shared
 }
 
 // ExitCannotStart is the exit code when the program could not be started. The
@@ -72,6 +75,7 @@ type order struct {
 	Path   string
 	Fence  *fence.Fence
 	Stop   StopMode
+	Shared *plugin.Shared
 	Parent int
 }
 
@@ -125,7 +129,7 @@ func (s Spec) launcher() (string, map[string]string, error) {
 			return "", nil, err
 		}
 	}
-	encoded, err := json.Marshal(order{Path: path, Fence: s.Fence, Stop: s.Stop, Parent: os.Getpid()})
+	encoded, err := json.Marshal(order{Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Parent: os.Getpid()})
 	if err != nil {
 		return "", nil, err
 	}

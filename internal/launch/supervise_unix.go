@@ -39,11 +39,17 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 	if err := adopt(cmd.SysProcAttr); err != nil {
 		return 0, err
 	}
+	stopShared := func() {}
+	if o.Shared != nil && o.Fence == nil {
+		stopShared = o.Shared.Attach(cmd)
+	}
 	if err := start(o.Fence, cmd); err != nil {
+		stopShared()
 		return 0, err
 	}
 	exited, empty := reap(cmd.Process.Pid)
 	defer sweep(cmd.Process.Pid, empty)
+	defer stopShared()
 
 	watch := time.NewTicker(watchInterval)
 	defer watch.Stop()

@@ -1,10 +1,12 @@
-package fence
+package plugin
 
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -13,8 +15,32 @@ const maxTrace = 256 << 10
 
 var crashStarts = [][]byte{[]byte("panic: "), []byte("fatal error: ")}
 
-// crashKeeper is a provider's stderr. It saves what follows the first panic
-// line, which Terraform shortens and OpenTofu drops.
+// Crash is what a provider wrote to stderr from its panic line on.
+type Crash struct {
+	Plugin string // the executable's file name
+	Trace  string
+}
+
+// Crashes returns the traces kept in dir, oldest first. While a provider runs,
+// its trace may still be growing.
+func Crashes(dir string) []Crash {
+	var crashes []Crash
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		trace, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if _, plugin, ok := strings.Cut(entry.Name(), "-"); ok && len(trace) > 0 {
+			crashes = append(crashes, Crash{Plugin: plugin, Trace: string(trace)})
+		}
+	}
+	return crashes
+}
+
+// KeepCrash returns a provider's stderr. It saves in dir what follows the first
+// panic line, which Terraform shortens and OpenTofu drops.
+func KeepCrash(dir, executable string) io.Writer {
+	return &crashKeeper{dir: dir, plugin: filepath.Base(executable)}
+}
+
 type crashKeeper struct {
 	dir, plugin string
 

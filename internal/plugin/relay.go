@@ -1,0 +1,82 @@
+// Package plugin stands between Terraform and a provider process: it relays
+// their gRPC calls, and keeps the provider's trace if it crashes.
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Handshake is the line by which a plugin says where it listens.
+type Handshake struct {
+	core             string
+	Protocol         int
+	Network, Address string
+}
+
+// ParseHandshake reports false unless the line announces gRPC in the clear.
+func ParseHandshake(line string) (Handshake, bool) {
+	// The fields are two versions, network, address, protocol and certificate.
+	fields := strings.Split(strings.TrimSpace(line), "|")
+	if len(fields) < 5 || fields[4] != "grpc" || strings.Join(fields[5:], "") != "" {
+		return Handshake{}, false
+	}
+	protocol, err := strconv.Atoi(fields[1])
+	return Handshake{fields[0], protocol, fields[2], fields[3]}, err == nil
+}
+
+func (h Handshake) String() string {
+	return fmt.Sprintf("%s|%d|%s|%s|grpc|\n", h.core, h.Protocol, h.Network, h.Address)
+}
+
+// quiet keeps complaints out of stderr, which is Terraform's.
+var quiet = log.New(io.Discard, "", 0)
+
+func clearHTTP2() *http.Protocols {
+	var p http.Protocols
+	p.SetUnencryptedHTTP2(true)
+	return &p
+}
+
+// NewServer returns a server for Terraform's calls. A call's method is its URL's path.
+func NewServer(handler http.HandlerFunc) *http.Server {
+	return &http.Server{
+		Handler: handler, Protocols: clearHTTP2(), ErrorLog: quiet,
+		// The default of 250 would queue calls at a high -parallelism.
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 1 << 16},
+	}
+}
+
+// Forward passes calls to the provider at an address. If that fails the provider
+// is most likely dying, so the answer waits a moment, or until gone is closed.
+func Forward(network, address string, gone <-chan struct{}) http.Handler {
+	return &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "provider" },
+		Transport: &http.Transport{
+			Protocols:          clearHTTP2(),
+			DisableCompression: true,
+			HTTP2:              &http.HTTP2Config{MaxReadFrameSize: 1 << 20},
+			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+				return (&net.Dialer{}).DialContext(ctx, network, address)
+			},
+		},
+		FlushInterval: -1,
+		ErrorLog:      quiet,
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, _ error) {
+			select {
+			case <-r.Context().Done():
+			case <-gone:
+			case <-time.After(2 * time.Second):
+			}
+			w.WriteHeader(http.StatusServiceUnavailable)
+		},
+	}
+}
