@@ -87,24 +87,25 @@ func (o *Outcome) setAsideFenceErrors() {
 	if o.Failure == nil || o.Failure.Kind != failure.Error {
 		return
 	}
-	var own []failure.Diagnostic
-	for _, d := range o.Failure.Errors {
-		if !d.BlamesProvider() && (o.Fence.Stopped && d.Interrupted() || !d.PluginLost() && fence.Caused(d.String())) {
+	setAside := func(errs []failure.Diagnostic, fenced func(failure.Diagnostic) bool) []failure.Diagnostic {
+		return slices.DeleteFunc(errs, func(d failure.Diagnostic) bool {
+			if d.BlamesProvider() || !fenced(d) {
+				return false
+			}
 			o.Fence.Errors = append(o.Fence.Errors, d)
-		} else {
-			own = append(own, d)
-		}
+			return true
+		})
 	}
-	// A provider may hide why a call failed. If nothing else accounts for a
-	// refusal, such an error is the fence's.
-	unexplained := o.Fence.Refused && len(o.Fence.Errors) == 0
-	own = slices.DeleteFunc(own, func(d failure.Diagnostic) bool {
-		hidden := unexplained && !d.BlamesProvider() && !d.PluginLost()
-		if hidden {
-			o.Fence.Errors = append(o.Fence.Errors, d)
-		}
-		return hidden
+	own := setAside(o.Failure.Errors, func(d failure.Diagnostic) bool {
+		return o.Fence.Stopped && d.Interrupted() || !d.PluginLost() && fence.Caused(d.String())
 	})
+	// A provider may hide why a call failed. If nothing else accounts for a
+	// refusal that came before the error, the error is the fence's.
+	if len(o.Fence.Errors) == 0 {
+		own = setAside(own, func(d failure.Diagnostic) bool {
+			return !d.PluginLost() && (o.Fence.RefusedChange || o.Fence.Refused && !o.Started[d.Address])
+		})
+	}
 	o.Failure = failure.FromErrors(own)
 }
 

@@ -64,21 +64,34 @@ func (s *Snapshot) ProviderOf(text string) (tfaddr.Provider, bool) {
 	return addr, true
 }
 
-// Types lists the resource and data source types that the configuration or the state uses.
-func (s *Snapshot) Types() []string {
-	types := map[string]bool{}
-	add := func(local string) {
-		if steps := strings.Split(local, "."); len(steps) >= 2 {
-			types[steps[len(steps)-2]] = true
+// Addresses lists the resources of the configuration and the state, without
+// instance keys, as -target takes them.
+func (s *Snapshot) Addresses() []string {
+	found := map[string]bool{}
+	add := func(moduleKey, local string) {
+		if moduleKey != "" {
+			local = "module." + strings.ReplaceAll(moduleKey, ".", ".module.") + "." + local
 		}
+		found[local] = true
 	}
-	for _, m := range s.root.modules() {
-		for local := range m.resources {
-			add(local)
+	for _, n := range s.root.all() {
+		for local := range n.mod.resources {
+			add(n.key, local)
 		}
 	}
 	for key := range s.inState {
-		add(key[strings.LastIndexByte(key, ' ')+1:])
+		moduleKey, local, _ := strings.Cut(key, " ")
+		add(moduleKey, local)
+	}
+	return sortedKeys(found)
+}
+
+// Types lists the types of the resources in Addresses.
+func (s *Snapshot) Types() []string {
+	types := map[string]bool{}
+	for _, address := range s.Addresses() {
+		steps := strings.Split(address, ".")
+		types[steps[len(steps)-2]] = true
 	}
 	return sortedKeys(types)
 }

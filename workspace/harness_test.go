@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -118,7 +119,7 @@ func terraform(ctx context.Context, dir string, args ...string) (string, error) 
 	cmd := exec.CommandContext(ctx, cli, args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_DATA_DIR=")
 	out, err := cmd.Output()
-	if exit, ok := err.(*exec.ExitError); ok {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%v: %w\n%s", args, err, exit.Stderr)
 	}
 	return strings.TrimSpace(string(out)), err

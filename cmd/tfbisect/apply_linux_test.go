@@ -198,3 +198,30 @@ func TestInterruptLetsARealApplyFinish(t *testing.T) {
 	p.exits(130).says("Finishing this probe")
 	l.wantAPI(a, "[] true")
 }
+
+func TestAliasesKeepTheirOwnConfiguration(t *testing.T) {
+	l := newLab(t, nil)
+	a, b := l.newAPI("a"), l.newAPI("b")
+	config := token("2.2.0", `name = "a"`)
+	config["terraform.tfstate"] = stateOf("sample_token.a", `{"id":"sample","name":"a"}`, "sample_queue.a", `{"id":"a","name":"a"}`, "sample_queue.b", `{"id":"b","name":"b"}`)
+	for name, api := range map[string]*api{"a": a, "b": b} {
+		config[name+".tf"] = fmt.Sprintf("provider \"sample\" {\nalias = %q\nendpoint = %q\n}\nresource \"sample_queue\" %[1]q {\nprovider = sample.%[1]s\nname = %[1]q\n}", name, api.url)
+	}
+	l.write(config)
+	// A queue looked up at the other's endpoint would seem gone, and be planned anew.
+	if r := l.finds("2.0.0 good [2.1.0 3.0.0] none -", "--fail-on", "change"); probeOf(r, "2.0.0").Reason != "the plan ran to its end" {
+		t.Errorf("got %+v", r.Probes)
+	}
+}
+
+func TestOrdinaryErrorBesideAChangeThatMeetsTheFence(t *testing.T) {
+	l := newLab(t, nil)
+	a := l.newAPI()
+	config := queue(a, "", "")
+	config["it.tf"] = "resource \"sample_fault\" \"it\" {\nmode = \"error\"\nmessage = \"no\"\nfrom = \"1.4.0\"\nuntil = \"1.7.0\"\n}"
+	l.write(config)
+	if r := l.finds(applyAnswer, "--apply"); !slices.Equal(r.Failure.Addresses, []string{"sample_fault.it"}) {
+		t.Errorf("got %+v", r.Failure)
+	}
+	l.wantAPI(a, "[] false")
+}

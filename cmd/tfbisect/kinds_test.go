@@ -161,3 +161,32 @@ func TestSecretsStayOutOfReports(t *testing.T) {
 		}
 	}
 }
+
+// wrap puts a script in front of Terraform's plans.
+func (l *lab) wrap(script string) string {
+	l.write(files{"../wrapped": fmt.Sprintf("#!/bin/sh\nif [ $1 = plan ]; then\n%s\nfi\nexec %q \"$@\"\n", script, terraform)})
+	return filepath.Join(l.home, "wrapped")
+}
+
+func TestExitCodeAloneIsNeverGood(t *testing.T) {
+	l := newLab(t, demo(t))
+	silent := l.wrap(`if grep -q /1.8.0/ "$TF_CLI_CONFIG_FILE"; then echo >>"$HOME/tries"; exit 0; fi`)
+	l.finds("1.2.0 good [1.3.0 1.7.0] untestable 1.9.0", "--terraform", silent)
+	if tries := len(read(t, filepath.Join(l.home, "tries"))); tries != 3 {
+		t.Errorf("a run without a summary was tried %d times", tries)
+	}
+	l.run("--terraform", l.wrap(`echo "Error: write plan: no space left on device" >&2; exit 1`)).exits(1).says("the disk is full")
+	l.run("--terraform", l.wrap(`exec yes $(seq 200) >&2`)).exits(1).says("flooded its output")
+}
+
+func TestTuningThatHidesTheFailureIsDropped(t *testing.T) {
+	l := newLab(t, demo(t))
+	hiding := l.wrap(`if [ -n "$GOGC" ]; then echo "No changes."; exit 0; fi`)
+	l.finds("- bounded [1.6.0 1.7.0] good 1.8.0", "--terraform", hiding, "--versions", ">= 1.6.0, <= 1.8.0")
+}
+
+func TestCrashOfAnotherProviderIsNotTheSubjects(t *testing.T) {
+	config := demo(t)
+	config["other.tf"], config["m/main.tf"] = `module "m" { source = "./m" }`, strings.Replace(pinned("3.0.0"), "hashicorp/", "example.com/acme/", 1)
+	newLab(t, config).finds(noRange, "--provider", "acme/sample")
+}

@@ -32,7 +32,7 @@ func TestCommits(t *testing.T) {
 	}
 }
 
-func TestReduceKeepsTheCrashAskedFor(t *testing.T) {
+func TestReduce(t *testing.T) {
 	config := demo(t)
 	config["main.tf"] += `
 variable "password" { sensitive = true }
@@ -41,9 +41,7 @@ resource "sample_token" "unrelated" {
   password = var.password
 }
 data "sample_fault" "other" {
-  mode       = "other_panic"
-  message    = "later"
-  delay_ms   = 2000
+  mode = "none"
 }
 output "name" { value = sample_cluster.main.name }
 `
@@ -69,5 +67,19 @@ output "name" { value = sample_cluster.main.name }
 	l.dir = out
 	if r := l.finds("1.2.0 good [1.3.0 1.7.0] good 1.8.0"); r.Start != "1.7.0" || !strings.HasSuffix(r.Failure.Frames[0], ".flattenNetwork") {
 		t.Errorf("the example starts at %s with %+v", r.Start, r.Failure)
+	}
+}
+
+func TestReduceKeepsTheCrashAskedFor(t *testing.T) {
+	config := fault("1.6.0", `mode = "panic"`, `message = "first"`)
+	config["late.tf"] = "data \"sample_fault\" \"late\" {\nmode = \"other_panic\"\nmessage = \"second\"\ndelay_ms = 300\n}"
+	l := newLab(t, config)
+	for match, want := range map[string]string{"raiseFault": "main.raiseFault", "raiseOtherFault": "main.raiseOtherFault"} {
+		out := filepath.Join(l.home, match)
+		l.start("reduce", l.dir, "--out", out, "--mirror", mirror, "--match", match).exits(0)
+		r := l.start("run", out, "--mirror", mirror, "--versions", "1.6.0", "--format", "json").exits(0).report()
+		if r.Failure.Frames[0] != want || len(r.Failure.Addresses) != 1 {
+			t.Errorf("asked for %s, and the example gives %+v", match, r.Failure)
+		}
 	}
 }

@@ -124,7 +124,7 @@ func dialVia(ctx context.Context, via *url.URL, address string) (net.Conn, error
 	}
 	_ = request.Write(conn) // a failure shows when the answer is read
 	reader := bufio.NewReader(conn)
-	response, err := http.ReadResponse(reader, request)
+	response, err := http.ReadResponse(reader, request) //nolint:bodyclose // the body is the tunnel
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("the proxy %s answered %s", via.Host, response.Status)
 	}

@@ -126,12 +126,14 @@ func (s *session) searchReport(h *history, outcome report.Outcome) *report.Repor
 	return r
 }
 
-// everywhere reports whether a failure looks like no release's doing: none that
-// was tested works. Releases word a refused login each in their own way, so other
+// everywhere reports whether a failure looks like no release's doing: it is no
+// crash of the subject, and no release tested works. Releases word a refused login each in their own way, so other
 // errors show nothing, unless Terraform itself blames the provider.
 func (s *session) everywhere() bool {
-	if s.Want.Kind == failure.Crash {
-		return false
+	if crashed, known := s.crashedProvider(s.Want); s.Want.Kind == failure.Crash {
+		if known && crashed == s.subject() || !known && s.Want.Core == (s.Subject == "") {
+			return false
+		}
 	}
 	blamed := failure.Diagnostic{Summary: s.Want.Message}.BlamesProvider() || s.Want.Kind != failure.Error
 	for _, t := range s.Tallies {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -104,8 +103,11 @@ func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *resu
 	job := runner.Job{
 		Terraform: tools.terraform, Tofu: s.cli.tofu, Sandbox: sandbox, Providers: tools.providers,
 		Credentials: s.cliConfig.Credentials(), Tmp: s.work.Tmp,
-		Destroy: s.Destroy, NoRefresh: s.NoRefresh, Targets: slices.Concat(s.Targets, m.narrow),
+		Destroy: s.Destroy, NoRefresh: s.NoRefresh, Targets: s.Targets,
 		Tuned: m.tuned, Timeout: s.timeout(),
+	}
+	if len(m.narrow) > 0 {
+		job.Targets = m.narrow
 	}
 	// --match reads Terraform's own words for a crash, and old releases cannot attach to a provider.
 	if m.tuned && s.match == nil && !s.unshareable.Load() && s.cli.version.Segments()[0] > 0 {
@@ -149,7 +151,7 @@ func (s *session) planAndApply(ctx context.Context, run *runner.Run, m mode, res
 			return err
 		}
 	}
-	if !s.applies() || s.FailOn != "" {
+	if !s.needsApply() {
 		return nil
 	}
 	patience, watched := s.fenceLimits()
@@ -158,6 +160,13 @@ func (s *session) planAndApply(ctx context.Context, run *runner.Run, m mode, res
 		res.follow(apply)
 	}
 	return err
+}
+
+// needsApply is false once the failure sought is known to be in the plan.
+func (s *session) needsApply() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.applies() && (s.Want == nil || s.FailedInApply)
 }
 
 // follow makes an apply's outcome the result, after the plan's.

@@ -235,9 +235,8 @@ func beyond(changes, others []runner.Change) []runner.Change {
 // bisectRegression searches the releases for a failure that the candidate has and the baseline lacks.
 func (s *session) bisectRegression(ctx context.Context, before, now *result, f *failure.Failure, out *report.Case) error {
 	s.Want, s.Start, s.Provider = f, now.target.version, s.Subject
-	if s.FailOn != "" {
-		s.Apply = false // the plan shows it
-	}
+	now.applied = now.applied && s.FailOn == "" // a plan shows an unwanted change
+	s.FailedInApply = now.applied
 	seen := &observation{last: now}
 	if now.target.version == nil { // a local build: has any release got it yet?
 		releases, err := s.catalog.List(ctx, s.subject())

@@ -51,16 +51,11 @@ func (s *session) reduce(ctx context.Context, out string, budget time.Duration) 
 	if err := s.open(ctx); err != nil {
 		return nil, err
 	}
-	if missed, err := s.reproduce(ctx); err != nil {
+	if missed, err := s.reproduceAlone(ctx); err != nil {
 		return nil, err
 	} else if missed != nil {
 		return &Reduction{Miss: s.missReport(missed)}, nil
 	}
-	if err := s.confirm(ctx); err != nil {
-		return nil, err
-	}
-	s.untune()
-	s.raiseRepeats()
 	sandbox, err := s.snapshot.Sandbox()
 	if err != nil {
 		return nil, err

@@ -50,6 +50,8 @@ func (s *session) judge(ctx context.Context, res *result) (bisect.Verdict, strin
 		return s.judgeDiff(got)
 	case got != nil && s.same(ctx, res, got):
 		return bisect.Bad, got.Message
+	case res.Fence != nil && len(res.Fence.Errors) > 0 && s.match == nil && failure.Compare(s.Want, failure.FromErrors(res.Fence.Errors)) == failure.Same:
+		return bisect.Bad, s.Want.Message // the start release showed that this one is not the fence's
 	case res.Fence != nil && !res.Complete && s.FailedInApply && res.Cut == "":
 		return s.judgeFenced(res)
 	}
@@ -67,6 +69,8 @@ func (s *session) describe(res *result) (bisect.Verdict, string) {
 		return bisect.Untestable, "the script exited with 125"
 	case s.Script != "":
 		return bisect.Good, "the script exited with 0"
+	case res.Complete && !res.applied:
+		return bisect.Good, "the plan ran to its end"
 	case res.Complete:
 		return bisect.Good, "the " + s.command() + " ran to its end"
 	case res.Failure == nil && res.Fence != nil && res.Fence.Refused && len(res.Started) == 0:
@@ -104,17 +108,23 @@ func (s *session) judgeFenced(res *result) (bisect.Verdict, string) {
 	switch {
 	case finished:
 		return bisect.Good, "the change to " + listOrNone(s.Watched) + " finished"
-	case res.Failure != nil && res.Failure.Kind == failure.Crash && res.Fence.RefusedChange:
-		_, reason := s.describe(res)
-		return bisect.Untestable, "crashed after the fence refused a call, which may be the cause: " + reason
 	case res.Failure != nil && !s.fenceStoppedAll(res):
-		return s.describe(res)
+		verdict, reason := s.describe(res)
+		if mayBeTheFence(res) {
+			return bisect.Untestable, "failed after the fence refused a call, which may be the cause: " + reason
+		}
+		return verdict, reason
 	case len(s.Watched) == 0:
 		return bisect.Untestable, "ran into the fence, and the failure names no resource whose change could be followed"
 	case len(res.Fence.Errors) > 0 || res.Fence.Stopped && res.Fence.Refused:
 		return bisect.Good, "no failure before its first API call, which the fence refused"
 	}
 	return s.describe(res)
+}
+
+// mayBeTheFence reports whether a refusal could lie behind a failure that does not say so.
+func mayBeTheFence(res *result) bool {
+	return res.Fence != nil && res.Fence.RefusedChange && res.Failure != nil && !slices.ContainsFunc(res.Failure.Errors, failure.Diagnostic.BlamesProvider)
 }
 
 // fenceStoppedAll reports whether each watched change finished or ended at the fence.

@@ -278,10 +278,13 @@ func (s *session) lookFor(ctx context.Context, want *failure.Failure, seen *obse
 		s.watch(res)
 	}
 	s.mu.Unlock()
-	if want.Kind == failure.Crash && res.Fence != nil && res.Fence.RefusedChange {
+	if s.applies() && !res.applied {
+		s.early.stop() // those runs went on to an apply that has no bearing
+	}
+	if want.Kind == failure.Crash && mayBeTheFence(res) {
 		s.note("The fence refused a call before the start release crashed. If your own crash has another trace, the refusal may be what causes this one.")
 	}
-	s.say("Reproduced on %s %s", s.nameOf(s.subject()), s.Start)
+	s.announced.Do(func() { s.say("Reproduced on %s %s", s.nameOf(s.subject()), s.Start) })
 	return s.keep(ctx, seen)
 }
 

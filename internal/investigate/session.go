@@ -60,6 +60,7 @@ type session struct {
 	unshareable atomic.Bool
 	schemaMu    sync.Mutex
 	schemaKnown bool
+	announced   sync.Once
 	warnOnce    sync.Once
 	// worldIsReset is set while nothing has been applied since --reset last ran.
 	worldIsReset bool

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 const (
@@ -36,6 +37,16 @@ func (s *session) observe(ctx context.Context, t target) (*observation, error) {
 				s.Want = seen.last.Failure // so that the report shows what left the mess
 			}
 			return nil, err
+		}
+		if f := seen.last.Failure; mayBeTheFence(seen.last) && f.Kind == failure.Error && len(f.Addresses) > 0 {
+			// With these resources alone, any refusal is theirs.
+			alone, err := s.attempt(ctx, t, mode{narrow: f.Addresses})
+			if err != nil {
+				return nil, err
+			}
+			if alone.Failure == nil {
+				seen.last = alone
+			}
 		}
 		if verdict, _ := s.describe(seen.last); verdict == bisect.Untestable || s.sought(seen.last) || len(seen.misses)+1 >= s.Repeats {
 			return seen, nil

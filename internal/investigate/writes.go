@@ -34,7 +34,7 @@ func (s *session) runForReal(ctx context.Context, run *runner.Run, res *result) 
 			return err
 		}
 	}
-	if res.Outcome, err = run.Plan(ctx, true); err != nil || !res.Complete || !res.Changed {
+	if res.Outcome, err = run.Plan(ctx, true); err != nil || !res.Complete || !res.Changed || !s.needsApply() {
 		return err
 	}
 	if res.changes, err = run.Changes(ctx); err != nil {

@@ -35,9 +35,9 @@ var roles = map[string]func(){
 		time.Sleep(time.Minute)
 		fmt.Println("survived")
 	},
-	"parent": func() { _ = child("sleep").Wait() },
+	"parent": func() { _ = sleeper().Wait() },
 	"leave": func() {
-		child("sleep")
+		sleeper()
 		_, _ = io.ReadAll(os.Stdin)
 	},
 }
@@ -56,8 +56,9 @@ func role(name string) Spec {
 	return Spec{Path: self, Env: map[string]string{roleVar: name, "GORACE": "atexit_sleep_ms=0"}}
 }
 
-// child starts a role without a launcher.
-func child(name string) *exec.Cmd {
+// sleeper starts a process that sleeps, without a launcher.
+func sleeper() *exec.Cmd {
+	const name = "sleep"
 	cmd := exec.Command(role(name).Path)
 	cmd.Env, cmd.Stdout = append(os.Environ(), roleVar+"="+name), os.Stdout
 	_ = cmd.Start()

@@ -17,14 +17,14 @@ func init() {
 	roles["patient"] = func() {
 		interrupts := make(chan os.Signal, 1)
 		signal.Notify(interrupts, os.Interrupt)
-		_ = child("sleep").Wait()
+		_ = sleeper().Wait()
 		<-interrupts
 		fmt.Print("diagnostics")
 	}
 	roles["saving"] = func() {
 		interrupts := make(chan os.Signal, 8)
 		signal.Notify(interrupts, os.Interrupt)
-		provider := child("sleep")
+		provider := sleeper()
 		<-interrupts
 		time.Sleep(Drain.grace() + 200*time.Millisecond)
 		pid, _ := syscall.Wait4(provider.Process.Pid, nil, syscall.WNOHANG, nil)

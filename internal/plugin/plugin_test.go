@@ -82,7 +82,7 @@ func TestSchemaIsWholeOnceAndThenTrimmed(t *testing.T) {
 		if calls != c.calls {
 			t.Errorf("%s: the provider was asked %d times", c.name, calls)
 		}
-		for n := range len(whole) {
+		for n := range whole {
 			if _, ok := trim(whole[:n], nil); ok {
 				t.Errorf("an answer cut at byte %d would be kept", n)
 			}

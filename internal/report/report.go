@@ -17,7 +17,7 @@ const (
 	// Found means that both ends of the bad run are settled.
 	Found Outcome = "found"
 	// Everywhere means that no release tested is free of the failure, which is not
-	// a crash, so it is probably not the subject's fault. There is no range.
+	// its own crash, so it is probably not the subject's fault. There is no range.
 	Everywhere Outcome = "every_release"
 	// NotReproduced means that the start release did not fail as asked.
 	NotReproduced Outcome = "not_reproduced"

@@ -74,11 +74,14 @@ var (
 	modulePath  = regexp.MustCompile(`^(module\.[\w-]+\.)+`)
 )
 
+// WithoutKeys turns the address of an instance into that of its resource.
+func WithoutKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
+
 // overlap reports whether two lists share a resource, or either is empty. Modules
 // and keys are left out, as Terraform gives them for some errors and not others.
 func overlap(a, b []string) bool {
 	resource := func(address string) string {
-		return modulePath.ReplaceAllString(instanceKey.ReplaceAllString(address, ""), "")
+		return modulePath.ReplaceAllString(WithoutKeys(address), "")
 	}
 	return len(a) == 0 || len(b) == 0 || slices.ContainsFunc(a, func(x string) bool {
 		return slices.ContainsFunc(b, func(y string) bool { return resource(x) == resource(y) })
