@@ -96,23 +96,29 @@ func TestWaysOut(t *testing.T) {
 		}
 	}
 
-	f, planned, began := newFence(t, b.dir), server.count("GET /auth"), time.Now()
-	out, _ := b.run(t.Context(), f, "apply", "plan")
-	expect(false, out)
-	if strings.Count(out, ": Creating...") != 9 || !strings.Contains(out, "terraform_data.old: Destroying") || server.count("GET /auth") == planned {
-		t.Errorf("the fenced apply did not authenticate and try every way:\n%s", out)
-	}
-	for _, message := range strings.Split(out, "Error: ")[1:] {
-		if !fence.Caused(message) {
-			t.Errorf("not recognised as the fence's doing: %s", message)
+	for _, b.shared = range []bool{false, true} {
+		f, planned, began := newFence(t, b.dir), server.count("GET /auth"), time.Now()
+		out, _ := b.run(t.Context(), f, "apply", "plan")
+		expect(false, out)
+		if strings.Count(out, ": Creating...") != 9 || !strings.Contains(out, "terraform_data.old: Destroying") || server.count("GET /auth") == planned {
+			t.Errorf("the fenced apply did not authenticate and try every way:\n%s", out)
 		}
-	}
-	if change, r := f.FirstChange(), f.Refusals(); change.Before(began) || r.First.Before(began) || r.Last.Before(change) {
-		t.Errorf("began %v, first change %v, refusals %v", began, change, r)
+		for _, message := range strings.Split(out, "Error: ")[1:] {
+			if !fence.Caused(message) {
+				t.Errorf("not recognised as the fence's doing: %s", message)
+			}
+		}
+		if change, r := f.FirstChange(), f.Refusals(); change.Before(began) || r.First.Before(began) || r.Last.Before(change) {
+			t.Errorf("began %v, first change %v, refusals %v", began, change, r)
+		}
+		if b.shared {
+			_, err := os.Stat(filepath.Join(f.Shared.Dir, "s")) // the relay's socket
+			must(t, err)
+		}
+		b.write("terraform.tfstate", string(state))
 	}
 
-	b.write("terraform.tfstate", string(state))
-	out, _ = b.run(t.Context(), nil, "apply", "plan")
+	out, _ := b.run(t.Context(), nil, "apply", "plan")
 	expect(true, out)
 }
 

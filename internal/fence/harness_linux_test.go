@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/fence"
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/plugin"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
@@ -44,6 +45,16 @@ type bench struct {
 	dir, cli  string
 	env       map[string]string
 	providers map[string]string
+	// shared has the fence start the sample provider, rather than Terraform.
+	shared bool
+}
+
+// shortDir makes a folder for a socket, which is writable behind f.
+func (b *bench) shortDir(f *fence.Fence) string {
+	dir, err := os.MkdirTemp(b.env["TMPDIR"], "")
+	must(b.t, err)
+	f.Writable = append(f.Writable, dir)
+	return dir
 }
 
 func newBench(t testing.TB, release, config string) *bench {
@@ -83,6 +94,12 @@ func (b *bench) spec(f *fence.Fence) launch.Spec {
 			var err error
 			dir, err = f.Shim(executable)
 			must(b.t, err)
+		}
+		if f != nil && b.shared && name == "sample" {
+			f.Shared = &plugin.Shared{
+				Source: "example.com/test/sample", Executable: filepath.Join(dir, filepath.Base(executable)),
+				Dir: b.shortDir(f), Types: []string{"sample_escape", "sample_queue"},
+			}
 		}
 		overrides += fmt.Sprintf("%q = %q\n", "example.com/test/"+name, dir)
 	}

@@ -44,6 +44,7 @@ func TestStress(t *testing.T) {
 	}
 	for i := 1; i <= applies; i++ {
 		must(t, os.RemoveAll(filepath.Join(b.dir, "terraform.tfstate")))
+		b.shared = i%2 == 0
 		out, _ := b.run(ctx, newFence(t, b.dir), "apply", "-parallelism=10", "plan")
 		auths, all := server.count("GET /auth"), server.count("")
 		if tried := strings.Count(out, ": Creating..."); tried != 10 || auths != 1+i || all != auths {
