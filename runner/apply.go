@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,11 +30,23 @@ type Fenced struct {
 	Errors []failure.Diagnostic
 }
 
-// ApplyFenced applies the saved plan where it can change nothing outside the
-// sandbox. Once the fence has refused something, the apply is stopped when it
-// has made no progress for as long as patience. It is also stopped once the
-// changes to the resources in until, if there are any, have finished.
-func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration, until []string) (*Outcome, error) {
+// FenceLimits say when a fenced apply is stopped.
+type FenceLimits struct {
+	// Patience is how long it may make no progress once the fence has refused something.
+	Patience time.Duration
+	// Idle is the same for when no refusal shows, as none does on a Unix socket.
+	// The outcome is then cut.
+	Idle time.Duration
+	// Until are the resources whose finished changes settle the verdict.
+	Until []string
+}
+
+// startingPatience is how many times longer an apply is borne with before its first
+// change: large providers are slow to start, and try metadata services as they do.
+const startingPatience = 4
+
+// ApplyFenced applies the saved plan where it can change nothing outside the sandbox.
+func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, error) {
 	if err := os.Mkdir(r.path("f"), 0o700); err != nil {
 		return nil, err
 	}
@@ -56,13 +69,21 @@ func (r *Run) ApplyFenced(ctx context.Context, patience time.Duration, until []s
 	}
 
 	crashed := held(afterCrash, func() bool { return len(f.Crashes()) > 0 })
-	refused := held(patience, func() bool { return !f.Refusals().First.IsZero() })
-	// An apply that is about to end is better left to print its summary.
 	var seen *events
-	finished := held(afterCrash, func() bool { return len(until) > 0 && seen.allFinished(until) })
-	o, err := r.observe(ctx, r.apply(launch.Spec{Fence: f, Stop: launch.Drain}), func(e *events) bool {
+	finished := held(afterCrash, func() bool { return len(limits.Until) > 0 && seen.allFinished(limits.Until) })
+	o, err := r.observe(ctx, r.apply(launch.Spec{Fence: f, Stop: launch.Drain}), func(e *events) error {
 		seen = e
-		return crashed() || finished() || refused() && time.Since(e.lastChange()) > patience
+		idle, patience, refused := time.Since(e.lastChange()), limits.Patience, f.Refusals().First
+		if f.FirstChange().IsZero() {
+			patience *= startingPatience
+		}
+		switch {
+		case crashed() || finished() || !refused.IsZero() && min(idle, time.Since(refused)) > patience:
+			return errEnough
+		case idle > limits.Idle:
+			return cut(fmt.Sprintf("made no progress behind the fence for %s", limits.Idle.Round(time.Second)))
+		}
+		return nil
 	})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err

@@ -64,10 +64,12 @@ type events struct {
 	mu                sync.Mutex
 	summary           bool
 	started, finished map[string]bool
-	last              time.Time // when a change last began or ended
+	last              time.Time // when the command or a change last began, or a change ended
 }
 
-func newEvents() *events { return &events{started: map[string]bool{}, finished: map[string]bool{}} }
+func newEvents() *events {
+	return &events{started: map[string]bool{}, finished: map[string]bool{}, last: time.Now()}
+}
 
 func (e *events) read(line []byte) {
 	if len(line) == 0 || line[0] == ' ' {

@@ -87,8 +87,8 @@ func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Ter
 }
 
 // observe runs a command within the job's limits. If enough is set, it is asked
-// now and then whether to stop.
-func (r *Run) observe(ctx context.Context, run command, enough func(*events) bool) (*Outcome, error) {
+// now and then for a reason to stop.
+func (r *Run) observe(ctx context.Context, run command, enough func(*events) error) (*Outcome, error) {
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	timer := time.AfterFunc(r.Timeout, func() { stop(cut(fmt.Sprintf("timed out after %s", r.Timeout))) })
@@ -98,7 +98,7 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) boo
 	stdout := &capture{limit: maxOutput, stop: stop, copyTo: r.Log, line: seen.read}
 	stderr := &capture{limit: maxStderr, stop: stop, copyTo: r.Log}
 	if enough != nil || r.Tofu {
-		go r.poll(limited, stop, func() bool { return enough != nil && enough(seen) })
+		go r.poll(limited, stop, seen, enough)
 	}
 	began := time.Now()
 	err := run(limited, stdout, stderr)
@@ -128,7 +128,7 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) boo
 	return o, nil
 }
 
-func (r *Run) poll(ctx context.Context, stop context.CancelCauseFunc, enough func() bool) {
+func (r *Run) poll(ctx context.Context, stop context.CancelCauseFunc, seen *events, enough func(*events) error) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 	for {
@@ -139,8 +139,10 @@ func (r *Run) poll(ctx context.Context, stop context.CancelCauseFunc, enough fun
 		}
 		if info, err := os.Stat(r.path(providerLog)); err == nil && info.Size() > maxOutput {
 			stop(flooded)
-		} else if enough() {
-			stop(errEnough)
+		} else if enough != nil {
+			if reason := enough(seen); reason != nil {
+				stop(reason)
+			}
 		}
 	}
 }

@@ -34,10 +34,15 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	var enough func(*events) bool
+	var enough func(*events) error
 	if shared != nil {
 		crashed := held(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
-		enough = func(*events) bool { return shared.Reconfigured() || crashed() }
+		enough = func(*events) error {
+			if shared.Reconfigured() || crashed() {
+				return errEnough
+			}
+			return nil
+		}
 	}
 	changed := false
 	o, err := r.observe(ctx, r.terraform(launch.Spec{Shared: shared}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {

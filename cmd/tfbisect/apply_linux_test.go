@@ -225,3 +225,11 @@ func TestOrdinaryErrorBesideAChangeThatMeetsTheFence(t *testing.T) {
 	}
 	l.wantAPI(a, "[] false")
 }
+
+func TestApplyThatStallsWithoutARefusalIsNotGood(t *testing.T) {
+	l := newLab(t, nil)
+	config := queue(l.newAPI(), "", "policy {}\ndepends_on = [sample_fault.first]")
+	config["first.tf"] = "resource \"sample_fault\" \"first\" {\nmode = \"hang\"\nfrom = \"1.7.0\"\n}"
+	l.write(config)
+	l.finds("- bounded [1.6.0 1.6.0] untestable -", "--apply", "--versions", ">= 1.6.0, <= 1.7.0", "--timeout", "10s")
+}

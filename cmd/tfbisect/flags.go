@@ -37,7 +37,7 @@ func (c *cacheFlags) open() (*cache.Cache, error) {
 
 // addChoice adds a flag that takes one of a few words, and completes them.
 func addChoice(cmd *cobra.Command, into *string, name, usage string, choices ...string) {
-	cmd.Flags().Func(name, usage+": `"+strings.Join(choices, "|")+"`", func(value string) error {
+	cmd.Flags().Func(name, usage+": "+strings.Join(choices, ", "), func(value string) error {
 		if !slices.Contains(choices, value) {
 			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
 		}
@@ -49,7 +49,7 @@ func addChoice(cmd *cobra.Command, into *string, name, usage string, choices ...
 
 func addFormat(cmd *cobra.Command, more ...string) *string {
 	format := "text"
-	addChoice(cmd, &format, "format", "format of the answer", append([]string{"text", "markdown", "json"}, more...)...)
+	addChoice(cmd, &format, "format", "the answer's `form`", append([]string{"text", "markdown", "json"}, more...)...)
 	return &format
 }
 
@@ -74,7 +74,7 @@ func addRunFlags(cmd *cobra.Command, o *investigate.Options) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.BoolVar(&o.Core, "core", false, "search Terraform's own releases")
-	f.StringVar(&o.Bad, "bad", "", "the `version` to start from (default: the pinned one)")
+	f.StringVar(&o.Bad, "bad", "", "the `version` to start from (default: the pin)")
 	f.StringVar(&o.Good, "good", "", "a `version` believed to work; bounds the search")
 	f.StringVar(&o.Versions, "versions", "", "search only within this `constraint`")
 	f.BoolVar(&o.Prerelease, "prerelease", false, "include prereleases")
@@ -84,7 +84,7 @@ func addRunFlags(cmd *cobra.Command, o *investigate.Options) {
 		o.Like, err = investigate.ReadPasted(name)
 		return err
 	})
-	addChoice(cmd, &o.FailOn, "fail-on", "bad is a plan that does this", "replace", "change")
+	addChoice(cmd, &o.FailOn, "fail-on", "bad is a plan with this `action`", "replace", "change")
 	f.StringVar(&o.Script, "script", "", "judge by this `command`: 0 good, 125 skip, else bad")
 
 	f.BoolVar(&o.Apply, "apply", false, "apply too, behind a fence that lets nothing change")

@@ -1,18 +1,11 @@
 package investigate
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
-
-	"github.com/hashicorp/go-version"
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/runner"
@@ -154,8 +147,7 @@ func (s *session) planAndApply(ctx context.Context, run *runner.Run, m mode, res
 	if !s.needsApply() {
 		return nil
 	}
-	patience, watched := s.fenceLimits()
-	apply, err := run.ApplyFenced(ctx, patience, watched)
+	apply, err := run.ApplyFenced(ctx, s.fenceLimits())
 	if err == nil {
 		res.follow(apply)
 	}
@@ -175,45 +167,14 @@ func (res *result) follow(apply *runner.Outcome) {
 	res.Outcome, res.applied = apply, true
 }
 
-// fenceLimits says how long an apply may go on against the fence, which is never
-// less than the start release took to fail, and which changes settle its verdict.
-func (s *session) fenceLimits() (patience time.Duration, watched []string) {
+// fenceLimits never give an apply less time than the start release took to fail.
+func (s *session) fenceLimits() runner.FenceLimits {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ApplyTook == 0 {
-		return 8 * time.Second, nil
+	limits := runner.FenceLimits{Patience: 8 * time.Second, Until: s.Watched}
+	if s.ApplyTook > 0 {
+		limits.Patience = max(3*time.Second, s.ApplyTook*3/2)
 	}
-	return max(3*time.Second, s.ApplyTook*3/2), s.Watched
-}
-
-func (s *session) runScript(ctx context.Context, run *runner.Run, res *result) (err error) {
-	pinned := map[tfaddr.Provider]*version.Version{}
-	for _, p := range s.pins {
-		if p.version != nil {
-			pinned[p.Addr] = p.version
-		}
-	}
-	env := map[string]string{"TFBISECT_VERSION": res.target.String()}
-	if res.Outcome, err = run.Script(ctx, s.locateScript(), pinned, env); err != nil {
-		return err
-	}
-	if res.ExitCode >= 128 && res.Cut == "" {
-		return fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, res.target)
-	}
-	return nil
-}
-
-// locateScript makes a command like ./check.sh work in the sandbox, even if the
-// file is in the current folder and not in the configuration's.
-func (s *session) locateScript() string {
-	word, rest, _ := strings.Cut(s.Script, " ")
-	if _, err := os.Stat(filepath.Join(s.config.Dir, word)); err == nil && filepath.IsLocal(word) || !strings.Contains(word, "/") {
-		return s.Script
-	}
-	if path, err := filepath.Abs(word); err == nil {
-		if _, err := os.Stat(path); err == nil {
-			return strings.TrimSpace(shellquote.Join(path) + " " + rest)
-		}
-	}
-	return s.Script
+	limits.Idle = cmp.Or(s.Timeout, max(time.Minute, 10*limits.Patience))
+	return limits
 }
