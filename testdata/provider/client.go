@@ -66,7 +66,7 @@ func (c *client) send(ctx context.Context, via *http.Transport, method, url stri
 	if err != nil {
 		return err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, 4096))
 	switch {
 	case resp.StatusCode == http.StatusNotFound:
@@ -89,14 +89,14 @@ func dialKept(address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &http.Request{Method: "CONNECT", URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if password, ok := via.User.Password(); ok {
 		req.SetBasicAuth(via.User.Username(), password)
 		req.Header = http.Header{"Proxy-Authorization": req.Header["Authorization"]}
 	}
-	resp, err := exchange(conn, req)
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("CONNECT %s: %s", address, resp.Status)
+	status, err := exchange(conn, req)
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("CONNECT %s: status %d", address, status)
 	}
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -104,13 +104,17 @@ func dialKept(address string) (net.Conn, error) {
 	return conn, nil
 }
 
-// exchange sends one request on an open connection and reads the answer's head.
-func exchange(conn net.Conn, req *http.Request) (*http.Response, error) {
+// exchange sends one request on an open connection and returns the answer's status.
+func exchange(conn net.Conn, req *http.Request) (int, error) {
 	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
-		return nil, err
+		return 0, err
 	}
 	if err := req.Write(conn); err != nil {
-		return nil, err
+		return 0, err
 	}
-	return http.ReadResponse(bufio.NewReader(conn), req)
+	resp, err := http.ReadResponse(bufio.NewReader(conn), req) //nolint:bodyclose // the connection stays in use
+	if err != nil {
+		return 0, err
+	}
+	return resp.StatusCode, nil
 }

@@ -45,7 +45,7 @@ func (c *client) touch(ctx context.Context, way, target string) error {
 		if c.kept == nil {
 			return errors.New("the way kept needs keep_open in the provider block")
 		}
-		req, err := http.NewRequest("POST", url, nil)
+		req, err := http.NewRequest(http.MethodPost, url, nil)
 		if err != nil {
 			return err
 		}

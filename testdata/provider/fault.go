@@ -47,7 +47,8 @@ func faultResource() *schema.Resource {
 }
 
 func affected(d *schema.ResourceData) bool {
-	time.Sleep(time.Duration(d.Get("delay_ms").(int)) * time.Millisecond)
+	delay := d.Get("delay_ms").(int)
+	time.Sleep(time.Duration(delay) * time.Millisecond)
 	return within(d.Get("from").(string), d.Get("until").(string))
 }
 
@@ -90,8 +91,8 @@ func misbehave(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostic
 		time.Sleep(24 * time.Hour)
 	case "flood":
 		for lines := strings.Repeat(message+"\n", 100); ; {
-			fmt.Fprint(stderr, lines)
-			fmt.Fprint(stdout, lines)
+			_, _ = fmt.Fprint(stderr, lines)
+			_, _ = fmt.Fprint(stdout, lines)
 		}
 	case "exit":
 		os.Exit(1)
@@ -112,7 +113,7 @@ func isDue(counter string, every int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	if _, err := f.WriteString("."); err != nil {
 		return false, err
 	}
