@@ -102,13 +102,15 @@ func TestRemoteStateIsOnlyRead(t *testing.T) {
 	config["zz_override.tf"] = fmt.Sprintf("terraform {\n backend \"http\" {\n lock_address = %q\n }\n}", backend.URL+"/lock")
 	l := newLab(t, config)
 	l.finds(demoAnswer, "--backend-config", "address="+backend.URL+"/state")
-	if got := requests.String(); got != "GET /state\n" {
-		t.Errorf("the backend saw %q, want one read", got)
+	// In some releases, one `terraform state pull` asks twice.
+	pulled := requests.String()
+	if pulled != "GET /state\n" && pulled != "GET /state\nGET /state\n" {
+		t.Errorf("the backend saw %q, want one pull", pulled)
 	}
 	l.write(files{"../saved.tfstate": state})
 	l.finds(demoAnswer, "--state", "saved.tfstate")
 	l.run("--state", "saved.tfstate", "--refresh=false").exits(2)
-	if got := requests.String(); got != "GET /state\n" {
+	if got := requests.String(); got != pulled {
 		t.Errorf("with --state the backend saw %q", got)
 	}
 }

@@ -197,7 +197,10 @@ func TestCleanUndoesPasting(t *testing.T) {
 func TestCleanReadsALog(t *testing.T) {
 	const prefix = "2026-03-01T10:00:00.123+0100 [ERROR] provider.terraform-provider-depot_v2.0.0-rc1: "
 	log := prefix + strings.ReplaceAll(nilMap+"\n\n"+stack(own+"hash"), "\n", "\n"+prefix)
-	got := Parse(Clean(log))
+	got := Parse(Clean(strings.ReplaceAll(log, ": \n", "\n"))) // an empty line has no colon
+	if !strings.HasPrefix(got.Trace, nilMap+"\n\ngoroutine 7") {
+		t.Errorf("got trace %q", got.Trace)
+	}
 	if got.Plugin != "terraform-provider-depot_v2.0.0-rc1" || !slices.Equal(got.Frames, []string{own + "hash"}) {
 		t.Errorf("got %+v", got)
 	}

@@ -13,7 +13,7 @@ const timestamp = `\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+
 var (
 	// linePrefix is what CI systems, logs, quoting and Terraform's boxes put before a line.
 	linePrefix = regexp.MustCompile(`^(?:\s*(?:` + timestamp + `|\d\d[OE]\+?\s|[│╷╵|>]|` +
-		`\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]|##\[error\]|STD(?:OUT|ERR)|(?:terraform|tofu):|(?:plugin|provider)\.terraform-provider-\S+:))*`)
+		`\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]|##\[error\]|STD(?:OUT|ERR)|(?:terraform|tofu):|(?:plugin|provider)\.terraform-provider-[^\s:]+(?::|$)))*`)
 	// The log of a GitHub job has the names of the job and step before the time.
 	jobPrefix    = regexp.MustCompile(`^[^\t]*\t[^\t]*\t\x{FEFF}?(` + timestamp + `)`)
 	loggedPlugin = regexp.MustCompile(`(?:plugin|provider)\.(terraform-provider-\S+): (?:panic|fatal error): `)
