@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -50,6 +52,10 @@ func readText(path string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(decoded(f), maxText+1))
 	if len(text) > maxText {
 		return nil, fmt.Errorf("%s is over the limit of %d MB for one configuration or variable file; split it", path, maxText>>20)
+	}
+	// HCL would read such a file as one line, which a leading comment swallows whole.
+	if bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) && !json.Valid(text) {
+		return nil, fmt.Errorf("%s ends its lines with carriage returns alone, which Terraform does not accept; save it with LF or CRLF", path)
 	}
 	return text, err
 }

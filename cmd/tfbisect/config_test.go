@@ -134,6 +134,8 @@ func TestBadInput(t *testing.T) {
 		"wrong --provider": {demo(t), []string{"--provider", "aws"}, "hashicorp/sample"},
 		"no version":       {demo(t), []string{"--bad", "../x"}, "not a version"},
 		"no regexp":        {demo(t), []string{"--match", "("}, "--match"},
+		"empty --like":     {demo(t), []string{"--like", os.DevNull}, "neither a stack trace nor an error"},
+		"old Mac lines":    {files{"main.tf": "# comment\r" + strings.ReplaceAll(pinned("1.6.0"), "\n", "\r")}, nil, "carriage returns"},
 		"no format":        {demo(t), []string{"--format", "yaml"}, "text, markdown, json"},
 		"no flag":          {demo(t), []string{"-auto-approve"}, "run --help"},
 		"writes, no apply": {demo(t), []string{"--allow-writes"}, "--apply"},

@@ -14,8 +14,8 @@ import (
 
 // A mode is how a target is run. The zero value is the user's own run.
 type mode struct {
-	tuned  bool
-	narrow []string // -target addresses that stand in for the whole
+	tuned, unshared bool
+	narrow          []string // -target addresses that stand in for the whole
 	// changes reads the plan even if the options do not ask for that.
 	changes bool
 	// snapshot stands in for the session's.
@@ -60,6 +60,7 @@ func (s *session) attempt(ctx context.Context, t target, m mode) (*result, error
 	for try := 1; ; try++ {
 		res := &result{target: t}
 		err := s.runOnce(ctx, tools, m, res)
+		m.unshared = true // a second try leaves the provider to Terraform, which may catch what was lost
 		if errors.Is(err, runner.ErrNotShareable) {
 			s.unshareable.Store(true)
 			try--
@@ -103,7 +104,7 @@ func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *resu
 		job.Targets = m.narrow
 	}
 	// --match reads Terraform's own words for a crash, and old releases cannot attach to a provider.
-	if m.tuned && s.match == nil && !s.unshareable.Load() && s.cli.version.Segments()[0] > 0 {
+	if m.tuned && !m.unshared && s.match == nil && !s.unshareable.Load() && s.cli.version.Segments()[0] > 0 {
 		job.Share, job.Types = res.target.product, m.snapshot.Types()
 	}
 	if s.Verbose {

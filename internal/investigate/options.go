@@ -73,7 +73,7 @@ func ReadPasted(name string) (string, error) {
 		return "", fmt.Errorf("--like: %w: give a file that holds the pasted output", err)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return failure.Clean(string(text)), err
+	return failure.Clean(string(text)) + "\n", err // never empty, which would mean no --like
 }
 
 // criteria are the options that need parsing.

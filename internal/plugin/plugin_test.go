@@ -67,7 +67,7 @@ func TestSchemaIsWholeOnceAndThenTrimmed(t *testing.T) {
 			_, _ = w.Write(whole)
 		})
 		file := filepath.Join(t.TempDir(), "schema")
-		want := whole
+		want := frame(whole[frameHeader:], field(serverCapabilities, []byte{schemaOptional << 3, 0}))
 		for range 2 { // a plan and an apply
 			cache := &schemaCache{forward: provider, types: []string{"a_used"}, file: file}
 			for range 3 {

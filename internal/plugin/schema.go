@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -36,25 +37,43 @@ const (
 func (c *schemaCache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	trimmed, err := os.ReadFile(c.file)
-	if err != nil || len(trimmed) < frameHeader {
-		answer := &recorder{ResponseWriter: w}
-		c.forward.ServeHTTP(answer, r)
-		if trimmed, c.asked = trim(answer.body.Bytes(), c.types); c.asked && os.WriteFile(c.file, trimmed, 0o600) != nil {
+	answer, err := os.ReadFile(c.file)
+	switch {
+	case err != nil || len(answer) < frameHeader:
+		whole := c.ask(r)
+		trimmed, ok := trim(whole.body.Bytes(), c.types)
+		if !ok {
+			whole.replay(w)
+			return
+		}
+		if os.WriteFile(c.file, trimmed, 0o600) != nil {
 			_ = os.Remove(c.file)
 		}
-		return
+		answer = askAgain(whole.body.Bytes())
+	case !c.asked && !isOptional(answer[frameHeader:]):
+		c.ask(r) // unless it says otherwise, a provider may set itself up on this call
 	}
-	// Unless it says otherwise, a provider may set itself up on this call.
-	if !c.asked && !isOptional(trimmed[frameHeader:]) {
-		c.forward.ServeHTTP(discard{}, r)
-	}
-	c.asked = true
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "application/grpc")
 	w.Header().Set("Trailer", "Grpc-Status")
-	_, _ = w.Write(trimmed)
+	_, _ = w.Write(answer)
 	w.Header().Set("Grpc-Status", "0")
+}
+
+func (c *schemaCache) ask(r *http.Request) *recorder {
+	answer := &recorder{header: http.Header{}, status: http.StatusOK}
+	c.forward.ServeHTTP(answer, r)
+	c.asked = true
+	return answer
+}
+
+// askAgain marks a framed answer as one that Terraform must not reuse, so that it
+// goes on with a trimmed one. Of two values for a field, the later wins.
+func askAgain(frame []byte) []byte {
+	frame = append(frame, byte(protowire.EncodeTag(serverCapabilities, protowire.BytesType)), 2,
+		byte(protowire.EncodeTag(schemaOptional, protowire.VarintType)), 0)
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-frameHeader))
+	return frame
 }
 
 // trim drops from a framed answer the schemas of types that are not in use.
@@ -103,19 +122,19 @@ func fields(message []byte, visit func(number protowire.Number, field, value []b
 	return true
 }
 
-// A recorder keeps a copy of an answer that it passes on.
+// A recorder holds a provider's answer.
 type recorder struct {
-	http.ResponseWriter
-	body bytes.Buffer
+	header http.Header
+	status int
+	body   bytes.Buffer
 }
 
-func (r *recorder) Write(p []byte) (int, error) {
-	r.body.Write(p)
-	return r.ResponseWriter.Write(p)
+func (r *recorder) Header() http.Header         { return r.header }
+func (r *recorder) Write(p []byte) (int, error) { return r.body.Write(p) }
+func (r *recorder) WriteHeader(status int)      { r.status = status }
+
+func (r *recorder) replay(w http.ResponseWriter) {
+	maps.Copy(w.Header(), r.header)
+	w.WriteHeader(r.status)
+	_, _ = w.Write(r.body.Bytes())
 }
-
-type discard struct{}
-
-func (discard) Header() http.Header         { return http.Header{} }
-func (discard) Write(p []byte) (int, error) { return len(p), nil }
-func (discard) WriteHeader(int)             {}

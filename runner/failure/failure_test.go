@@ -171,6 +171,7 @@ func TestCleanUndoesPasting(t *testing.T) {
 		func(s string) string { return "It broke (again):\n```text\n" + s + "\n```\nAny ideas?" },
 		prefixed("> "),
 		strings.NewReplacer("\n", "\r\n").Replace,
+		strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace,
 	}
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 2))

@@ -26,7 +26,7 @@ var (
 // into what the program printed.
 func Clean(text string) string {
 	var out strings.Builder
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 		line = strings.TrimRight(ansi.Strip(line), " \r\n")
 		line = strings.ReplaceAll(jobPrefix.ReplaceAllString(line, "$1"), "\u00a0", " ")
 		if m := loggedPlugin.FindStringSubmatch(line); m != nil {
