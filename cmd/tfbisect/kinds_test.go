@@ -28,6 +28,16 @@ func TestErrorOnEveryReleaseIsNoRange(t *testing.T) {
 	l.start("report").exits(0).says("probably not")
 	l.write(fault("1.4.0", `mode = "none"`, `typo = 1`))
 	l.finds(noRange)
+	l.write(fault("1.4.0", `mode = "error"`, `message = "x"`, `until = "1.6.0"`))
+	if r := l.finds(noRange, "--versions", "< 1.6.0"); !strings.Contains(strings.Join(r.Notes, ""), "one of those may work") {
+		t.Errorf("the bounds are not mentioned: %q", r.Notes)
+	}
+}
+
+func TestErrorThatTerraformBlamesOnTheProviderIsARange(t *testing.T) {
+	l := newLab(t, demo(t))
+	blaming := l.wrap(`printf '\nError: Provider produced invalid plan\n\nPlanned an invalid value for sample_cluster.main.name: no.\n' >&2; exit 1`)
+	l.finds("- none [0.9.0 3.0.0] none -", "--terraform", blaming)
 }
 
 func TestMatchReplacesTheRule(t *testing.T) {

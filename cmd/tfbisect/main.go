@@ -44,7 +44,9 @@ func execute(args []string) int {
 		return 0
 	case errors.Is(err, errNegative):
 		return 2
-	case !errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "tfbisect: interrupted")
+	default:
 		for line := range strings.Lines("tfbisect: " + strings.TrimSpace(err.Error())) {
 			fmt.Fprintln(os.Stderr, report.Plain(strings.TrimRight(line, "\r\n")))
 		}

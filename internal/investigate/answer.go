@@ -104,6 +104,10 @@ func (s *session) searchReport(h *history, outcome report.Outcome) *report.Repor
 	}
 	if outcome == report.Found && s.everywhere() {
 		r.Outcome = report.Everywhere
+		if len(h.releases) < len(h.all) {
+			s.note("--versions or --good left releases out, and one of those may work.")
+			s.finish(r)
+		}
 		return r
 	}
 	older, newer := h.search.Edges(known)
@@ -126,22 +130,31 @@ func (s *session) searchReport(h *history, outcome report.Outcome) *report.Repor
 	return r
 }
 
-// everywhere reports whether a failure looks like no release's doing: it is no
-// crash of the subject, and no release tested works. Releases word a refused login each in their own way, so other
-// errors show nothing, unless Terraform itself blames the provider.
+// everywhere reports whether a failure looks like no release's doing, because no
+// release tested works. Releases word a refused login each in their own way, so
+// other errors show nothing.
 func (s *session) everywhere() bool {
-	if crashed, known := s.crashedProvider(s.Want); s.Want.Kind == failure.Crash {
-		if known && crashed == s.subject() || !known && s.Want.Core == (s.Subject == "") {
-			return false
-		}
+	if s.pointsAtSubject() {
+		return false
 	}
-	blamed := failure.Diagnostic{Summary: s.Want.Message}.BlamesProvider() || s.Want.Kind != failure.Error
 	for _, t := range s.Tallies {
-		if t.Verdict == bisect.Good || t.Verdict == bisect.Different && (blamed || t.Crashed) {
+		if t.Verdict == bisect.Good || t.Verdict == bisect.Different && (s.Want.Kind != failure.Error || t.Crashed) {
 			return false
 		}
 	}
 	return true
+}
+
+// pointsAtSubject reports whether the failure is the subject's bug whatever other
+// releases do: its own crash, or an error that Terraform blames on it.
+func (s *session) pointsAtSubject() bool {
+	if s.Want.Kind != failure.Crash {
+		return failure.Diagnostic{Summary: s.Want.Message}.BlamesProvider() && slices.Contains(s.owners(s.Want.Addresses), s.subject())
+	}
+	if crashed, known := s.crashedProvider(s.Want); known {
+		return crashed == s.subject()
+	}
+	return s.Want.Core == (s.Subject == "")
 }
 
 // end gives the JSON fields of one edge.

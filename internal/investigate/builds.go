@@ -103,26 +103,6 @@ func (s *session) pinOf(p tfaddr.Provider) pin {
 	return pin{version: s.cli.version}
 }
 
-// findProvider resolves a local name, a type or an address.
-func (s *session) findProvider(name string) (tfaddr.Provider, error) {
-	var all []string
-	var found []tfaddr.Provider
-	wanted := "/" + strings.ToLower(name)
-	for _, p := range s.pins {
-		all = append(all, p.Addr.ForDisplay())
-		if p.LocalName == name {
-			return p.Addr, nil
-		}
-		if strings.HasSuffix("/"+p.Addr.String(), wanted) {
-			found = append(found, p.Addr)
-		}
-	}
-	if len(found) != 1 {
-		return tfaddr.Provider{}, fmt.Errorf("--provider %q does not name exactly one provider of this configuration, which uses: %s", name, listOrNone(all))
-	}
-	return found[0], nil
-}
-
 func listOrNone(items []string) string {
 	const most = 12
 	switch {

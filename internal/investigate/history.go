@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/release"
@@ -87,4 +88,23 @@ func (h *history) targets(like target, indexes []int) (targets []target) {
 		}
 	}
 	return targets
+}
+
+func (s *session) mustExist(ctx context.Context, product tfaddr.Provider, v *version.Version) error {
+	if product == release.Terraform && v.Equal(s.cli.version) {
+		return nil
+	}
+	releases, err := s.catalog.List(ctx, product)
+	if err != nil {
+		return err
+	}
+	i, found := indexOf(releases, v)
+	if found {
+		return nil
+	}
+	var near []string
+	for _, r := range releases[max(0, i-2):min(len(releases), i+2)] {
+		near = append(near, r.Version.String())
+	}
+	return fmt.Errorf("%s has no release %s: the nearest are %s", s.nameOf(product), v, listOrNone(near))
 }

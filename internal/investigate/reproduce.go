@@ -2,7 +2,6 @@ package investigate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -127,78 +126,6 @@ func (s *session) firstTarget(ctx context.Context) (t target, explicit bool, err
 	}
 	return t, explicit, s.mustExist(ctx, product, t.version)
 }
-
-func (s *session) mustExist(ctx context.Context, product tfaddr.Provider, v *version.Version) error {
-	if product == release.Terraform && v.Equal(s.cli.version) {
-		return nil
-	}
-	releases, err := s.catalog.List(ctx, product)
-	if err != nil {
-		return err
-	}
-	i, found := indexOf(releases, v)
-	if found {
-		return nil
-	}
-	var near []string
-	for _, r := range releases[max(0, i-2):min(len(releases), i+2)] {
-		near = append(near, r.Version.String())
-	}
-	return fmt.Errorf("%s has no release %s: the nearest are %s", s.nameOf(product), v, listOrNone(near))
-}
-
-// presumedSubject is the subject, where the flags or the configuration leave no doubt.
-func (s *session) presumedSubject(ctx context.Context) (p tfaddr.Provider, known bool, err error) {
-	switch {
-	case s.Provider != "":
-		p, err = s.findProvider(s.Provider)
-		return p, true, err
-	case s.Core && s.cli.tofu:
-		return p, false, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
-	case s.Core || len(s.pins) == 0 || s.like != nil && s.like.Core:
-		return release.Terraform, true, nil
-	case len(s.pins) == 1 && (s.pins[0].version != nil || s.pins[0].local == "" || s.bad != nil):
-		return s.pins[0].Addr, true, nil
-	case s.like != nil:
-		if p, known = s.crashedProvider(s.like); known {
-			return p, true, nil
-		}
-	}
-	if s.bad == nil {
-		return p, false, nil
-	}
-	having := slices.DeleteFunc(slices.Clone(s.pins), func(p pin) bool { return s.mustExist(ctx, p.Addr, s.bad) != nil })
-	if len(having) != 1 {
-		return p, false, fmt.Errorf("--bad %s does not single out one of this configuration's providers: add --provider, or --core", s.bad)
-	}
-	return having[0].Addr, true, nil
-}
-
-// pastedRelease is the subject's release that the text of --like names, if there is one.
-func (s *session) pastedRelease(ctx context.Context, product tfaddr.Provider) *version.Version {
-	named := failure.Releases(s.Like)
-	text := named["Terraform"]
-	if product != release.Terraform {
-		text = named[product.Type]
-		for name, v := range named {
-			if text == "" && siblings(name, product.Type) {
-				text = v
-			}
-		}
-	}
-	v, err := version.NewSemver(text)
-	if err != nil {
-		return nil
-	}
-	if s.mustExist(ctx, product, v) != nil {
-		s.note("The pasted text names release %s, which cannot be had, so the configuration's own was used.", v)
-		return nil
-	}
-	return v
-}
-
-// siblings reports whether one provider type is a variant of the other, as x-beta is of x.
-func siblings(a, b string) bool { return strings.HasPrefix(a, b+"-") || strings.HasPrefix(b, a+"-") }
 
 // newestTargets lists the newest release of each possible subject, where that has not run yet.
 func (s *session) newestTargets(ctx context.Context, start target) (targets []target) {

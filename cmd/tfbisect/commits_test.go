@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
+)
+
+func TestCommits(t *testing.T) {
+	l := newLab(t, demo(t))
+	repo := filepath.Join(l.home, "repo")
+	introduced, fixed, err := testbed.History(repo)
+	l.must(err)
+	// The builds use this machine's Go and its caches.
+	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE"}
+	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
+	l.must(err)
+	values := strings.Split(string(out), "\n")
+	for i, name := range names {
+		l.env = append(l.env, name+"="+values[i])
+	}
+	l.env = append(l.env, "GOPROXY=off", "GOTELEMETRY=off")
+	l.must(os.Symlink(filepath.Join(values[0], "bin", "go"), filepath.Join(l.home, "bin", "go")))
+
+	r := l.finds(demoAnswer, "--repo", repo)
+	if r.IntroducedCommit == nil || r.FixedCommit == nil || r.IntroducedCommit.Hash != introduced || r.FixedCommit.Hash != fixed {
+		t.Errorf("got %+v and %+v, want %s and %s; notes: %q", r.IntroducedCommit, r.FixedCommit, introduced, fixed, r.Notes)
+	}
+}
