@@ -15,8 +15,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// DefaultLimit is the room that builds may take unless Open is told otherwise.
-const DefaultLimit int64 = 20e9
+// defaultLimit is the room that builds may take unless Open is told otherwise.
+const defaultLimit int64 = 20e9
 
 const (
 	format     = 1
@@ -39,7 +39,7 @@ type Cache struct {
 }
 
 // Open opens or creates the cache in dir and removes what killed runs left
-// there. An empty dir means the user's cache folder, a zero limit DefaultLimit.
+// there. An empty dir means the user's cache folder, a zero limit defaultLimit.
 func Open(dir string, limit int64) (*Cache, error) {
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -49,7 +49,7 @@ func Open(dir string, limit int64) (*Cache, error) {
 		dir = filepath.Join(base, "tfbisect")
 	}
 	if limit <= 0 {
-		limit = DefaultLimit
+		limit = defaultLimit
 	}
 	abs, err := filepath.Abs(dir)
 	c := &Cache{dir: abs, limit: limit, openRuns: map[string]*flock.Flock{}}

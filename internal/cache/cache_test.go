@@ -173,7 +173,7 @@ func TestClearSparesWhatIsInUseOrKept(t *testing.T) {
 	before := must(c.Usage())
 	freed := must(must(Open(c.Dir(), 0)).Clear())
 	u := must(c.Usage())
-	if len(u.Builds) != 1 || u.Builds[0].Version != "held" || u.Runs != 1 || len(u.Kept) != 1 || u.Limit != DefaultLimit {
+	if len(u.Builds) != 1 || u.Builds[0].Version != "held" || u.Runs != 1 || len(u.Kept) != 1 || u.Limit != defaultLimit {
 		t.Errorf("after Clear: %+v", u)
 	}
 	if want := before.BuildsSize + before.RunsSize - u.BuildsSize; freed != want {

@@ -58,9 +58,9 @@ type Spec struct {
 	Shared *plugin.Shared
 }
 
-// ExitCannotStart is the exit code when the program could not be started. The
+// exitCannotStart is the exit code when the program could not be started. The
 // cause is on stderr.
-const ExitCannotStart = 127
+const exitCannotStart = 127
 
 const (
 	orderVar = "TFBISECT_LAUNCH"

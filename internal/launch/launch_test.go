@@ -112,7 +112,7 @@ func TestMissingProgram(t *testing.T) {
 		t.Errorf("a name: %v", err)
 	}
 	cmd := Command(t.Context(), dir, Spec{Path: filepath.Join(dir, "gone")})
-	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != ExitCannotStart || !strings.Contains(string(out), "gone") {
+	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exitCannotStart || !strings.Contains(string(out), "gone") {
 		t.Errorf("a path: %v, %s", cmd.ProcessState, out)
 	}
 }

@@ -30,7 +30,7 @@ func Main() {
 	code, err := run(encoded)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tfbisect:", err)
-		code = ExitCannotStart
+		code = exitCannotStart
 	}
 	os.Exit(code)
 }
