@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [stress]
+  build-tags: [stress, postgres]
 
 linters:
   default: standard

@@ -20,6 +20,8 @@ import (
 // An api keeps the sample provider's queues.
 type api struct {
 	url string
+	// resetFile, once it exists, makes the API forget its queues.
+	resetFile string
 
 	mu          sync.Mutex
 	queues      map[string]bool
@@ -29,13 +31,14 @@ type api struct {
 }
 
 func (l *lab) newAPI(queues ...string) *api {
-	a := &api{queues: map[string]bool{}}
+	a := &api{queues: map[string]bool{}, resetFile: filepath.Join(l.TempDir(), "reset")}
 	for _, name := range queues {
 		a.queues[name] = true
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
+		a.resetIfAsked()
 		name := path.Base(r.URL.Path)
 		switch {
 		case r.Method == http.MethodGet:
@@ -43,8 +46,6 @@ func (l *lab) newAPI(queues ...string) *api {
 				w.WriteHeader(http.StatusNotFound)
 			}
 			return
-		case name == "reset":
-			clear(a.queues)
 		case r.Method == http.MethodPost && a.queues[name], r.Method == http.MethodDelete && a.failDeletes:
 			w.WriteHeader(http.StatusConflict)
 		case r.Method == http.MethodPost:
@@ -65,7 +66,14 @@ func (l *lab) newAPI(queues ...string) *api {
 func (a *api) String() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.resetIfAsked()
 	return fmt.Sprint(slices.Sorted(maps.Keys(a.queues)), a.writes > 0)
+}
+
+func (a *api) resetIfAsked() {
+	if os.Remove(a.resetFile) == nil {
+		clear(a.queues)
+	}
 }
 
 func (a *api) set(change func()) {
@@ -137,7 +145,7 @@ func TestAllowWritesWithReset(t *testing.T) {
 	l := newLab(t, nil)
 	a := l.newAPI("q")
 	l.write(queue(a, "", "read_back = true"))
-	reset := "curl -fsS -X POST " + a.url + "/reset"
+	reset := "touch " + a.resetFile
 	if r := l.finds(applyAnswer, "--apply", "--allow-writes", "--reset", reset); r.Fenced || len(l.stateCopies()) > 0 {
 		t.Errorf("got %+v, and kept %q", r, l.stateCopies())
 	}

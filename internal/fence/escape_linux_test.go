@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // mountVar tells a rerun in a mount namespace of its own to put a mount point
@@ -174,7 +175,7 @@ func asRoot() *syscall.SysProcAttr {
 func TestAsTheOtherKindOfUser(t *testing.T) {
 	attr := asRoot()
 	if os.Geteuid() == 0 {
-		attr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		attr = testbed.AsNobody(t.TempDir())
 	}
 	rerun(t, attr, "FENCE_TEST_RERUN", "TestCheck", "TestWaysOut", "TestTunnelsOpenUntilTheirOwnChange", "TestHomeIsThrowaway", "TestNoPrivileges")
 }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && postgres
 
 package remotestate
 
@@ -7,15 +7,15 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // startPostgres returns the address of a new server and the file that logs its statements.
@@ -33,12 +33,7 @@ func startPostgres(t *testing.T) (conn, log string) {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	attr := &syscall.SysProcAttr{}
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
-		nobody, err := user.Lookup("nobody")
-		must(t, err)
-		uid, _ := strconv.Atoi(nobody.Uid)
-		gid, _ := strconv.Atoi(nobody.Gid)
-		attr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		must(t, os.Chown(dir, uid, gid))
+		attr = testbed.AsNobody(dir)
 	}
 	run := func(name string, args ...string) {
 		cmd := exec.Command(filepath.Join(filepath.Dir(initdb), name), append(args, "-D", "data")...)
