@@ -3,10 +3,10 @@ package release
 import (
 	"archive/zip"
 	"bytes"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,7 +29,7 @@ var (
 	one     = ver("1.0.0")
 	content = func() []byte {
 		data := make([]byte, 600_000)
-		must(rand.Read(data))
+		must(rand.NewChaCha8([32]byte{}).Read(data))
 		return data
 	}()
 )

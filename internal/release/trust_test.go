@@ -57,10 +57,10 @@ func TestUntrustedReleaseIsNeverDownloaded(t *testing.T) {
 
 func TestMirrorHashes(t *testing.T) {
 	r := viaMirror(t, rt.Config{})
-	r.server.SetFault(replace("h1:", "h1:x"))
+	r.server.SetFault(rt.On(".json", rt.Always, replace("h1:", "h1:x")))
 	_, err := r.Install(t.Context(), sample, one)
 	wantError(t, err, "checksum mismatch")
-	r.server.SetFault(replace("hashes", "x"))
+	r.server.SetFault(rt.On(".json", rt.Always, replace("hashes", "x")))
 	install(t, r.Catalog, sample, one)
 }
 
