@@ -86,6 +86,13 @@ func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Ter
 	}
 }
 
+// query makes a call whose answer terraform-exec parses, within the job's timeout.
+func (r *Run) query(ctx context.Context, call func(context.Context, *tfexec.Terraform) error) error {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	return r.terraform(launch.Spec{}, call)(ctx, io.Discard, io.Discard)
+}
+
 // observe runs a command within the job's limits. If enough is set, it is asked
 // now and then for a reason to stop.
 func (r *Run) observe(ctx context.Context, run command, enough func(*events) error) (*Outcome, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"reflect"
 	"slices"
@@ -86,13 +85,10 @@ type Change struct {
 // Changes reads the saved plan.
 func (r *Run) Changes(ctx context.Context) ([]Change, error) {
 	var plan *tfjson.Plan
-	show := r.terraform(launch.Spec{}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+	if err := r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
 		plan, err = tf.ShowPlanFile(ctx, r.path(planFile))
 		return err
-	})
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
-	if err := show(ctx, io.Discard, io.Discard); err != nil {
+	}); err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
 	}
 	var changes []Change
@@ -147,12 +143,10 @@ func (c Change) Attributes() []string { return slices.Sorted(maps.Keys(c.Values)
 
 // Schemas asks the providers for their schemas.
 func (r *Run) Schemas(ctx context.Context) (schemas *tfjson.ProviderSchemas, err error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
-	err = r.terraform(launch.Spec{}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+	err = r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
 		schemas, err = tf.ProvidersSchema(ctx)
 		return err
-	})(ctx, io.Discard, io.Discard)
+	})
 	if err == nil && schemas == nil {
 		err = errors.New("no schemas were printed")
 	}

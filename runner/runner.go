@@ -16,10 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -91,21 +90,14 @@ func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) err
 	var text strings.Builder
 	text.WriteString("provider_installation {\n  dev_overrides {\n")
 	for provider, dir := range dirs {
-		fmt.Fprintf(&text, "    %s = %s\n", quote(provider.String()), quote(dir))
+		fmt.Fprintf(&text, "    %s = %s\n", cliconfig.Quote(provider.String()), cliconfig.Quote(dir))
 	}
 	text.WriteString("  }\n")
 	if mirror != "" {
-		fmt.Fprintf(&text, "  filesystem_mirror {\n    path = %s\n  }\n", quote(mirror))
+		fmt.Fprintf(&text, "  filesystem_mirror {\n    path = %s\n  }\n", cliconfig.Quote(mirror))
 	}
 	text.WriteString("}\n" + r.Credentials)
 	return os.WriteFile(r.path("cli.tfrc"), []byte(text.String()), 0o600)
-}
-
-// quote writes a string for the CLI configuration, whose HCL 1 has no templates
-// to escape but treats an opening "${" specially.
-func quote(s string) string {
-	text := string(hclwrite.TokensForValue(cty.StringVal(s)).Bytes())
-	return strings.NewReplacer("$${", `\u0024{`, "%%{", "%{").Replace(text)
 }
 
 // UserEnv is the user's environment without the variables that would make

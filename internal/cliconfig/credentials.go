@@ -120,24 +120,24 @@ func (c *Config) Services(host svchost.Hostname) map[string]string { return c.se
 func (c *Config) Credentials() string {
 	var b strings.Builder
 	for _, host := range slices.Sorted(maps.Keys(c.tokens)) {
-		fmt.Fprintf(&b, "credentials %s {\n  token = %s\n}\n", quote(host.ForDisplay()), quote(c.tokens[host]))
+		fmt.Fprintf(&b, "credentials %s {\n  token = %s\n}\n", Quote(host.ForDisplay()), Quote(c.tokens[host]))
 	}
 	if c.helper != nil {
 		var args []string
 		for _, arg := range c.helper.Args {
-			args = append(args, quote(arg))
+			args = append(args, Quote(arg))
 		}
-		fmt.Fprintf(&b, "credentials_helper %s {\n  args = [%s]\n}\n", quote(c.helper.Name), strings.Join(args, ", "))
+		fmt.Fprintf(&b, "credentials_helper %s {\n  args = [%s]\n}\n", Quote(c.helper.Name), strings.Join(args, ", "))
 	}
 	for _, host := range slices.Sorted(maps.Keys(c.services)) {
-		fmt.Fprintf(&b, "host %s {\n  services = {\n", quote(host.ForDisplay()))
+		fmt.Fprintf(&b, "host %s {\n  services = {\n", Quote(host.ForDisplay()))
 		for _, id := range slices.Sorted(maps.Keys(c.services[host])) {
-			fmt.Fprintf(&b, "    %s = %s\n", quote(id), quote(c.services[host][id]))
+			fmt.Fprintf(&b, "    %s = %s\n", Quote(id), Quote(c.services[host][id]))
 		}
 		b.WriteString("  }\n}\n")
 	}
 	return b.String()
 }
 
-// quote writes an HCL 1 string. Other quoting rules apply after "${", so that pair is never written.
-func quote(s string) string { return strings.ReplaceAll(strconv.Quote(s), "${", `\u0024{`) }
+// Quote writes an HCL 1 string. Other quoting rules apply after "${", so that pair is never written.
+func Quote(s string) string { return strings.ReplaceAll(strconv.Quote(s), "${", `\u0024{`) }

@@ -78,7 +78,7 @@ func (s *session) publishable(f *failure.Failure) *failure.Failure {
 }
 
 func (s *session) probeReport(name string, t *tally) report.Probe {
-	return report.Probe{Version: name, Verdict: t.Verdict, Reason: s.masker.Mask(t.Reason), Fenced: t.Fenced, Seconds: seconds(t.Took), Runs: t.Runs}
+	return report.Probe{Version: name, Verdict: t.Verdict, Reason: s.masker.Mask(t.Reason), Fenced: s.fenced(), Seconds: seconds(t.Took), Runs: t.Runs}
 }
 
 // invocation is the command line, fit to be posted.

@@ -3,7 +3,6 @@ package investigate
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,7 +61,7 @@ func (s *session) pinProviders(ctx context.Context) error {
 	for _, provider := range s.snapshot.Providers {
 		p := pin{Provider: provider, version: provider.Locked}
 		if dir, ok := s.cliConfig.DevOverrides[p.Addr]; ok {
-			p.local = executableIn(dir, p.Addr.Type)
+			p.local = executableIn(dir, p.Addr)
 		}
 		if p.version == nil {
 			releases, err := s.catalog.List(ctx, p.Addr)
@@ -83,17 +82,14 @@ func (s *session) pinProviders(ctx context.Context) error {
 	return nil
 }
 
-// executableIn finds a provider's executable as Terraform does, or returns "".
-func executableIn(dir, providerType string) string {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if suffix, ok := strings.CutPrefix(entry.Name(), "terraform-provider-"+providerType); ok && !entry.IsDir() &&
-			(suffix == "" || suffix[0] == '_' || suffix[0] == '.') {
-			path, _ := filepath.Abs(filepath.Join(dir, entry.Name()))
-			return path
-		}
+// executableIn returns the absolute path of a provider's executable in dir, or "".
+func executableIn(dir string, p tfaddr.Provider) string {
+	path, err := release.Executable(dir, p)
+	if err != nil {
+		return ""
 	}
-	return ""
+	path, _ = filepath.Abs(path)
+	return path
 }
 
 func (s *session) pinOf(p tfaddr.Provider) pin {

@@ -99,7 +99,7 @@ func (s *session) contenders(ctx context.Context, c Comparison) (candidate, base
 	candidate, baseline = target{product: subject, version: c.candidate}, target{product: subject, version: c.baseline}
 	if c.local != "" {
 		candidate.name = "candidate"
-		candidate.executable, err = s.placeBuild(c.local, subject.Type)
+		candidate.executable, err = s.placeBuild(c.local, subject)
 	} else {
 		err = s.mustExist(ctx, subject, c.candidate)
 	}
@@ -125,7 +125,7 @@ func (s *session) checkedProvider(ctx context.Context, c Comparison) (tfaddr.Pro
 	}
 	fitting := slices.DeleteFunc(slices.Clone(s.pins), func(p pin) bool {
 		if info, err := os.Stat(c.local); err == nil && info.IsDir() {
-			return executableIn(c.local, p.Addr.Type) == ""
+			return executableIn(c.local, p.Addr) == ""
 		}
 		if m := providerType.FindStringSubmatch(filepath.Base(c.local)); m != nil {
 			return m[1] != p.Addr.Type
@@ -139,19 +139,19 @@ func (s *session) checkedProvider(ctx context.Context, c Comparison) (tfaddr.Pro
 }
 
 // placeBuild returns a path under which Terraform finds a local build, and no other.
-func (s *session) placeBuild(path, providerType string) (string, error) {
+func (s *session) placeBuild(path string, p tfaddr.Provider) (string, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if found := executableIn(path, providerType); found != "" {
+		if found := executableIn(path, p); found != "" {
 			return found, nil
 		}
-		return "", fmt.Errorf("%s holds no file named terraform-provider-%s: give the build's own path", path, providerType)
+		return "", fmt.Errorf("%s holds no file named terraform-provider-%s: give the build's own path", path, p.Type)
 	}
-	if executableIn(filepath.Dir(path), providerType) == path {
+	if executableIn(filepath.Dir(path), p) == path {
 		return path, nil
 	}
 	name := filepath.Base(path)
-	if !strings.HasPrefix(name, "terraform-provider-"+providerType+"_") {
-		name = "terraform-provider-" + providerType + filepath.Ext(name)
+	if !strings.HasPrefix(name, "terraform-provider-"+p.Type+"_") {
+		name = "terraform-provider-" + p.Type + filepath.Ext(name)
 	}
 	link := filepath.Join(s.work.Dir, "candidate", name)
 	return link, errors.Join(os.Mkdir(filepath.Dir(link), 0o700), os.Symlink(path, link))

@@ -12,6 +12,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -91,7 +92,7 @@ func (s *session) reduce(ctx context.Context, out string, budget time.Duration) 
 func (s *session) reductionInput(sandbox *workspace.Sandbox) (reduce.Input, error) {
 	in := reduce.Input{
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles, Workspace: s.config.Workspace,
-		Addresses: s.Want.Addresses, Subject: s.subject(), Pins: map[tfaddr.Provider]string{}, DefaultHost: "registry.terraform.io",
+		Addresses: s.Want.Addresses, Subject: s.subject(), Pins: map[tfaddr.Provider]string{}, DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
 		Secrets: s.snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
 		Jobs: s.Jobs, Progress: func(line string) { s.say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
@@ -99,7 +100,7 @@ func (s *session) reductionInput(sandbox *workspace.Sandbox) (reduce.Input, erro
 		},
 	}
 	if s.cli.tofu {
-		in.DefaultHost = "registry.opentofu.org"
+		in.DefaultHost = cliconfig.OpenTofuRegistry.String()
 	}
 	for _, p := range s.pins {
 		if p.version != nil {

@@ -60,7 +60,6 @@ type tally struct {
 	Runs     int              `json:"runs"`
 	Failures int              `json:"failures"` // runs that were bad
 	Took     time.Duration    `json:"took"`
-	Fenced   bool             `json:"fenced"`
 	Narrow   bool             `json:"narrow"` // judged on the failing resources alone
 	Crashed  bool             `json:"crashed"`
 	Diff     *failure.Failure `json:"diff"`

@@ -39,9 +39,7 @@ func (s *session) reproduceAlone(ctx context.Context) (*miss, error) {
 			return nil, err
 		}
 	}
-	err = s.confirm(ctx)
-	s.untune()
-	s.raiseRepeats()
+	_, err = s.adapt(ctx)
 	return nil, err
 }
 

@@ -23,7 +23,7 @@ func (s *session) missReport(m *miss) *report.Report {
 	for _, res := range append([]*result{m.start}, m.newest...) {
 		verdict, reason := s.describe(res)
 		if res.target.version != nil && res.target.product == start.product {
-			r.Probes = append(r.Probes, s.probeReport(res.target.String(), &tally{Verdict: verdict, Reason: reason, Fenced: s.fenced(), Took: res.total, Runs: 1}))
+			r.Probes = append(r.Probes, s.probeReport(res.target.String(), &tally{Verdict: verdict, Reason: reason, Took: res.total, Runs: 1}))
 		}
 		if res != m.start && verdict != bisect.Good && res.Failure != nil {
 			name := s.nameOf(res.target.product)

@@ -20,21 +20,18 @@ func (s *session) search(ctx context.Context, h *history) error {
 	if err := s.tryNarrow(ctx); err != nil {
 		return err
 	}
-	for {
-		if s.intermittent() {
-			if err := s.confirm(ctx); err != nil {
-				return err
-			}
-			s.untune()
-			s.raiseRepeats()
+	if s.intermittent() {
+		if _, err := s.adapt(ctx); err != nil {
+			return err
 		}
+	}
+	for {
 		if err := s.round(ctx, h); err != nil {
 			return err
 		}
-		if err := s.confirm(ctx); err != nil {
+		if changed, err := s.adapt(ctx); err != nil {
 			return err
-		}
-		if s.untune() || s.raiseRepeats() || s.dropConstantChanges() {
+		} else if changed || s.dropConstantChanges() {
 			continue
 		}
 		if held, err := s.confirmOnWhole(ctx, h); held || err != nil {
@@ -117,10 +114,9 @@ func (s *session) record(ctx context.Context, tallies map[string]*tally, res *re
 	if ctx.Err() != nil && !s.AllowWrites {
 		return "", ctx.Err()
 	}
-	if runes := []rune(s.masker.Mask(reason)); len(runes) > maxReason {
+	reason = s.masker.Mask(reason)
+	if runes := []rune(reason); len(runes) > maxReason {
 		reason = string(runes[:maxReason]) + "…"
-	} else {
-		reason = string(runes)
 	}
 
 	s.mu.Lock()
@@ -135,7 +131,7 @@ func (s *session) record(ctx context.Context, tallies map[string]*tally, res *re
 	// One run that fails outweighs any number that pass.
 	weight := []bisect.Verdict{"", bisect.Good, bisect.Different, bisect.Untestable, bisect.Bad}
 	if slices.Index(weight, verdict) > slices.Index(weight, t.Verdict) {
-		t.Verdict, t.Reason, t.Fenced = verdict, reason, s.fenced()
+		t.Verdict, t.Reason = verdict, reason
 		t.Crashed = res.Failure != nil && res.Failure.Kind == failure.Crash
 		if f := s.failureOf(res); f != nil && f.Kind == failure.Diff {
 			t.Diff = f

@@ -125,6 +125,16 @@ func (s *session) confirm(ctx context.Context) error {
 	return nil
 }
 
+// adapt confirms the failure, and drops tuning or raises the repeats if that calls
+// for it. It reports whether the rules changed.
+func (s *session) adapt(ctx context.Context) (bool, error) {
+	if err := s.confirm(ctx); err != nil {
+		return false, err
+	}
+	untuned := s.untune()
+	return s.raiseRepeats() || untuned, nil
+}
+
 // raiseRepeats adapts the search to an intermittent failure, and reports whether it had to.
 func (s *session) raiseRepeats() bool {
 	if s.Repeat > 0 || !s.intermittent() {

@@ -107,7 +107,7 @@ func (f *folder) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
 // inPlace returns the mirror's own copy of a release if it can be run as it is, or else nil.
 func (f *folder) inPlace(p tfaddr.Provider, v *version.Version) *Build {
 	dir := f.path(p, v)
-	path, err := executable(dir, p)
+	path, err := Executable(dir, p)
 	if err == nil {
 		_, err = exec.LookPath(path)
 	}
@@ -120,7 +120,7 @@ func (f *folder) inPlace(p tfaddr.Provider, v *version.Version) *Build {
 // origin includes the file's size and time, since a local build may be replaced under the same version.
 func (f *folder) origin(p tfaddr.Provider, v *version.Version) string {
 	path := f.path(p, v)
-	if file, err := executable(path, p); err == nil {
+	if file, err := Executable(path, p); err == nil {
 		path = file
 	}
 	if info, err := os.Stat(path); err == nil {

@@ -82,7 +82,7 @@ func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Ver
 	if err != nil {
 		return nil, explain(err, p, v)
 	}
-	path, err := executable(entry.Dir, p)
+	path, err := Executable(entry.Dir, p)
 	if err != nil {
 		entry.Release()
 		return nil, err
@@ -102,7 +102,7 @@ func (c *Catalog) fill(ctx context.Context, s source, p tfaddr.Provider, v *vers
 	if err != nil {
 		return err
 	}
-	path, err := executable(dir, p)
+	path, err := Executable(dir, p)
 	if err != nil {
 		return err
 	}
@@ -119,8 +119,8 @@ func explain(err error, p tfaddr.Provider, v *version.Version) error {
 	return fmt.Errorf("cannot install %s %s: %w", name(p), v, err)
 }
 
-// executable picks the file that Terraform would run: the first, by name, that is called after the provider.
-func executable(dir string, p tfaddr.Provider) (string, error) {
+// Executable picks the file that Terraform would run: the first, by name, that is called after the provider.
+func Executable(dir string, p tfaddr.Provider) (string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return "", err
