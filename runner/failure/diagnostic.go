@@ -1,6 +1,7 @@
 package failure
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ type Diagnostic struct {
 	Detail  string // on one line, as Terraform wraps it by the width of the window
 	// Address is the resource, provider or, failing those, the block at fault.
 	Address string
+	// File is the file that the source snippet is from, as Terraform printed it.
+	File string
 }
 
 func (d Diagnostic) String() string {
@@ -23,7 +26,7 @@ func (d Diagnostic) String() string {
 
 var (
 	withLine    = regexp.MustCompile(`^\s*with (\S.*),$`)
-	onLine      = regexp.MustCompile(`^\s*on .+ line \d+(?:, in (.+))?:$`)
+	onLine      = regexp.MustCompile(`^\s*on (.+) line \d+(?:, in (.+))?:$`)
 	blockHeader = regexp.MustCompile(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
 	jsonContext = regexp.MustCompile(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
 	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
@@ -57,9 +60,8 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 			d.Address = m[1]
 		} else if m := onLine.FindStringSubmatch(line); m != nil {
 			inSnippet = true
-			if d.Address == "" {
-				d.Address = blockAddress(m[1])
-			}
+			d.File = cmp.Or(d.File, m[1])
+			d.Address = cmp.Or(d.Address, blockAddress(m[2]))
 		} else if strings.TrimSpace(line) == "" {
 			inSnippet = false
 		} else if !inSnippet {

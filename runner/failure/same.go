@@ -38,6 +38,23 @@ func Compare(want, got *Failure) Likeness {
 	return Unlike
 }
 
+// Signature is equal for two failures that Compare calls Same, addresses aside. Of
+// several errors only the one behind Message counts. It is "" for a crash without
+// frames, which matches nothing.
+func (f *Failure) Signature() string {
+	switch {
+	case f.Kind != Crash:
+		return string(f.Kind) + "|" + gist(f.Message)
+	case len(f.Frames) == 0:
+		return ""
+	}
+	program := "plugin"
+	if f.Core {
+		program = "core"
+	}
+	return strings.Join([]string{string(Crash), program, panicKind(f.Message), FunctionName(f.Frames[0])}, "|")
+}
+
 func compareCrashes(a, b *Failure) Likeness {
 	switch {
 	case len(a.Frames) == 0 || len(b.Frames) == 0 || panicKind(a.Message) != panicKind(b.Message):
