@@ -1,0 +1,31 @@
+package redact
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestWriterMasksHoweverWritesAreSplit(t *testing.T) {
+	const text, want = "a hunter2\r\n\nb hun\x1b[0mter2 c\nlast hunter2", "a #\r\n\nb # c\nlast #"
+	m := New()
+	m.Add("hunter2")
+	for size := 1; size <= len(text); size++ {
+		var out strings.Builder
+		w := m.Writer(&out)
+		for at := 0; at < len(text); at += size {
+			if _, err := io.WriteString(w, text[at:min(at+size, len(text))]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if strings.Contains(out.String(), "last") {
+			t.Errorf("writes of %d bytes: an unfinished line was passed on", size)
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.ReplaceAll(out.String(), marker, "#"); got != want {
+			t.Errorf("writes of %d bytes: got %q, want %q", size, got, want)
+		}
+	}
+}
