@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,6 +64,33 @@ func (s *Snapshot) ProviderOf(text string) (tfaddr.Provider, bool) {
 		return tfaddr.Provider{}, false
 	}
 	return addr, true
+}
+
+// Qualify returns address with its module path, which Terraform leaves out of some errors. file is the one that
+// Terraform named in a sandbox, or empty. There are several results if several calls fit. The only result is address
+// itself if it has a module path, is the root module's, or is not known.
+func (s *Snapshot) Qualify(address, file string) []string {
+	a, ok := parseAddress(address)
+	inRoot := !s.providerAt(a).IsZero()
+	if !ok || a.local == "" || len(a.modules) > 0 || file == "" && inRoot {
+		return []string{address}
+	}
+	var found []string
+	for _, n := range s.root.all() {
+		if !n.mod.providerOf(a.local).IsZero() && (file == "" || s.holdsFile(n.mod, file)) {
+			found = append(found, strings.TrimPrefix(n.address()+"."+address, "."))
+		}
+	}
+	if len(found) == 0 {
+		return []string{address}
+	}
+	return found
+}
+
+// holdsFile reports whether file, as Terraform names it in a sandbox, is in m's folder.
+func (s *Snapshot) holdsFile(m *module, file string) bool {
+	dir, err := filepath.Rel(filepath.Join(s.top, s.layout.dir), placeBelow(s.top, m.dir))
+	return err == nil && filepath.ToSlash(dir) == path.Dir(strings.ReplaceAll(file, `\`, "/"))
 }
 
 // Addresses lists the resources of the configuration and the state, without

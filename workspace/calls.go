@@ -115,3 +115,19 @@ func (n *call) unread() *call {
 	}
 	return nil
 }
+
+// address is the call's address without instance keys. The root module's is empty.
+func (n *call) address() string {
+	if n.parent == nil {
+		return ""
+	}
+	return "module." + strings.ReplaceAll(n.key, ".", ".module.")
+}
+
+// isDownloaded reports whether the module came in a package that init fetched.
+func (n *call) isDownloaded() bool {
+	if n.parent == nil {
+		return false
+	}
+	return !isLocalSource(n.source) && !filepath.IsAbs(n.source) || n.parent.isDownloaded()
+}

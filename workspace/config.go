@@ -30,6 +30,12 @@ type Options struct {
 	StateFile string   // stands in for the backend's state
 	Workspace string   // default: TF_WORKSPACE, else the one selected in Dir
 	Exclude   []string // absolute folders that are never copied
+
+	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
+	Scripts []string
+	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
+	// It has no effect if there are Scripts, which can read anything.
+	SkipUnused bool
 }
 
 // Config is a root module that has been read and checked.
@@ -87,7 +93,7 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	for _, m := range c.root.modules() {
-		c.RequiredVersion = mergeConstraints(c.RequiredVersion, m.requiredVersion)
+		c.RequiredVersion = mergeLimits(c.RequiredVersion, m.requiredVersion...)
 	}
 	return c, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
@@ -17,11 +16,11 @@ type module struct {
 	tofu  bool
 	files []textFile // as a sandbox has them
 
-	requiredVersion version.Constraints
+	requiredVersion []versionLimit
 	backend         *hcl.Block // backend, cloud or state_store
 	required        map[string]requirement
-	configured      map[string]version.Constraints // provider blocks by local name
-	resources       map[string]string              // [mode.]type.name to local provider name
+	configured      map[string][]versionLimit // provider blocks by local name
+	resources       map[string]string         // [mode.]type.name to local provider name
 	variables       map[string]*variable
 	locals          map[string]hcl.Expression
 	calls           map[string]hcl.Attributes
@@ -56,7 +55,7 @@ func readModule(dir string, tofu bool) (*module, error) {
 		return nil, fmt.Errorf("cannot read a module's folder: %w", err)
 	}
 	m := &module{
-		dir: dir, tofu: tofu, required: map[string]requirement{}, configured: map[string]version.Constraints{},
+		dir: dir, tofu: tofu, required: map[string]requirement{}, configured: map[string][]versionLimit{},
 		resources: map[string]string{}, variables: map[string]*variable{}, locals: map[string]hcl.Expression{},
 		calls: map[string]hcl.Attributes{},
 	}
@@ -142,7 +141,7 @@ func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
 		if override {
 			m.requiredVersion = nil
 		}
-		m.requiredVersion = mergeConstraints(m.requiredVersion, constraints)
+		m.requiredVersion = append(m.requiredVersion, versionLimit{attr.Range, constraints})
 		blank(text, attr.NameRange, attr.Range)
 	}
 	for _, inner := range content.Blocks {
@@ -192,13 +191,4 @@ func readConstraints(expr hcl.Expression) (version.Constraints, error) {
 		return nil, errorAt(expr.Range(), `this is not a version constraint; write one like ">= 1.2, < 2.0"`)
 	}
 	return constraints, nil
-}
-
-func mergeConstraints(have, more version.Constraints) version.Constraints {
-	for _, c := range more {
-		if !slices.ContainsFunc(have, c.Equals) {
-			have = append(have, c)
-		}
-	}
-	return have
 }

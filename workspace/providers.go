@@ -28,8 +28,8 @@ type Provider struct {
 }
 
 type requirement struct {
-	addr        tfaddr.Provider
-	constraints version.Constraints
+	addr tfaddr.Provider
+	versionLimit
 }
 
 func (m *module) addRequirements(b *hcl.Block) error {
@@ -51,12 +51,13 @@ func (m *module) addRequirements(b *hcl.Block) error {
 			value, _ := expr.Value(nil)
 			source, _ = asString(value)
 		}
-		var r requirement
+		r := requirement{versionLimit: versionLimit{at: attrs[name].Range}}
 		var err error
 		if r.addr, err = parseSource(source, m.tofu); err != nil {
 			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`, name, err)
 		}
 		if expr := fields["version"]; expr != nil {
+			r.at = expr.Range()
 			if r.constraints, err = readConstraints(expr); err != nil {
 				return err
 			}
@@ -68,7 +69,7 @@ func (m *module) addRequirements(b *hcl.Block) error {
 
 func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
 	name := b.Labels[0]
-	constraints := m.configured[name]
+	limits := m.configured[name]
 	content, _, _ := b.Body.PartialContent(providerSchema)
 	if attr := content.Attributes["version"]; attr != nil {
 		more, err := readConstraints(attr.Expr)
@@ -76,11 +77,11 @@ func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
 			return err
 		}
 		if override {
-			constraints = nil
+			limits = nil
 		}
-		constraints = mergeConstraints(constraints, more)
+		limits = append(limits, versionLimit{attr.Range, more})
 	}
-	m.configured[name] = constraints
+	m.configured[name] = limits
 	return nil
 }
 
@@ -195,7 +196,8 @@ func (s *Snapshot) findProviders(state *stateSummary, lock locks) error {
 				localName = name
 			}
 			p := use(addr, localName)
-			p.Constraints = mergeConstraints(mergeConstraints(p.Constraints, m.required[name].constraints), m.configured[name])
+			p.Constraints = mergeLimits(p.Constraints, m.required[name].versionLimit)
+			p.Constraints = mergeLimits(p.Constraints, m.configured[name]...)
 			s.configured[addr] = true
 		}
 	}

@@ -160,6 +160,11 @@ func (c *Config) copyModules(ctx context.Context, t *tree, root *call) error {
 	if err := c.addVariablePaths(t, modules); err != nil {
 		return err
 	}
+	for _, script := range c.opts.Scripts {
+		if err := t.addMentioned(script, c.Dir, c.Dir); err != nil {
+			return err
+		}
+	}
 	if err := t.flush(ctx); err != nil {
 		return err
 	}

@@ -36,12 +36,14 @@ func newTree(top string) *tree {
 }
 
 // place is where the copy of path belongs.
-func (t *tree) place(path string) string {
-	if within(t.top, path) {
+func (t *tree) place(path string) string { return placeBelow(t.top, path) }
+
+func placeBelow(top, path string) string {
+	if within(top, path) {
 		return path
 	}
 	volume := filepath.VolumeName(path)
-	return filepath.Join(t.top, strings.NewReplacer(":", "", "?", "").Replace(volume), path[len(volume):])
+	return filepath.Join(top, strings.NewReplacer(":", "", "?", "").Replace(volume), path[len(volume):])
 }
 
 func (t *tree) excluded(path string) bool {

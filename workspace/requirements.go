@@ -1,0 +1,86 @@
+package workspace
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+// Requirement is one place where a module requires a provider or a Terraform version.
+type Requirement struct {
+	// File uses slashes. It is relative to the root module, or to Module if that is set.
+	File string
+	// Line is that of the constraint, or of the entry if it has none.
+	Line int
+	// Module is the call address of a downloaded module, such as module.vpc. It is empty for the user's own files.
+	Module      string
+	Constraints version.Constraints
+}
+
+// versionLimit is a version constraint, possibly empty, and where it is written.
+type versionLimit struct {
+	at          hcl.Range
+	constraints version.Constraints
+}
+
+// Requirements lists the required_providers entries for p and the provider blocks that give it a version, the root
+// module's first. For the zero Provider it lists each required_version. What an override file replaces is left out.
+func (s *Snapshot) Requirements(p tfaddr.Provider) []Requirement {
+	var list []Requirement
+	seen := map[*module]bool{}
+	for _, n := range s.root.all() {
+		if seen[n.mod] {
+			continue
+		}
+		seen[n.mod] = true
+		base, address := s.root.mod.dir, ""
+		if n.isDownloaded() {
+			base, address = n.mod.dir, n.address()
+		}
+		for _, limit := range n.mod.limitsOn(p) {
+			file, err := filepath.Rel(base, limit.at.Filename)
+			if err != nil { // on another drive
+				file = limit.at.Filename
+			}
+			list = append(list, Requirement{
+				File: filepath.ToSlash(file), Line: limit.at.Start.Line, Module: address,
+				Constraints: slices.Clone(limit.constraints),
+			})
+		}
+	}
+	return list
+}
+
+// limitsOn returns what m asks of p, or of Terraform if p is zero.
+func (m *module) limitsOn(p tfaddr.Provider) []versionLimit {
+	if p.IsZero() {
+		return m.requiredVersion
+	}
+	var limits []versionLimit
+	for _, name := range sortedKeys(m.required) {
+		if r := m.required[name]; r.addr == p {
+			limits = append(limits, r.versionLimit)
+		}
+	}
+	for _, name := range sortedKeys(m.configured) {
+		if m.provider(name) == p {
+			limits = append(limits, m.configured[name]...)
+		}
+	}
+	return limits
+}
+
+// mergeLimits adds the constraints of limits that have lacks.
+func mergeLimits(have version.Constraints, limits ...versionLimit) version.Constraints {
+	for _, limit := range limits {
+		for _, c := range limit.constraints {
+			if !slices.ContainsFunc(have, c.Equals) {
+				have = append(have, c)
+			}
+		}
+	}
+	return have
+}
