@@ -35,8 +35,11 @@ func (o *origin) otherFiles() ([]string, error) {
 		}
 		entries, err := os.ReadDir(o.onDisk(name))
 		for _, e := range entries {
-			if !neverCarried.MatchString(e.Name()) {
-				err = errors.Join(err, walk(path.Join(name, e.Name()), append(slices.Clip(above), info)))
+			switch child := path.Join(name, e.Name()); {
+			case !neverCarried.MatchString(e.Name()):
+				err = errors.Join(err, walk(child, append(slices.Clip(above), info)))
+			case strings.Contains(e.Name(), ".tfvars") && !isAutoVarFile(e.Name()):
+				o.namedVarFiles = append(o.namedVarFiles, child)
 			}
 		}
 		return err
@@ -93,7 +96,7 @@ func (o *origin) smallFile(name string) []byte {
 
 func (c *config) filesBesides(kept map[string]bool) (names []string) {
 	for _, name := range c.files {
-		if !kept[name] {
+		if !kept[name] && !c.kept[name] {
 			names = append(names, fileTag+name)
 		}
 	}

@@ -29,6 +29,11 @@ type origin struct {
 	stateFile object
 	// failing holds the ids of the failing resources, and failingPath those of the module calls above them too.
 	failing, failingPath []string
+	// kept holds the files that never go, and placeholders the kept ones whose content the example writes itself.
+	kept         map[string]bool
+	placeholders []string
+	// namedVarFiles are the variable files that count only when a command names them.
+	namedVarFiles []string
 }
 
 type loader struct {
@@ -69,6 +74,7 @@ func load(in Input) (*config, error) {
 	}
 	c.providers = c.mentionedProviders()
 	c.findFailing()
+	c.findKept()
 	return c, nil
 }
 

@@ -22,6 +22,9 @@ type Input struct {
 	Workspace string
 	// Addresses are the failing resources, where known.
 	Addresses []string
+	// Keep are paths, relative to Dir, that every attempt and the result retain with their modes, together with the
+	// files that they name in turn. A configuration file among them is reduced, but stays. What is no path is ignored.
+	Keep []string
 
 	Pins    map[tfaddr.Provider]string
 	Subject tfaddr.Provider
@@ -60,6 +63,10 @@ type Example struct {
 	tree *tree
 }
 
+// ErrEmpty says that the failure needs none of the configuration, so that no example can show it.
+var ErrEmpty = errors.New("the failure also shows with an empty configuration, so there is nothing to reduce; " +
+	"check that the script or the pattern tells this failure from others")
+
 // CheckOut refuses a folder that exists and is not empty.
 func CheckOut(dir string) error {
 	entries, err := os.ReadDir(dir)
@@ -97,6 +104,9 @@ func Reduce(ctx context.Context, in Input) (*Example, error) {
 	err = s.run(ctx)
 	cut := err != nil && ctx.Err() != nil
 	if err != nil && !cut {
+		return nil, err
+	}
+	if err := s.refuseEmpty(ctx); err != nil {
 		return nil, err
 	}
 	t := s.best.render()

@@ -283,7 +283,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestOutMustBeEmpty(t *testing.T) {
-	in := setUp(t, t.TempDir(), files{"main.tf": "# mine"}, needs())
+	in := setUp(t, t.TempDir(), files{"main.tf": `resource "cloud_thing" "mine" {}`}, needs("mine"))
 	e, _ := reduced(t, in)
 	if err := errors.Join(CheckOut(t.TempDir()), CheckOut(filepath.Join(t.TempDir(), "new"))); err != nil {
 		t.Error(err)
@@ -292,7 +292,7 @@ func TestOutMustBeEmpty(t *testing.T) {
 	if CheckOut(in.Root) == nil || CheckOut(file) == nil || e.Write(in.Root) == nil {
 		t.Error("accepted a place that is taken")
 	}
-	if src, _ := os.ReadFile(file); string(src) != "# mine" {
+	if src, _ := os.ReadFile(file); string(src) != `resource "cloud_thing" "mine" {}` {
 		t.Errorf("overwrote the file with %q", src)
 	}
 }

@@ -68,6 +68,7 @@ func (c *config) render() *tree {
 	for _, name := range c.files {
 		t.copies[relative(t.top, name)] = c.onDisk(name)
 	}
+	c.addPlaceholders(t)
 	// Maps print in the order of their keys.
 	t.sum = sha256.Sum256(fmt.Appendf(nil, "%q %q", t.texts, t.copies))
 	return t

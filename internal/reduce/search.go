@@ -75,6 +75,25 @@ func (s *search) start(ctx context.Context) error {
 		"and its variable values written in; if the failure comes and goes, raise --repeat")
 }
 
+// refuseEmpty returns ErrEmpty if no block and no state is left. A provider can fail as it loads, so its requirement
+// alone is an example, but only once the failure has been seen to go with it.
+func (s *search) refuseEmpty(ctx context.Context) error {
+	if len(s.best.blocks) > 0 || len(s.best.state) > 0 {
+		return nil
+	}
+	if len(s.best.providers) == 0 || ctx.Err() != nil {
+		return ErrEmpty
+	}
+	empty := s.best.withBlocks(nil)
+	empty.providers = nil
+	s.attempts++
+	fails, err := attempt(ctx, empty.in, empty.render())
+	if err == nil && fails {
+		return ErrEmpty
+	}
+	return err
+}
+
 func (s *search) removing(list func(*config) []string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		base := s.best
