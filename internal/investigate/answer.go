@@ -58,7 +58,7 @@ func (s *session) subjectName() string {
 	switch {
 	case s.Subject != "":
 		return s.Subject
-	case s.cli.tofu:
+	case s.cli.Tofu:
 		return report.OpenTofu
 	}
 	return report.Terraform

@@ -95,7 +95,7 @@ func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *resu
 	}
 	defer func() { err = errors.Join(err, sandbox.Close()) }()
 	job := runner.Job{
-		Terraform: tools.terraform, Tofu: s.cli.tofu, Sandbox: sandbox, Providers: tools.providers,
+		Terraform: tools.terraform, Tofu: s.cli.Tofu, Sandbox: sandbox, Providers: tools.providers,
 		Credentials: s.cliConfig.Credentials(), Tmp: s.work.Tmp,
 		Destroy: s.Destroy, NoRefresh: s.NoRefresh, Targets: s.Targets,
 		Tuned: m.tuned, Timeout: s.timeout(),
@@ -104,7 +104,7 @@ func (s *session) runOnce(ctx context.Context, tools *toolset, m mode, res *resu
 		job.Targets = m.narrow
 	}
 	// --match reads Terraform's own words for a crash, and old releases cannot attach to a provider.
-	if m.tuned && !m.unshared && s.match == nil && !s.unshareable.Load() && s.cli.version.Segments()[0] > 0 {
+	if m.tuned && !m.unshared && s.match == nil && !s.unshareable.Load() && s.cli.Version.Segments()[0] > 0 {
 		job.Share, job.Types = res.target.product, m.snapshot.Types()
 	}
 	if s.Verbose {

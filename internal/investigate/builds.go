@@ -96,7 +96,7 @@ func (s *session) pinOf(p tfaddr.Provider) pin {
 	if i := slices.IndexFunc(s.pins, func(x pin) bool { return x.Addr == p }); i >= 0 {
 		return s.pins[i]
 	}
-	return pin{version: s.cli.version}
+	return pin{version: s.cli.Version}
 }
 
 func listOrNone(items []string) string {
@@ -125,7 +125,7 @@ func (t *toolset) release() {
 
 // install gets every build that a target needs. Release the result, even after an error.
 func (s *session) install(ctx context.Context, t target) (*toolset, error) {
-	set := &toolset{terraform: s.cli.path, providers: map[tfaddr.Provider]string{}}
+	set := &toolset{terraform: s.cli.Path, providers: map[tfaddr.Provider]string{}}
 	get := func(p tfaddr.Provider, v *version.Version) (string, error) {
 		if !s.catalog.Ready(p, v) {
 			s.downloads.cold.Store(true)
@@ -138,7 +138,7 @@ func (s *session) install(ctx context.Context, t target) (*toolset, error) {
 		return build.Path, nil
 	}
 	var err error
-	if t.replaces(release.Terraform) && !t.version.Equal(s.cli.version) {
+	if t.replaces(release.Terraform) && !t.version.Equal(s.cli.Version) {
 		set.terraform, err = get(release.Terraform, t.version)
 	}
 	for _, p := range s.pins {

@@ -99,7 +99,7 @@ func (s *session) reductionInput(sandbox *workspace.Sandbox) (reduce.Input, erro
 			return s.failsAlike(ctx, dir, varFiles, mode{tuned: s.Tuned})
 		},
 	}
-	if s.cli.tofu {
+	if s.cli.Tofu {
 		in.DefaultHost = cliconfig.OpenTofuRegistry.String()
 	}
 	for _, p := range s.pins {
@@ -119,7 +119,7 @@ func (s *session) reductionInput(sandbox *workspace.Sandbox) (reduce.Input, erro
 
 // failsAlike runs another configuration at the start release. One that cannot be read does not fail alike.
 func (s *session) failsAlike(ctx context.Context, dir string, varFiles []string, m mode) (bool, error) {
-	options := workspace.Options{Dir: dir, Tofu: s.cli.tofu, Workspace: s.config.Workspace}
+	options := workspace.Options{Dir: dir, Tofu: s.cli.Tofu, Workspace: s.config.Workspace}
 	for _, file := range varFiles {
 		options.Vars = append(options.Vars, workspace.Var{File: file})
 	}

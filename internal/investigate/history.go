@@ -91,7 +91,7 @@ func (h *history) targets(like target, indexes []int) (targets []target) {
 }
 
 func (s *session) mustExist(ctx context.Context, product tfaddr.Provider, v *version.Version) error {
-	if product == release.Terraform && v.Equal(s.cli.version) {
+	if product == release.Terraform && v.Equal(s.cli.Version) {
 		return nil
 	}
 	releases, err := s.catalog.List(ctx, product)

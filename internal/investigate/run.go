@@ -76,7 +76,7 @@ func (s *session) investigate(ctx context.Context) (*report.Report, error) {
 			return s.missReport(missed), nil
 		}
 	}
-	if s.subject() == release.Terraform && s.cli.tofu {
+	if s.subject() == release.Terraform && s.cli.Tofu {
 		r := s.newReport(report.Unsearchable)
 		return r, errors.New("OpenTofu itself crashed, and its releases cannot be searched yet: report the crash at https://github.com/opentofu/opentofu/issues")
 	}

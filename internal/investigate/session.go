@@ -27,6 +27,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -40,7 +41,7 @@ type session struct {
 
 	work      *cache.Work
 	saved     *cache.Run // nil if the run is not saved
-	cli       cli
+	cli       tfcli.CLI
 	cliConfig *cliconfig.Config
 	catalog   *release.Catalog
 	config    *workspace.Config
@@ -153,11 +154,12 @@ func (s *session) open(ctx context.Context) error {
 }
 
 func (s *session) load(ctx context.Context) (err error) {
-	installed, err := s.installedCLIs(ctx)
+	installed, err := tfcli.Installed(ctx, s.Dir, s.Terraform)
 	if err != nil {
 		return err
 	}
-	load := func(tofu bool) (err error) {
+	load := func(cli tfcli.CLI) (err error) {
+		tofu := cli.Tofu
 		s.config, err = workspace.Load(workspace.Options{
 			Dir: s.Dir, Tofu: tofu, Vars: s.Vars, StateFile: s.State, Workspace: s.Workspace, Exclude: []string{s.env.Cache.Dir()},
 		})
@@ -169,19 +171,36 @@ func (s *session) load(ctx context.Context) (err error) {
 		}
 		s.catalog, err = release.New(s.env.Cache, release.Options{
 			Mirror: s.Mirror, ReleasesURL: s.ReleasesURL, ReleasesKeyFile: s.ReleasesKey,
-			CLI: s.cliConfig, ConfigDir: s.config.Dir, Progress: s.env.Display.Download,
+			CLI: s.cliConfig, ConfigDir: s.config.Dir, Progress: s.env.Display.Download, Platform: cli.Platform,
 		})
 		return err
 	}
 	// Which files count depends on the CLI, and which CLI will do depends on the files.
-	tofu := len(installed) > 0 && installed[0].tofu
-	if err := load(tofu); err != nil {
+	likely := tfcli.CLI{Platform: release.NativePlatform}
+	if len(installed) > 0 {
+		likely = installed[0]
+	}
+	if err := load(likely); err != nil {
 		return err
 	}
-	if s.cli, err = s.chooseCLI(ctx, installed); err == nil && s.cli.tofu != tofu {
-		err = load(s.cli.tofu)
+	choice, err := tfcli.Choose(ctx, installed, tfcli.Need{
+		Dir: s.Dir, Required: s.config.RequiredVersion, Given: s.Terraform != "", AnyVersion: s.Core && s.bad != nil,
+		Scratch: s.work.Dir,
+	}, s.catalog)
+	if err != nil {
+		return err
 	}
-	return err
+	s.cli = choice.CLI
+	if choice.Build != nil {
+		s.downloads.hold(choice.Build)
+	}
+	for _, note := range choice.Notes {
+		s.note("%s", note)
+	}
+	if s.cli.Tofu != likely.Tofu || s.cli.Platform != likely.Platform {
+		return load(s.cli)
+	}
+	return nil
 }
 
 // tools fetch modules and state under the user's own CLI configuration and credentials.
@@ -189,7 +208,7 @@ func (s *session) tools() workspace.Tools {
 	terraform := func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
 		env := runner.UserEnv()
 		maps.Copy(env, extra)
-		return launch.Terraform(dir, launch.Spec{Path: s.cli.path, Env: env})
+		return launch.Terraform(dir, launch.Spec{Path: s.cli.Path, Env: env})
 	}
 	return workspace.Tools{
 		GetModules: func(ctx context.Context, dir string) error {

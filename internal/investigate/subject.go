@@ -19,7 +19,7 @@ func (s *session) nameOf(product tfaddr.Provider) string {
 	switch {
 	case product != release.Terraform:
 		return product.ForDisplay()
-	case s.cli.tofu:
+	case s.cli.Tofu:
 		return "OpenTofu"
 	}
 	return "Terraform"
@@ -89,7 +89,7 @@ func (s *session) presumedSubject(ctx context.Context) (p tfaddr.Provider, known
 	case s.Provider != "":
 		p, err = s.findProvider(s.Provider)
 		return p, true, err
-	case s.Core && s.cli.tofu:
+	case s.Core && s.cli.Tofu:
 		return p, false, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
 	case s.Core || len(s.pins) == 0 || s.like != nil && s.like.Core:
 		return release.Terraform, true, nil

@@ -195,7 +195,7 @@ func TestDownloadLastsWhileAnyoneWantsIt(t *testing.T) {
 	_, second := start()
 	for waiters := 0; waiters < 2; runtime.Gosched() {
 		r.mu.Lock()
-		waiters = r.flights[key(r.site, sample, one)].waiters
+		waiters = r.flights[r.key(r.site, sample, one)].waiters
 		r.mu.Unlock()
 	}
 	cancel()

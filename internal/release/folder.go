@@ -18,7 +18,8 @@ import (
 
 // folder is a filesystem mirror, packed or unpacked. It is only ever read.
 type folder struct {
-	root string
+	root      string
+	platforms platforms
 
 	mu      sync.Mutex
 	scanned map[tfaddr.Provider]map[string]localPackage
@@ -29,11 +30,11 @@ type localPackage struct {
 	path    string // a zip or a folder; empty if the mirror has other platforms only
 }
 
-func newFolder(root string) *folder {
+func newFolder(root string, runnable platforms) *folder {
 	if abs, err := filepath.Abs(root); err == nil {
 		root = abs
 	}
-	return &folder{root: root, scanned: map[tfaddr.Provider]map[string]localPackage{}}
+	return &folder{root: root, platforms: runnable, scanned: map[tfaddr.Provider]map[string]localPackage{}}
 }
 
 func (f *folder) String() string {
@@ -53,24 +54,32 @@ func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
 		return nil, fmt.Errorf("%w; check the mirror's layout and permissions", err)
 	}
 	found := map[string]localPackage{}
-	for _, e := range entries {
-		text, path := e.Name(), filepath.Join(dir, e.Name(), platform)
-		if rest, ok := strings.CutPrefix(strings.ToLower(text), productName(p)+"_"); ok && strings.HasSuffix(rest, ".zip") {
-			text, _, _ = strings.Cut(text[len(productName(p))+1:], "_")
-			if path = filepath.Join(dir, e.Name()); !strings.HasSuffix(rest, "_"+platform+".zip") {
-				path = ""
+	for _, platform := range f.platforms {
+		for _, e := range entries {
+			if pkg, ok := readPackage(dir, e.Name(), p, platform); ok && found[pkg.version.String()].path == "" {
+				found[pkg.version.String()] = pkg
 			}
-		}
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			path = ""
-		}
-		// The index files that `providers mirror` writes, such as 1.0.0-rc1.json, can pass for versions.
-		if v, err := version.NewVersion(text); err == nil && found[v.String()].path == "" && !strings.HasSuffix(text, ".json") {
-			found[v.String()] = localPackage{v, path}
 		}
 	}
 	f.scanned[p] = found
 	return found, nil
+}
+
+// readPackage interprets one entry of a provider's folder, which may be a zip or a version's folder.
+func readPackage(dir, entry string, p tfaddr.Provider, platform string) (localPackage, bool) {
+	text, path := entry, filepath.Join(dir, entry, platform)
+	if rest, ok := strings.CutPrefix(strings.ToLower(entry), productName(p)+"_"); ok && strings.HasSuffix(rest, ".zip") {
+		text, _, _ = strings.Cut(entry[len(productName(p))+1:], "_")
+		if path = filepath.Join(dir, entry); !strings.HasSuffix(rest, "_"+platform+".zip") {
+			path = ""
+		}
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		path = ""
+	}
+	v, err := version.NewVersion(text)
+	// The index files that `providers mirror` writes, such as 1.0.0-rc1.json, can pass for versions.
+	return localPackage{v, path}, err == nil && !strings.HasSuffix(text, ".json")
 }
 
 // child joins dir and name, in whatever case the name has on disk: addresses ignore case.
@@ -97,7 +106,7 @@ func (f *folder) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
 	for _, pkg := range found {
 		release := Release{Version: pkg.version}
 		if pkg.path == "" {
-			release.Unusable = noPlatform
+			release.Unusable = f.platforms.missing()
 		}
 		releases = append(releases, release)
 	}

@@ -31,9 +31,9 @@ func (b *Build) Release() {
 	}
 }
 
-func key(s source, p tfaddr.Provider, v *version.Version) cache.Key {
+func (c *Catalog) key(s source, p tfaddr.Provider, v *version.Version) cache.Key {
 	// The platform is part of it because home folders get shared between machines.
-	return cache.Key{Name: name(p), Version: v.String(), Origin: platform + " " + s.origin(p, v)}
+	return cache.Key{Name: name(p), Version: v.String(), Origin: c.Platform() + " " + s.origin(p, v)}
 }
 
 // Ready reports whether Install would need no download.
@@ -47,7 +47,7 @@ func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 			if f.path(p, v) != "" {
 				return s
 			}
-		} else if c.cache.Has(key(s, p, v)) {
+		} else if c.cache.Has(c.key(s, p, v)) {
 			return s
 		}
 	}
@@ -78,7 +78,7 @@ func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Ver
 			return b, nil
 		}
 	}
-	entry, err := c.share(ctx, key(s, p, v), func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
+	entry, err := c.share(ctx, c.key(s, p, v), func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
 	if err != nil {
 		return nil, explain(err, p, v)
 	}

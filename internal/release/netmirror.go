@@ -19,13 +19,14 @@ import (
 
 // networkMirror speaks the provider network mirror protocol.
 type networkMirror struct {
-	web   *fetcher
-	cli   *cliconfig.Config
-	base  *url.URL
-	token memo[string]
+	web       *fetcher
+	platforms platforms
+	cli       *cliconfig.Config
+	base      *url.URL
+	token     memo[string]
 }
 
-func newNetworkMirror(web *fetcher, cli *cliconfig.Config, address string) (*networkMirror, error) {
+func newNetworkMirror(web *fetcher, runnable platforms, cli *cliconfig.Config, address string) (*networkMirror, error) {
 	base, err := url.Parse(address)
 	if err != nil || !isWeb(base) {
 		return nil, errors.New("a network mirror's address must be a URL that begins with https://")
@@ -34,7 +35,7 @@ func newNetworkMirror(web *fetcher, cli *cliconfig.Config, address string) (*net
 		return nil, fmt.Errorf("the mirror %s must use https: a mirror's builds are not signed, so plain http is safe only on this machine", display(base))
 	}
 	base.Path, base.RawPath = strings.TrimRight(base.Path, "/")+"/", ""
-	return &networkMirror{web: web, cli: cli, base: base}, nil
+	return &networkMirror{web: web, platforms: runnable, cli: cli, base: base}, nil
 }
 
 func (m *networkMirror) String() string { return "the mirror " + display(m.base) }
@@ -78,10 +79,14 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 	if err != nil && !isNotFound(err) {
 		return err
 	}
-	archive, ok := release.Archives[platform]
-	if !ok {
-		return noBuild(noPlatform + " in " + m.String())
+	i := slices.IndexFunc(m.platforms, func(platform string) bool {
+		_, listed := release.Archives[platform]
+		return listed
+	})
+	if i < 0 {
+		return noBuild(m.platforms.missing() + " in " + m.String())
 	}
+	archive := release.Archives[m.platforms[i]]
 	zip, err := resolve(base, archive.URL)
 	if err != nil {
 		return err

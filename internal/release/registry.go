@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 // registry speaks the provider registry protocol.
 type registry struct {
 	web         *fetcher
+	platforms   platforms
 	cli         *cliconfig.Config
 	host        svchost.Hostname
 	backsUpSite bool // asked only if the releases site lacks the provider
@@ -107,6 +107,7 @@ func (r *registry) list(ctx context.Context, p tfaddr.Provider) ([]Release, erro
 		return nil, err
 	}
 	type target struct{ OS, Arch string }
+	runs := func(t target) bool { return slices.Contains(r.platforms, t.OS+"_"+t.Arch) }
 	listing, _, err := getJSON[struct {
 		Versions []struct {
 			Version   string
@@ -121,8 +122,8 @@ func (r *registry) list(ctx context.Context, p tfaddr.Provider) ([]Release, erro
 			continue
 		}
 		release := Release{Version: v, Unusable: protocolProblem(entry.Protocols)}
-		if len(entry.Platforms) > 0 && !slices.Contains(entry.Platforms, target{runtime.GOOS, runtime.GOARCH}) {
-			release.Unusable = noPlatform
+		if len(entry.Platforms) > 0 && !slices.ContainsFunc(entry.Platforms, runs) {
+			release.Unusable = r.platforms.missing()
 		}
 		releases = append(releases, release)
 	}
@@ -142,15 +143,25 @@ func protocolProblem(protocols []string) string {
 	return fmt.Sprintf("it speaks plugin protocol %q, and Terraform needs 5 or 6", strings.Join(protocols, ", "))
 }
 
-func (r *registry) fetch(ctx context.Context, job job) error {
-	at, token, err := r.endpoint(ctx, job.provider)
+// findPackage describes the release's build for the best platform, and returns the base for the links in it.
+func (r *registry) findPackage(ctx context.Context, job job) (registryPackage, *url.URL, error) {
+	api, token, err := r.endpoint(ctx, job.provider)
 	if err != nil {
-		return err
+		return registryPackage{}, nil, err
 	}
-	pkg, base, err := getJSON[registryPackage](ctx, r.web, at.JoinPath(job.version.Original(), "download", runtime.GOOS, runtime.GOARCH), token)
-	if isNotFound(err) {
-		return noBuild(noPlatform)
-	} else if err != nil {
+	for _, platform := range r.platforms {
+		goos, goarch, _ := strings.Cut(platform, "_")
+		at := api.JoinPath(job.version.Original(), "download", goos, goarch)
+		if pkg, base, err := getJSON[registryPackage](ctx, r.web, at, token); !isNotFound(err) {
+			return pkg, base, err
+		}
+	}
+	return registryPackage{}, nil, noBuild(r.platforms.missing())
+}
+
+func (r *registry) fetch(ctx context.Context, job job) error {
+	pkg, base, err := r.findPackage(ctx, job)
+	if err != nil {
 		return err
 	}
 	if problem := protocolProblem(pkg.Protocols); problem != "" {

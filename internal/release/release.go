@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -16,11 +15,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
-)
-
-const (
-	platform   = runtime.GOOS + "_" + runtime.GOARCH
-	noPlatform = "no build for " + platform
 )
 
 // Terraform stands for Terraform itself wherever a provider is asked for.
@@ -46,6 +40,7 @@ type Options struct {
 	ReleasesKeyFile string // replaces HashiCorp's signing key
 	CLI             *cliconfig.Config
 	ConfigDir       string // where the CLI configuration's relative paths and terraform.d/plugins start
+	Platform        string // of the CLI, such as linux_amd64; empty means NativePlatform
 
 	// Progress hears of each download, from several goroutines at once. The total
 	// is 0 if unknown. The last call for a download has a negative done.
@@ -60,11 +55,12 @@ type Release struct {
 
 // Catalog finds and installs releases. It is safe for concurrent use.
 type Catalog struct {
-	cache  *cache.Cache
-	opts   Options
-	web    *fetcher
-	site   *site
-	mirror source // from Options.Mirror
+	cache     *cache.Cache
+	opts      Options
+	platforms platforms
+	web       *fetcher
+	site      *site
+	mirror    source // from Options.Mirror
 
 	mu       sync.Mutex
 	products map[tfaddr.Provider]*product
@@ -96,7 +92,10 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 	}
 	var err error
-	if c.site, err = newSite(c.web, opts.ReleasesURL, opts.ReleasesKeyFile); err != nil {
+	if c.platforms, err = runnableOn(opts.Platform); err != nil {
+		return nil, err
+	}
+	if c.site, err = newSite(c.web, c.platforms, opts.ReleasesURL, opts.ReleasesKeyFile); err != nil {
 		return nil, err
 	}
 	if opts.Mirror != "" {
@@ -105,6 +104,21 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		}
 	}
 	return c, nil
+}
+
+// Platform returns the platform whose builds are preferred.
+func (c *Catalog) Platform() string { return c.platforms[0] }
+
+// Mirrored reports whether p's releases come only from mirrors, so that its list may have gaps.
+func (c *Catalog) Mirrored(p tfaddr.Provider) bool {
+	sources, _ := c.product(p).sources()
+	for _, s := range sources {
+		switch s.(type) {
+		case *site, *registry:
+			return false
+		}
+	}
+	return len(sources) > 0
 }
 
 func (c *Catalog) product(p tfaddr.Provider) *product {

@@ -56,7 +56,7 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 		case cliconfig.FilesystemMirror:
 			sources = append(sources, c.folderAt(m.Location))
 		case cliconfig.NetworkMirror:
-			mirror, err := newNetworkMirror(c.web, c.opts.CLI, m.Location)
+			mirror, err := newNetworkMirror(c.web, c.platforms, c.opts.CLI, m.Location)
 			if err != nil {
 				return nil, err
 			}
@@ -91,7 +91,7 @@ func (c *Catalog) implied(p tfaddr.Provider) []source {
 }
 
 func (c *Catalog) direct(p tfaddr.Provider) []source {
-	r := &registry{web: c.web, cli: c.opts.CLI, host: p.Hostname}
+	r := &registry{web: c.web, platforms: c.platforms, cli: c.opts.CLI, host: p.Hostname}
 	if p.Hostname == tfaddr.DefaultProviderRegistryHost && p.Namespace == "hashicorp" && c.opts.CLI.Services(p.Hostname) == nil {
 		r.backsUpSite = true
 		return []source{c.site, r}
@@ -104,17 +104,17 @@ func (c *Catalog) folderAt(dir string) *folder {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(c.opts.ConfigDir, dir)
 	}
-	return newFolder(dir)
+	return newFolder(dir, c.platforms)
 }
 
 func (c *Catalog) openMirror(location string) (source, error) {
 	if strings.Contains(location, "://") {
-		return newNetworkMirror(c.web, c.opts.CLI, location)
+		return newNetworkMirror(c.web, c.platforms, c.opts.CLI, location)
 	}
 	if info, err := os.Stat(location); err != nil {
 		return nil, fmt.Errorf("cannot open the mirror: %w; --mirror takes a folder or an https URL", err)
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("the mirror %s is a file; --mirror takes a folder or an https URL", location)
 	}
-	return newFolder(location), nil
+	return newFolder(location, c.platforms), nil
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func unpacked(mirror, address, version string, mode os.FileMode) string {
-	return write(filepath.Join(mirror, address, version, platform, "terraform-provider-sample_v"+version+"_x5.exe"), []byte(version), mode)
+	return write(filepath.Join(mirror, address, version, NativePlatform, "terraform-provider-sample_v"+version+"_x5.exe"), []byte(version), mode)
 }
 
 func TestFilesystemMirror(t *testing.T) {
@@ -26,7 +26,7 @@ func TestFilesystemMirror(t *testing.T) {
 	p, mirror := tfaddr.MustParseProviderSource(address), filepath.Join(t.TempDir(), "my mirror é")
 	dir := filepath.Join(mirror, address)
 	runnable, plain := unpacked(mirror, address, "1.0.0", 0o755), unpacked(mirror, address, "1.1.0", 0o644)
-	packed := write(filepath.Join(dir, "terraform-provider-sample_1.2.0-RC1_"+platform+".zip"),
+	packed := write(filepath.Join(dir, "terraform-provider-sample_1.2.0-RC1_"+NativePlatform+".zip"),
 		zipOf("docs/", "docs/a.md", "terraform-provider-sample_v2", "terraform-provider-sample_v1_x4"), 0o644)
 	for _, other := range []string{"terraform-provider-sample_1.2.0-RC1_plan9_386.zip", "terraform-provider-sample_1.3.0_plan9_386.zip", "1.4.0/plan9_386/x", "1.2.0-RC1.json", "index.json"} {
 		write(filepath.Join(dir, other), nil, 0o644)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -29,17 +30,18 @@ const noTimeout = 24 * time.Hour
 
 // site is HashiCorp's releases site, or one laid out like it, read through hc-install.
 type site struct {
-	web  *fetcher
-	base *url.URL
-	key  string // empty for the key built into hc-install
+	web       *fetcher
+	platforms platforms
+	base      *url.URL
+	key       string // empty for the key built into hc-install
 }
 
-func newSite(web *fetcher, address, keyFile string) (*site, error) {
+func newSite(web *fetcher, runnable platforms, address, keyFile string) (*site, error) {
 	base, err := url.Parse(strings.TrimRight(cmp.Or(address, "https://releases.hashicorp.com"), "/"))
 	if err != nil || !isWeb(base) {
 		return nil, errors.New("--releases-url takes a URL that begins with https:// or http://")
 	}
-	s := &site{web: web, base: base}
+	s := &site{web: web, platforms: runnable, base: base}
 	if keyFile == "" {
 		return s, nil
 	}
@@ -61,23 +63,33 @@ func (s *site) String() string { return "the releases site " + display(s.base) }
 
 func (s *site) origin(tfaddr.Provider, *version.Version) string { return s.String() }
 
-// siteRelease is what hc-install reads of a release but does not pass on.
+// siteRelease is the site's description of one release, as far as hc-install needs it.
 type siteRelease struct {
-	Version string
-	Builds  []*struct{ OS, Arch, Filename string }
+	Name       string       `json:"name"`
+	Version    string       `json:"version"`
+	Sums       string       `json:"shasums"`
+	Signature  string       `json:"shasums_signature,omitempty"`
+	Signatures []string     `json:"shasums_signatures,omitempty"`
+	Builds     []*siteBuild `json:"builds"`
 }
 
-// filename names the zip for this platform, if there is one.
-func (r *siteRelease) filename() string {
-	for _, b := range r.Builds {
-		if b == nil {
-			break
-		}
-		if b.OS == runtime.GOOS && b.Arch == runtime.GOARCH && strings.HasSuffix(b.Filename, "zip") {
-			return b.Filename
+type siteBuild struct {
+	OS       string `json:"os"`
+	Arch     string `json:"arch"`
+	Filename string `json:"filename"`
+	URL      string `json:"url"`
+}
+
+// build returns the zip for the best of the platforms, or nil.
+func (r *siteRelease) build(runnable platforms) *siteBuild {
+	for _, platform := range runnable {
+		for _, b := range r.Builds {
+			if b != nil && b.OS+"_"+b.Arch == platform && strings.HasSuffix(b.Filename, "zip") {
+				return b
+			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // relay serves hc-install's requests from a function. It keeps that function's
@@ -125,8 +137,8 @@ func (s *site) list(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
 	for _, f := range found {
 		if exact, ok := f.(*releases.ExactVersion); ok {
 			release := Release{Version: exact.Version}
-			if index.Versions[exact.Version.Original()].filename() == "" {
-				release.Unusable = noPlatform
+			if index.Versions[exact.Version.Original()].build(s.platforms) == nil {
+				release.Unusable = s.platforms.missing()
 			}
 			list = append(list, release)
 		}
@@ -196,10 +208,15 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 	if v, err := version.NewVersion(release.Version); err != nil || !v.Equal(h.job.version) {
 		return nil, fmt.Errorf("%s describes the version %q instead; tell whoever runs the site", display(u), release.Version)
 	}
-	if h.filename = release.filename(); h.filename == "" {
-		return nil, noBuild(noPlatform)
+	build := release.build(h.site.platforms)
+	if build == nil {
+		return nil, noBuild(h.site.platforms.missing())
 	}
-	return h.last, nil
+	h.filename = build.Filename
+	// hc-install takes only a build for this program's platform, so it is shown the chosen one as that.
+	build.OS, build.Arch = runtime.GOOS, runtime.GOARCH
+	release.Builds = []*siteBuild{build}
+	return json.Marshal(release)
 }
 
 func (h *handover) download(ctx context.Context) error {

@@ -151,7 +151,7 @@ func TestHostileZips(t *testing.T) {
 		{"holds no terraform-provider-sample", zipOf("README", "terraform-provider-samples")},
 	} {
 		mirror := t.TempDir()
-		write(filepath.Join(mirror, sample.String(), "terraform-provider-sample_1.0.0_"+platform+".zip"), tc.zip, 0o600)
+		write(filepath.Join(mirror, sample.String(), "terraform-provider-sample_1.0.0_"+NativePlatform+".zip"), tc.zip, 0o600)
 		c := catalog(t, Options{Mirror: mirror})
 		_, err := c.Install(t.Context(), sample, one)
 		wantError(t, err, tc.want)
