@@ -3,10 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"reflect"
-	"slices"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -59,87 +55,6 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 	o.Changed = changed
 	return o, nil
 }
-
-// An Action is what a plan does to a resource.
-type Action string
-
-// The actions of a plan.
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Replace Action = "replace"
-	Delete  Action = "delete"
-	Import  Action = "import"
-)
-
-// A Change is one planned action on a managed resource.
-type Change struct {
-	Address string
-	Action  Action
-	// Asked is set if the configuration or a taint asks for the action, whatever the provider thinks.
-	Asked bool
-	// Values holds the planned value of each known attribute behind the action, as text.
-	Values map[string]string
-}
-
-// Changes reads the saved plan.
-func (r *Run) Changes(ctx context.Context) ([]Change, error) {
-	var plan *tfjson.Plan
-	if err := r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
-		plan, err = tf.ShowPlanFile(ctx, r.path(planFile))
-		return err
-	}); err != nil {
-		return nil, fmt.Errorf("reading the plan: %w", err)
-	}
-	var changes []Change
-	for _, rc := range plan.ResourceChanges {
-		if action := actionOf(rc.Change); rc.Mode == tfjson.ManagedResourceMode && action != "" {
-			asked := rc.ActionReason != "" && rc.ActionReason != tfjson.ActionReasonReplaceBecauseCannotUpdate
-			changes = append(changes, Change{rc.Address, action, asked || rc.DeposedKey != "", changedValues(rc.Change)})
-		}
-	}
-	return changes, nil
-}
-
-func actionOf(c *tfjson.Change) Action {
-	switch {
-	case c.Actions.Replace():
-		return Replace
-	case c.Importing != nil:
-		return Import
-	case c.Actions.Create():
-		return Create
-	case c.Actions.Update():
-		return Update
-	case c.Actions.Delete():
-		return Delete
-	}
-	return ""
-}
-
-// changedValues returns the attributes that force a replacement, or else those that change.
-func changedValues(c *tfjson.Change) map[string]string {
-	before, _ := c.Before.(map[string]any)
-	after, _ := c.After.(map[string]any)
-	values := map[string]string{}
-	for _, path := range c.ReplacePaths {
-		if steps, ok := path.([]any); ok && len(steps) > 0 {
-			name := fmt.Sprint(steps[0])
-			values[name] = fmt.Sprint(after[name])
-		}
-	}
-	if len(values) == 0 && before != nil {
-		for name, value := range after {
-			if !reflect.DeepEqual(before[name], value) {
-				values[name] = fmt.Sprint(value)
-			}
-		}
-	}
-	return values
-}
-
-// Attributes names the attributes behind the change, in order.
-func (c Change) Attributes() []string { return slices.Sorted(maps.Keys(c.Values)) }
 
 // Schemas asks the providers for their schemas.
 func (r *Run) Schemas(ctx context.Context) (schemas *tfjson.ProviderSchemas, err error) {

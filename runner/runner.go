@@ -31,6 +31,8 @@ func Main() { launch.Main() }
 type Job struct {
 	Terraform string // the executable
 	Tofu      bool   // whether that is OpenTofu
+	// Platform is the executable's, such as darwin_amd64. Empty means this program's.
+	Platform  string
 	Sandbox   *workspace.Sandbox
 	Providers map[tfaddr.Provider]string // each provider's executable
 	// Credentials is CLI configuration to keep, as HCL.
@@ -41,6 +43,8 @@ type Job struct {
 	Destroy   bool
 	NoRefresh bool
 	Targets   []string
+	// Outputs makes Changes list the root outputs that change, too.
+	Outputs bool
 	// Tuned trades memory and unread logs for speed.
 	Tuned bool
 	// Share, if set, is a provider to start once for each plan or fenced apply,

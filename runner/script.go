@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,9 +24,10 @@ import (
 func (r *Run) Script(ctx context.Context, script string, pinned map[tfaddr.Provider]*version.Version, extraEnv map[string]string) (*Outcome, error) {
 	mirror, bin := r.path("mirror"), r.path("bin")
 	err := errors.Join(os.Mkdir(mirror, 0o700), os.Mkdir(bin, 0o700), r.writeCLIConfig(r.providerDirs(), mirror))
+	platform := cmp.Or(r.Platform, runtime.GOOS+"_"+runtime.GOARCH)
 	for provider, v := range pinned {
-		link := filepath.Join(mirror, filepath.FromSlash(provider.String()), v.String(), runtime.GOOS+"_"+runtime.GOARCH)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(filepath.Dir(r.Providers[provider]), link))
+		link := filepath.Join(mirror, filepath.FromSlash(provider.String()), v.String(), platform)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o700), launch.Link(filepath.Dir(r.Providers[provider]), link))
 	}
 	names := []string{"terraform"}
 	if r.Tofu {
@@ -35,7 +37,7 @@ func (r *Run) Script(ctx context.Context, script string, pinned map[tfaddr.Provi
 		if runtime.GOOS == "windows" {
 			name += ".exe"
 		}
-		err = errors.Join(err, os.Symlink(r.Terraform, filepath.Join(bin, name)))
+		err = errors.Join(err, launch.Link(r.Terraform, filepath.Join(bin, name)))
 	}
 	if err != nil {
 		return nil, err

@@ -1,0 +1,140 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// An Action is what a plan does to a resource.
+type Action string
+
+// The actions of a plan.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	Import  Action = "import"
+)
+
+// A Change is one planned action on a managed resource, or on a root output if the job asks for those.
+type Change struct {
+	Address string // output.NAME for an output
+	Action  Action
+	// Asked is set if the configuration or a taint asks for the action, whatever the provider thinks.
+	Asked bool
+	// Values holds the planned value of each known attribute behind the action, as text.
+	// It is for comparing, and hides nothing. An output has one attribute, "value".
+	Values map[string]string
+	// Details are for display: up to 50 values that differ, first those that force a replacement.
+	Details []Detail
+}
+
+// Attributes names the attributes behind the change, in order.
+func (c Change) Attributes() []string { return slices.Sorted(maps.Keys(c.Values)) }
+
+// ErrPlanUnreadable means that the plan succeeded, but the CLI could not say what is in it.
+var ErrPlanUnreadable = errors.New("the saved plan cannot be read")
+
+// Changes reads the saved plan.
+func (r *Run) Changes(ctx context.Context) ([]Change, error) {
+	var plan *tfjson.Plan
+	err := r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+		plan, err = tf.ShowPlanFile(ctx, r.path(planFile))
+		return err
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: `show -json` failed on it", ErrPlanUnreadable)
+	}
+	changes := resourceChanges(plan)
+	if r.Outputs {
+		changes = append(changes, outputChanges(plan)...)
+	}
+	return changes, nil
+}
+
+func resourceChanges(plan *tfjson.Plan) []Change {
+	var changes []Change
+	for _, rc := range plan.ResourceChanges {
+		action := actionOf(rc.Change)
+		if rc.Mode != tfjson.ManagedResourceMode || action == "" {
+			continue
+		}
+		asked := rc.ActionReason != "" && rc.ActionReason != tfjson.ActionReasonReplaceBecauseCannotUpdate
+		changes = append(changes, Change{
+			Address: rc.Address,
+			Action:  action,
+			Asked:   asked || rc.DeposedKey != "",
+			Values:  changedValues(rc.Change),
+			Details: details("", rc.Change),
+		})
+	}
+	return changes
+}
+
+// outputChanges lists the outputs that had a value and get another that is wholly known.
+func outputChanges(plan *tfjson.Plan) []Change {
+	var changes []Change
+	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
+		c := plan.OutputChanges[name]
+		if !c.Actions.Update() || c.Before == nil || marksAnything(c.AfterUnknown) || reflect.DeepEqual(c.Before, c.After) {
+			continue
+		}
+		changes = append(changes, Change{
+			Address: "output." + name,
+			Action:  Update,
+			Values:  map[string]string{outputAttribute: fmt.Sprint(c.After)},
+			Details: details(outputAttribute, c),
+		})
+	}
+	return changes
+}
+
+const outputAttribute = "value"
+
+func actionOf(c *tfjson.Change) Action {
+	switch {
+	case c.Actions.Replace():
+		return Replace
+	case c.Importing != nil:
+		return Import
+	case c.Actions.Create():
+		return Create
+	case c.Actions.Update():
+		return Update
+	case c.Actions.Delete():
+		return Delete
+	}
+	return ""
+}
+
+// changedValues returns the attributes that force a replacement, or else those that change.
+func changedValues(c *tfjson.Change) map[string]string {
+	before, _ := c.Before.(map[string]any)
+	after, _ := c.After.(map[string]any)
+	values := map[string]string{}
+	for _, path := range c.ReplacePaths {
+		if steps, ok := path.([]any); ok && len(steps) > 0 {
+			name := fmt.Sprint(steps[0])
+			values[name] = fmt.Sprint(after[name])
+		}
+	}
+	if len(values) == 0 && before != nil {
+		for name, value := range after {
+			if !reflect.DeepEqual(before[name], value) {
+				values[name] = fmt.Sprint(value)
+			}
+		}
+	}
+	return values
+}
