@@ -3,11 +3,12 @@ package workspace
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // address is a resource's or a provider block's address without instance keys.
@@ -17,30 +18,19 @@ type address struct {
 	source  string // of provider["source"]
 }
 
-var (
-	providerSource = regexp.MustCompile(`(?:^|\.)provider\["([^"]+)"\]`)
-	instanceKey    = regexp.MustCompile(`\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]`)
-)
-
 func parseAddress(text string) (address, bool) {
-	var a address
-	if m := providerSource.FindStringSubmatch(text); m != nil {
-		a.source = m[1]
-		return a, true
+	if config, ok := tflang.ParseProviderConfig(text); ok {
+		return address{source: config.Source}, true
 	}
-	text, _, _ = strings.Cut(instanceKey.ReplaceAllString(strings.TrimSpace(text), ""), " ") // " (deposed object …)"
-	steps := strings.Split(text, ".")
+	var a address
+	steps := tflang.AddressSteps(text)
 	for len(steps) > 2 && steps[0] == "module" {
 		a.modules, steps = append(a.modules, steps[1]), steps[2:]
 	}
-	length := 2
-	if steps[0] == "data" || steps[0] == "ephemeral" || steps[0] == "action" {
-		length = 3
-	}
-	if len(steps) < length || steps[0] == "module" {
+	if len(steps) == 0 || steps[0] == "module" || len(steps) < tflang.NameLength(steps[0]) {
 		return a, false
 	}
-	a.local = strings.Join(steps[:length], ".")
+	a.local = strings.Join(steps[:tflang.NameLength(steps[0])], ".")
 	return a, true
 }
 
@@ -78,7 +68,7 @@ func (s *Snapshot) Qualify(address, file string) []string {
 	var found []string
 	for _, n := range s.root.all() {
 		if !n.mod.providerOf(a.local).IsZero() && (file == "" || s.holdsFile(n.mod, file)) {
-			found = append(found, strings.TrimPrefix(n.address()+"."+address, "."))
+			found = append(found, tflang.InModule(tflang.CallAddress(n.key), address))
 		}
 	}
 	if len(found) == 0 {
@@ -97,12 +87,7 @@ func (s *Snapshot) holdsFile(m *module, file string) bool {
 // instance keys, as -target takes them.
 func (s *Snapshot) Addresses() []string {
 	found := map[string]bool{}
-	add := func(moduleKey, local string) {
-		if moduleKey != "" {
-			local = "module." + strings.ReplaceAll(moduleKey, ".", ".module.") + "." + local
-		}
-		found[local] = true
-	}
+	add := func(moduleKey, local string) { found[tflang.InModule(tflang.CallAddress(moduleKey), local)] = true }
 	for _, n := range s.root.all() {
 		for local := range n.mod.resources {
 			add(n.key, local)
@@ -174,11 +159,11 @@ func (s *Snapshot) stateProvider(text string) tfaddr.Provider {
 		return s.root.mod.provider(name)
 	}
 	tofu := s.root.mod.tofu
-	addr, _ := parseSource(a.source, tofu)
+	addr, _ := tflang.ProviderSource(a.source, tofu)
 	// OpenTofu moves a state's providers to its own registry, unless the
 	// configuration spells out Terraform's.
-	if tofu && addr.Hostname == terraformHost && !s.configured[addr] {
-		addr.Hostname = tofuHost
+	if tofu && addr.Hostname == tflang.TerraformHost && !s.configured[addr] {
+		addr.Hostname = tflang.TofuHost
 	}
 	return addr
 }

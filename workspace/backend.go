@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 const defaultWorkspace = "default"
@@ -48,7 +50,7 @@ func isHosted(backendType string) bool { return backendType == "cloud" || backen
 // locateState settles the workspace, and either the backend or the local state file.
 func (c *Config) locateState() error {
 	block := c.root.mod.backend
-	selected, _ := readText(filepath.Join(c.dataDir(), "environment")) // absent until one is selected
+	selected, _ := tflang.ReadText(filepath.Join(c.dataDir(), "environment")) // absent until one is selected
 	b := &Backend{Type: backendType(block), Dir: c.Dir, Selected: cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)}
 	asked := cmp.Or(c.opts.Workspace, os.Getenv("TF_WORKSPACE"))
 	c.Workspace, c.declared = cmp.Or(asked, b.Selected), b
@@ -85,7 +87,7 @@ func (c *Config) evalSetting(expr hcl.Expression) cty.Value {
 	if c.opts.Tofu {
 		return c.root.eval(expr)
 	}
-	return literal(expr)
+	return tflang.Literal(expr)
 }
 
 // cloudWorkspace returns the one workspace that a cloud block names, if it does.
@@ -102,7 +104,7 @@ func cloudWorkspace(b *Backend) (name string) {
 
 func (c *Config) readSaved(b *Backend) error {
 	path := filepath.Join(c.dataDir(), stateName)
-	text, err := readText(path)
+	text, err := tflang.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
 		return nil
 	}
@@ -140,7 +142,7 @@ func (c *Config) locateLocalState(b *Backend) error {
 		if !ok {
 			value = b.Settings[name]
 		}
-		if s, _ := asString(value); s != "" {
+		if s, _ := tflang.AsString(value); s != "" {
 			paths[name] = s
 		} else if !value.IsKnown() {
 			return errorAt(c.root.mod.backend.DefRange, "cannot work out the local backend's %s; give the state file with --state", name)

@@ -3,10 +3,11 @@ package workspace
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // call is one place in the tree of modules. Several calls can share a module.
@@ -32,17 +33,17 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 	n.children = map[string]*call{}
 	for _, name := range sortedKeys(n.mod.calls) {
 		child := &call{
-			config: n.config, parent: n, key: strings.TrimPrefix(n.key+"."+name, "."),
+			config: n.config, parent: n, key: tflang.CallKey(n.key, name),
 			args: n.mod.calls[name], known: map[string]cty.Value{}, total: n.total,
 		}
 		n.children[name] = child
 		if *n.total++; *n.total > maxCalls {
 			return fmt.Errorf("the configuration is over the limit of %d module calls; point tfbisect at a smaller root module", maxCalls)
 		}
-		child.source, _ = asString(n.eval(child.args["source"].Expr))
+		child.source, _ = tflang.AsString(n.eval(child.args["source"].Expr))
 		dir := fetched[child.key]
-		if isLocalSource(child.source) {
-			dir = filepath.Join(n.mod.dir, strings.ReplaceAll(child.source, `\`, "/"))
+		if path, ok := tflang.LocalSource(child.source); ok {
+			dir = filepath.Join(n.mod.dir, path)
 		}
 		if dir == "" {
 			continue
@@ -79,11 +80,6 @@ func (n *call) read(dir string, cache map[string]*module) error {
 	return nil
 }
 
-func isLocalSource(source string) bool {
-	source = strings.ReplaceAll(source, `\`, "/")
-	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
-}
-
 // all lists n and the calls below it, parents first.
 func (n *call) all() []*call {
 	list := []*call{n}
@@ -116,18 +112,16 @@ func (n *call) unread() *call {
 	return nil
 }
 
-// address is the call's address without instance keys. The root module's is empty.
-func (n *call) address() string {
-	if n.parent == nil {
-		return ""
-	}
-	return "module." + strings.ReplaceAll(n.key, ".", ".module.")
-}
-
 // isDownloaded reports whether the module came in a package that init fetched.
 func (n *call) isDownloaded() bool {
 	if n.parent == nil {
 		return false
 	}
-	return !isLocalSource(n.source) && !filepath.IsAbs(n.source) || n.parent.isDownloaded()
+	return !n.isLocal() && !filepath.IsAbs(n.source) || n.parent.isDownloaded()
+}
+
+// isLocal reports whether the call names its module by a path from the calling one.
+func (n *call) isLocal() bool {
+	_, ok := tflang.LocalSource(n.source)
+	return ok
 }

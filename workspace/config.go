@@ -12,10 +12,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Var is one --var (Assignment, as NAME=VALUE) or one --var-file (File).
@@ -101,15 +102,15 @@ func Load(opts Options) (*Config, error) {
 // UsesTofu reports whether dir has .tofu files or a lock file that names
 // OpenTofu's registry.
 func UsesTofu(dir string) bool {
-	names, _ := configFiles(dir, true)
+	names, _ := tflang.ConfigFiles(dir, true)
 	for _, name := range names {
-		if strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tofu") {
+		if tflang.IsTofuFile(name) {
 			return true
 		}
 	}
 	lock, _ := readLocks(dir) // Load reports a broken one
 	for addr := range lock {
-		if addr.Hostname == tofuHost {
+		if addr.Hostname == tflang.TofuHost {
 			return true
 		}
 	}

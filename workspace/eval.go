@@ -4,7 +4,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
@@ -73,17 +72,6 @@ func attrName(ref hcl.Traversal) string {
 	return ""
 }
 
-func asString(v cty.Value) (string, bool) {
-	if v.IsNull() || !v.IsKnown() {
-		return "", false
-	}
-	v, err := convert.Convert(v, cty.String)
-	if err != nil {
-		return "", false
-	}
-	return v.AsString(), true
-}
-
 // bodyValues evaluates a body that has no schema. Nested blocks become lists of objects.
 func bodyValues(body hcl.Body, eval func(hcl.Expression) cty.Value) map[string]cty.Value {
 	values := map[string]cty.Value{}
@@ -113,12 +101,4 @@ func blockRange(parent hcl.Body, b *hcl.Block) hcl.Range {
 		}
 	}
 	return b.DefRange
-}
-
-// literal evaluates an expression that may refer to nothing.
-func literal(expr hcl.Expression) cty.Value {
-	if value, diags := expr.Value(nil); !diags.HasErrors() {
-		return value
-	}
-	return cty.DynamicVal
 }

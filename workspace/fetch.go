@@ -10,32 +10,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
-
-// moduleRecord is an entry of modules.json, which tells Terraform where each module is.
-type moduleRecord struct {
-	Key     string
-	Source  string
-	Version string `json:",omitempty"`
-	Dir     string
-}
-
-type moduleManifest struct{ Modules []moduleRecord }
 
 func modulesDir(rootDir string) string { return filepath.Join(rootDir, dataDirName, "modules") }
 
-func readRecords(dir string) ([]moduleRecord, error) {
-	text, err := readText(filepath.Join(dir, "modules.json"))
-	if err != nil {
-		return nil, err
-	}
-	var manifest moduleManifest
-	err = json.Unmarshal(text, &manifest)
-	return manifest.Modules, err
-}
-
 // writeRecords takes each Dir as a path of the user's or of the tree's.
-func (t *tree) writeRecords(rootDir string, records []moduleRecord) error {
+func (t *tree) writeRecords(rootDir string, records []tflang.ModuleRecord) error {
 	for i, r := range records {
 		rel, err := filepath.Rel(rootDir, t.place(r.Dir))
 		if err != nil {
@@ -43,11 +25,11 @@ func (t *tree) writeRecords(rootDir string, records []moduleRecord) error {
 		}
 		records[i].Dir = filepath.ToSlash(rel)
 	}
-	text, err := json.Marshal(moduleManifest{records})
+	text, err := json.Marshal(tflang.Manifest{Modules: records})
 	if err != nil {
 		return err
 	}
-	return writePrivate(filepath.Join(modulesDir(rootDir), "modules.json"), text)
+	return writePrivate(filepath.Join(modulesDir(rootDir), tflang.ManifestName), text)
 }
 
 func writePrivate(path string, content []byte) error {
@@ -59,7 +41,7 @@ func writePrivate(path string, content []byte) error {
 
 // fetchModules has Terraform install the modules that are not local into the
 // tree. It returns the whole tree of calls and Terraform's records by key.
-func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call, map[string]moduleRecord, error) {
+func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call, map[string]tflang.ModuleRecord, error) {
 	missing := c.root.unread()
 	if missing == nil {
 		return c.root, nil, nil
@@ -74,11 +56,11 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	if err := c.getModules(ctx, rootDir, tools); err != nil {
 		return nil, nil, err
 	}
-	list, err := readRecords(modulesDir(rootDir))
+	list, err := tflang.ReadManifest(modulesDir(rootDir))
 	if err != nil {
 		return nil, nil, fmt.Errorf("terraform get left no list of modules: %w", err)
 	}
-	records, dirs := map[string]moduleRecord{}, map[string]string{}
+	records, dirs := map[string]tflang.ModuleRecord{}, map[string]string{}
 	for _, r := range list {
 		// A source that is an absolute path is installed as a link to the user's folder.
 		dir, err := filepath.EvalSymlinks(resolve(rootDir, r.Dir))
@@ -107,8 +89,8 @@ func (c *Config) reuseModules(ctx context.Context, t *tree) error {
 	if err != nil {
 		return nil
 	}
-	records, _ := readRecords(dir) // without a list, all are fetched
-	var usable []moduleRecord
+	records, _ := tflang.ReadManifest(dir) // without a list, all are fetched
+	var usable []tflang.ModuleRecord
 	for _, r := range records {
 		if r.Dir, err = filepath.EvalSymlinks(resolve(c.Dir, r.Dir)); err == nil {
 			usable = append(usable, r)

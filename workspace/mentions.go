@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // mentions is what a module's expressions give away, wherever they stand.
@@ -85,7 +87,7 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 		case *hclsyntax.ObjectConsExpr:
 			for _, item := range e.Items {
 				key, _ := item.KeyExpr.Value(nil)
-				if name, _ := asString(key); LooksSecret(name) {
+				if name, _ := tflang.AsString(key); LooksSecret(name) {
 					m.secrets = append(m.secrets, item.ValueExpr)
 				}
 			}
@@ -110,7 +112,7 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 func sketch(expr hclsyntax.Expression) string {
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
-		s, _ := asString(e.Val)
+		s, _ := tflang.AsString(e.Val)
 		return s
 	case *hclsyntax.TemplateWrapExpr:
 		return sketch(e.Wrapped)

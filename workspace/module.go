@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // module is what one folder declares, with its override files applied.
@@ -50,7 +52,7 @@ var (
 )
 
 func readModule(dir string, tofu bool) (*module, error) {
-	names, err := configFiles(dir, tofu)
+	names, err := tflang.ConfigFiles(dir, tofu)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read a module's folder: %w", err)
 	}
@@ -60,17 +62,17 @@ func readModule(dir string, tofu bool) (*module, error) {
 		calls: map[string]hcl.Attributes{},
 	}
 	for _, name := range names {
-		file, err := parseFile(filepath.Join(dir, name))
+		file, err := tflang.ParseFile(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
 		}
 		content, _, diags := file.Body.PartialContent(fileSchema)
-		if err := firstError(diags); err != nil {
+		if err := tflang.FirstError(diags); err != nil {
 			return nil, err
 		}
 		text := bytes.Clone(file.Bytes)
 		for _, block := range content.Blocks {
-			if err := m.addBlock(block, isOverride(name), text); err != nil {
+			if err := m.addBlock(block, tflang.IsOverride(name), text); err != nil {
 				return nil, err
 			}
 		}
@@ -122,7 +124,7 @@ func (m *module) addResource(b *hcl.Block) {
 		m.resources[key] = referencedName(attr.Expr)
 	}
 	if m.resources[key] == "" {
-		m.resources[key] = impliedName(b.Labels[0])
+		m.resources[key] = tflang.ImpliedProvider(b.Labels[0])
 	}
 }
 
@@ -130,7 +132,7 @@ func (m *module) addResource(b *hcl.Block) {
 // a sandbox to the user's state or to one Terraform release.
 func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
 	content, _, diags := b.Body.PartialContent(terraformSchema)
-	if err := firstError(diags); err != nil {
+	if err := tflang.FirstError(diags); err != nil {
 		return err
 	}
 	if attr := content.Attributes["required_version"]; attr != nil {
@@ -165,7 +167,7 @@ func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
 // blank removes a setting and keeps every line number. In JSON it is enough to
 // turn the key into "//", which marks a comment.
 func blank(text []byte, name, whole hcl.Range) {
-	isJSON := strings.HasSuffix(name.Filename, ".json")
+	isJSON := tflang.IsJSON(name.Filename)
 	if isJSON {
 		whole = name
 	}
@@ -182,7 +184,7 @@ func blank(text []byte, name, whole hcl.Range) {
 
 func readConstraints(expr hcl.Expression) (version.Constraints, error) {
 	value, _ := expr.Value(nil)
-	text, ok := asString(value)
+	text, ok := tflang.AsString(value)
 	if ok && strings.TrimSpace(text) == "" {
 		return nil, nil
 	}

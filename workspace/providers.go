@@ -11,12 +11,8 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-	svchost "github.com/hashicorp/terraform-svchost"
-)
 
-const (
-	terraformHost                  = tfaddr.DefaultProviderRegistryHost
-	tofuHost      svchost.Hostname = "registry.opentofu.org"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Provider is a provider that the configuration or the state needs.
@@ -24,7 +20,7 @@ type Provider struct {
 	Addr        tfaddr.Provider
 	LocalName   string              // in the root module; its type if the root does not use it
 	Locked      *version.Version    // nil if the lock file lacks it
-	Constraints version.Constraints // of all modules
+	Constraints version.Constraints // of all modules, written so that Check admits what init does
 }
 
 type requirement struct {
@@ -35,36 +31,24 @@ type requirement struct {
 func (m *module) addRequirements(b *hcl.Block) error {
 	attrs, diags := b.Body.JustAttributes()
 	for _, name := range sortedKeys(attrs) {
-		// configuration_aliases holds references, so the entry has no value as a whole.
-		fields := map[string]hcl.Expression{}
-		pairs, notMap := hcl.ExprMap(attrs[name].Expr)
-		if notMap.HasErrors() {
-			fields["version"] = attrs[name].Expr
-		}
-		for _, pair := range pairs {
-			key, _ := pair.Key.Value(nil)
-			field, _ := asString(key)
-			fields[field] = pair.Value
-		}
-		source := name
-		if expr := fields["source"]; expr != nil {
-			value, _ := expr.Value(nil)
-			source, _ = asString(value)
+		entry, source := tflang.ReadProviderEntry(attrs[name].Expr), name
+		if entry.Source != nil {
+			source = tflang.LiteralText(entry.Source)
 		}
 		r := requirement{versionLimit: versionLimit{at: attrs[name].Range}}
 		var err error
-		if r.addr, err = parseSource(source, m.tofu); err != nil {
+		if r.addr, err = tflang.ProviderSource(source, m.tofu); err != nil {
 			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`, name, err)
 		}
-		if expr := fields["version"]; expr != nil {
-			r.at = expr.Range()
-			if r.constraints, err = readConstraints(expr); err != nil {
+		if entry.Version != nil {
+			r.at = entry.Version.Range()
+			if r.constraints, err = readConstraints(entry.Version); err != nil {
 				return err
 			}
 		}
 		m.required[name] = r
 	}
-	return firstError(diags)
+	return tflang.FirstError(diags)
 }
 
 func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
@@ -85,30 +69,12 @@ func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
 	return nil
 }
 
-// parseSource fills in the namespace and the host as the CLI does.
-func parseSource(source string, tofu bool) (tfaddr.Provider, error) {
-	if source == "terraform" {
-		source = "terraform.io/builtin/terraform"
-	}
-	addr, err := tfaddr.ParseProviderSource(source)
-	if err != nil {
-		return tfaddr.Provider{}, err
-	}
-	if !addr.HasKnownNamespace() || addr.IsLegacy() {
-		addr.Namespace = "hashicorp"
-	}
-	if tofu && strings.Count(source, "/") < 2 {
-		addr.Hostname = tofuHost
-	}
-	return addr, nil
-}
-
 // provider resolves a local name. It is zero for a name that cannot be a provider's.
 func (m *module) provider(name string) tfaddr.Provider {
 	if r, ok := m.required[name]; ok {
 		return r.addr
 	}
-	addr, _ := parseSource(name, m.tofu)
+	addr, _ := tflang.ProviderSource(name, m.tofu)
 	return addr
 }
 
@@ -127,15 +93,10 @@ func (m *module) localNames() []string {
 	return append(sortedKeys(m.required), slices.Compact(names)...)
 }
 
-func impliedName(resourceType string) string {
-	name, _, _ := strings.Cut(resourceType, "_")
-	return name
-}
-
 // referencedName returns aws for aws.west, "aws.west" and aws.region[each.key].
 func referencedName(expr hcl.Expression) string {
 	text, _ := expr.Value(nil)
-	if s, ok := asString(text); ok {
+	if s, ok := tflang.AsString(text); ok {
 		name, _, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(s, "${"), "}"), ".")
 		return name
 	}
@@ -152,7 +113,7 @@ func readLocks(dir string) (locks, error) {
 	if !exists(path) {
 		return nil, nil
 	}
-	file, err := parseFile(path)
+	file, err := tflang.ParseFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -161,20 +122,25 @@ func readLocks(dir string) (locks, error) {
 	for _, b := range content.Blocks {
 		addr, err := tfaddr.ParseProviderSource(b.Labels[0])
 		if err == nil {
-			text, _ := asString(bodyValues(b.Body, literal)["version"])
+			text, _ := tflang.AsString(bodyValues(b.Body, tflang.Literal)["version"])
 			found[addr], err = version.NewVersion(text)
 		}
 		if err != nil {
 			return nil, errorAt(b.DefRange, "this lock entry is broken (%w); remove it and run terraform init", err)
 		}
 	}
-	return found, firstError(diags)
+	return found, tflang.FirstError(diags)
 }
 
 // version also accepts the other CLI's entry, which a folder keeps until its next init.
 func (l locks) version(addr tfaddr.Provider) *version.Version {
 	twin := addr
-	twin.Hostname = map[svchost.Hostname]svchost.Hostname{terraformHost: tofuHost, tofuHost: terraformHost}[addr.Hostname]
+	switch addr.Hostname {
+	case tflang.TerraformHost:
+		twin.Hostname = tflang.TofuHost
+	case tflang.TofuHost:
+		twin.Hostname = tflang.TerraformHost
+	}
 	return cmp.Or(l[addr], l[twin])
 }
 
@@ -213,6 +179,7 @@ func (s *Snapshot) findProviders(state *stateSummary, lock locks) error {
 	}
 	for addr, p := range found {
 		if isPlugin(addr) {
+			p.Constraints = tflang.ProviderConstraints(p.Constraints)
 			s.Providers = append(s.Providers, *p)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Requirement is one place where a module requires a provider or a Terraform version.
@@ -16,7 +18,8 @@ type Requirement struct {
 	// Line is that of the constraint, or of the entry if it has none.
 	Line int
 	// Module is the call address of a downloaded module, such as module.vpc. It is empty for the user's own files.
-	Module      string
+	Module string
+	// Constraints admit what Terraform does, so a provider's "~> 1" is given as "~> 1.0".
 	Constraints version.Constraints
 }
 
@@ -38,17 +41,18 @@ func (s *Snapshot) Requirements(p tfaddr.Provider) []Requirement {
 		seen[n.mod] = true
 		base, address := s.root.mod.dir, ""
 		if n.isDownloaded() {
-			base, address = n.mod.dir, n.address()
+			base, address = n.mod.dir, tflang.CallAddress(n.key)
 		}
 		for _, limit := range n.mod.limitsOn(p) {
 			file, err := filepath.Rel(base, limit.at.Filename)
 			if err != nil { // on another drive
 				file = limit.at.Filename
 			}
-			list = append(list, Requirement{
-				File: filepath.ToSlash(file), Line: limit.at.Start.Line, Module: address,
-				Constraints: slices.Clone(limit.constraints),
-			})
+			constraints := slices.Clone(limit.constraints)
+			if !p.IsZero() {
+				constraints = tflang.ProviderConstraints(constraints)
+			}
+			list = append(list, Requirement{filepath.ToSlash(file), limit.at.Start.Line, address, constraints})
 		}
 	}
 	return list
@@ -76,11 +80,7 @@ func (m *module) limitsOn(p tfaddr.Provider) []versionLimit {
 // mergeLimits adds the constraints of limits that have lacks.
 func mergeLimits(have version.Constraints, limits ...versionLimit) version.Constraints {
 	for _, limit := range limits {
-		for _, c := range limit.constraints {
-			if !slices.ContainsFunc(have, c.Equals) {
-				have = append(have, c)
-			}
-		}
+		have = tflang.MergeConstraints(have, limit.constraints)
 	}
 	return have
 }

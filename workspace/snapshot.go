@@ -13,7 +13,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Tools are the steps of a snapshot that need Terraform or the network.
@@ -111,13 +114,24 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	s.describe(c, t, state)
 
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %q %t %q %x\n", c.Workspace, c.envVars, c.opts.Tofu, c.RequiredVersion.String(), state.digest)
+	_, _ = fmt.Fprintf(hash, "%q %q %t %q %x\n", c.Workspace, c.envVars, c.opts.Tofu, digestConstraints(c.RequiredVersion), state.digest)
 	for _, p := range s.Providers {
 		_, _ = fmt.Fprintln(hash, p.Addr, p.Locked)
 	}
 	err = s.listEntries(ctx, hash)
 	s.Digest = hex.EncodeToString(hash.Sum(nil))
 	return err
+}
+
+// digestConstraints writes required_version as saved runs have it: of constraints that go-version calls equal, the first.
+func digestConstraints(constraints version.Constraints) string {
+	var distinct version.Constraints
+	for _, c := range constraints {
+		if !slices.ContainsFunc(distinct, c.Equals) {
+			distinct = append(distinct, c)
+		}
+	}
+	return distinct.String()
 }
 
 func (c *Config) newTree(s *Snapshot) *tree {
@@ -127,8 +141,8 @@ func (c *Config) newTree(s *Snapshot) *tree {
 			t.exclude, t.omit[dir] = append(t.exclude, dir), true
 		}
 	}
-	workspaces, _ := asString(c.declared.Settings["workspace_dir"])
-	state, _ := asString(c.declared.Settings["path"])
+	workspaces, _ := tflang.AsString(c.declared.Settings["workspace_dir"])
+	state, _ := tflang.AsString(c.declared.Settings["path"])
 	for _, name := range []string{lockFileName, stateName, stateDirName, c.dataDir(), c.stateFile} {
 		t.omit[resolve(c.Dir, name)] = true
 	}
@@ -208,7 +222,7 @@ func rewrite(dir string, files []textFile) error {
 }
 
 // writeSettings writes what init and the command line would have supplied.
-func (s *Snapshot) writeSettings(c *Config, t *tree, fetched map[string]moduleRecord) error {
+func (s *Snapshot) writeSettings(c *Config, t *tree, fetched map[string]tflang.ModuleRecord) error {
 	rootDir := t.place(c.Dir)
 	rel, err := filepath.Rel(s.top, rootDir)
 	if err != nil {
@@ -218,10 +232,10 @@ func (s *Snapshot) writeSettings(c *Config, t *tree, fetched map[string]moduleRe
 	if c.Workspace != defaultWorkspace {
 		s.layout.state = filepath.Join(rel, stateDirName, c.Workspace, stateName)
 	}
-	var records []moduleRecord
+	var records []tflang.ModuleRecord
 	for _, n := range s.root.all() {
-		r := moduleRecord{Key: n.key, Source: n.source}
-		if !isLocalSource(n.source) && n.parent != nil {
+		r := tflang.ModuleRecord{Key: n.key, Source: n.source}
+		if !n.isLocal() && n.parent != nil {
 			r = fetched[n.key]
 		}
 		r.Dir = n.mod.dir

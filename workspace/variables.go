@@ -9,10 +9,11 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 type variable struct {
@@ -40,36 +41,29 @@ func (m *module) addVariable(b *hcl.Block) error {
 	}
 	for name, attr := range content.Attributes {
 		if name == "type" {
-			var bad hcl.Diagnostics
-			if v.typ, v.defaults, bad = typeexpr.TypeConstraintWithDefaults(attr.Expr); bad.HasErrors() {
-				v.typ, v.defaults = cty.DynamicPseudoType, nil // such as a bare list; Terraform judges it
-			}
+			v.typ, v.defaults = tflang.VariableType(attr.Expr)
 			v.expression = !v.typ.IsPrimitiveType()
 			continue
 		}
 		value, _ := attr.Expr.Value(nil)
 		if name == "default" {
 			v.hasDefault, v.fallback = true, value
-		} else if s, _ := asString(value); s == "true" {
+		} else if s, _ := tflang.AsString(value); s == "true" {
 			v.sensitive = true
 		}
 	}
-	return firstError(diags)
+	return tflang.FirstError(diags)
 }
 
 func (v *variable) parse(raw, source string) (cty.Value, error) {
 	if !v.expression {
 		return cty.StringVal(raw), nil
 	}
-	expr, diags := hclsyntax.ParseExpression([]byte(raw), source, hcl.InitialPos)
-	if !diags.HasErrors() {
-		var value cty.Value
-		if value, diags = expr.Value(nil); !diags.HasErrors() {
-			return value, nil
-		}
+	value, err := tflang.ParseValue(raw, source)
+	if err != nil {
+		err = fmt.Errorf(`%w; a value of this variable's type is written in HCL, like ["a"] or {key = "a"}`, err)
 	}
-	// The detail could quote a secret.
-	return cty.NilVal, fmt.Errorf(`%s: %s; a value of this variable's type is written in HCL, like ["a"] or {key = "a"}`, source, diags[0].Summary)
+	return value, err
 }
 
 // readVariables applies every source of values, the weakest first.
@@ -85,7 +79,11 @@ func (c *Config) readVariables(root *module) error {
 			c.envVars = append(c.envVars, name+"="+raw)
 		}
 	}
-	for _, name := range autoVarFiles(c.Dir) {
+	auto, err := tflang.AutoVarFiles(c.Dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range auto {
 		file, err := c.readVarFile(filepath.Join(c.Dir, name))
 		if err != nil {
 			return err
@@ -119,35 +117,15 @@ func (c *Config) set(name string, value cty.Value) {
 	c.given = append(c.given, namedValue{name, value})
 }
 
-func autoVarFiles(dir string) []string {
-	var first, rest []string
-	entries, _ := os.ReadDir(dir) // it has just been read for the .tf files
-	for _, e := range entries {
-		switch name := strings.TrimSuffix(e.Name(), ".json"); {
-		case name == "terraform.tfvars":
-			first = append(first, e.Name())
-		case strings.HasSuffix(name, ".auto.tfvars"):
-			rest = append(rest, e.Name())
-		}
-	}
-	return append(first, rest...)
-}
-
 func (c *Config) readVarFile(path string) (textFile, error) {
 	if !exists(path) {
 		return textFile{}, fmt.Errorf("there is no variable file %s; check its name", path)
 	}
-	file, err := parseFile(path)
-	if err != nil {
-		return textFile{}, err
+	file, err := tflang.ReadVarFile(path)
+	for _, name := range sortedKeys(file.Values) {
+		c.set(name, file.Values[name])
 	}
-	attrs, diags := file.Body.JustAttributes()
-	for _, name := range sortedKeys(attrs) {
-		value, more := attrs[name].Expr.Value(nil)
-		diags = append(diags, more...)
-		c.set(name, value)
-	}
-	return textFile{filepath.Base(path), file.Bytes}, firstError(diags)
+	return textFile{filepath.Base(path), file.Text}, err
 }
 
 // readAssignment turns a --var into a file, which keeps it out of process

@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A block is one top-level block, or one local value. It never changes: an edit makes another.
@@ -109,14 +111,7 @@ func (b *block) text(name string) string {
 	if b.attrs[name] == nil {
 		return ""
 	}
-	return stringOf(b.attrs[name].Expr)
-}
-
-func stringOf(e hcl.Expression) string {
-	if v, diags := e.Value(nil); !diags.HasErrors() && v.IsKnown() && !v.IsNull() && v.Type() == cty.String {
-		return v.AsString()
-	}
-	return ""
+	return tflang.LiteralText(b.attrs[name].Expr)
 }
 
 // source is an expression as written, less the quotes that JSON and old configurations put around references.

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // neverCarried matches the names of what the example has no use for, or gets in another form.
@@ -18,7 +20,7 @@ var neverCarried = regexp.MustCompile(`^(\.git|\.terraform|\.terraform\.lock\.hc
 // otherFiles lists the files that the configuration might read.
 func (o *origin) otherFiles() ([]string, error) {
 	skip := append(o.varFiles(), filepath.Clean(o.in.State), filepath.Clean(o.in.Scratch),
-		filepath.Join(o.in.Dir, "terraform.tfstate"), o.onDisk(path.Join(o.fetched, "modules.json")))
+		filepath.Join(o.in.Dir, "terraform.tfstate"), o.onDisk(path.Join(o.fetched, tflang.ManifestName)))
 	var files []string
 	var walk func(name string, above []fs.FileInfo) error
 	walk = func(name string, above []fs.FileInfo) error {
@@ -38,7 +40,7 @@ func (o *origin) otherFiles() ([]string, error) {
 			switch child := path.Join(name, e.Name()); {
 			case !neverCarried.MatchString(e.Name()):
 				err = errors.Join(err, walk(child, append(slices.Clip(above), info)))
-			case strings.Contains(e.Name(), ".tfvars") && !isAutoVarFile(e.Name()):
+			case strings.Contains(e.Name(), ".tfvars") && !tflang.IsAutoVarFile(e.Name()):
 				o.namedVarFiles = append(o.namedVarFiles, child)
 			}
 		}

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A config is one candidate. It does not change once made.
@@ -62,8 +63,8 @@ func (c *config) has(id string) bool { return c.index().byID[id] != nil }
 
 // child is the folder that a module block names, if it is local.
 func (b *block) child() string {
-	source := strings.ReplaceAll(b.text("source"), `\`, "/")
-	if b.kind != "module" || !strings.HasPrefix(source, "./") && !strings.HasPrefix(source, "../") {
+	source, isLocal := tflang.LocalSource(b.text("source"))
+	if b.kind != "module" || !isLocal {
 		return ""
 	}
 	return path.Join(b.dir(), source)
@@ -83,34 +84,15 @@ func isCallMeta(name string) bool {
 	return slices.Contains([]string{"source", "version", "count", "for_each", "providers", "depends_on", "lifecycle"}, name)
 }
 
-// steps returns the names in a reference, without its indexes.
-func steps(t hcl.Traversal) (names []string) {
-	for _, step := range t {
-		switch step := step.(type) {
-		case hcl.TraverseRoot:
-			names = append(names, step.Name)
-		case hcl.TraverseAttr:
-			names = append(names, step.Name)
-		}
-	}
-	return names
-}
-
-func parseAddress(address string) []string {
-	t, _ := hclsyntax.ParseTraversalAbs([]byte(address), "", hcl.InitialPos)
-	return steps(t)
-}
-
 // head gives the id of the block that a reference starts with, which need not exist.
 func head(dir string, names []string) string {
-	n := 2
-	if len(names) > 0 && labelCount[names[0]] == 2 {
-		n = 3
-		if names[0] == "resource" {
-			names, n = names[1:], 2
-		}
+	if len(names) > 0 && names[0] == "resource" {
+		names = names[1:]
 	}
-	return id(dir, names[:min(n, len(names))]...)
+	if len(names) == 0 {
+		return id(dir)
+	}
+	return id(dir, names[:min(tflang.NameLength(names[0]), len(names))]...)
 }
 
 // along gives the ids of the module calls in an address and then of its resource, as far as they exist.
@@ -131,7 +113,7 @@ func (c *config) along(dir string, address []string) (ids []string, complete boo
 
 func (c *config) targets(dir string, refs []hcl.Traversal) (ids []string) {
 	for _, ref := range refs {
-		names := steps(ref)
+		names := tflang.ReferenceSteps(ref)
 		target := head(dir, names)
 		if !c.has(target) {
 			continue
@@ -161,7 +143,7 @@ func (c *config) needs(of string, strict bool) (ids []string) {
 			switch {
 			case name == "depends_on" && b.kind != "locals":
 				for _, ref := range refs {
-					if target := head(dir, steps(ref)); (strict || b.syntax == nil) && c.has(target) {
+					if target := head(dir, tflang.ReferenceSteps(ref)); (strict || b.syntax == nil) && c.has(target) {
 						ids = append(ids, target)
 					}
 				}
@@ -195,7 +177,7 @@ func (b *block) address(name string) []string {
 	if len(b.refs[name]) == 0 {
 		return nil
 	}
-	return steps(b.refs[name][0])
+	return tflang.ReferenceSteps(b.refs[name][0])
 }
 
 // reach returns the starts and everything that next leads to from them.

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // inlining offers the variables and locals whose values can be written where they are used.
@@ -60,7 +62,7 @@ func (c *config) substitutions(of string) map[*block][]splice {
 		}
 		for _, refs := range b.refs {
 			for _, ref := range refs {
-				if len(ref) < 2 || head(b.dir(), steps(ref[:2])) != of {
+				if len(ref) < 2 || head(b.dir(), tflang.ReferenceSteps(ref[:2])) != of {
 					continue
 				}
 				if b.syntax == nil {

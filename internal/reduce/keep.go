@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // findKept sorts the paths of Input.Keep into files that are carried as they are, which it adds to the
@@ -44,12 +46,7 @@ func (c *config) findKept() {
 // isRewritten reports whether the CLI reads the file by itself, so that the example has its content in another form.
 func (c *config) isRewritten(name string) bool {
 	dir, base := path.Dir(name), path.Base(name)
-	return configName.MatchString(base) && slices.Contains(c.modules(), dir) || dir == c.root && isAutoVarFile(base)
-}
-
-func isAutoVarFile(name string) bool {
-	name = strings.TrimSuffix(name, ".json")
-	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
+	return tflang.IsConfigFile(base) && slices.Contains(c.modules(), dir) || dir == c.root && tflang.IsAutoVarFile(base)
 }
 
 func (o *origin) isState(name string) bool { return o.onDisk(name) == filepath.Clean(o.in.State) }
@@ -96,7 +93,7 @@ func (c *config) addPlaceholders(t *tree) {
 	for _, name := range c.placeholders {
 		if key := relative(t.top, name); t.texts[key] == nil && slices.Contains(c.modules(), path.Dir(name)) {
 			t.texts[key] = []byte{}
-			if path.Ext(name) == ".json" {
+			if tflang.IsJSON(name) {
 				t.texts[key] = []byte("{}\n")
 			}
 		}

@@ -1,9 +1,6 @@
 package reduce
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // origin is what all candidates share. Its paths use slashes and are relative to Input.Root.
@@ -78,6 +77,8 @@ func load(in Input) (*config, error) {
 	return c, nil
 }
 
+func (o *origin) isTofu() bool { return o.in.DefaultHost == tflang.TofuHost.String() }
+
 // onDisk finds a path of the example in the user's copy.
 func (o *origin) onDisk(name string) string {
 	if rest, ok := under(o.fetched, name); ok {
@@ -99,11 +100,6 @@ func relative(dir, name string) string {
 	return filepath.ToSlash(rel)
 }
 
-func readText(name string) ([]byte, error) {
-	src, err := os.ReadFile(name)
-	return bytes.TrimPrefix(src, []byte("\ufeff")), err
-}
-
 func (l *loader) findFetched() error {
 	name := "fetched"
 	for {
@@ -113,15 +109,14 @@ func (l *loader) findFetched() error {
 		name += "_"
 	}
 	l.fetched = path.Join(l.root, name)
-	src, err := readText(l.onDisk(path.Join(l.fetched, "modules.json")))
+	records, err := tflang.ReadManifest(l.onDisk(l.fetched))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var manifest struct{ Modules []struct{ Key, Dir string } }
-	if err := cmp.Or(err, json.Unmarshal(src, &manifest)); err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot read the list of fetched modules: %w; run terraform init again", err)
 	}
-	for _, m := range manifest.Modules {
+	for _, m := range records {
 		if _, rest, ok := strings.Cut(filepath.ToSlash(m.Dir), ".terraform/modules/"); ok {
 			l.installed[m.Key] = path.Join(l.fetched, rest)
 		} else if !filepath.IsAbs(m.Dir) {
@@ -139,7 +134,7 @@ func (l *loader) module(dir, key string) error {
 	}
 	l.seen[dir] = true
 	l.requirements[dir] = map[string]requirement{}
-	names, err := l.configFiles(dir)
+	names, err := tflang.ConfigFiles(l.onDisk(dir), l.isTofu())
 	if err != nil {
 		return err
 	}
@@ -154,7 +149,7 @@ func (l *loader) module(dir, key string) error {
 		if b.kind != "module" {
 			continue
 		}
-		childKey := strings.TrimPrefix(key+"."+b.name(), ".")
+		childKey := tflang.CallKey(key, b.name())
 		if copied := l.installed[childKey]; copied != "" && b.child() == "" {
 			source := relative(dir, copied)
 			if !strings.HasPrefix(source, "../") {

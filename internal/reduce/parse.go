@@ -3,61 +3,25 @@ package reduce
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
-var configName = regexp.MustCompile(`^(.*)\.(tf|tofu)(\.json)?$`)
-
-// configFiles lists the files that the CLI reads in a module, override files last.
-func (l *loader) configFiles(dir string) ([]string, error) {
-	entries, err := os.ReadDir(l.onDisk(dir))
-	if err != nil {
-		return nil, err
-	}
-	tofu := l.in.DefaultHost == "registry.opentofu.org"
-	var plain, overrides []string
-	for _, e := range entries {
-		m := configName.FindStringSubmatch(e.Name())
-		if m == nil || e.IsDir() || strings.HasPrefix(e.Name(), ".") || m[2] == "tofu" && !tofu {
-			continue
-		}
-		if tofu && m[2] == "tf" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == m[1]+".tofu"+m[3] }) {
-			continue
-		}
-		if isOverride(e.Name()) {
-			overrides = append(overrides, e.Name())
-		} else {
-			plain = append(plain, e.Name())
-		}
-	}
-	return append(plain, overrides...), nil
-}
-
-func isOverride(file string) bool {
-	return strings.HasSuffix("_"+configName.ReplaceAllString(path.Base(file), "$1"), "_override")
-}
-
 func (l *loader) file(name string) error {
-	src, err := readText(l.onDisk(name))
+	src, err := tflang.ReadText(l.onDisk(name))
 	if err != nil {
 		return err
 	}
 	l.lines += countLines(src)
-	if path.Ext(name) == ".json" {
-		return l.jsonFile(name, src)
-	}
-	f, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+	f, diags := tflang.Parse(src, name)
 	if diags.HasErrors() {
 		return diags
+	}
+	if tflang.IsJSON(name) {
+		return l.jsonFile(name, src)
 	}
 	for _, b := range f.Body.(*hclsyntax.Body).Blocks {
 		if b.Type != "locals" {
@@ -72,9 +36,6 @@ func (l *loader) file(name string) error {
 }
 
 func (l *loader) jsonFile(name string, src []byte) (err error) {
-	if _, diags := hcljson.Parse(src, name); diags.HasErrors() {
-		return diags
-	}
 	for _, top := range members(src) {
 		eachJSONBlock(top.key, nil, top.value, func(labels []string, body object) {
 			bodies := []object{body}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 const builtin = "terraform.io/builtin/terraform"
@@ -15,22 +17,16 @@ const builtin = "terraform.io/builtin/terraform"
 // provider gives the full address behind a module's local name, or behind NAME.ALIAS.
 func (o *origin) provider(dir, ref string) string {
 	name, _, _ := strings.Cut(ref, ".")
-	source := o.requirements[dir][name].source
-	if source == "" && name == "terraform" {
-		return builtin
-	}
-	return o.full(cmp.Or(source, name))
+	return o.full(cmp.Or(o.requirements[dir][name].source, name))
 }
 
+// full gives the address that a source or a bare name stands for. One that Terraform would refuse stays as it is.
 func (o *origin) full(source string) string {
-	source = strings.ToLower(source)
-	switch strings.Count(source, "/") {
-	case 0:
-		return o.in.DefaultHost + "/hashicorp/" + source
-	case 1:
-		return o.in.DefaultHost + "/" + source
+	addr, err := tflang.ProviderSource(source, o.isTofu())
+	if err != nil {
+		return source
 	}
-	return source
+	return addr.String()
 }
 
 var (
@@ -41,7 +37,7 @@ var (
 // providerRefs lists the provider configurations that a block runs with, as NAME or NAME.ALIAS.
 func (b *block) providerRefs() (refs []string) {
 	use := func(resourceType string, attrs hcl.Attributes) {
-		name, _, _ := strings.Cut(resourceType, "_")
+		name := tflang.ImpliedProvider(resourceType)
 		if a := attrs["provider"]; a != nil {
 			name = providerRef.FindString(b.source(a.Expr))
 		}

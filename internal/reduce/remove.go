@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // These prefixes make names for the things other than blocks that without can take out.
@@ -115,7 +117,7 @@ func (c *config) detach(b *block, gone map[string]bool) *block {
 	entries, _ := hcl.ExprList(b.attrs["depends_on"].Expr)
 	var cuts []splice
 	for _, e := range entries {
-		if refs := e.Variables(); len(refs) > 0 && gone[head(b.dir(), steps(refs[0]))] {
+		if refs := e.Variables(); len(refs) > 0 && gone[head(b.dir(), tflang.ReferenceSteps(refs[0]))] {
 			cuts = append(cuts, b.cut(e.Range()))
 		}
 	}
@@ -130,7 +132,7 @@ func (c *config) detach(b *block, gone map[string]bool) *block {
 
 func (c *config) findFailing() {
 	for _, address := range c.in.Addresses {
-		ids, complete := c.along(c.root, parseAddress(address))
+		ids, complete := c.along(c.root, tflang.AddressSteps(address))
 		c.failingPath = append(c.failingPath, ids...)
 		if complete && len(ids) > 0 {
 			c.failing = append(c.failing, ids[len(ids)-1])
@@ -145,7 +147,9 @@ func (c *config) findFailing() {
 // guess keeps only the failing resources and what they need.
 func (c *config) guess() *config {
 	blamed := func(e *entry) bool {
-		return slices.ContainsFunc(c.in.Addresses, func(address string) bool { return slices.Equal(parseAddress(address), parseAddress(e.address)) })
+		return slices.ContainsFunc(c.in.Addresses, func(address string) bool {
+			return slices.Equal(tflang.AddressSteps(address), tflang.AddressSteps(e.address))
+		})
 	}
 	for len(c.in.Addresses) > 0 {
 		starts := slices.Clone(c.failingPath)

@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A tree is a candidate as files. Its paths use slashes and are relative to its own top.
@@ -89,7 +91,7 @@ func (c *config) renderModules() map[string][]byte {
 	}
 	for _, dir := range c.modules() {
 		names := where(slices.Sorted(maps.Keys(texts)), func(name string) bool { return path.Dir(name) == dir })
-		native := where(names, func(name string) bool { return path.Ext(name) != ".json" && !isOverride(name) })
+		native := where(names, func(name string) bool { return !tflang.IsJSON(name) && !tflang.IsOverride(name) })
 		home := path.Join(dir, "main.tf")
 		if len(native) > 0 && texts[home] == nil {
 			home = native[0]

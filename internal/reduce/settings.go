@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A requirement is an entry of required_providers.
@@ -52,21 +54,17 @@ func (l *loader) takeSettings(b *block) *block {
 }
 
 func (l *loader) require(b *block, entries hcl.Attributes) {
-	for name, entry := range entries {
-		r := requirement{version: stringOf(entry.Expr)}
-		pairs, _ := hcl.ExprMap(entry.Expr)
-		for _, pair := range pairs {
-			switch stringOf(pair.Key) {
-			case "source":
-				r.source = stringOf(pair.Value)
-			case "version":
-				r.version = stringOf(pair.Value)
-			case "configuration_aliases":
-				aliases, _ := hcl.ExprList(pair.Value)
-				for _, alias := range aliases {
-					r.aliases = append(r.aliases, b.source(alias))
-				}
-			}
+	for name, attr := range entries {
+		var r requirement
+		entry := tflang.ReadProviderEntry(attr.Expr)
+		if entry.Source != nil {
+			r.source = tflang.LiteralText(entry.Source)
+		}
+		if entry.Version != nil {
+			r.version = tflang.LiteralText(entry.Version)
+		}
+		for _, alias := range entry.Aliases {
+			r.aliases = append(r.aliases, b.source(alias))
 		}
 		l.requirements[b.dir()][name] = r
 	}

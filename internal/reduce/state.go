@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"regexp"
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // An entry is a resource or a root output in the state.
@@ -25,10 +28,18 @@ type entry struct {
 	src    json.RawMessage
 }
 
-var stateProvider = regexp.MustCompile(`^(.*?)\.?provider\["([^"]+)"\]\.?([^\[]*)`)
+// readStateText does not go by the limit for a configuration file, as a state may be far larger.
+func readStateText(name string) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(tflang.Decode(f))
+}
 
 func (c *config) readState() ([]*entry, error) {
-	src, err := readText(c.in.State)
+	src, err := readStateText(c.in.State)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(src)) == 0 {
 		return nil, nil
 	} else if err != nil {
@@ -53,19 +64,19 @@ func (c *config) readState() ([]*entry, error) {
 		if r.Mode == "data" {
 			address = "data." + address
 		}
-		e := &entry{address: strings.TrimPrefix(r.Module+"."+address, "."), src: src}
+		e := &entry{address: tflang.InModule(r.Module, address), src: src}
 		c.findOwners(e)
-		if m := stateProvider.FindStringSubmatch(r.Provider); m != nil {
-			e.provider = m[2]
-			if short, ok := strings.CutPrefix(m[2], "registry.terraform.io/"); ok && !slices.Contains(mentioned, m[2]) {
+		if p, ok := tflang.ParseProviderConfig(r.Provider); ok {
+			e.provider = p.Source
+			if short, ok := strings.CutPrefix(p.Source, "registry.terraform.io/"); ok && !slices.Contains(mentioned, p.Source) {
 				// OpenTofu reads the addresses in Terraform's state as its own registry's.
 				e.provider = c.full(short)
 			}
 			dir := c.root
-			if calls, _ := c.along(c.root, parseAddress(m[1])); len(calls) > 0 {
+			if calls, _ := c.along(c.root, tflang.AddressSteps(p.Module)); len(calls) > 0 {
 				dir = c.child(calls[len(calls)-1])
 			}
-			e.owners = append(e.owners, c.providerBlocks(dir, e.provider, m[3])...)
+			e.owners = append(e.owners, c.providerBlocks(dir, e.provider, p.Alias)...)
 		}
 		entries = append(entries, e)
 	}
@@ -79,7 +90,7 @@ func (c *config) readState() ([]*entry, error) {
 
 // findOwners follows an entry's address through the moved blocks to the block that it ends up in.
 func (c *config) findOwners(e *entry) {
-	address := parseAddress(e.address)
+	address := tflang.AddressSteps(e.address)
 	moves := where(c.blocks, func(b *block) bool { return b.kind == "moved" || b.kind == "removed" })
 	for dir, at := c.root, 0; at < len(address); {
 		if i := slices.IndexFunc(moves, func(b *block) bool {
@@ -121,7 +132,7 @@ func (c *config) spareState() (names []string) {
 func (c *config) renderState() []byte {
 	left := map[string]bool{}
 	for _, e := range c.state {
-		left[strings.Join(parseAddress(e.address), ".")] = true
+		left[strings.Join(tflang.AddressSteps(e.address), ".")] = true
 	}
 	var outputs object
 	var resources [][]byte

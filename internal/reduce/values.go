@@ -2,17 +2,16 @@ package reduce
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A value is given to a root variable through a file: a private one if it is secret, else terraform.tfvars.
@@ -101,7 +100,7 @@ func (l *loader) passDown(dir, name string, v cty.Value) {
 			outer += "_"
 		}
 		file := call.file
-		if call.syntax == nil || isOverride(file) {
+		if call.syntax == nil || tflang.IsOverride(file) {
 			file = path.Join(call.dir(), "withheld.tf")
 		}
 		declared, err := parseBlock(file, fmt.Appendf(nil, "variable %s {}", quote(outer)), 0)
@@ -160,11 +159,8 @@ func fromEnvironment(b *block) (cty.Value, bool) {
 	if !ok || b.attrs["type"] == nil {
 		return cty.StringVal(text), ok
 	}
-	if want, _, diags := typeexpr.TypeConstraintWithDefaults(b.attrs["type"].Expr); !diags.HasErrors() && want.IsPrimitiveType() {
-		return cty.StringVal(text), true
-	}
-	if e, diags := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
-		if v, diags := e.Value(nil); !diags.HasErrors() {
+	if want, _ := tflang.VariableType(b.attrs["type"].Expr); !want.IsPrimitiveType() {
+		if v, err := tflang.ParseValue(text, ""); err == nil {
 			return v, true
 		}
 	}
@@ -172,39 +168,20 @@ func fromEnvironment(b *block) (cty.Value, bool) {
 }
 
 func (o *origin) readVarFiles() (map[string]cty.Value, error) {
-	entries, err := os.ReadDir(o.in.Dir)
+	names, err := tflang.AutoVarFiles(o.in.Dir)
 	if err != nil {
 		return nil, err
 	}
-	var first, auto []string
-	for _, e := range entries {
-		switch name := strings.TrimSuffix(e.Name(), ".json"); {
-		case name == "terraform.tfvars":
-			first = append(first, filepath.Join(o.in.Dir, e.Name()))
-		case strings.HasSuffix(name, ".auto.tfvars"):
-			auto = append(auto, filepath.Join(o.in.Dir, e.Name()))
-		}
+	for i, name := range names {
+		names[i] = filepath.Join(o.in.Dir, name)
 	}
 	values := map[string]cty.Value{}
-	for _, name := range slices.Concat(first, auto, o.varFiles()) {
-		src, err := readText(name)
+	for _, name := range append(names, o.varFiles()...) {
+		file, err := tflang.ReadVarFile(name)
 		if err != nil {
 			return nil, err
 		}
-		f, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
-		if filepath.Ext(name) == ".json" {
-			f, diags = hcljson.Parse(src, name)
-		}
-		attrs, more := f.Body.JustAttributes()
-		diags = diags.Extend(more)
-		for key, a := range attrs {
-			values[key], more = a.Expr.Value(nil)
-			diags = diags.Extend(more)
-		}
-		if diags.HasErrors() {
-			// A diagnostic's detail can quote the value.
-			return nil, fmt.Errorf("cannot read variable values at %v: %s; correct the file", diags[0].Subject, diags[0].Summary)
-		}
+		maps.Copy(values, file.Values)
 	}
 	return values, nil
 }

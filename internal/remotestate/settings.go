@@ -12,12 +12,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -61,10 +58,8 @@ func (s settings) assign(name, raw string) error {
 	if workspace.LooksSecret(name) || !strings.HasPrefix(raw, "[") && !strings.HasPrefix(raw, "{") {
 		return nil // credentials can be JSON text
 	}
-	if expr, diags := hclsyntax.ParseExpression([]byte(raw), name, hcl.InitialPos); !diags.HasErrors() {
-		if v, diags := expr.Value(nil); !diags.HasErrors() {
-			s[name] = v
-		}
+	if v, err := tflang.ParseValue(raw, name); err == nil {
+		s[name] = v
 	}
 	return nil
 }
@@ -73,20 +68,11 @@ func (s settings) readFile(path, dir string) error {
 	if _, err := os.Stat(path); err != nil {
 		path = anchor(dir, path)
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+	text, err := tflang.ReadText(path)
 	if err != nil {
 		return fmt.Errorf("%w; give KEY=VALUE or the name of a file of settings", err)
 	}
-	var file *hcl.File
-	var diags hcl.Diagnostics
-	if strings.HasSuffix(path, ".json") {
-		file, diags = hcljson.Parse(text, path)
-	} else {
-		file, diags = hclsyntax.ParseConfig(text, path, hcl.InitialPos)
-	}
+	file, diags := tflang.Parse(text, path)
 	if !diags.HasErrors() {
 		diags = s.readBody(file.Body)
 	}
@@ -113,12 +99,8 @@ func (s settings) readBody(body hcl.Body) (diags hcl.Diagnostics) {
 }
 
 func (s settings) text(name string) string {
-	if v := s[name]; !v.IsNull() {
-		if v, err := convert.Convert(v, cty.String); err == nil {
-			return v.AsString()
-		}
-	}
-	return ""
+	text, _ := tflang.AsString(s[name])
+	return text
 }
 
 // objects returns the nested blocks called name. JSON may give one as a bare object.
