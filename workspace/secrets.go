@@ -3,7 +3,6 @@ package workspace
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,95 +10,121 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
-)
 
-var (
-	// secretWords may stand anywhere in a name that has lost its separators.
-	secretWords = []string{
-		"password", "passwd", "passphrase", "secret", "token", "credential", "privatekey", "apikey", "appkey", "accesskey",
-		"accountkey", "authkey", "clientkey", "encryptionkey", "licensekey", "masterkey", "primarykey", "secondarykey",
-		"sharedkey", "signingkey", "customerkey", "connectionstring", "connstr", "kubeconfig", "authorization",
-	}
-	// secretEndings are too short to look for inside other words.
-	secretEndings = []string{"pass", "pwd", "pat", "psk", "dsn", "jwt", "auth", "creds"}
-	// plainEndings mark a name that only describes a secret or says where it is.
-	plainEndings = []string{
-		"algorithm", "arn", "arns", "count", "days", "dir", "enabled", "endpoint", "file", "files", "format", "id", "ids",
-		"length", "method", "mode", "name", "names", "namespace", "path", "paths", "policy", "region", "seconds", "source",
-		"ttl", "type", "uri", "url", "version",
-	}
-	urlPassword = regexp.MustCompile(`://[^/\s:@]*:([^/\s@]+)@`)
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // LooksSecret reports whether the name of a variable, attribute or environment
 // variable suggests that its value is a credential.
-func LooksSecret(name string) bool {
-	words := splitName(name)
-	if len(words) == 0 {
-		return false
-	}
-	joined, last := strings.Join(words, ""), words[len(words)-1]
-	switch {
-	case strings.HasSuffix(joined, "accesskeyid"), strings.HasSuffix(joined, "secretid") && strings.Contains(joined, "role"):
-		return true
-	case slices.Contains(plainEndings, last), joined == "pwd": // PWD is the shell's folder
-		return false
-	}
-	return slices.Contains(secretEndings, last) || slices.ContainsFunc(secretWords, func(w string) bool { return strings.Contains(joined, w) })
+func LooksSecret(name string) bool { return credential.HintOf(name) >= credential.Likely }
+
+// A label is what is known of a value from where it stands.
+type label struct {
+	name      string
+	hint      credential.Hint
+	sensitive bool // marked so, which no name or value overrules
 }
 
-// splitName splits snake, kebab and camel case into lower-case words.
-func splitName(name string) []string {
-	var b strings.Builder
-	for i := range len(name) {
-		if i > 0 && 'A' <= name[i] && name[i] <= 'Z' && 'a' <= name[i-1] && name[i-1] <= 'z' {
-			b.WriteByte('_')
-		}
-		b.WriteByte(name[i])
-	}
-	return strings.FieldsFunc(strings.ToLower(b.String()), func(r rune) bool { return strings.ContainsRune("_-. ", r) })
-}
+var markedSensitive = label{sensitive: true}
 
 type secretSet struct {
 	values map[string]bool
-	names  map[string]bool // what LooksSecret said: a state repeats a few names very often
+	hints  map[string]credential.Hint // a state repeats a few names very often
 }
 
-func newSecretSet() secretSet { return secretSet{map[string]bool{}, map[string]bool{}} }
+func newSecretSet() secretSet { return secretSet{map[string]bool{}, map[string]credential.Hint{}} }
 
-type leafFunc func(path []string, value string)
+// field returns the label of a field of the object that has the label holder.
+func (set secretSet) field(holder label, name string) label {
+	if holder.sensitive {
+		return holder
+	}
+	own, known := set.hints[name]
+	if !known {
+		own = credential.HintOf(name)
+		set.hints[name] = own
+	}
+	return label{name: name, hint: credential.HintInside(holder.name, holder.hint, name, own)}
+}
 
-// collector keeps every value if all is set, and else those under a credential-like name.
-func (set secretSet) collector(all bool) leafFunc {
-	return func(path []string, value string) {
-		if strings.Contains(value, "://") {
-			for _, m := range urlPassword.FindAllStringSubmatch(value, -1) {
-				set.values[m[1]] = true
+// valueField returns the label of the value in a pair such as {name = "DB_PASSWORD", value = "x"}.
+func (set secretSet) valueField(holder label, pairName string) label {
+	plain, named := set.field(holder, "value"), set.field(label{}, pairName)
+	if !plain.sensitive && named.hint > plain.hint {
+		return named
+	}
+	return plain
+}
+
+func (set secretSet) addText(at label, value string) {
+	if value != "" && (at.sensitive || at.hint.Fits(value)) {
+		set.values[value] = true
+	}
+	if prose[at.name] { // may give an example of a credential
+		return
+	}
+	for _, part := range credential.Within(value) {
+		set.values[strings.Clone(part)] = true // or it would keep all of value in memory
+	}
+}
+
+// addJSON takes a value from a state.
+func (set secretSet) addJSON(at label, v any) {
+	switch v := untyped(v).(type) {
+	case string:
+		set.addText(at, v)
+	case json.Number:
+		set.addText(at, v.String())
+	case []any:
+		for _, item := range v {
+			set.addJSON(at, item)
+		}
+	case map[string]any:
+		for key, item := range v {
+			if pairName, isPair := v["name"].(string); isPair && key == "value" {
+				set.addJSON(set.valueField(at, pairName), item)
+			} else {
+				set.addJSON(set.field(at, key), item)
 			}
 		}
-		if value != "" && (all || set.underSecretName(path)) {
-			set.values[value] = true
+	}
+}
+
+// addValue takes the known parts of a configuration's value.
+func (set secretSet) addValue(at label, v cty.Value) {
+	if v.IsMarked() {
+		v, _ = v.Unmark()
+	}
+	switch {
+	case v.IsNull() || !v.IsKnown() || v.Type() == cty.Bool:
+	case v.Type().IsObjectType() || v.Type().IsMapType():
+		fields := v.AsValueMap()
+		for key, item := range fields {
+			if pairName, isPair := unmarkedString(fields["name"]); isPair && key == "value" {
+				set.addValue(set.valueField(at, pairName), item)
+			} else {
+				set.addValue(set.field(at, key), item)
+			}
+		}
+	case v.CanIterateElements():
+		for _, item := range v.Elements() {
+			set.addValue(at, item)
+		}
+	default:
+		if s, ok := tflang.AsString(v); ok {
+			set.addText(at, s)
 		}
 	}
 }
 
-// underSecretName is true of credentials.value, but not of secret.name.
-func (set secretSet) underSecretName(path []string) bool {
-	for _, name := range path {
-		secret, known := set.names[name]
-		if !known {
-			secret = LooksSecret(name)
-			set.names[name] = secret
-		}
-		if secret {
-			return !slices.Contains(plainEndings, path[len(path)-1])
-		}
-	}
-	return false
+func unmarkedString(v cty.Value) (string, bool) {
+	v, _ = v.Unmark()
+	return tflang.AsString(v)
 }
 
 func (set secretSet) addInstance(in *stateInstance) {
-	eachJSONLeaf(in.Attributes, make([]string, 0, 16), set.collector(false))
+	set.addJSON(label{}, in.Attributes)
 	for _, raw := range in.Sensitive {
 		var steps []struct{ Value any }
 		if json.Unmarshal(raw, &steps) != nil || len(steps) == 0 {
@@ -117,8 +142,12 @@ func (set secretSet) addInstance(in *stateInstance) {
 				}
 			}
 		}
-		eachJSONLeaf(value, nil, set.collector(true))
+		set.addJSON(markedSensitive, value)
 	}
+}
+
+func (set secretSet) addOutput(name string, o stateOutput) {
+	set.addJSON(set.field(label{sensitive: o.Sensitive}, name), o.Value)
 }
 
 // untyped unwraps a value that a state stores together with its type.
@@ -133,6 +162,8 @@ func untyped(v any) any {
 	}
 	return v
 }
+
+type leafFunc func(path []string, value string)
 
 // eachJSONLeaf visits strings and numbers. The path is only valid during the call.
 func eachJSONLeaf(v any, path []string, visit leafFunc) {
@@ -165,33 +196,14 @@ func eachLeaf(v cty.Value, path []string, visit leafFunc) {
 			}
 		}
 	default:
-		if s, ok := asString(v); ok {
+		if s, ok := tflang.AsString(v); ok {
 			visit(path, s)
 		}
 	}
 }
 
-func (set secretSet) addConfiguration(root *call) {
-	c := root.config
-	for _, given := range c.given {
-		v := root.mod.variables[given.name]
-		eachLeaf(given.value, []string{given.name}, set.collector(v != nil && v.sensitive))
-	}
-	eachLeaf(cty.ObjectVal(c.declared.Settings), nil, set.collector(false))
-	eachLeaf(cty.ObjectVal(c.declared.Saved), nil, set.collector(false))
-	for _, n := range root.all() {
-		for name, v := range n.mod.variables {
-			eachLeaf(v.fallback, []string{name}, set.collector(v.sensitive))
-			eachLeaf(n.lookup("var", name), []string{name}, set.collector(v.sensitive))
-		}
-		for _, expr := range n.mod.secrets {
-			eachLeaf(n.eval(expr), []string{"secret"}, set.collector(false))
-		}
-	}
-}
-
-// Secrets lists the values, however short, that are marked sensitive or have a
-// credential-like name in the variables, the configuration or the state.
+// Secrets lists the values, however short, that are marked sensitive or are
+// credentials by their name or shape, in the variables, the configuration or the state.
 func (s *Snapshot) Secrets() []string { return slices.Clone(s.secrets) }
 
 // StateValue is one string or number among a resource's attributes.

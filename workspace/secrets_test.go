@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -55,4 +56,87 @@ func TestSecrets(t *testing.T) {
 		s-output s-passed-down s-path s-provider s-saved s-tfvars s-url`))
 	values := s.StateValues(func(v string) bool { return strings.Contains(v, "schema") })
 	same(t, "state values", fmt.Sprint(values), "[{registry.terraform.io/hashicorp/a true a_b [cert body] only the schema knows}]")
+}
+
+func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
+	dir := folder(t, files{"main.tf": `
+		variable "max_tokens" { default = 1024 }
+		variable "token_ttl" {
+		  default     = "3600s"
+		  description = "Such as postgres://user:example@host"
+		}
+		variable "password" { default = "plain" }
+		variable "http_tokens" {
+		  default   = "marked"
+		  sensitive = true
+		}
+		resource "a_b" "c" {
+		  authorization = "NONE"
+		  metadata_options { http_tokens = "required" }
+		  private_key = "~/.ssh/id_rsa"
+		  secret { default_permissions = "0644" }
+		  limits = { max_tokens = sensitive(2048), parts = split(",", "one,two") }
+		}`,
+		"terraform.tfstate": `{"version":4,"outputs":{"token_validity_hours":{"value":24}},"resources":[{"instances":[{
+		  "attributes":{"authorization":"AWS_IAM","metadata_options":[{"http_tokens":"optional"}],"password_length":16,
+		    "credentials":[{"username":"admin"}],"max_tokens":4096,"passwords":{"ann":"word"}},
+		  "sensitive_attributes":[[{"type":"get_attr","value":"max_tokens"}]]
+		}],"mode":"managed","type":"a_b","name":"c","provider":"provider[\"registry.terraform.io/hashicorp/a\"]"}]}`,
+	})
+	same(t, "secrets", snapshot(t, Options{Dir: dir}, Tools{}).Secrets(), strings.Fields("2048 4096 marked plain word"))
+}
+
+func TestCredentialsInsideOrdinaryValues(t *testing.T) {
+	dir := folder(t, files{
+		"main.tf": `variable "word" { default = "s-interpolated" }
+			variable "broker" {}
+			provider "a" { endpoint = "http://me:s-provider@127.0.0.1:1" }
+			resource "a_b" "c" {
+			  url   = "mysql://me:${var.word}@${a_b.d.host}/db"
+			  other = "mysql://me:${a_b.d.password}@host/db"
+			  env   = [{ name = "DB_PASSWORD", value = "s-pair" }, { name = "REGION", value = "eu-west-1" }]
+			  set {
+			    name  = "auth.rootPassword"
+			    value = "s-block-pair"
+			  }
+			  script = <<-END
+			    export API_TOKEN=s-script
+			  END
+			}`,
+		"more.tf.json":     `{"locals": {"mirror": ["https://me:s-json@host"]}}`,
+		"terraform.tfvars": `broker = { hosts = ["amqp://me:s-variable@host"] }`,
+		"terraform.tfstate": `{"version":4,"resources":[{"instances":[{"attributes":{
+		  "link":"https://host/blob?sp=r&sig=s-signature","body":"{\"db\":{\"password\":\"s-document\"}}",
+		  "env":[{"name":"API_KEY","value":"s-state-pair"}],"source":"https://me:s-state@host"}
+		}],"mode":"managed","type":"a_b","name":"c","provider":"provider[\"registry.terraform.io/hashicorp/a\"]"}]}`,
+	})
+	same(t, "secrets", snapshot(t, Options{Dir: dir}, Tools{}).Secrets(), strings.Fields(`s-block-pair s-document
+		s-interpolated s-json s-pair s-provider s-script s-signature s-state s-state-pair s-variable`))
+}
+
+func TestWhatIsMadeFromASensitiveVariableIsSecret(t *testing.T) {
+	for _, c := range []struct{ given, expression, want string }{
+		{"d29yZA==", "base64decode(local.passed)", "word"},
+		{`{"pin":4711}`, "jsondecode(var.it).pin", "4711"},
+		{"eyJhIjpbIndvcmQiXX0=", `try(jsondecode(base64decode(trimspace(var.it)))["a"], null)`, "word"},
+		{"a: word", "yamldecode(nonsensitive(var.it))", "word"},
+		{"left|right", `split("|", var.it)[1]`, "right"},
+		{"word", `"it is ${upper(var.it)}"`, "WORD"},
+		{"password", "substr(var.it, 4, 4)", "word"},
+	} {
+		dir := folder(t, files{
+			"main.tf": `variable "given" { sensitive = true }
+				module "m" {
+				  source = "./m"
+				  it     = var.given
+				}`,
+			"m/main.tf": `variable "it" {}
+				locals { passed = var.it }
+				output "o" { value = ` + c.expression + ` }`,
+		})
+		got := snapshot(t, Options{Dir: dir, Vars: []Var{{Assignment: "given=" + c.given}}}, Tools{}).Secrets()
+		if !slices.Contains(got, c.want) {
+			t.Errorf("%s: %q lacks %q", c.expression, got, c.want)
+		}
+	}
 }

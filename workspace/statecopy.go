@@ -106,7 +106,7 @@ func summarise(path string) (*stateSummary, error) {
 		},
 		output: func(name string, o stateOutput) {
 			_ = canonical.Encode(map[string]stateOutput{name: o})
-			eachJSONLeaf(o.Value, []string{name}, sum.secrets.collector(o.Sensitive))
+			sum.secrets.addOutput(name, o)
 		},
 	}
 	err := reader.read(path)

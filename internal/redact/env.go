@@ -1,23 +1,17 @@
 package redact
 
 import (
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
 
-// urlPassword also matches what net/url refuses: a list of URLs, a proxy without
-// a scheme, a password that is not escaped.
-var urlPassword = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`://[^\s:/@]*:([^\s,]+)@|^[^\s:/@]+:([^\s/]+)@|(?i:\bpassword=)([^\s&;]+)`)
-})
-
 // AddEnv hides the value of each NAME=VALUE in environ whose name looks secret,
-// the password of any URL or connection string in it, and the home folder.
+// unless it is a plain setting or a path. It also hides the credentials inside
+// any value, such as a URL's password, and the home folder.
 func (m *Masker) AddEnv(environ []string, looksSecret func(name string) bool) {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
@@ -25,13 +19,14 @@ func (m *Masker) AddEnv(environ []string, looksSecret func(name string) bool) {
 			m.addHome(value)
 			continue
 		}
+		hint := credential.HintOf(name)
 		if looksSecret(name) {
-			m.Add(value)
+			hint = max(hint, credential.Likely)
 		}
-		for _, match := range urlPassword().FindAllStringSubmatch(value, -1) {
-			password := strings.Join(match[1:], "")
-			unescaped, _ := url.PathUnescape(password) // empty if it was never escaped
-			m.Add(password, unescaped)
+		if hint.Fits(value) {
+			m.Add(value)
+		} else {
+			m.Add(credential.Within(value)...)
 		}
 	}
 }
@@ -42,7 +37,8 @@ func (m *Masker) addHome(home string) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.homes = append(m.homes, slices.Compact([]string{home, strings.ReplaceAll(home, `\`, `\\`), strings.ReplaceAll(home, `\`, "/")})...)
+	spellings := []string{home, strings.ReplaceAll(home, `\`, `\\`), strings.ReplaceAll(home, `\`, "/")}
+	m.homes = append(m.homes, slices.Compact(spellings)...)
 }
 
 // maskHome leaves alone a longer name that only begins like home. A home of one

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"io"
 	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
 
 // Writer returns a writer that masks each line and passes it to w once it is
-// complete, however the writes are split. Close passes on an unfinished last
-// line, and leaves w open. The writer is safe for concurrent use.
+// complete, however the writes are split. The lines of a private key wait for its
+// end. Close passes on what is left, and leaves w open. The writer is safe for
+// concurrent use.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &lineWriter{masker: m, to: w} }
 
 type lineWriter struct {
@@ -23,14 +26,20 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	end := bytes.LastIndexByte(p, '\n') + 1
-	if end > 0 {
-		w.pending = append(w.pending, p[:end]...)
+	w.pending = append(w.pending, p[:end]...)
+	if end > 0 && !w.mustWait() {
 		if err := w.flush(); err != nil {
 			return 0, err
 		}
 	}
 	w.pending = append(w.pending, p[end:]...)
 	return len(p), nil
+}
+
+// mustWait reports whether the pending lines cannot be masked without the next.
+func (w *lineWriter) mustWait() bool {
+	tail := w.pending[max(0, len(w.pending)-credential.LongestKey):]
+	return credential.EndsInsideKey(string(tail))
 }
 
 func (w *lineWriter) Close() error {

@@ -29,3 +29,16 @@ func TestWriterMasksHoweverWritesAreSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestWriterWaitsForTheEndOfAPrivateKey(t *testing.T) {
+	var out strings.Builder
+	w := New().Writer(&out)
+	for line := range strings.Lines("before\n" + privateKey + "\nafter\n") {
+		if _, err := io.WriteString(w, line); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := "before\n" + keyBegin + marker + keyEnd + "\nafter\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}

@@ -1,0 +1,220 @@
+package credential
+
+import (
+	"encoding/base64"
+	"iter"
+	"strings"
+)
+
+// A Span is the part of a text from byte Start up to End.
+type Span struct{ Start, End int }
+
+// Shapes finds what is a credential whatever stands around it. The spans are in no order and may overlap.
+func Shapes(text string) []Span {
+	var found []Span
+	for _, find := range []func(string) []Span{privateKeys, tokens, urlPasswords, urlSignatures, authorizations} {
+		found = append(found, find(text)...)
+	}
+	return found
+}
+
+// Runs yields each longest run of bytes that are in, if it has at least shortest bytes.
+func Runs(text string, shortest int, in func(byte) bool) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for start := 0; start < len(text); start++ {
+			end := start
+			for end < len(text) && in(text[end]) {
+				end++
+			}
+			if end-start >= shortest && !yield(Span{start, end}) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// LongestKey is more than the text of any private key in use.
+const LongestKey = 16 << 10
+
+var (
+	keyHeader = pattern(`-----BEGIN[A-Z\d\s│]*PRIVATE[\s│]+KEY[A-Z\s│]*-----`)
+	keyLine   = pattern(`[A-Za-z\d+/]{32}`)
+	cutKey    = pattern(`^(?:(?:[\s│]|\\+[nr])*(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info): [\w,-]+))+`)
+)
+
+const keyFooter = "-----END"
+
+// privateKeys finds what follows the header of a PEM or PGP private key, also of one that was cut short.
+func privateKeys(text string) (found []Span) {
+	if !strings.Contains(text, "-----BEGIN") {
+		return nil
+	}
+	for _, header := range keyHeader().FindAllStringIndex(text, -1) {
+		start := header[1]
+		rest := text[start:min(len(text), start+LongestKey)]
+		body, _, whole := strings.Cut(rest, keyFooter)
+		if !whole || !keyLine().MatchString(body) {
+			body = cutKey().FindString(rest)
+		}
+		if body != "" {
+			found = append(found, Span{start, start + len(body)})
+		}
+	}
+	return found
+}
+
+// EndsInsideKey reports whether a private key begins in text and does not end there.
+func EndsInsideKey(text string) bool {
+	headers := keyHeader().FindAllStringIndex(text, -1)
+	return len(headers) > 0 && !strings.Contains(text[headers[len(headers)-1][1]:], keyFooter)
+}
+
+// token matches the start of a word that its issuer has marked as a credential.
+var token = pattern(`^(?:` + strings.Join([]string{
+	`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*(?:\.[\w-]+)*`,  // a JSON web token
+	`A[KS]IA[A-Z\d]{16}\b`,                          // AWS
+	`AIza[\w-]{35}|ya29\.[\w.-]{20,}[\w-]`,          // Google
+	`GOCSPX-[\w-]{20,}`,                             // Google OAuth clients
+	`gh[opsur]_[A-Za-z\d]{30,}|github_pat_\w{30,}`,  // GitHub
+	`gl(?:pat|ptt|rt|dt|cbt)-[\w.-]{19,}[\w-]`,      // GitLab
+	`hv[sbr]\.[\w-]{20,}`,                           // Vault
+	`[A-Za-z\d]{14}\.atlasv1\.[\w-]{40,}`,           // HCP Terraform
+	`do[opr]_v1_[a-f\d]{40,}`,                       // DigitalOcean
+	`xox[abeprs]-[\w-]{16,}`,                        // Slack
+	`[sr]k_(?:live|test)_[A-Za-z\d]{16,}`,           // Stripe
+	`glsa_\w{32,}|glc_[\w-]{32,}`,                   // Grafana
+	`dapi[a-f\d]{32}`,                               // Databricks
+	`NRAK-[A-Z\d]{27}`,                              // New Relic
+	`SG\.[\w-]{20,}\.[\w-]{20,}`,                    // SendGrid
+	`npm_[A-Za-z\d]{36}|dckr_pat_[\w-]{20,}`,        // npm, Docker Hub
+	`AGE-SECRET-KEY-1[A-Z\d]{50,}|tskey-[\w-]{20,}`, // age, Tailscale
+}, "|") + `)`)
+
+func tokens(text string) (found []Span) {
+	const shortest = 20
+	for word := range Runs(text, shortest, isNameByte) {
+		if match := token().FindStringIndex(text[word.Start:word.End]); match != nil {
+			found = append(found, Span{word.Start, word.Start + match[1]})
+		}
+	}
+	return found
+}
+
+func isNameByte(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' || c == '-' || c == '.' }
+
+var (
+	// urlPassword also matches what net/url refuses, such as a password that is not escaped.
+	urlPassword = pattern(`://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
+	// isPort tells when the @ only comes later, as in host:8443/users/ann@example.com.
+	isPort = anyOf(`\d{2,5}[/?",\\].*`)
+)
+
+func urlPasswords(text string) (found []Span) {
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	for _, match := range urlPassword().FindAllStringSubmatchIndex(text, -1) {
+		if password := text[match[2]:match[3]]; !isPort(password) && !isPlaceholder(password) {
+			found = append(found, Span{match[2], match[3]})
+		}
+	}
+	return found
+}
+
+// isPlaceholder matches what a template or another program's masking leaves in place of a value.
+var isPlaceholder = anyOf(`\$[{(].*|\$[A-Z_]+|\{\{.*|<.*>|%[sv]|\*+|x{5}|\[redacted\]`)
+
+// signatureNames are the query parameters that make a URL its own credential.
+var signatureNames = wordSet(`access_token api_key apikey client_secret password private_token refresh_token sig
+	signature token x-amz-security-token x-amz-signature x-goog-signature`)
+
+var webhook = pattern(`https://(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})`)
+
+func urlSignatures(text string) (found []Span) {
+	const shortest = 8
+	for at := range indexes(text, "=") {
+		name := nameBefore(text, at)
+		start := at - len(name)
+		if start == 0 || !strings.Contains("?&", text[start-1:start]) || !signatureNames[strings.ToLower(name)] {
+			continue
+		}
+		value := upTo(text[at+1:], " \t\r\n&\"'\\<>#,;:)")
+		if len(value) >= shortest && !isPlaceholder(value) {
+			found = append(found, Span{at + 1, at + 1 + len(value)})
+		}
+	}
+	if strings.Contains(text, "hooks") {
+		for _, match := range webhook().FindAllStringSubmatchIndex(text, -1) {
+			found = append(found, Span{match[2], match[3]})
+		}
+	}
+	return found
+}
+
+var (
+	// header matches the rest of an Authorization header as HTTP, JSON and Go's %v write it.
+	header = pattern(`^[\\"]*\s?[:=]\s?[\[\\"]*(?i:bearer|basic|token|ssws|apikey|negotiate)[\s│]+([\w.~+/-]{4,}=*)`)
+	// afterScheme matches a word after Bearer or Basic, which may also be prose.
+	afterScheme = pattern(`^[\s│]+([\w.~+/-]{7,}[\w+/]=*)`)
+)
+
+func authorizations(text string) (found []Span) {
+	look := func(word string, rest func(string) []int, accept func(string) bool) {
+		for at := range indexes(text, word) {
+			at += len(word)
+			if match := rest(text[at:]); match != nil && accept(text[at+match[2]:at+match[3]]) {
+				found = append(found, Span{at + match[2], at + match[3]})
+			}
+		}
+	}
+	inHeader := func(rest string) []int { return header().FindStringSubmatchIndex(rest) }
+	inProse := func(rest string) []int { return afterScheme().FindStringSubmatchIndex(rest) }
+	look("uthorization", inHeader, Likely.Fits)
+	look("Bearer", inProse, looksGenerated)
+	look("Basic", inProse, func(word string) bool { return strings.Contains(decodeText(word), ":") })
+	return found
+}
+
+// decodeText returns the text that value holds in base64, or nothing if it holds none.
+func decodeText(value string) string {
+	value = strings.TrimRight(value, "=\r\n")
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		if data, err := encoding.DecodeString(value); err == nil && isText(data) {
+			return string(data)
+		}
+	}
+	return ""
+}
+
+// indexes yields each place in text where part begins.
+func indexes(text, part string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(part) {
+			next := strings.Index(text[at:], part)
+			if at += next; next < 0 || !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// nameBefore returns the name that ends at end, if one does.
+func nameBefore(text string, end int) string {
+	const longest = 64
+	start := end
+	for start > 0 && isNameByte(text[start-1]) {
+		if start--; end-start > longest {
+			return ""
+		}
+	}
+	return text[start:end]
+}
+
+// upTo returns text up to the first of the characters in stops.
+func upTo(text, stops string) string {
+	if end := strings.IndexAny(text, stops); end >= 0 {
+		return text[:end]
+	}
+	return text
+}

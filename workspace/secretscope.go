@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"encoding/base64"
+	"maps"
+	"net/url"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	ctyyaml "github.com/zclconf/go-cty-yaml"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+)
+
+// conversions are the functions that turn a secret into text in which it can no longer be recognised.
+var conversions = map[string]function.Function{
+	"base64decode": stringFunction(decodeBase64), "urldecode": stringFunction(url.QueryUnescape),
+	"jsondecode": stdlib.JSONDecodeFunc, "yamldecode": ctyyaml.YAMLDecodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
+	"split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "regex": stdlib.RegexFunc, "replace": stdlib.ReplaceFunc,
+	"trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc,
+	"lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc, "strrev": stdlib.ReverseFunc,
+}
+
+var markingFunctions = func() map[string]function.Function {
+	all := map[string]function.Function{
+		"chomp": stdlib.ChompFunc, "element": stdlib.ElementFunc, "try": tryfunc.TryFunc,
+		"sensitive":    valueFunction(markSensitive),
+		"nonsensitive": valueFunction(func(v cty.Value) cty.Value { return v }), // it is still not for a public issue
+	}
+	maps.Copy(all, functions)
+	maps.Copy(all, conversions)
+	return all
+}()
+
+func markSensitive(v cty.Value) cty.Value { return v.Mark("sensitive") }
+
+func decodeBase64(text string) (string, error) {
+	data, err := base64.StdEncoding.DecodeString(text)
+	return string(data), err
+}
+
+func stringFunction(convert func(string) (string, error)) function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Type: cty.String}},
+		Type:   function.StaticReturnType(cty.String),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			text, err := convert(args[0].AsString())
+			return cty.StringVal(text), err
+		},
+	})
+}
+
+func valueFunction(convert func(cty.Value) cty.Value) function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Type: cty.DynamicPseudoType, AllowMarked: true}},
+		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
+		Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return convert(args[0]), nil },
+	})
+}
+
+// A markingScope evaluates the expressions of one module call. As in Terraform, whatever is made from a sensitive
+// variable carries a mark.
+type markingScope struct {
+	call   *call
+	parent *markingScope
+	known  map[string]cty.Value
+}
+
+func newMarkingScope(n *call, parent *markingScope) *markingScope {
+	return &markingScope{call: n, parent: parent, known: map[string]cty.Value{}}
+}
+
+// eval works out as much of expr as variables and locals decide. The rest is unknown.
+func (s *markingScope) eval(expr hcl.Expression) cty.Value {
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: markingFunctions}
+	named := map[string]map[string]cty.Value{"var": {}, "local": {}, "terraform": {}}
+	for _, ref := range expr.Variables() {
+		kind, name := ref.RootName(), attrName(ref)
+		if ctx.Variables[kind] = cty.DynamicVal; named[kind] != nil {
+			named[kind][name] = s.lookup(kind, name)
+		}
+	}
+	for kind, values := range named {
+		ctx.Variables[kind] = cty.ObjectVal(values)
+	}
+	value, diags := expr.Value(ctx)
+	if diags.HasErrors() && !value.Type().IsObjectType() && !value.Type().IsTupleType() {
+		return cty.DynamicVal
+	}
+	return value
+}
+
+func (s *markingScope) lookup(kind, name string) cty.Value {
+	key := kind + "." + name
+	if value, ok := s.known[key]; ok {
+		return value
+	}
+	s.known[key] = cty.DynamicVal // ends a cycle
+	var value cty.Value
+	switch n := s.call; {
+	case kind == "local" && n.mod.locals[name] != nil:
+		value = s.eval(n.mod.locals[name])
+	case kind == "var" && s.parent != nil && n.args[name] != nil:
+		value = s.parent.eval(n.args[name].Expr)
+	default:
+		value = n.lookup(kind, name)
+	}
+	if v := s.call.mod.variables[name]; kind == "var" && v != nil && v.sensitive {
+		value = markSensitive(value)
+	}
+	s.known[key] = value
+	return value
+}
