@@ -58,7 +58,7 @@ func NewServer(handler http.HandlerFunc) *http.Server {
 // Forward passes calls to the provider at an address. If that fails the provider
 // is most likely dying, so the answer waits a moment, or until gone is closed.
 func Forward(network, address string, gone <-chan struct{}) http.Handler {
-	return &httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "provider" },
 		Transport: &http.Transport{
 			Protocols:          clearHTTP2(),
@@ -78,5 +78,26 @@ func Forward(network, address string, gone <-chan struct{}) http.Handler {
 			}
 			w.WriteHeader(http.StatusServiceUnavailable)
 		},
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		proxy.ServeHTTP(&answerWriter{ResponseWriter: w}, r)
+	})
+}
+
+// An answerWriter keeps a trailers-only answer whole. That is one frame, which has the
+// status among its headers and ends the stream. Flushed early, it would go out as two.
+type answerWriter struct {
+	http.ResponseWriter
+	trailersOnly bool
+}
+
+func (w *answerWriter) WriteHeader(status int) {
+	w.trailersOnly = w.Header().Get("Grpc-Status") != ""
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *answerWriter) Flush() {
+	if flusher, ok := w.ResponseWriter.(http.Flusher); ok && !w.trailersOnly {
+		flusher.Flush()
 	}
 }
