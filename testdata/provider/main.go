@@ -21,7 +21,7 @@ func main() {
 		fmt.Println("1|4|tcp|127.0.0.1:1|netrpc")
 		return
 	}
-	plugin.Serve(&plugin.ServeOpts{ProviderFunc: provider})
+	plugin.Serve(&plugin.ServeOpts{GRPCProviderFunc: newServer})
 }
 
 func releaseOf(executable string) string {

@@ -19,6 +19,7 @@ func provider() *schema.Provider {
 			"keep_open": optional(schema.TypeString),
 		},
 		ResourcesMap: map[string]*schema.Resource{
+			"sample_bucket":  bucketResource(),
 			"sample_cluster": clusterResource(),
 			"sample_host":    hostResource(),
 			"sample_queue":   queueResource(),
