@@ -20,13 +20,17 @@ func (s server) GetProviderSchema(
 	ctx context.Context, req *tfprotov5.GetProviderSchemaRequest,
 ) (*tfprotov5.GetProviderSchemaResponse, error) {
 	resp, err := s.GRPCProviderServer.GetProviderSchema(ctx, req)
-	if from, until, ok := strings.Cut(os.Getenv("SAMPLE_BROKEN_SCHEMA"), ","); err == nil && ok && within(from, until) {
+	if err != nil {
+		return nil, err
+	}
+	resp.EphemeralResourceSchemas = ephemeralSchemas
+	if from, until, ok := strings.Cut(os.Getenv("SAMPLE_BROKEN_SCHEMA"), ","); ok && within(from, until) {
 		resp.Diagnostics = append(resp.Diagnostics, &tfprotov5.Diagnostic{
 			Severity: tfprotov5.DiagnosticSeverityError,
 			Summary:  "planted schema fault",
 		})
 	}
-	return resp, err
+	return resp, nil
 }
 
 // errUnknownMethod is how a provider answers a call that is newer than its SDK.
