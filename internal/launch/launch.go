@@ -30,7 +30,8 @@ const (
 	// prints the diagnostics it has. It is killed 1.5 seconds later.
 	Drain
 	// Gentle sends one interrupt and waits up to two minutes, so that Terraform
-	// can record the real changes it has made.
+	// can record the real changes it has made. Use it with Command or Shell,
+	// which keep a program from Ctrl-C and from a terminal that closes.
 	Gentle
 )
 
@@ -56,6 +57,8 @@ type Spec struct {
 	Stop  StopMode
 	// Shared, if set, is a provider to start first. Behind a fence, set the fence's own instead.
 	Shared *plugin.Shared
+
+	commandLine string // on Windows, what the program gets in place of its arguments
 }
 
 // exitCannotStart is the exit code when the program could not be started. The
@@ -77,6 +80,8 @@ type order struct {
 	Stop   StopMode
 	Shared *plugin.Shared
 	Parent int
+	// CommandLine is for a Windows program with its own rules of quoting.
+	CommandLine string
 }
 
 // Terraform returns a terraform-exec handle that runs spec in dir. Do not call
@@ -113,7 +118,7 @@ func Command(ctx context.Context, dir string, spec Spec, args ...string) *exec.C
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	cmd.WaitDelay = spec.Stop.waitDelay()
-	detach(cmd)
+	detach(cmd, spec.Stop)
 	return cmd
 }
 
@@ -129,7 +134,9 @@ func (s Spec) launcher() (string, map[string]string, error) {
 			return "", nil, err
 		}
 	}
-	encoded, err := json.Marshal(order{Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Parent: os.Getpid()})
+	encoded, err := json.Marshal(order{
+		Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Parent: os.Getpid(), CommandLine: s.commandLine,
+	})
 	if err != nil {
 		return "", nil, err
 	}

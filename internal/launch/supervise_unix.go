@@ -20,30 +20,58 @@ const (
 	sweepLimit = 2 * time.Second
 )
 
-// detach takes a launcher out of the terminal's process group, so that Ctrl-C
-// reaches it only through the context and a kill of that group spares it.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+// detach takes a launcher away from the terminal, so that Ctrl-C and a hang-up
+// reach it only through the context, and a kill of the caller's group spares it.
+func detach(cmd *exec.Cmd, _ StopMode) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// Not an interrupt, which a launcher that is still starting may have inherited as ignored.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+}
+
+// Become replaces this process with a program. It returns only if that cannot be started.
+func Become(path string, args []string) error {
+	return syscall.Exec(path, append([]string{path}, args...), os.Environ())
+}
+
+// notifyStop sends requests to stop to a channel. A hang-up is one, unless it
+// was inherited as ignored or would cut real changes short.
+func notifyStop(stop chan<- os.Signal, mode StopMode) {
+	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+	switch {
+	case signal.Ignored(syscall.SIGHUP):
+	case mode == Gentle:
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // the program would inherit an Ignore
+	default:
+		signal.Notify(stop, syscall.SIGHUP)
+	}
 }
 
 // supervise runs cmd to its end, leaves none of its descendants alive, and
 // returns its exit code.
 func supervise(o order, cmd *exec.Cmd) (int, error) {
+	// Only on Linux does terraform-exec take the launcher out of the terminal's process group.
+	_ = syscall.Setpgid(0, 0)
+	interruptIgnored := signal.Ignored(os.Interrupt)
 	stop, wake := make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(stop, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	notifyStop(stop, o.Stop)
 	signal.Notify(wake, syscall.SIGUSR2)
 	// In a session of its own, a program that prompts on the terminal fails at
 	// once. In a background group it would be suspended for ever.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := adopt(cmd.SysProcAttr); err != nil {
+	if err := adoptOrphans(cmd.SysProcAttr); err != nil {
 		return 0, err
 	}
 	stopShared := func() {}
 	if o.Shared != nil && o.Fence == nil {
 		stopShared = o.Shared.Attach(cmd)
 	}
-	if err := start(o.Fence, cmd); err != nil {
+	// terraform-exec cancels with an interrupt, so the launcher ignores that only while the program inherits it.
+	if interruptIgnored {
+		signal.Ignore(os.Interrupt)
+	}
+	err := start(o.Fence, cmd)
+	signal.Notify(stop, os.Interrupt)
+	if err != nil {
 		stopShared()
 		return 0, err
 	}

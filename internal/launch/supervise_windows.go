@@ -5,14 +5,32 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
 // detach keeps the default of killing the launcher, as Windows cannot send an
-// interrupt to one process.
-func detach(*exec.Cmd) {}
+// interrupt to one process. A gentle one gets a hidden console of its own,
+// which neither Ctrl-C nor the closing of the user's window reaches.
+func detach(cmd *exec.Cmd, mode StopMode) {
+	if mode == Gentle {
+		cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
+	}
+}
+
+// Become runs a program in this process's stead, and exits as it does. It returns only if that cannot be started.
+func Become(path string, args []string) error {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	cmd := exec.Command(path, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	err := cmd.Run()
+	if cmd.ProcessState != nil {
+		os.Exit(cmd.ProcessState.ExitCode())
+	}
+	return err
+}
 
 // supervise runs cmd in a job object that ends when the launcher does, and
 // returns its exit code.
@@ -42,6 +60,7 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 			}
 		}()
 	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: o.CommandLine}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return 0, err
 	}

@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adopt has nothing to set up: macOS has no subreaper, so orphans are found by
+// adoptOrphans has nothing to set up: macOS has no subreaper, so orphans are found by
 // their process group alone.
-func adopt(*syscall.SysProcAttr) error { return nil }
+func adoptOrphans(*syscall.SysProcAttr) error { return nil }
 
 func childrenByParent() map[int][]int {
 	children := map[int][]int{}

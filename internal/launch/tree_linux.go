@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adopt makes this process the parent of every orphan below it, and lets it
+// adoptOrphans makes this process the parent of every orphan below it, and lets it
 // survive tfbisect for long enough to kill them.
-func adopt(child *syscall.SysProcAttr) error {
+func adoptOrphans(child *syscall.SysProcAttr) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot keep track of child processes: %w", err)
 	}
