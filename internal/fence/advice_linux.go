@@ -22,7 +22,10 @@ func advice(sysctl fs.FS) string {
 		}
 	}
 	if commands != "" {
-		return "User namespaces are switched off. Switch them on:" + commands + "\nOr " + containerAdvice
+		// The settings hold inside containers too, even unconfined ones.
+		return "User namespaces are switched off. Switch them on, on the host if this is a container:" + commands +
+			"\nA Docker container also needs these options:\n  " + strings.Join(containerOptions, " ")
 	}
-	return "It needs Linux 5.12 or later, with user namespaces, overlayfs and seccomp. A container's default settings forbid it.\nTo get it, " + containerAdvice
+	return "It needs Linux 5.12 or later, with user namespaces, overlayfs and seccomp. " +
+		"A container's default settings forbid it.\nTo get it, " + containerAdvice("linux")
 }

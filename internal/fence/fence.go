@@ -100,9 +100,3 @@ func resolve(path string) (string, error) {
 	}
 	return filepath.EvalSymlinks(abs)
 }
-
-// containerAdvice lifts the three Docker defaults that forbid nested namespaces.
-const containerAdvice = `run tfbisect in a Linux container, passing your credentials with -e or -v:
-  docker run --rm -it --user "$(id -u):$(id -g)" -e HOME=/tmp -v "$PWD:/config:ro" -w /config \
-    --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined \
-    golang:1.26 go run github.com/tfbisect/tfbisect/cmd/tfbisect@latest run --apply`

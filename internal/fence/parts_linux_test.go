@@ -150,4 +150,10 @@ func TestAdviceNamesTheSwitch(t *testing.T) {
 	if !strings.Contains(got, "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0") || strings.Count(got, "sysctl") != 1 {
 		t.Error(got)
 	}
+	if !strings.Contains(got, "on the host") || strings.Contains(got, "docker run") {
+		t.Errorf("a container is offered as a way around the switch: %s", got)
+	}
+	if got := advice(fstest.MapFS{}); !strings.Contains(got, containerCommand("linux")) {
+		t.Error(got)
+	}
 }

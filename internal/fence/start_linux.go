@@ -47,7 +47,7 @@ func Main() {
 		}
 	case f.Control == "":
 		return
-	case filepath.Dir(filepath.Dir(os.Args[0])) == f.path(shimsDir):
+	case f.isShim(os.Args[0]):
 		code, err = f.runShim()
 	case os.Getenv(checkVar) != "":
 		err = tryWaysOut(os.Getenv(checkVar))
@@ -59,6 +59,12 @@ func Main() {
 		code = exitBroken
 	}
 	os.Exit(code)
+}
+
+// isShim reports whether an executable is in a shim's folder, which may be reached through a link.
+func (f *Fence) isShim(executable string) bool {
+	dir, err := resolve(filepath.Dir(executable))
+	return err == nil && filepath.Dir(dir) == f.path(shimsDir)
 }
 
 // Start starts cmd behind the fence and serves the tunnels from this process
