@@ -32,7 +32,7 @@ type Fenced struct {
 
 // FenceLimits say when a fenced apply is stopped.
 type FenceLimits struct {
-	// Patience is how long it may make no progress once the fence has refused something.
+	// Patience is how long it may go without progress once the fence has refused something.
 	Patience time.Duration
 	// Idle is the same for when no refusal shows, as none does on a Unix socket.
 	// The outcome is then cut.
@@ -41,9 +41,9 @@ type FenceLimits struct {
 	Until []string
 }
 
-// startingPatience is how many times longer an apply is borne with before its first
-// change: large providers are slow to start, and try metadata services as they do.
-const startingPatience = 4
+// startupFactor multiplies the patience until an apply's first change:
+// large providers are slow to start, and try metadata services as they do.
+const startupFactor = 4
 
 // ApplyFenced applies the saved plan where it can change nothing outside the sandbox.
 func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, error) {
@@ -68,14 +68,14 @@ func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, er
 		return nil, err
 	}
 
-	crashed := held(afterCrash, func() bool { return len(f.Crashes()) > 0 })
+	crashed := trueFor(afterCrash, func() bool { return len(f.Crashes()) > 0 })
 	var seen *events
-	finished := held(afterCrash, func() bool { return len(limits.Until) > 0 && seen.allFinished(limits.Until) })
-	o, err := r.observe(ctx, r.apply(launch.Spec{Fence: f, Stop: launch.Drain}), func(e *events) error {
+	finished := trueFor(afterCrash, func() bool { return len(limits.Until) > 0 && seen.allFinished(limits.Until) })
+	enough := func(e *events) error {
 		seen = e
 		idle, patience, refused := time.Since(e.lastChange()), limits.Patience, f.Refusals().First
 		if f.FirstChange().IsZero() {
-			patience *= startingPatience
+			patience *= startupFactor
 		}
 		switch {
 		case crashed() || finished() || !refused.IsZero() && min(idle, time.Since(refused)) > patience:
@@ -84,7 +84,8 @@ func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, er
 			return cut(fmt.Sprintf("made no progress behind the fence for %s", limits.Idle.Round(time.Second)))
 		}
 		return nil
-	})
+	}
+	o, err := r.execute(ctx, r.applyBehind(f), watching{enough: enough})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
 	}
@@ -130,27 +131,34 @@ func (o *Outcome) setAsideFenceErrors() {
 	o.Failure = failure.FromErrors(own)
 }
 
-func (r *Run) apply(spec launch.Spec) command {
-	return r.terraform(spec, func(ctx context.Context, tf *tfexec.Terraform) error {
-		return tf.Apply(ctx, tfexec.DirOrPlan(r.path(planFile)))
+func (r *Run) applyBehind(f *fence.Fence) command {
+	options := []tfexec.ApplyOption{tfexec.DirOrPlan(r.path(planFile))}
+	if r.savedPlanNeedsVariables() {
+		for _, file := range r.Sandbox.VarFiles {
+			options = append(options, tfexec.VarFile(file))
+		}
+	}
+	return r.terraform(launch.Spec{Fence: f, Stop: launch.Drain}, func(ctx context.Context, tf *tfexec.Terraform) error {
+		return tf.Apply(ctx, options...)
 	})
 }
 
 // ApplyUnfenced really applies the saved plan. Only the timeout stops it, and gently.
+// If the disk was full, the error comes with the outcome, which says what was started.
 func (r *Run) ApplyUnfenced() (*Outcome, error) {
-	return r.observe(context.Background(), r.apply(launch.Spec{Stop: launch.Gentle}), nil)
+	args := []string{"apply", "-no-color", "-input=false"}
+	if r.savedPlanNeedsVariables() {
+		args = append(args, r.varFileArgs()...)
+	}
+	args = append(args, r.path(planFile))
+	return r.execute(context.Background(), r.terraformGently(args...), watching{realChanges: true})
 }
 
 // DestroyUnfenced really destroys everything in the sandbox's state.
 func (r *Run) DestroyUnfenced() error {
 	// A refresh is one more place for this release to crash, and finds nothing new.
-	options := []tfexec.DestroyOption{tfexec.Refresh(false)}
-	for _, file := range r.Sandbox.VarFiles {
-		options = append(options, tfexec.VarFile(file))
-	}
-	o, err := r.observe(context.Background(), r.terraform(launch.Spec{Stop: launch.Gentle}, func(ctx context.Context, tf *tfexec.Terraform) error {
-		return tf.Destroy(ctx, options...)
-	}), nil)
+	args := append([]string{"destroy", "-no-color", "-input=false", "-auto-approve", "-refresh=false"}, r.varFileArgs()...)
+	o, err := r.execute(context.Background(), r.terraformGently(args...), watching{realChanges: true})
 	switch {
 	case err != nil || o.Complete:
 		return err

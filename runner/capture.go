@@ -19,11 +19,12 @@ type capture struct {
 	limit  int64
 	stop   context.CancelCauseFunc
 	copyTo io.Writer
-	// line sees each line. terraform-exec writes whole lines.
+	// line, if set, sees each line.
 	line func([]byte)
 
 	head, tail []byte
 	total      int64
+	unfinished []byte // the line that is being written
 }
 
 func (c *capture) Write(p []byte) (int, error) {
@@ -31,12 +32,10 @@ func (c *capture) Write(p []byte) (int, error) {
 		c.stop(flooded)
 		return len(p), nil
 	}
-	if c.copyTo != nil {
-		_, _ = c.copyTo.Write(p) // a broken display must not change a verdict
-	}
-	if c.line != nil {
-		for line := range bytes.Lines(p) {
-			c.line(line)
+	for piece := range bytes.Lines(p) {
+		c.unfinished = append(c.unfinished, piece...)
+		if piece[len(piece)-1] == '\n' || len(c.unfinished) > keep {
+			c.flush()
 		}
 	}
 	room := min(len(p), keep-len(c.head))
@@ -45,6 +44,17 @@ func (c *capture) Write(p []byte) (int, error) {
 		c.tail = c.tail[:copy(c.tail, c.tail[len(c.tail)-keep:])]
 	}
 	return len(p), nil
+}
+
+// flush passes on the current line.
+func (c *capture) flush() {
+	if c.copyTo != nil && len(c.unfinished) > 0 {
+		_, _ = c.copyTo.Write(c.unfinished) // a broken display must not change a verdict
+	}
+	if c.line != nil {
+		c.line(c.unfinished)
+	}
+	c.unfinished = c.unfinished[:0]
 }
 
 func (c *capture) String() string {
@@ -56,7 +66,8 @@ func (c *capture) String() string {
 
 var (
 	summaryLine = regexp.MustCompile(`^(Plan: \d+ to |No changes\.|Changes to Outputs:|(Apply|Destroy) complete! )`)
-	changeLine  = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: (?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
+	changeLine  = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
+		`(?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
 )
 
 // events follows the progress that Terraform prints.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,24 +44,31 @@ func (c Change) Attributes() []string { return slices.Sorted(maps.Keys(c.Values)
 // ErrPlanUnreadable means that the plan succeeded, but the CLI could not say what is in it.
 var ErrPlanUnreadable = errors.New("the saved plan cannot be read")
 
-// Changes reads the saved plan.
+// Changes reads the saved plan. It gives all the changes or an error.
 func (r *Run) Changes(ctx context.Context) ([]Change, error) {
-	var plan *tfjson.Plan
-	err := r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
-		plan, err = tf.ShowPlanFile(ctx, r.path(planFile))
-		return err
-	})
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	watch, endWatch := context.WithCancel(ctx)
+	defer endWatch()
+	disks := r.watchDisks(watch)
+	plan, err := r.showPlan(ctx, r.path(planFile))
+	if err != nil && copyChangesOnly(r.path(planFile), r.path(changesFile)) == nil {
+		plan, err = r.showPlan(ctx, r.path(changesFile))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: `show -json` failed on it", ErrPlanUnreadable)
+		return nil, cmp.Or(ctx.Err(), disks.err(), fmt.Errorf("%w: `show -json` failed on it", ErrPlanUnreadable))
 	}
 	changes := resourceChanges(plan)
 	if r.Outputs {
 		changes = append(changes, outputChanges(plan)...)
 	}
 	return changes, nil
+}
+
+func (r *Run) showPlan(ctx context.Context, path string) (plan *tfjson.Plan, err error) {
+	err = r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+		plan, err = tf.ShowPlanFile(ctx, path)
+		return err
+	})
+	return plan, err
 }
 
 func resourceChanges(plan *tfjson.Plan) []Change {

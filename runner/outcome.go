@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -30,7 +29,10 @@ type Outcome struct {
 	Started, Finished map[string]bool
 	// Changed is set if a plan has anything to do.
 	Changed bool
-	Took    time.Duration
+	// UnreadableIdentities are the resource types whose stored identities the providers cannot decode, if the
+	// command met any. With Job.DropIdentities it went on without them, which a run on the real state would not.
+	UnreadableIdentities []string
+	Took                 time.Duration
 	// Fence is set for an apply behind the fence.
 	Fence *Fenced
 
@@ -58,8 +60,8 @@ var errEnough = errors.New("the verdict is certain")
 // afterCrash is how long Terraform gets to name the resources that a crash hit.
 const afterCrash = time.Second
 
-// held returns a function that reports whether a condition has been true for so long.
-func held(delay time.Duration, condition func() bool) func() bool {
+// trueFor returns a function that reports whether a condition has been true for so long.
+func trueFor(delay time.Duration, condition func() bool) func() bool {
 	var since time.Time
 	return func() bool {
 		if since.IsZero() && condition() {
@@ -86,6 +88,17 @@ func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Ter
 	}
 }
 
+// terraformGently makes a command that changes real things. It goes without terraform-exec,
+// which leaves a command within reach of the terminal's signals.
+func (r *Run) terraformGently(args ...string) command {
+	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		spec := launch.Spec{Path: r.Terraform, Env: r.env(), Stop: launch.Gentle}
+		cmd := launch.Command(ctx, r.Sandbox.Dir, spec, args...)
+		cmd.Stdout, cmd.Stderr = stdout, stderr
+		return cmd.Run()
+	}
+}
+
 // query makes a call whose answer terraform-exec parses, within the job's timeout.
 func (r *Run) query(ctx context.Context, call func(context.Context, *tfexec.Terraform) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
@@ -93,9 +106,20 @@ func (r *Run) query(ctx context.Context, call func(context.Context, *tfexec.Terr
 	return r.terraform(launch.Spec{}, call)(ctx, io.Discard, io.Discard)
 }
 
-// observe runs a command within the job's limits. If enough is set, it is asked
-// now and then for a reason to stop.
-func (r *Run) observe(ctx context.Context, run command, enough func(*events) error) (*Outcome, error) {
+// watching says how execute follows a command.
+type watching struct {
+	// enough, if set, is asked now and then for a reason to stop.
+	enough func(*events) error
+	// script is set for a command that may print errors on stdout.
+	script bool
+	// realChanges is set for a command whose success must be passed on, whatever else went wrong.
+	realChanges bool
+	// outsideSandbox is set for a command that does not use the run's disks.
+	outsideSandbox bool
+}
+
+// execute runs a command within the job's limits. If a disk is full, the outcome comes with an error.
+func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome, error) {
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	timer := time.AfterFunc(r.Timeout, func() { stop(cut(fmt.Sprintf("timed out after %s", r.Timeout))) })
@@ -104,12 +128,15 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) err
 	seen := newEvents()
 	stdout := &capture{limit: maxOutput, stop: stop, copyTo: r.Log, line: seen.read}
 	stderr := &capture{limit: maxStderr, stop: stop, copyTo: r.Log}
-	if enough != nil || r.Tofu {
-		go r.poll(limited, stop, seen, enough)
+	if how.enough != nil || r.Tofu {
+		go r.poll(limited, stop, seen, how.enough)
 	}
+	disks := r.watchDisks(limited)
 	began := time.Now()
 	err := run(limited, stdout, stderr)
 	cause := context.Cause(limited)
+	stdout.flush()
+	stderr.flush()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -120,11 +147,12 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) err
 	} else if err != nil && cause == nil {
 		return nil, fmt.Errorf("running %s: %w", r.Terraform, err)
 	}
-	if o.Failure = failure.Parse(stderr.String()); o.Failure != nil && o.Failure.LostTrace() {
-		o.addTrace(stderr.String(), r.loggedTrace())
+	printed := stderr.String()
+	if how.script {
+		printed = failure.Clean(o.Output)
 	}
-	if err != nil && strings.Contains(strings.Join(strings.Fields(stderr.String()), " "), "no space left on device") {
-		return nil, errors.New("the disk is full: free some space, for example with `tfbisect cache clear`")
+	if o.Failure = failure.Parse(printed); o.Failure != nil && o.Failure.LostTrace() {
+		o.addTrace(printed, r.loggedTrace())
 	}
 	if reason, ok := errors.AsType[cut](cause); ok && err != nil {
 		o.Cut = string(reason)
@@ -132,7 +160,11 @@ func (r *Run) observe(ctx context.Context, run command, enough func(*events) err
 	seen.fill(o)
 	o.stopped = errors.Is(cause, errEnough)
 	o.Complete = o.Complete && err == nil && o.Failure == nil
-	return o, nil
+	// Even a success proves nothing on a full disk: Terraform may save half a plan and exit with 0.
+	if how.outsideSandbox || how.realChanges && o.Complete {
+		return o, nil
+	}
+	return o, disks.err()
 }
 
 func (r *Run) poll(ctx context.Context, stop context.CancelCauseFunc, seen *events, enough func(*events) error) {

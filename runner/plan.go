@@ -10,11 +10,27 @@ import (
 	"github.com/tfbisect/tfbisect/internal/launch"
 )
 
-const planFile = "plan"
+const planFile, changesFile = "plan", "plan-changes"
 
 // Plan runs a plan as a person would see it, since some crashes lie in the code
 // that renders it. With save, the plan is kept for Changes and the applies.
 func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
+	o, err := r.planOnce(ctx, save)
+	if err != nil || !o.mayBeAboutIdentity() {
+		return o, err
+	}
+	unreadable, err := r.checkIdentities(ctx)
+	if err == nil && r.DropIdentities && len(unreadable) > 0 {
+		o, err = r.planOnce(ctx, save)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.UnreadableIdentities = unreadable
+	return o, nil
+}
+
+func (r *Run) planOnce(ctx context.Context, save bool) (*Outcome, error) {
 	options := []tfexec.PlanOption{tfexec.Refresh(!r.NoRefresh), tfexec.Destroy(r.Destroy)}
 	if save {
 		options = append(options, tfexec.Out(r.path(planFile)))
@@ -31,7 +47,7 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 	}
 	var enough func(*events) error
 	if shared != nil {
-		crashed := held(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
+		crashed := trueFor(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
 		enough = func(*events) error {
 			if shared.Reconfigured() || crashed() {
 				return errEnough
@@ -40,10 +56,11 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 		}
 	}
 	changed := false
-	o, err := r.observe(ctx, r.terraform(launch.Spec{Shared: shared}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+	plan := r.terraform(launch.Spec{Shared: shared}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
 		changed, err = tf.Plan(ctx, options...)
 		return err
-	}), enough)
+	})
+	o, err := r.execute(ctx, plan, watching{enough: enough})
 	switch {
 	case err != nil:
 		return nil, err

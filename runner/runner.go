@@ -25,7 +25,10 @@ import (
 
 // Main must be the first call of a program that uses this package, which starts
 // that program again to supervise each command.
-func Main() { launch.Main() }
+func Main() {
+	standInForCLI()
+	launch.Main()
+}
 
 // A Job says what to run, and where.
 type Job struct {
@@ -45,6 +48,9 @@ type Job struct {
 	Targets   []string
 	// Outputs makes Changes list the root outputs that change, too.
 	Outputs bool
+	// DropIdentities removes from the sandbox's state the resource identities that the providers cannot
+	// decode, if that stops a plan, or before a script. It is for releases older than the state.
+	DropIdentities bool
 	// Tuned trades memory and unread logs for speed.
 	Tuned bool
 	// Share, if set, is a provider to start once for each plan or fenced apply,
@@ -60,6 +66,8 @@ type Job struct {
 type Run struct {
 	Job
 	dir string
+	// plainDir is dir, or a link to it if its path has characters that would be misread.
+	plainDir string
 }
 
 // Prepare readies a job. Close the result.
@@ -69,6 +77,9 @@ func Prepare(job Job) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{Job: job, dir: dir}
+	if r.plainDir, err = plainName(dir); err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
 	if err := errors.Join(os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -76,9 +87,9 @@ func Prepare(job Job) (*Run, error) {
 }
 
 // Close removes the saved plan and whatever the providers left in their temporary folder.
-func (r *Run) Close() error { return os.RemoveAll(r.dir) }
+func (r *Run) Close() error { return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir)) }
 
-func (r *Run) path(name string) string { return filepath.Join(r.dir, name) }
+func (r *Run) path(name string) string { return filepath.Join(r.plainDir, name) }
 
 func (r *Run) providerDirs() map[tfaddr.Provider]string {
 	dirs := map[tfaddr.Provider]string{}
@@ -94,6 +105,10 @@ func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) err
 	var text strings.Builder
 	text.WriteString("provider_installation {\n  dev_overrides {\n")
 	for provider, dir := range dirs {
+		dir, err := r.overridePath(dir)
+		if err != nil {
+			return err
+		}
 		fmt.Fprintf(&text, "    %s = %s\n", cliconfig.Quote(provider.String()), cliconfig.Quote(dir))
 	}
 	text.WriteString("  }\n")
@@ -115,8 +130,8 @@ func UserEnv() map[string]string {
 		}
 	}
 	for _, name := range []string{
-		"TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_DIR", "TF_REATTACH_PROVIDERS", "TF_TEMP_LOG_PATH", "TF_FORCE_LOCAL_BACKEND",
-		"GOTRACEBACK", "PWD",
+		"TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_DIR", "TF_REATTACH_PROVIDERS", "TF_TEMP_LOG_PATH",
+		"TF_FORCE_LOCAL_BACKEND", "GOTRACEBACK", "PWD",
 	} {
 		delete(env, name)
 	}

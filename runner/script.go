@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"os"
@@ -21,13 +20,79 @@ import (
 // Script runs a shell command in the sandbox, where `terraform` is the job's and
 // uses its providers and variables. Should the command run `terraform init`,
 // that finds each provider under its version in pinned, and needs no network.
-func (r *Run) Script(ctx context.Context, script string, pinned map[tfaddr.Provider]*version.Version, extraEnv map[string]string) (*Outcome, error) {
-	mirror, bin := r.path("mirror"), r.path("bin")
-	err := errors.Join(os.Mkdir(mirror, 0o700), os.Mkdir(bin, 0o700), r.writeCLIConfig(r.providerDirs(), mirror))
+// The outcome's failure is the crash or the errors that it printed, on either stream.
+func (r *Run) Script(
+	ctx context.Context, script string, pinned map[tfaddr.Provider]*version.Version, extraEnv map[string]string,
+) (*Outcome, error) {
+	if err := r.makeMirror(pinned); err != nil {
+		return nil, err
+	}
+	env := r.env()
+	maps.Copy(env, extraEnv)
+	if err := r.provideCLI(env); err != nil {
+		return nil, err
+	}
+	var unreadable []string
+	var err error
+	if r.DropIdentities { // beforehand, as a script may not be safe to run twice
+		if unreadable, err = r.checkIdentities(ctx); err != nil {
+			return nil, err
+		}
+	}
+	o, err := r.execute(ctx, shell(r.Sandbox.Dir, script, launch.Spec{Env: env}), watching{script: true})
+	if err == nil && !r.DropIdentities && o.mayBeAboutIdentity() {
+		unreadable, err = r.checkIdentities(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.UnreadableIdentities = unreadable
+	return o, nil
+}
+
+// makeMirror offers the job's providers to `terraform init`, under the given versions.
+func (r *Run) makeMirror(pinned map[tfaddr.Provider]*version.Version) error {
+	mirror := r.path("mirror")
+	if err := os.Mkdir(mirror, 0o700); err != nil {
+		return err
+	}
 	platform := cmp.Or(r.Platform, runtime.GOOS+"_"+runtime.GOARCH)
 	for provider, v := range pinned {
-		link := filepath.Join(mirror, filepath.FromSlash(provider.String()), v.String(), platform)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o700), launch.Link(filepath.Dir(r.Providers[provider]), link))
+		release := filepath.Join(mirror, filepath.FromSlash(provider.String()), v.String())
+		if err := os.MkdirAll(release, 0o700); err != nil {
+			return err
+		}
+		if err := launch.Link(filepath.Dir(r.Providers[provider]), filepath.Join(release, platform)); err != nil {
+			return err
+		}
+	}
+	return r.writeCLIConfig(r.providerDirs(), mirror)
+}
+
+// commandsWithVariables accept -var-file in Terraform and OpenTofu alike.
+var commandsWithVariables = []string{"plan", "apply", "destroy", "refresh", "import", "console", "test", "query"}
+
+// provideCLI puts the job's CLI first on a script's PATH, and gives it the variables.
+func (r *Run) provideCLI(env map[string]string) error {
+	bin := r.path("bin")
+	if err := os.Mkdir(bin, 0o700); err != nil {
+		return err
+	}
+	for name, value := range env {
+		if strings.EqualFold(name, "PATH") {
+			env[name] = bin + string(os.PathListSeparator) + value
+		}
+	}
+	for _, command := range commandsWithVariables {
+		env["TF_CLI_ARGS_"+command] = shellquote.Join(r.varFileArgs()...)
+	}
+	cli := r.Terraform
+	if len(r.Sandbox.VarFiles) > 0 && !r.savedPlanNeedsVariables() {
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		cli, env[realCLIVar] = self, r.Terraform
 	}
 	names := []string{"terraform"}
 	if r.Tofu {
@@ -37,40 +102,22 @@ func (r *Run) Script(ctx context.Context, script string, pinned map[tfaddr.Provi
 		if runtime.GOOS == "windows" {
 			name += ".exe"
 		}
-		err = errors.Join(err, launch.Link(r.Terraform, filepath.Join(bin, name)))
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	env := r.env()
-	maps.Copy(env, extraEnv)
-	for name, value := range env {
-		if strings.EqualFold(name, "PATH") {
-			env[name] = bin + string(os.PathListSeparator) + value
+		if err := launch.Link(cli, filepath.Join(bin, name)); err != nil {
+			return err
 		}
 	}
-	var varFiles []string
-	for _, file := range r.Sandbox.VarFiles {
-		varFiles = append(varFiles, "-var-file="+file)
-	}
-	env["TF_CLI_ARGS_plan"] = shellquote.Join(varFiles...)
-	return r.observe(ctx, shell(r.Sandbox.Dir, script, launch.Spec{Env: env}), nil)
+	return nil
 }
 
 // Shell runs one of the user's commands in the current folder and environment.
 func (r *Run) Shell(script string) (*Outcome, error) {
-	return r.observe(context.Background(), shell(".", script, launch.Spec{Env: UserEnv(), Stop: launch.Gentle}), nil)
+	command := shell(".", script, launch.Spec{Env: UserEnv(), Stop: launch.Gentle})
+	return r.execute(context.Background(), command, watching{outsideSandbox: true})
 }
 
 func shell(dir, script string, spec launch.Spec) command {
-	spec.Path = "/bin/sh"
-	flag := "-c"
-	if runtime.GOOS == "windows" {
-		spec.Path, flag = os.Getenv("ComSpec"), "/C"
-	}
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
-		cmd := launch.Command(ctx, dir, spec, flag, script)
+		cmd := launch.Shell(ctx, dir, spec, script)
 		cmd.Stdout, cmd.Stderr = stdout, stderr
 		return cmd.Run()
 	}

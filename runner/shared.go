@@ -17,8 +17,10 @@ func (r *Run) shared(executable string) (*plugin.Shared, error) {
 	if r.Share.IsZero() || runtime.GOOS == "windows" {
 		return nil, nil
 	}
-	dir, err := os.MkdirTemp(r.dir, "")
-	return &plugin.Shared{Source: r.Share.String(), Executable: executable, Types: r.Types, Dir: dir, SchemaFile: r.path("schema")}, err
+	dir, err := os.MkdirTemp(r.plainDir, "")
+	return &plugin.Shared{
+		Source: r.Share.String(), Executable: executable, Types: r.Types, Dir: dir, SchemaFile: r.path("schema"),
+	}, err
 }
 
 // addCrash takes the failure from a trace that Terraform did not get to see.

@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// aboutIdentity only spares other failures the cost of loading schemas. The schemas decide.
+var aboutIdentity = regexp.MustCompile(`(?i)identity|newer\s+provider\s+version`)
+
+func (o *Outcome) mayBeAboutIdentity() bool {
+	return o.Failure != nil && aboutIdentity.MatchString(o.Failure.Message+fmt.Sprint(o.Failure.Errors))
+}
+
+// checkIdentities names the resource types whose stored identities these providers cannot decode.
+// If the job allows it, they are removed from the sandbox's state, and providers fill them in afresh.
+func (r *Run) checkIdentities(ctx context.Context) (unreadable []string, err error) {
+	state, err := os.ReadFile(r.Sandbox.State)
+	if errors.Is(err, os.ErrNotExist) || err == nil && !bytes.Contains(state, []byte(`"identity"`)) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	schemas, err := r.Schemas(ctx)
+	if err != nil {
+		return nil, ctx.Err() // a schema that does not load is the command's own failure
+	}
+	state, unreadable, err = withoutUnreadableIdentities(state, schemas)
+	if err != nil || len(unreadable) == 0 || !r.DropIdentities {
+		return unreadable, err
+	}
+	// A new file, in case the old one is a link.
+	if err := os.Remove(r.Sandbox.State); err != nil {
+		return nil, err
+	}
+	return unreadable, os.WriteFile(r.Sandbox.State, state, 0o600)
+}
+
+// A jsonObject keeps the fields that are not edited as they were written.
+type jsonObject map[string]json.RawMessage
+
+// editEach lets edit change each object in the list under a key.
+func (o jsonObject) editEach(key string, edit func(jsonObject) error) (err error) {
+	var list []jsonObject
+	if o[key] == nil {
+		return nil
+	}
+	if err := json.Unmarshal(o[key], &list); err != nil {
+		return err
+	}
+	for _, item := range list {
+		if err := edit(item); err != nil {
+			return err
+		}
+	}
+	o[key], err = json.Marshal(list)
+	return err
+}
+
+func withoutUnreadableIdentities(state []byte, schemas *tfjson.ProviderSchemas) ([]byte, []string, error) {
+	var root jsonObject
+	if err := json.Unmarshal(state, &root); err != nil {
+		return nil, nil, err
+	}
+	var types []string
+	err := root.editEach("resources", func(resource jsonObject) error {
+		var provider, resourceType string
+		_ = json.Unmarshal(resource["provider"], &provider) // without them, no schema is found
+		_ = json.Unmarshal(resource["type"], &resourceType)
+		schema := identitySchema(schemas, provider, resourceType)
+		return resource.editEach("instances", func(instance jsonObject) error {
+			if !canDecodeIdentity(instance, schema) {
+				delete(instance, "identity")
+				delete(instance, "identity_schema_version")
+				types = append(types, resourceType)
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.Sort(types)
+	state, err = json.Marshal(root)
+	return state, slices.Compact(types), err
+}
+
+// providerSource finds the address in a state's module.a.provider["ADDRESS"].alias.
+var providerSource = regexp.MustCompile(`provider\["([^"]+)"\]`)
+
+func identitySchema(schemas *tfjson.ProviderSchemas, provider, resourceType string) *tfjson.IdentitySchema {
+	if m := providerSource.FindStringSubmatch(provider); m != nil && schemas.Schemas[m[1]] != nil {
+		return schemas.Schemas[m[1]].ResourceIdentitySchemas[resourceType]
+	}
+	return nil
+}
+
+// canDecodeIdentity reports whether an instance's identity, if it has one, fits a schema, which may be nil.
+func canDecodeIdentity(instance jsonObject, schema *tfjson.IdentitySchema) bool {
+	var identity jsonObject
+	var version uint64
+	_ = json.Unmarshal(instance["identity"], &identity) // either may be absent
+	_ = json.Unmarshal(instance["identity_schema_version"], &version)
+	switch {
+	case len(identity) == 0:
+		return true
+	case schema == nil:
+		return false
+	case version != schema.Version:
+		return version < schema.Version // the provider upgrades it
+	}
+	for name := range identity {
+		if schema.Attributes[name] == nil {
+			return false
+		}
+	}
+	return true
+}
