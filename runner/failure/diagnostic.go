@@ -25,46 +25,61 @@ func (d Diagnostic) String() string {
 }
 
 var (
-	withLine    = regexp.MustCompile(`^\s*with (\S.*),$`)
+	withLine    = regexp.MustCompile(`^\s*with ([\w-]+[.\[].*),$`)
 	onLine      = regexp.MustCompile(`^\s*on (.+) line \d+(?:, in (.+))?:$`)
+	cutLocation = regexp.MustCompile(`^\s*(with( \S+)?|on( \S+( l\w*( \d+(,.*)?)?)?)?)$`)
+	snippetLine = regexp.MustCompile(`^\s*(\d+:( |$)|[├│])`)
 	blockHeader = regexp.MustCompile(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
 	jsonContext = regexp.MustCompile(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
 	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
 	endOfError  = regexp.MustCompile(`^(Error: |Warning: |Stack trace from the |panic: |fatal error: |!!!!!)`)
-	crashNotice = regexp.MustCompile(`^The \S+ plugin crashed!`)
+	crashNotice = regexp.MustCompile(`^Error: The (\S+) plugin crashed!`)
 )
 
-func parseDiagnostics(lines []string) []Diagnostic {
-	var all []Diagnostic
+// parseDiagnostics returns the errors in lines. It also returns the lines that are
+// no part of one, with the others left empty.
+func parseDiagnostics(lines []string) (all []Diagnostic, outside []string) {
+	outside = slices.Clone(lines)
 	for i, line := range lines {
 		summary, ok := strings.CutPrefix(line, "Error: ")
 		// A provider's detail may hold such a line too, but not after a blank one.
-		if !ok || crashNotice.MatchString(summary) || i > 0 && strings.TrimSpace(lines[i-1]) != "" && len(all) > 0 {
+		if !ok || crashNotice.MatchString(line) || i > 0 && !blank(lines[i-1]) && len(all) > 0 {
 			continue
 		}
 		end := i + 1
-		for end < len(lines) && (!endOfError.MatchString(lines[end]) || strings.TrimSpace(lines[end-1]) != "") {
+		for end < len(lines) && lines[end] != boxEnd && (!blank(lines[end-1]) || !endOfError.MatchString(lines[end])) {
 			end++
 		}
-		all = append(all, parseDiagnostic(summary, lines[i+1:end]))
+		d := parseDiagnostic(summary, lines[i+1:end])
+		if all = append(all, d); !d.PluginLost() {
+			clear(outside[i:end])
+		}
 	}
-	return all
+	return all, outside
 }
+
+func blank(line string) bool { return strings.TrimSpace(line) == "" }
+
+func hasText(line string) bool { return !blank(line) }
 
 func parseDiagnostic(summary string, body []string) Diagnostic {
 	d := Diagnostic{Summary: strings.TrimSpace(summary)}
 	var detail []string
-	inSnippet := false
-	for _, line := range body {
-		if m := withLine.FindStringSubmatch(line); m != nil && d.Address == "" {
+	// A snippet runs to the next blank line, unless pasting has added some.
+	inSnippet, afterSnippet := false, false
+	for i, line := range body {
+		if blank(line) {
+			inSnippet = false
+		} else if m := withLine.FindStringSubmatch(line); m != nil && d.Address == "" && startsLocation(body, i) {
 			d.Address = m[1]
 		} else if m := onLine.FindStringSubmatch(line); m != nil {
-			inSnippet = true
+			inSnippet, afterSnippet = true, true
 			d.File = cmp.Or(d.File, m[1])
 			d.Address = cmp.Or(d.Address, blockAddress(m[2]))
-		} else if strings.TrimSpace(line) == "" {
-			inSnippet = false
-		} else if !inSnippet {
+		} else if len(detail) == 0 && cutLocation.MatchString(line) && !slices.ContainsFunc(body[i+1:], hasText) {
+			break
+		} else if !inSnippet && (!afterSnippet || !snippetLine.MatchString(line)) {
+			afterSnippet = false
 			detail = append(detail, strings.Fields(line)...)
 		}
 	}
@@ -74,6 +89,13 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 	}
 	return d
 }
+
+// startsLocation tells a line that names a resource from one that wrapping made to look like it.
+func startsLocation(body []string, i int) bool {
+	return i == 0 || blank(body[i-1]) || i+1 < len(body) && onLine.MatchString(body[i+1])
+}
+
+func (d Diagnostic) located() bool { return d.Address != "" || d.File != "" }
 
 // blockAddress turns the context of a source snippet into an address.
 func blockAddress(context string) string {
@@ -98,8 +120,14 @@ func (d Diagnostic) PluginLost() bool {
 	case "Plugin did not respond", "Request cancelled":
 		return true
 	}
-	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error")
+	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error") || d.hidesCrash()
 }
+
+var closedTransport = regexp.MustCompile(`^rpc error: code = Unavailable desc = (transport is closing|.*dial unix .*plugin)`)
+
+// hidesCrash reports whether the error is the one that Terraform before 0.15 gives
+// for every crash, whatever the plugin, the resource and the call.
+func (d Diagnostic) hidesCrash() bool { return closedTransport.MatchString(d.Summary) }
 
 var interrupted = regexp.MustCompile(`(?i)execution halted|operation cancel+ed|context cancel+ed|signal: (killed|interrupt|terminated)`)
 

@@ -3,6 +3,7 @@
 package failure
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,8 +52,13 @@ var (
 // neither a crash nor an error.
 func Parse(output string) *Failure {
 	lines := strings.Split(output, "\n")
-	diagnostics := parseDiagnostics(lines)
-	crash := parseCrash(lines)
+	diagnostics, outside := parseDiagnostics(lines)
+	crash := parseCrash(lines, outside)
+	// Before 0.15, Terraform shows a provider's trace as a piece of its log.
+	if crash == nil && slices.ContainsFunc(diagnostics, Diagnostic.hidesCrash) {
+		lines = strings.Split(Clean(output), "\n")
+		crash = parseCrash(lines, nil)
+	}
 	if crash == nil {
 		return FromErrors(diagnostics)
 	}
@@ -71,13 +77,13 @@ func (f *Failure) Blame(diagnostics []Diagnostic) {
 		switch {
 		case !d.PluginLost():
 		case m != nil && (f.RPC == "" || f.RPC == m[1]):
-			f.RPC, f.Addresses = m[1], addAddress(f.Addresses, d.Address)
+			f.RPC, f.Addresses = m[1], append(f.Addresses, d.Address)
 		default:
-			others = addAddress(others, d.Address)
+			others = append(others, d.Address)
 		}
 	}
-	if len(f.Addresses) == 0 {
-		f.Addresses = others
+	if f.Addresses = addressSet(f.Addresses); len(f.Addresses) == 0 {
+		f.Addresses = addressSet(others)
 	}
 }
 
@@ -86,32 +92,50 @@ func FromErrors(diagnostics []Diagnostic) *Failure {
 	if len(diagnostics) == 0 {
 		return nil
 	}
-	// Terraform prints errors in no fixed order, so fix one. An error for which it
-	// blames the provider is the likeliest cause of the others.
-	diagnostics = slices.Clone(diagnostics)
-	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int {
-		switch {
-		case a.BlamesProvider() == b.BlamesProvider():
-			return strings.Compare(a.Address, b.Address)
-		case a.BlamesProvider():
-			return -1
+	type sortable struct {
+		Diagnostic
+		gist string
+	}
+	sorted := make([]sortable, len(diagnostics))
+	for i, d := range diagnostics {
+		sorted[i] = sortable{d, gist(d.String())}
+	}
+	// Terraform prints errors in no fixed order, so fix one. Those of one resource
+	// do have an order, in which the first explains the rest.
+	slices.SortStableFunc(sorted, func(a, b sortable) int {
+		order := cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Address, b.Address))
+		if order == 0 && a.Address == "" {
+			return cmp.Compare(a.gist, b.gist)
 		}
-		return 1
+		return order
 	})
-	f := &Failure{Kind: Error, Message: diagnostics[0].String(), Errors: diagnostics}
-	for _, d := range diagnostics {
-		if gist(d.String()) == gist(f.Message) {
-			f.Addresses = addAddress(f.Addresses, d.Address)
+	f := &Failure{Kind: Error, Message: sorted[0].String()}
+	for _, d := range sorted {
+		f.Errors = append(f.Errors, d.Diagnostic)
+		if d.gist == sorted[0].gist {
+			f.Addresses = append(f.Addresses, d.Address)
 		}
 	}
+	f.Addresses = addressSet(f.Addresses)
 	return f
 }
 
-func addAddress(addresses []string, address string) []string {
-	if i, found := slices.BinarySearch(addresses, address); address != "" && !found {
-		return slices.Insert(addresses, i, address)
+// rank orders a run's errors. One for which Terraform blames the provider is the
+// likeliest cause of the others, and one that names no place may be another program's.
+func (d Diagnostic) rank() int {
+	switch {
+	case d.BlamesProvider():
+		return 0
+	case d.located():
+		return 1
 	}
-	return addresses
+	return 2
+}
+
+// addressSet sorts addresses, and leaves out repeats and empty ones.
+func addressSet(addresses []string) []string {
+	addresses = slices.DeleteFunc(slices.Clone(addresses), blank)
+	return slices.Compact(slices.Sorted(slices.Values(addresses)))
 }
 
 // LostTrace reports whether a plugin died and its trace did not arrive.

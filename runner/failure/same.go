@@ -30,8 +30,9 @@ func Compare(want, got *Failure) Likeness {
 	case want.Kind == Crash:
 		return compareCrashes(want, got)
 	}
+	wanted := gist(want.Message)
 	for _, d := range got.Errors {
-		if gist(d.String()) == gist(want.Message) && overlap(want.Addresses, addAddress(nil, d.Address)) {
+		if !d.hidesCrash() && gist(d.String()) == wanted && overlap(want.Addresses, addressSet([]string{d.Address})) {
 			return Same
 		}
 	}
@@ -39,10 +40,12 @@ func Compare(want, got *Failure) Likeness {
 }
 
 // Signature is equal for two failures that Compare calls Same, addresses aside. Of
-// several errors only the one behind Message counts. It is "" for a crash without
-// frames, which matches nothing.
+// several errors only the one behind Message counts. It is "" for a failure that
+// matches nothing: a crash without frames, or the error that an old Terraform gives for any crash.
 func (f *Failure) Signature() string {
 	switch {
+	case f.Kind == Error && Diagnostic{Summary: f.Message}.hidesCrash():
+		return ""
 	case f.Kind != Crash:
 		return string(f.Kind) + "|" + gist(f.Message)
 	case len(f.Frames) == 0:
@@ -70,7 +73,8 @@ func compareCrashes(a, b *Failure) Likeness {
 
 // neighbours names the function that the crashed one called, and its caller.
 func neighbours(f *Failure) (names [2]string) {
-	stack, _ := parseStack(strings.Split(f.Trace, "\n"))
+	lines := strings.Split(f.Trace, "\n")
+	stack, _ := parseStack(lines[slices.IndexFunc(lines, startsGoroutine)+1:])
 	stack = slices.DeleteFunc(fromPanic(stack), func(fr frame) bool { return !fr.outsideRuntime() })
 	crashed := func(fr frame) bool { return fr.function == f.Frames[0] }
 	i := slices.IndexFunc(stack, crashed)
@@ -146,16 +150,22 @@ var varying = regexp.MustCompile(strings.Join([]string{
 	`\b\d+(?:\.\d+){2,3}(?::\d+)?\b`,
 	`(?:^|[\s"'(=])(?:[A-Za-z]:|~|\.\.?)?[/\\][^"':,)]*[/\\][^\s"':,)]*`,
 	`\b0x[[:xdigit:]]+\b|\d{5,}`,
-	`was cty\..*, but now cty\.\S+`,
 	` ?\[recovered[^\]]*\]`,
 	instanceKey.String(),
 }, "|"))
 
 var longWord = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
 
+// changedValue is no part of varying, where each other match would make it scan to the end again.
+var changedValue = regexp.MustCompile(`was cty\..*, but now cty\.\S+`)
+
+// maxGist is how many bytes of a message count.
+const maxGist = 256 << 10
+
 // gist is what a message says, without its ids, times, paths and line breaks.
 func gist(message string) string {
-	message = varying.ReplaceAllString(message, "")
+	message = changedValue.ReplaceAllString(message, "")
+	message = varying.ReplaceAllString(message[:min(len(message), maxGist)], "")
 	message = longWord.ReplaceAllStringFunc(message, func(word string) string {
 		digits := len(word) - len(strings.Map(dropDigit, word))
 		if digits > 3 || digits > 0 && len(word) >= 12 && strings.Trim(strings.ToLower(word), "0123456789abcdef") == "" {

@@ -1,0 +1,43 @@
+package failure
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	pluginFile = `terraform-provider-([a-z0-9-]+)_v(\d+\.\d+\.\d+(?:-[\w.-]+?)?)(?:_x\d+)?(?:\.exe)?`
+	release    = ` v(\d+\.\d+\.\d+(?:-[\w.]*\w)?)`
+)
+
+// mentions are the ways to name a release, the most telling first. Each pattern
+// is tried only on lines that hold its hint.
+var mentions = []struct {
+	hint    string
+	pattern *regexp.Regexp
+}{
+	{" plugin", regexp.MustCompile(pluginFile + ` plugin(?::| crashed)`)},
+	{"_v", regexp.MustCompile(pluginFile + `(?:[^\w.-]|$)`)},
+	{"provider", regexp.MustCompile(`provider[. ](?:\S+/)?([a-z0-9-]+)` + release)},
+	{"nstall", regexp.MustCompile(`(?:Install(?:ed|ing)|previously-installed) \S+/([a-z0-9-]+)` + release)},
+	{"Terraform v", regexp.MustCompile(`\b(Terraform)` + release)},
+}
+
+// Releases returns the versions that text gives for each provider type, and for
+// "Terraform". The file name of a crashed plugin outranks any other mention.
+func Releases(text string) map[string]string {
+	named := map[string]string{}
+	for _, mention := range mentions {
+		for line := range strings.Lines(text) {
+			if !strings.Contains(line, mention.hint) {
+				continue
+			}
+			for _, m := range mention.pattern.FindAllStringSubmatch(line, -1) {
+				if named[m[1]] == "" {
+					named[m[1]] = m[2]
+				}
+			}
+		}
+	}
+	return named
+}
