@@ -50,6 +50,10 @@ func (o *origin) otherFiles() ([]string, error) {
 	return files, err
 }
 
+// unescape turns the escapes that a file's name can need in a string back into its characters.
+var unescape = strings.NewReplacer(`$${`, "${", `%%{`, "%{", `\"`, `"`, `\\`, "/",
+	`\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
+
 // mentionedBy returns the files whose name, or the name of a folder below their module, is in a
 // string of one of the blocks. It follows mentions through small files, as a script calls its helpers.
 func (c *config) mentionedBy(blocks []*block) map[string]bool {
@@ -63,14 +67,16 @@ func (c *config) mentionedBy(blocks []*block) map[string]bool {
 			text.Write(valueJSON(v.Value))
 		}
 	}
-	all, modules := text.String(), c.modules()
-	names := func(name string) bool {
-		for ; name != "." && !slices.ContainsFunc(modules, func(dir string) bool { _, ok := under(name, dir); return ok }); name = path.Dir(name) {
-			for _, before := range []string{`"`, "/", " "} {
-				if base := before + path.Base(name); strings.Contains(all, base+`"`) || strings.Contains(all, base+"/") ||
-					path.Ext(name) != "" && strings.Contains(all, base) || before == "/" && strings.Contains(all, base+" ") {
-					return true
-				}
+	all, modules := strings.ToLower(unescape.Replace(text.String())), c.modules()
+	inStrings := map[string]bool{}
+	isNamed := func(name string) bool {
+		for ; name != "." && !holdsModule(name, modules); name = path.Dir(name) {
+			base := strings.ToLower(path.Base(name))
+			if _, known := inStrings[base]; !known {
+				inStrings[base] = isInString(all, base)
+			}
+			if inStrings[base] {
+				return true
 			}
 		}
 		return false
@@ -79,12 +85,25 @@ func (c *config) mentionedBy(blocks []*block) map[string]bool {
 	environment := map[string]bool{}
 	for _, pair := range os.Environ() {
 		_, v, _ := strings.Cut(pair, "=")
-		environment[path.Join(c.root, filepath.ToSlash(v))] = true
+		environment[strings.ToLower(path.Join(c.root, filepath.ToSlash(v)))] = true
 	}
-	return reach(where(c.files, func(name string) bool { return environment[name] || names(name) }), func(name string) []string {
-		content := string(c.smallFile(name))
-		return where(c.files, func(other string) bool { return strings.Contains(content, path.Base(other)) })
-	})
+	starts := where(c.files, func(name string) bool { return environment[strings.ToLower(name)] || isNamed(name) })
+	return c.withNamed(starts, c.files)
+}
+
+// isInString reports whether a file's or folder's base name stands in source code as it would in a path or a command.
+func isInString(src, base string) bool {
+	if !strings.Contains(src, base) {
+		return false
+	}
+	for _, before := range []string{`"`, "/", " "} {
+		word := before + base
+		if strings.Contains(src, word+`"`) || strings.Contains(src, word+"/") ||
+			path.Ext(base) != "" && strings.Contains(src, word) || before == "/" && strings.Contains(src, word+" ") {
+			return true
+		}
+	}
+	return false
 }
 
 // smallFile returns a file's content, or nothing if it is over 1 MiB.

@@ -29,16 +29,19 @@ func tidy(src []byte) []byte {
 		switch t.Type {
 		case newline:
 			t.Bytes = []byte("\n")
-			if len(out) == 0 || endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) || endsIn(hclsyntax.TokenOBrack, newline) {
+			if len(out) == 0 || endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) ||
+				endsIn(hclsyntax.TokenOBrack, newline) {
 				continue
 			}
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenEOF:
-			if endsIn(hclsyntax.TokenComma) || endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) || endsIn(hclsyntax.TokenOBrack, newline) {
+			if endsIn(hclsyntax.TokenComma) || endsIn(newline, newline) || endsIn(hclsyntax.TokenOBrace, newline) ||
+				endsIn(hclsyntax.TokenOBrack, newline) {
 				out = out[:len(out)-1]
 			}
 		case hclsyntax.TokenTemplateSeqEnd:
 			// Inlining leaves ${"text"}, which is just the text unless it could join into an escape or a sequence.
-			if n := len(out); len(t.Bytes) == 1 && endsIn(hclsyntax.TokenTemplateInterp, hclsyntax.TokenOQuote, hclsyntax.TokenQuotedLit, hclsyntax.TokenCQuote) &&
+			if n := len(out); len(t.Bytes) == 1 && endsIn(hclsyntax.TokenTemplateInterp, hclsyntax.TokenOQuote,
+				hclsyntax.TokenQuotedLit, hclsyntax.TokenCQuote) &&
 				len(out[n-4].Bytes) == 2 && !bytes.ContainsAny(out[n-2].Bytes, `$%{\`) {
 				out = append(out[:n-4], out[n-2])
 				continue

@@ -81,7 +81,8 @@ func (c *config) child(call string) (dir string) {
 }
 
 func isCallMeta(name string) bool {
-	return slices.Contains([]string{"source", "version", "count", "for_each", "providers", "depends_on", "lifecycle"}, name)
+	return slices.Contains([]string{"source", "version", "count", "for_each", "providers", "depends_on",
+		"lifecycle"}, name)
 }
 
 // head gives the id of the block that a reference starts with, which need not exist.

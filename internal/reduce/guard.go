@@ -8,7 +8,8 @@ import (
 var (
 	// Data sources of these types, or with these arguments, do whatever their arguments say.
 	actingTypes     = []string{"external", "http", "aws_lambda_invocation"}
-	actingArguments = []string{"program", "interpreter", "lifecycle_commands", "postrender", "command", "commands", "script", "exec"}
+	actingArguments = []string{"program", "interpreter", "lifecycle_commands", "postrender", "command", "commands",
+		"script", "exec"}
 	// A managed resource's command is nearly always for some remote machine, and is not run by a plan.
 	actingResourceArguments = actingArguments[:4]
 	actingCheck             = regexp.MustCompile(`"(external|http)"|\bprogram\b`)
@@ -59,7 +60,8 @@ func (c *config) mayReplace(old *config) bool {
 		return false
 	}
 	for _, e := range old.state {
-		if c.frozen()[e.resource] && !slices.Contains(c.state, e) && !slices.ContainsFunc(e.calls, func(id string) bool { return !c.has(id) }) {
+		lostCall := func(id string) bool { return !c.has(id) }
+		if c.frozen()[e.resource] && !slices.Contains(c.state, e) && !slices.ContainsFunc(e.calls, lostCall) {
 			return false
 		}
 	}

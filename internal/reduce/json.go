@@ -132,7 +132,8 @@ func parseJSONBlock(file, kind string, labels []string, src []byte, serial int) 
 	return b, nil
 }
 
-// jsonReferences reads every string both as a template and as a bare reference, as only a schema could tell which it is.
+// jsonReferences reads every string both as a template and as a bare reference, as only a schema
+// could tell which it is.
 func jsonReferences(src []byte) (refs []hcl.Traversal) {
 	dec := json.NewDecoder(bytes.NewReader(src))
 	dec.UseNumber()

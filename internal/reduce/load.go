@@ -48,7 +48,8 @@ func load(in Input) (*config, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &origin{in: in, root: filepath.ToSlash(root), requirements: map[string]map[string]requirement{}, values: map[string]value{}}
+	o := &origin{in: in, root: filepath.ToSlash(root), requirements: map[string]map[string]requirement{},
+		values: map[string]value{}}
 	l := &loader{config: &config{origin: o}, installed: map[string]string{}, seen: map[string]bool{}}
 	if err := l.findFetched(); err != nil {
 		return nil, err
@@ -58,7 +59,8 @@ func load(in Input) (*config, error) {
 	}
 	if unread := l.index().callers[""]; len(unread) > 0 {
 		// Which providers it uses is unknown, so none could safely be dropped.
-		return nil, fmt.Errorf("%s: module %q has not been fetched; run terraform init", unread[0].file, unread[0].name())
+		return nil, fmt.Errorf("%s: module %q has not been fetched; run terraform init", unread[0].file,
+			unread[0].name())
 	}
 	l.withholdChildDefaults()
 	if err := l.readValues(); err != nil {

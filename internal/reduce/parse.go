@@ -29,7 +29,8 @@ func (l *loader) file(name string) error {
 			continue
 		}
 		for _, a := range inOrder(b.Body.Attributes) {
-			err = cmp.Or(err, l.add(parseBlock(name, fmt.Appendf(nil, "locals {\n%s\n}", a.SrcRange.SliceBytes(src)), l.serial)))
+			err = cmp.Or(err, l.add(parseBlock(name, fmt.Appendf(nil, "locals {\n%s\n}",
+				a.SrcRange.SliceBytes(src)), l.serial)))
 		}
 	}
 	return err

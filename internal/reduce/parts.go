@@ -11,7 +11,9 @@ import (
 )
 
 func inOrder(attrs hclsyntax.Attributes) []*hclsyntax.Attribute {
-	return slices.SortedFunc(maps.Values(attrs), func(a, b *hclsyntax.Attribute) int { return a.SrcRange.Start.Byte - b.SrcRange.Start.Byte })
+	return slices.SortedFunc(maps.Values(attrs), func(a, b *hclsyntax.Attribute) int {
+		return a.SrcRange.Start.Byte - b.SrcRange.Start.Byte
+	})
 }
 
 // wholeBlocks are the nested blocks that make no sense, or could do something else, with a part missing.
@@ -28,10 +30,13 @@ type part struct {
 func (c *config) mayDrop(b *block, name string, users map[string][]string) bool {
 	switch {
 	case b.kind == "variable" || b.kind == "output":
-		return slices.Contains([]string{"description", "validation", "precondition"}, name) || name == "depends_on" && !c.frozen()[b.id]
+		return slices.Contains([]string{"description", "validation", "precondition"}, name) ||
+			name == "depends_on" && !c.frozen()[b.id]
 	case b.kind == "module" && !isCallMeta(name):
 		variable := id(c.child(b.id), "var", name)
-		return !c.frozen()[variable] && slices.ContainsFunc(c.index().byID[variable], func(v *block) bool { return v.attrs["default"] != nil })
+		return !c.frozen()[variable] && slices.ContainsFunc(c.index().byID[variable], func(v *block) bool {
+			return v.attrs["default"] != nil
+		})
 	case c.frozen()[b.id] || slices.Contains([]string{"provider", "providers"}, name):
 		return false
 	case name == "count" || name == "for_each":

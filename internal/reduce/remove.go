@@ -36,7 +36,8 @@ func (c *config) calls() []string {
 // effects lists the blocks that count even when nothing refers to them.
 func (c *config) effects() []string {
 	return c.ids(func(b *block) bool {
-		return !slices.Contains([]string{"variable", "locals", "provider"}, b.kind) && (b.kind != "output" || b.dir() == c.root)
+		return !slices.Contains([]string{"variable", "locals", "provider"}, b.kind) &&
+			(b.kind != "output" || b.dir() == c.root)
 	})
 }
 
@@ -74,7 +75,9 @@ func (c *config) without(names []string) *config {
 	next = c.withBlocks(blocks)
 	next.files = where(c.files, func(name string) bool { return !gone[fileTag+name] })
 	next.state = where(c.state, func(e *entry) bool {
-		return !gone[stateTag+e.address] && !slices.ContainsFunc(e.owners, func(id string) bool { return !next.has(id) })
+		return !gone[stateTag+e.address] && !slices.ContainsFunc(e.owners, func(id string) bool {
+			return !next.has(id)
+		})
 	})
 	return next
 }
@@ -154,7 +157,9 @@ func (c *config) guess() *config {
 	for len(c.in.Addresses) > 0 {
 		starts := slices.Clone(c.failingPath)
 		starts = append(starts, c.ids(func(b *block) bool {
-			return b.kind == "import" && slices.ContainsFunc(c.requires(b.id), func(id string) bool { return slices.Contains(c.failing, id) })
+			return b.kind == "import" && slices.ContainsFunc(c.requires(b.id), func(id string) bool {
+				return slices.Contains(c.failing, id)
+			})
 		})...)
 		needed := reach(starts, c.requires)
 		var names []string

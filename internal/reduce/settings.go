@@ -83,7 +83,8 @@ func (c *config) settings(dir string) []byte {
 	entries := map[string]requirement{}
 	declared := map[string]bool{}
 	for name, r := range c.requirements[dir] {
-		if address := c.provider(dir, name); slices.Contains(c.providers, address) && (dir == c.root || c.mustDeclare(dir, name)) {
+		if address := c.provider(dir, name); slices.Contains(c.providers, address) &&
+			(dir == c.root || c.mustDeclare(dir, name)) {
 			entries[name], declared[address] = r, true
 		}
 	}
@@ -93,7 +94,8 @@ func (c *config) settings(dir string) []byte {
 		}
 		// The provider's own name is free only if the module does not mean another provider by it.
 		name := address[strings.LastIndex(address, "/")+1:]
-		for entries[name].source != "" || c.provider(dir, name) != address && slices.Contains(c.providers, c.provider(dir, name)) {
+		for entries[name].source != "" ||
+			c.provider(dir, name) != address && slices.Contains(c.providers, c.provider(dir, name)) {
 			name += "-pinned"
 		}
 		entries[name] = requirement{source: strings.TrimPrefix(address, c.in.DefaultHost+"/")}

@@ -50,7 +50,8 @@ func (c *config) readState() ([]*entry, error) {
 		Resources []json.RawMessage
 	}
 	if json.Unmarshal(src, &state) != nil || state.Version != 4 {
-		return nil, errors.New("cannot trim the state, which is encrypted or not of format version 4; give the output of `terraform state pull` with --state")
+		return nil, errors.New("cannot trim the state, which is encrypted or not of format version 4; " +
+			"give the output of `terraform state pull` with --state")
 	}
 	c.stateFile = members(src).with("check_results", nil)
 	mentioned := c.mentionedProviders()
@@ -68,7 +69,8 @@ func (c *config) readState() ([]*entry, error) {
 		c.findOwners(e)
 		if p, ok := tflang.ParseProviderConfig(r.Provider); ok {
 			e.provider = p.Source
-			if short, ok := strings.CutPrefix(p.Source, "registry.terraform.io/"); ok && !slices.Contains(mentioned, p.Source) {
+			if short, ok := strings.CutPrefix(p.Source, "registry.terraform.io/"); ok &&
+				!slices.Contains(mentioned, p.Source) {
 				// OpenTofu reads the addresses in Terraform's state as its own registry's.
 				e.provider = c.full(short)
 			}
@@ -82,7 +84,8 @@ func (c *config) readState() ([]*entry, error) {
 	}
 	for _, m := range members(c.stateFile.get("outputs")) {
 		if output := id(c.root, "output", m.key); c.has(output) {
-			entries = append(entries, &entry{address: "output." + m.key, resource: output, owners: []string{output}, output: m.key, src: m.value})
+			entries = append(entries, &entry{address: "output." + m.key, resource: output, owners: []string{output},
+				output: m.key, src: m.value})
 		}
 	}
 	return entries, nil
@@ -95,7 +98,8 @@ func (c *config) findOwners(e *entry) {
 	for dir, at := c.root, 0; at < len(address); {
 		if i := slices.IndexFunc(moves, func(b *block) bool {
 			from := b.address("from")
-			return b.dir() == dir && len(from) > 0 && len(from) <= len(address[at:]) && slices.Equal(from, address[at:at+len(from)])
+			return b.dir() == dir && len(from) > 0 && len(from) <= len(address[at:]) &&
+				slices.Equal(from, address[at:at+len(from)])
 		}); i >= 0 {
 			b := moves[i]
 			moves, e.owners = slices.Delete(moves, i, i+1), append(e.owners, b.id)

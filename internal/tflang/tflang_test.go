@@ -62,14 +62,15 @@ func TestVarFileAsUsersSaveIt(t *testing.T) {
 }
 
 func TestAddressStepsDropAnyKey(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		key := rapid.StringOf(rapid.SampledFrom([]rune(`a."\[] ${%`))).Draw(t, "key")
+	keys := rapid.StringOf(rapid.SampledFrom([]rune(`a."\[] ${%`)))
+	for seed := range 200 {
+		key := keys.Example(seed)
 		index := "[" + string(hclwrite.TokensForValue(cty.StringVal(key)).Bytes()) + "]"
 		got := AddressSteps("module.m" + index + ".data.a_b.c[0] (deposed object 1)")
 		if !slices.Equal(got, []string{"module", "m", "data", "a_b", "c"}) {
 			t.Fatalf("with the key %s: %q", index, got)
 		}
-	})
+	}
 }
 
 func TestParseProviderConfig(t *testing.T) {

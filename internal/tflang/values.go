@@ -85,7 +85,8 @@ func ReadVarFile(path string) (VarFile, error) {
 	}
 	if diags.HasErrors() {
 		// The detail could quote a secret.
-		return VarFile{}, fmt.Errorf("%v: %s; correct that variable file and run again", diags[0].Subject, diags[0].Summary)
+		return VarFile{}, fmt.Errorf("%v: %s; correct that variable file and run again", diags[0].Subject,
+			diags[0].Summary)
 	}
 	return VarFile{text, values}, nil
 }
