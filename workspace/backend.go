@@ -51,7 +51,8 @@ func isHosted(backendType string) bool { return backendType == "cloud" || backen
 func (c *Config) locateState() error {
 	block := c.root.mod.backend
 	selected, _ := tflang.ReadText(filepath.Join(c.dataDir(), "environment")) // absent until one is selected
-	b := &Backend{Type: backendType(block), Dir: c.Dir, Selected: cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)}
+	b := &Backend{Type: backendType(block), Dir: c.Dir}
+	b.Selected = cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)
 	asked := cmp.Or(c.opts.Workspace, os.Getenv("TF_WORKSPACE"))
 	c.Workspace, c.declared = cmp.Or(asked, b.Selected), b
 	if block != nil {
@@ -59,7 +60,8 @@ func (c *Config) locateState() error {
 	}
 	if name := cloudWorkspace(b); name != "" {
 		if asked != "" && asked != name {
-			return fmt.Errorf("workspace %q was asked for, but the cloud block names %q; leave out --workspace and TF_WORKSPACE", asked, name)
+			return fmt.Errorf("workspace %q was asked for, but the cloud block names %q; "+
+				"leave out --workspace and TF_WORKSPACE", asked, name)
 		}
 		c.Workspace = name
 	}
@@ -68,7 +70,8 @@ func (c *Config) locateState() error {
 	}
 	if c.opts.StateFile != "" {
 		if c.stateFile = c.find(c.opts.StateFile); !exists(c.stateFile) {
-			return fmt.Errorf("there is no state file %s; check --state, or make one with `terraform state pull`", c.stateFile)
+			return fmt.Errorf("there is no state file %s; check --state, or make one with `terraform state pull`",
+				c.stateFile)
 		}
 		return nil
 	}
@@ -118,11 +121,13 @@ func (c *Config) readSaved(b *Backend) error {
 		err = json.Unmarshal(text, &file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the backend settings in %s (%w); run `terraform init -reconfigure`, or pass --state", path, err)
+		return fmt.Errorf("cannot read the backend settings in %s (%w); run `terraform init -reconfigure`, "+
+			"or pass --state", path, err)
 	}
 	if saved := file.Backend.Type; saved != b.Type {
 		if saved != "" {
-			c.notef("The folder was initialised for the %s backend, but the configuration now uses %s, and the state was read from there.", saved, b.Type)
+			c.notef("The folder was initialised for the %s backend, but the configuration now uses %s, "+
+				"and the state was read from there.", saved, b.Type)
 		}
 		return nil
 	}
@@ -145,7 +150,8 @@ func (c *Config) locateLocalState(b *Backend) error {
 		if s, _ := tflang.AsString(value); s != "" {
 			paths[name] = s
 		} else if !value.IsKnown() {
-			return errorAt(c.root.mod.backend.DefRange, "cannot work out the local backend's %s; give the state file with --state", name)
+			return errorAt(c.root.mod.backend.DefRange, "cannot work out the local backend's %s; "+
+				"give the state file with --state", name)
 		}
 	}
 	if c.Workspace == defaultWorkspace {
@@ -154,7 +160,8 @@ func (c *Config) locateLocalState(b *Backend) error {
 	}
 	dir := filepath.Join(resolve(c.Dir, paths["workspace_dir"]), c.Workspace)
 	if !exists(dir) {
-		return fmt.Errorf("workspace %q does not exist (there is no %s); choose one from `terraform workspace list` with --workspace", c.Workspace, dir)
+		return fmt.Errorf("workspace %q does not exist (there is no %s); "+
+			"choose one from `terraform workspace list` with --workspace", c.Workspace, dir)
 	}
 	c.stateFile = filepath.Join(dir, stateName)
 	return nil

@@ -38,7 +38,8 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 		}
 		n.children[name] = child
 		if *n.total++; *n.total > maxCalls {
-			return fmt.Errorf("the configuration is over the limit of %d module calls; point tfbisect at a smaller root module", maxCalls)
+			return fmt.Errorf("the configuration is over the limit of %d module calls; "+
+				"point tfbisect at a smaller root module", maxCalls)
 		}
 		child.source, _ = tflang.AsString(n.eval(child.args["source"].Expr))
 		dir := fetched[child.key]
@@ -60,9 +61,10 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 
 func (n *call) read(dir string, cache map[string]*module) error {
 	at := n.args["source"].Range
-	dir, err := filepath.EvalSymlinks(dir)
+	dir, err := realPath(dir)
 	if err != nil {
-		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing folder", n.key, err)
+		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing folder", n.key,
+			err)
 	}
 	for up := n.parent; up != nil; up = up.parent {
 		if up.mod.dir == dir {

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
@@ -35,7 +36,7 @@ type Options struct {
 	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
 	Scripts []string
 	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
-	// It has no effect if there are Scripts, which can read anything.
+	// It has no effect if there are Scripts, which can read anything. Leave it unset for terraform test.
 	SkipUnused bool
 }
 
@@ -47,7 +48,9 @@ type Config struct {
 	Backend         *Backend            // nil if the state is a local file
 	Notes           []string            // sentences for the report
 
-	opts      Options
+	opts Options
+	// copyLinks is set on Windows, where making a link takes rights that few users have.
+	copyLinks bool
 	modules   map[string]*module // by folder
 	root      *call
 	declared  *Backend // the backend or cloud block, even if it is not used
@@ -68,7 +71,7 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Dir: dir, opts: opts, modules: map[string]*module{}}
+	c := &Config{Dir: dir, opts: opts, copyLinks: runtime.GOOS == "windows", modules: map[string]*module{}}
 	root, err := readModule(dir, opts.Tofu)
 	if err != nil {
 		return nil, err
@@ -78,7 +81,8 @@ func Load(opts Options) (*Config, error) {
 	}
 	c.modules[dir] = root
 	if isTerragrunt(dir) {
-		c.notef("terragrunt.hcl was not read, so its inputs and remote_state were not used. Pass them with --var and --state.")
+		c.notef("terragrunt.hcl was not read, so its inputs and remote_state were not used. " +
+			"Pass them with --var and --state.")
 	}
 	if c.lock, err = readLocks(dir); err != nil {
 		return nil, err
@@ -154,7 +158,7 @@ func rootDir(name string) (string, error) {
 	case !info.IsDir():
 		return "", fmt.Errorf("%q is a file; give the folder in which you run terraform plan", name)
 	}
-	return filepath.EvalSymlinks(dir)
+	return realPath(dir)
 }
 
 func isTerragrunt(dir string) bool {
@@ -165,10 +169,12 @@ func isTerragrunt(dir string) bool {
 func noConfiguration(dir string) error {
 	switch {
 	case isTerragrunt(dir):
-		return fmt.Errorf("%s is a Terragrunt folder with no .tf files; run `terragrunt init` there, point tfbisect at the "+
-			"module that it generates under .terragrunt-cache, and pass the inputs with --var-file", dir)
+		return fmt.Errorf("%s is a Terragrunt folder with no .tf files; run `terragrunt init` there, "+
+			"point tfbisect at the module that it generates under .terragrunt-cache, "+
+			"and pass the inputs with --var-file", dir)
 	case UsesTofu(dir):
-		return fmt.Errorf("%s has no .tf files, and only OpenTofu reads .tofu files; install tofu, or give its path with --terraform", dir)
+		return fmt.Errorf("%s has no .tf files, and only OpenTofu reads .tofu files; install tofu, "+
+			"or give its path with --terraform", dir)
 	}
 	return fmt.Errorf("%s has no .tf files; give the folder in which you run terraform plan", dir)
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
+// recordsByKey holds what terraform get recorded of each module call.
+type recordsByKey map[string]tflang.ModuleRecord
+
 func modulesDir(rootDir string) string { return filepath.Join(rootDir, dataDirName, "modules") }
 
 // writeRecords takes each Dir as a path of the user's or of the tree's.
@@ -41,7 +44,7 @@ func writePrivate(path string, content []byte) error {
 
 // fetchModules has Terraform install the modules that are not local into the
 // tree. It returns the whole tree of calls and Terraform's records by key.
-func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call, map[string]tflang.ModuleRecord, error) {
+func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call, recordsByKey, error) {
 	missing := c.root.unread()
 	if missing == nil {
 		return c.root, nil, nil
@@ -60,10 +63,10 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	if err != nil {
 		return nil, nil, fmt.Errorf("terraform get left no list of modules: %w", err)
 	}
-	records, dirs := map[string]tflang.ModuleRecord{}, map[string]string{}
+	records, dirs := recordsByKey{}, map[string]string{}
 	for _, r := range list {
 		// A source that is an absolute path is installed as a link to the user's folder.
-		dir, err := filepath.EvalSymlinks(resolve(rootDir, r.Dir))
+		dir, err := realPath(resolve(rootDir, r.Dir))
 		if err != nil {
 			continue
 		}
@@ -77,7 +80,8 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 		return nil, nil, err
 	}
 	if missing := root.unread(); missing != nil {
-		return nil, nil, errorAt(missing.args["source"].Range, "terraform get did not install module %q; check its source with terraform init", missing.key)
+		return nil, nil, errorAt(missing.args["source"].Range,
+			"terraform get did not install module %q; check its source with terraform init", missing.key)
 	}
 	return root, records, t.adopt(modulesDir(rootDir))
 }
@@ -85,14 +89,14 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 // reuseModules copies what the user's init fetched, so that the same versions
 // are used and only missing ones are downloaded.
 func (c *Config) reuseModules(ctx context.Context, t *tree) error {
-	dir, err := filepath.EvalSymlinks(filepath.Join(c.dataDir(), "modules"))
+	dir, err := realPath(filepath.Join(c.dataDir(), "modules"))
 	if err != nil {
 		return nil
 	}
 	records, _ := tflang.ReadManifest(dir) // without a list, all are fetched
 	var usable []tflang.ModuleRecord
 	for _, r := range records {
-		if r.Dir, err = filepath.EvalSymlinks(resolve(c.Dir, r.Dir)); err == nil {
+		if r.Dir, err = realPath(resolve(c.Dir, r.Dir)); err == nil {
 			usable = append(usable, r)
 		}
 	}
@@ -127,15 +131,15 @@ func (t *tree) adopt(dir string) error {
 		switch {
 		case err != nil:
 			return err
-		case d.Name() == ".git" && d.IsDir():
+		case d.Name() == gitDirName && d.IsDir():
 			if err := removeAll(path); err != nil {
 				return err
 			}
 			return filepath.SkipDir
-		case d.Type()&(fs.ModeSymlink|fs.ModeIrregular) == 0: // a Windows junction is irregular
+		case !isLink(d.Type()):
 			return nil
 		}
-		target, err := filepath.EvalSymlinks(path)
+		target, err := realPath(path)
 		if err != nil || !within(t.top, target) && t.excluded(target) {
 			return os.Remove(path)
 		}

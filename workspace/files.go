@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
-
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
@@ -37,8 +36,6 @@ type textFile struct {
 
 func decoded(r io.Reader) io.Reader { return tflang.Decode(r) }
 
-func asString(v cty.Value) (string, bool) { return tflang.AsString(v) }
-
 func errorAt(r hcl.Range, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", r.Filename, r.Start.Line, fmt.Errorf(format, args...))
 }
@@ -61,12 +58,20 @@ func within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
 }
 
+func withinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+}
+
 // create replaces whatever is at path, so that it never writes through a link.
 func create(path string, mode fs.FileMode, content io.Reader) error {
-	if err := removeAll(path); err != nil {
-		return err
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	f, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		if err := removeAll(path); err != nil {
+			return err
+		}
+		f, err = os.OpenFile(path, flags, 0o600)
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -77,6 +82,14 @@ func create(path string, mode fs.FileMode, content io.Reader) error {
 		err = closeErr
 	}
 	return err
+}
+
+// copyFile makes a copy that its owner can write to.
+func copyFile(from, to string, mode fs.FileMode, modified time.Time) error {
+	if err := withFile(from, func(f io.Reader) error { return create(to, mode.Perm()|0o600, f) }); err != nil {
+		return err
+	}
+	return os.Chtimes(to, modified, modified)
 }
 
 // removeAll also removes folders that a run has made read-only.

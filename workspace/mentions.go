@@ -13,9 +13,11 @@ import (
 
 // mentions is what a module's expressions give away, wherever they stand.
 type mentions struct {
-	usesCwd bool
-	paths   []string         // sketches of strings that may name files a plain copy lacks
-	secrets []hcl.Expression // values given to credential-like names, or to sensitive()
+	usesCwd  bool
+	usesRoot bool // path.root or path.cwd appears
+	reach    reach
+	paths    []string         // sketches of strings that may name files a plain copy lacks
+	secrets  []hcl.Expression // values given to credential-like names, or to sensitive()
 }
 
 // A sketch is a string with a mark in place of each interpolation.
@@ -29,7 +31,10 @@ const (
 var prose = map[string]bool{"description": true, "error_message": true}
 
 // textFunctions take ".." as something to look for, not as a folder.
-var textFunctions = []string{"endswith", "regex", "regexall", "replace", "split", "startswith", "strcontains", "trim", "trimprefix", "trimsuffix"}
+var textFunctions = []string{
+	"endswith", "regex", "regexall", "replace", "split", "startswith", "strcontains", "trim", "trimprefix",
+	"trimsuffix",
+}
 
 func (m *mentions) scanFile(file *hcl.File) {
 	if body, ok := file.Body.(*hclsyntax.Body); ok {
@@ -47,6 +52,7 @@ func (m *mentions) scanBody(body *hclsyntax.Body, blockType string) {
 		m.scanArgument(blockType, name, attr.Expr)
 	}
 	for _, b := range body.Blocks {
+		m.noteProgram(b.Type)
 		m.scanBody(b.Body, b.Type)
 	}
 }
@@ -55,6 +61,8 @@ func (m *mentions) scanJSON(doc any, blockType, name string) {
 	switch doc := doc.(type) {
 	case map[string]any:
 		for key, v := range doc {
+			m.noteProgram(key)
+			m.reach.addText(key)
 			if blockType == "" || blockType == "terraform" {
 				m.scanJSON(v, key, key)
 			} else if key != "//" {
@@ -79,6 +87,8 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 	if prose[name] || blockType == "backend" || blockType == "module" && name == "source" {
 		return
 	}
+	m.noteProgram(name)
+	m.scanReach(expr)
 	notPath := map[hclsyntax.Node]bool{}
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch e := node.(type) {
@@ -104,6 +114,45 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 			if s := sketch(e); !notPath[e] && mayNameMore(s) {
 				m.paths = append(m.paths, s)
 			}
+		}
+		return nil
+	})
+}
+
+func (m *mentions) noteProgram(name string) {
+	m.reach.programs = m.reach.programs || slices.Contains(programArguments, name)
+}
+
+// scanReach adds each string, and each path.module or the like that is not part of one, to the module's reach.
+func (m *mentions) scanReach(expr hclsyntax.Expression) {
+	covered := map[hclsyntax.Node]bool{}
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		switch e := node.(type) {
+		case *hclsyntax.FunctionCallExpr:
+			name := strings.TrimPrefix(e.Name, "core::")
+			if name == "fileset" && len(e.Args) == 2 {
+				covered[e.Args[0]] = true
+				m.reach.addSketch(sketch(e.Args[0]) + "/" + sketch(e.Args[1]))
+			}
+			for _, arg := range e.Args {
+				if sketch(arg) == "." && (name == "join" || slices.Contains(textFunctions, name)) {
+					covered[arg] = true
+				}
+			}
+		case *hclsyntax.TemplateExpr:
+			for _, part := range e.Parts {
+				covered[part] = true
+			}
+			if !covered[e] {
+				m.reach.addSketch(sketch(e))
+			}
+		case *hclsyntax.ScopeTraversalExpr:
+			m.usesRoot = m.usesRoot || sketch(e) == markRoot
+			if !covered[e] {
+				m.reach.addSketch(sketch(e))
+			}
+		case *hclsyntax.ObjectConsKeyExpr: // for_each may make a path of a key
+			m.reach.addText(hcl.ExprAsKeyword(e.Wrapped))
 		}
 		return nil
 	})

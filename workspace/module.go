@@ -155,7 +155,8 @@ func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
 			continue
 		case "backend", "cloud", "state_store":
 			if m.backend != nil && !override {
-				return errorAt(inner.DefRange, "a second backend or cloud block (the first is at %s); remove one", m.backend.DefRange)
+				return errorAt(inner.DefRange, "a second backend or cloud block (the first is at %s); remove one",
+					m.backend.DefRange)
 			}
 			m.backend = inner
 		}

@@ -75,16 +75,18 @@ func (t *tree) addRelative(dir, name string, partial bool) error {
 	}
 	for _, step := range steps {
 		next := filepath.Join(dir, step)
-		target, err := filepath.EvalSymlinks(next)
+		target, err := realPath(next)
 		if err != nil || t.excluded(target) {
 			return nil // Terraform may be about to create it
 		}
 		t.note(target)
-		if target != next {
+		if info, err := os.Lstat(next); err == nil && isLink(info.Mode()) && target != next {
+			next = realName(next)
 			t.links[next] = target
 		}
 		dir = target
 	}
+	t.whole = append(t.whole, dir)
 	return t.add(dir)
 }
 

@@ -38,7 +38,8 @@ func (m *module) addRequirements(b *hcl.Block) error {
 		r := requirement{versionLimit: versionLimit{at: attrs[name].Range}}
 		var err error
 		if r.addr, err = tflang.ProviderSource(source, m.tofu); err != nil {
-			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`, name, err)
+			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`,
+				name, err)
 		}
 		if entry.Version != nil {
 			r.at = entry.Version.Range()
@@ -172,7 +173,8 @@ func (s *Snapshot) findProviders(state *stateSummary, lock locks) error {
 		a, ok := parseAddress(r.address())
 		addr := s.stateProvider(r.Provider)
 		if !ok || addr.IsZero() {
-			return fmt.Errorf("the state is broken: resource %q has provider %q; restore it from a backup, or pass another with --state", r.address(), r.Provider)
+			return fmt.Errorf("the state is broken: resource %q has provider %q; restore it from a backup, "+
+				"or pass another with --state", r.address(), r.Provider)
 		}
 		use(addr, addr.Type)
 		s.inState[a.String()] = addr

@@ -64,7 +64,7 @@ type copyOf struct {
 	stamps map[string]stamp
 }
 
-// listEntries records the finished tree, parents first, and writes all but the state to digest.
+// listEntries records the finished tree, parents first, and writes all but the state and .git to digest.
 func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer) error {
 	// Copies get a time in the past, so that a write shows even on a coarse clock.
 	latest := time.Now().Add(-5 * time.Second)
@@ -86,6 +86,9 @@ func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer) error {
 			}
 		}
 		s.entries = append(s.entries, e)
+		if withinAny(s.gitDirs, path) {
+			return ctx.Err() // a fetch or a commit elsewhere must not keep a run from resuming
+		}
 		_, _ = fmt.Fprintf(digest, "%q %v %q\n", e.path, e.mode&(fs.ModeType|0o100), e.target)
 		if !e.mode.IsRegular() || e.path == s.layout.state {
 			return ctx.Err()
@@ -207,8 +210,5 @@ func (e entry) make(from, to string) error {
 	case e.target != "":
 		return os.Symlink(e.target, to)
 	}
-	if err := withFile(from, func(f io.Reader) error { return create(to, e.mode.Perm()|0o600, f) }); err != nil {
-		return err
-	}
-	return os.Chtimes(to, e.time, e.time)
+	return copyFile(from, to, e.mode, e.time)
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-version"
@@ -41,6 +40,7 @@ type Snapshot struct {
 	dir, top   string
 	layout     layout
 	entries    []entry
+	gitDirs    []string // the stand-ins for .git below top
 	root       *call
 	configured map[tfaddr.Provider]bool
 	inState    map[string]tfaddr.Provider
@@ -75,7 +75,7 @@ func privateDir(parent string) (string, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}
-	if parent, err = filepath.EvalSymlinks(parent); err != nil {
+	if parent, err = realPath(parent); err != nil {
 		return "", err
 	}
 	return os.MkdirTemp(parent, "")
@@ -89,6 +89,9 @@ func (s *Snapshot) Resources() []string { return slices.Clone(s.managed) }
 
 func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	t := c.newTree(s)
+	if c.opts.SkipUnused && len(c.opts.Scripts) == 0 {
+		t.holdBack(c.root.modules())
+	}
 	if err := c.copyModules(ctx, t, c.root); err != nil {
 		return err
 	}
@@ -101,12 +104,18 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 			return err
 		}
 	}
-	if err := s.writeSettings(c, t, fetched); err != nil {
-		return fmt.Errorf("cannot prepare the copy of the configuration: %w", err)
+	if s.layout, err = c.layoutIn(t); err != nil {
+		return err
 	}
 	state, err := c.copyState(ctx, s.layout.under(s.top).State, tools)
 	if err != nil {
 		return err
+	}
+	if err := s.addReachable(ctx, c, t); err != nil {
+		return err
+	}
+	if err := s.writeSettings(c, t, fetched); err != nil {
+		return fmt.Errorf("cannot prepare the copy of the configuration: %w", err)
 	}
 	if err := s.findProviders(state, c.lock); err != nil {
 		return err
@@ -114,7 +123,8 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	s.describe(c, t, state)
 
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %q %t %q %x\n", c.Workspace, c.envVars, c.opts.Tofu, digestConstraints(c.RequiredVersion), state.digest)
+	_, _ = fmt.Fprintf(hash, "%q %q %t %q %x\n", c.Workspace, c.envVars, c.opts.Tofu,
+		digestConstraints(c.RequiredVersion), state.digest)
 	for _, p := range s.Providers {
 		_, _ = fmt.Fprintln(hash, p.Addr, p.Locked)
 	}
@@ -123,7 +133,8 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	return err
 }
 
-// digestConstraints writes required_version as saved runs have it: of constraints that go-version calls equal, the first.
+// digestConstraints writes required_version as saved runs have it, without those that go-version calls equal
+// to an earlier one.
 func digestConstraints(constraints version.Constraints) string {
 	var distinct version.Constraints
 	for _, c := range constraints {
@@ -136,18 +147,19 @@ func digestConstraints(constraints version.Constraints) string {
 
 func (c *Config) newTree(s *Snapshot) *tree {
 	t := newTree(s.top)
+	t.root, t.copyLinks = c.Dir, c.copyLinks
 	for _, dir := range append([]string{s.dir, filepath.Dir(s.dir)}, c.opts.Exclude...) {
-		if dir, err := filepath.EvalSymlinks(dir); err == nil && !within(dir, c.Dir) {
+		if dir, err := realPath(dir); err == nil && !within(dir, c.Dir) {
 			t.exclude, t.omit[dir] = append(t.exclude, dir), true
 		}
 	}
 	workspaces, _ := tflang.AsString(c.declared.Settings["workspace_dir"])
 	state, _ := tflang.AsString(c.declared.Settings["path"])
 	for _, name := range []string{lockFileName, stateName, stateDirName, c.dataDir(), c.stateFile} {
-		t.omit[resolve(c.Dir, name)] = true
+		t.omit[realName(resolve(c.Dir, name))] = true
 	}
 	if c.declared.Type == "local" {
-		t.omit[resolve(c.Dir, workspaces)], t.omit[resolve(c.Dir, state)] = true, true
+		t.omit[realName(resolve(c.Dir, workspaces))], t.omit[realName(resolve(c.Dir, state))] = true, true
 	}
 	delete(t.omit, c.Dir) // from a name that was not set
 	return t
@@ -221,17 +233,47 @@ func rewrite(dir string, files []textFile) error {
 	return nil
 }
 
-// writeSettings writes what init and the command line would have supplied.
-func (s *Snapshot) writeSettings(c *Config, t *tree, fetched map[string]tflang.ModuleRecord) error {
-	rootDir := t.place(c.Dir)
-	rel, err := filepath.Rel(s.top, rootDir)
+// layoutIn places the root module and its state.
+func (c *Config) layoutIn(t *tree) (layout, error) {
+	dir, err := filepath.Rel(t.top, t.place(c.Dir))
+	if c.Workspace == defaultWorkspace {
+		return layout{dir: dir, state: filepath.Join(dir, stateName)}, err
+	}
+	return layout{dir: dir, state: filepath.Join(dir, stateDirName, c.Workspace, stateName)}, err
+}
+
+// addReachable adds what is copied only if a run may read it: bulky folders, and a stand-in for .git.
+func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err error) {
+	own := slices.DeleteFunc(s.root.modules(), func(m *module) bool { return within(t.top, m.dir) })
+	r := c.reachOf(s.root)
+	if r.programs {
+		r.addNamedFiles(t.dataFiles(), own, false)
+	}
+	usesGit := r.usesGit()
+	// A link in a held folder must not bring the user's file over the state's copy.
+	state, err := filepath.Rel(s.layout.dir, s.layout.state)
 	if err != nil {
 		return err
 	}
-	s.layout = layout{dir: rel, state: filepath.Join(rel, stateName)}
-	if c.Workspace != defaultWorkspace {
-		s.layout.state = filepath.Join(rel, stateDirName, c.Workspace, stateName)
+	t.seen[filepath.Join(c.Dir, state)] = true
+	if err := t.addHeld(ctx, r, own, s.layout.under(s.top).State); err != nil {
+		return err
 	}
+	if !usesGit && !r.programs {
+		return nil
+	}
+	if s.gitDirs, err = t.addRepositories(own); err != nil {
+		return fmt.Errorf("cannot copy the references of the Git repository: %w", err)
+	}
+	if usesGit && len(s.gitDirs) > 0 {
+		s.Notes = append(s.Notes, gitNote)
+	}
+	return nil
+}
+
+// writeSettings writes what init and the command line would have supplied.
+func (s *Snapshot) writeSettings(c *Config, t *tree, fetched recordsByKey) error {
+	rootDir := t.place(c.Dir)
 	var records []tflang.ModuleRecord
 	for _, n := range s.root.all() {
 		r := tflang.ModuleRecord{Key: n.key, Source: n.source}
@@ -266,18 +308,8 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 	state.secrets.addConfiguration(s.root)
 	s.secrets = sortedKeys(state.secrets.values)
 	if c.Backend != nil && len(state.resources) == 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("The %s backend holds no resources for workspace %s, so the runs started from an empty state.", c.Backend.Type, c.Workspace))
+		s.Notes = append(s.Notes, fmt.Sprintf("The %s backend holds no resources for workspace %s, "+
+			"so the runs started from an empty state.", c.Backend.Type, c.Workspace))
 	}
-	var left []string
-	for _, path := range t.left {
-		if rel, err := filepath.Rel(c.Dir, path); err == nil && !exists(t.place(path)) {
-			left = append(left, rel)
-		}
-	}
-	if len(left) > 3 {
-		left = append(left[:3], fmt.Sprintf("%d more", len(left)-3))
-	}
-	if len(left) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("The runs did not see %s: node_modules folders and unreadable files are not copied.", strings.Join(left, ", ")))
-	}
+	s.Notes = append(s.Notes, t.notesOnMissing()...)
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"archive/zip"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -225,6 +226,31 @@ func TestDigest(t *testing.T) {
 			seen[d] = true
 		}
 	}
+}
+
+// Saved runs resume only if the digest stays what the first release computed, which is spelled out here.
+func TestDigestKeepsItsReleasedForm(t *testing.T) {
+	const config = "locals { command = \"git status\" }\n"
+	dir := folder(t, files{
+		"main.tf": config, "v.tf": `terraform { required_version = "~> 1.2, ~> 1.2.0" }`, "link": "-> main.tf",
+		".git/HEAD": "ref: refs/heads/main\n",
+	})
+	s := snapshot(t, Options{Dir: dir, SkipUnused: true}, Tools{})
+	want := `"default" [] false "~> 1.2" ` + "\n" + `"." d--x------ ""` + "\n"
+	at := ""
+	for step := range strings.SplitSeq(dir[1:], "/") {
+		at = path.Join(at, step)
+		want += fmt.Sprintf("%q d--x------ \"\"\n", at)
+	}
+	file := func(name, text string) string {
+		return fmt.Sprintf("%q ---------- \"\"\n%d\n%s", at+"/"+name, len(text), text)
+	}
+	want += fmt.Sprintf("%q d--x------ \"\"\n", at+"/.terraform") + file(".terraform/environment", "default") +
+		fmt.Sprintf("%q d--x------ \"\"\n", at+"/.terraform/modules") +
+		file(".terraform/modules/modules.json", `{"Modules":[{"Key":"","Source":"","Dir":"."}]}`) +
+		fmt.Sprintf("%q L--x------ \"main.tf\"\n", at+"/link") +
+		file("main.tf", config) + file("v.tf", "terraform { "+strings.Repeat(" ", 37)+" }")
+	same(t, "digest", s.Digest, fmt.Sprintf("%x", sha256.Sum256([]byte(want))))
 }
 
 // BenchmarkLarge has 2,000 resources and files, and a 50 MB state.

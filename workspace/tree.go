@@ -15,9 +15,11 @@ import (
 // every relative path between them holds. It measures all before it copies any.
 // Paths given to it must have their links resolved.
 type tree struct {
-	top     string
-	exclude []string
-	omit    map[string]bool // left out unless a string names them
+	top       string
+	root      string // the user's root module
+	exclude   []string
+	omit      map[string]bool // left out unless a string names them
+	copyLinks bool            // a link becomes a copy of its target
 
 	seen    map[string]bool
 	pending map[string]fs.FileInfo
@@ -25,7 +27,12 @@ type tree struct {
 	origin  map[string]string // from a copied folder back to the user's
 	files   int
 	bytes   int64
+
+	regular []string // the files that have been added
+	whole   []string // folders that a string or a link names
+	held    []string // bulky files and folders that nothing is known to read
 	left    []string // left out, though a run might miss them
+	loops   []string // links that could not become copies
 }
 
 func newTree(top string) *tree {
@@ -47,12 +54,13 @@ func placeBelow(top, path string) string {
 }
 
 func (t *tree) excluded(path string) bool {
-	return slices.ContainsFunc(t.exclude, func(dir string) bool { return within(dir, path) })
+	return inGitDir(path) && !inGitDir(t.root) || withinAny(t.exclude, path)
 }
 
 func skipped(name string) bool {
-	return slices.Contains([]string{".git", dataDirName, ".terragrunt-cache", "node_modules"}, name) ||
-		strings.Contains(name, ".tfstate") && (strings.HasSuffix(name, ".backup") || strings.HasSuffix(name, ".lock.info"))
+	return slices.Contains([]string{gitDirName, dataDirName, ".terragrunt-cache", "node_modules"}, name) ||
+		strings.Contains(name, ".tfstate") &&
+			(strings.HasSuffix(name, ".backup") || strings.HasSuffix(name, ".lock.info"))
 }
 
 // note has a folder made without its content.
@@ -83,18 +91,17 @@ func (t *tree) walk(path string) error {
 		t.left = append(t.left, path)
 		return nil
 	}
-	if t.files++; info.Mode().IsRegular() {
-		t.bytes += info.Size()
-	}
-	if err := checkSize(t.files, t.bytes); err != nil {
+	if err := t.count(info); err != nil {
 		return err
 	}
 	switch {
 	case info.Mode().IsRegular():
 		t.pending[path] = info
-	case info.Mode()&fs.ModeSymlink != 0:
-		if target, err := filepath.EvalSymlinks(path); err == nil && !t.excluded(target) {
+		t.regular = append(t.regular, path)
+	case isLink(info.Mode()) && !info.IsDir():
+		if target, err := realPath(path); err == nil && target != path && !t.excluded(target) {
 			t.links[path] = target
+			t.whole = append(t.whole, target)
 			return t.walk(target)
 		}
 	case info.IsDir():
@@ -124,8 +131,17 @@ func (t *tree) walkEntries(dir string) error {
 	return nil
 }
 
+// count adds an entry to the size of the copy, and fails once that is over a limit.
+func (t *tree) count(info fs.FileInfo) error {
+	if t.files++; info.Mode().IsRegular() {
+		t.bytes += info.Size()
+	}
+	return checkSize(t.files, t.bytes)
+}
+
 func checkSize(files int, bytes int64) error {
-	const advice = "move large files that Terraform does not need out of it, or narrow the ../ path or link that leads there"
+	const advice = "move large files that Terraform does not need out of it, " +
+		"or narrow the ../ path or link that leads there"
 	switch {
 	case files > maxFiles:
 		return fmt.Errorf("the copy would be over the limit of %d files; %s", maxFiles, advice)
@@ -145,50 +161,37 @@ func (t *tree) flush(ctx context.Context) error {
 			return fmt.Errorf("cannot copy the configuration: %w", err)
 		}
 	}
-	for link, target := range t.links {
-		if err := makeLink(t.place(link), t.place(target)); err != nil {
-			return fmt.Errorf("cannot copy the link %s: %w", link, err)
-		}
-	}
+	err := t.makeLinks()
 	clear(t.pending)
 	clear(t.links)
-	return nil
+	return err
 }
 
 func (t *tree) copy(path string, info fs.FileInfo) error {
 	to := t.place(path)
 	if info.IsDir() {
 		t.origin[to] = path
+	} else if _, made := t.origin[filepath.Dir(to)]; !made {
+		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+			return err
+		}
+	}
+	err := copyEntry(path, to, info)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path &&
+		(errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
+		t.left = append(t.left, path) // Terraform could not read it either
+		return nil
+	}
+	return err
+}
+
+// copyEntry copies a file, or makes a folder without its content. Both become writable.
+func copyEntry(from, to string, info fs.FileInfo) error {
+	if info.IsDir() {
 		if err := os.MkdirAll(to, 0o700); err != nil {
 			return err
 		}
 		return os.Chmod(to, info.Mode().Perm()|0o700)
 	}
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
-		t.left = append(t.left, path) // Terraform could not read it either
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	if err := create(to, info.Mode().Perm()|0o600, f); err != nil {
-		return err
-	}
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
-}
-
-// makeLink makes a relative link, which stays inside every copy of the tree.
-func makeLink(link, target string) error {
-	rel, err := filepath.Rel(filepath.Dir(link), target)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), removeAll(link)); err != nil {
-		return err
-	}
-	return os.Symlink(rel, link)
+	return copyFile(from, to, info.Mode(), info.ModTime())
 }

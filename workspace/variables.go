@@ -137,7 +137,8 @@ func (c *Config) readAssignment(root *module, assignment string) (textFile, erro
 	}
 	v := root.variables[name]
 	if v == nil {
-		return textFile{}, fmt.Errorf("--var sets %q, but the root module declares no such variable; check the spelling or leave it out", name)
+		return textFile{}, fmt.Errorf("--var sets %q, but the root module declares no such variable; "+
+			"check the spelling or leave it out", name)
 	}
 	value, err := v.parse(raw, "--var "+name)
 	if err != nil {
@@ -171,17 +172,20 @@ func (c *Config) checkVariables(root *module) error {
 			missing = append(missing, name)
 		}
 	}
-	const unavailable = "Variables stored in the HCP Terraform or Terraform Enterprise workspace are not available locally"
+	const unavailable = "Variables stored in the HCP Terraform or Terraform Enterprise workspace are not available " +
+		"locally"
 	hosted := isHosted(backendType(root.backend))
 	if len(missing) > 0 {
-		err := fmt.Errorf("no value for required variable %s; set it with --var, --var-file or TF_VAR_%s", strings.Join(missing, ", "), missing[0])
+		err := fmt.Errorf("no value for required variable %s; set it with --var, --var-file or TF_VAR_%s",
+			strings.Join(missing, ", "), missing[0])
 		if hosted {
 			err = fmt.Errorf("%w. %s", err, unavailable)
 		}
 		return err
 	}
 	if hosted && len(defaulted) > 0 {
-		c.notef("%s, so these took their defaults: %s. Set them with --var or --var-file.", unavailable, strings.Join(defaulted, ", "))
+		c.notef("%s, so these took their defaults: %s. Set them with --var or --var-file.", unavailable,
+			strings.Join(defaulted, ", "))
 	} else if hosted {
 		c.notef("%s, so only local values and credentials were used.", unavailable)
 	}

@@ -1,0 +1,131 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
+)
+
+const (
+	// A module's folder with fewer than manyFiles files is always copied whole.
+	manyFiles = 1000
+	// In a larger one, a folder with bulkyFiles files is copied only if a run may read it.
+	bulkyFiles = 100
+)
+
+// A sizedEntry is a file or folder in a module's folder, with the files it holds, counted up to manyFiles.
+type sizedEntry struct {
+	name  string
+	files int
+}
+
+// bulkyNames picks the entries of a module's folder that are worth leaving out if nothing reads them.
+func bulkyNames(entries []sizedEntry) []string {
+	var bulky, small []string
+	total, inSmall := 0, 0
+	for _, e := range entries {
+		total += e.files
+		switch {
+		case e.files >= bulkyFiles:
+			bulky = append(bulky, e.name)
+		case !isAlwaysCopied(e.name):
+			small, inSmall = append(small, e.name), inSmall+e.files
+		}
+	}
+	switch {
+	case total < manyFiles:
+		return nil
+	case inSmall >= manyFiles:
+		return append(bulky, small...)
+	}
+	return bulky
+}
+
+// isAlwaysCopied reports whether Terraform or a tool around it may read an entry that nothing names.
+func isAlwaysCopied(name string) bool {
+	return tflang.IsConfigFile(name) || tflang.IsAutoVarFile(name) || strings.HasPrefix(name, ".")
+}
+
+// countFiles counts the entries that a copy of path would have, but stops at manyFiles. It follows no link.
+func (t *tree) countFiles(path string) int {
+	n := 0
+	_ = filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case n >= manyFiles:
+			return filepath.SkipAll
+		case err == nil && !skipped(d.Name()) && !t.omit[path]:
+			n++
+		case err == nil && d.IsDir():
+			return filepath.SkipDir
+		}
+		return nil
+	})
+	return n
+}
+
+// holdBack keeps the bulky entries of the modules' folders out of the copy until addHeld has judged them.
+func (t *tree) holdBack(modules []*module) {
+	for _, m := range modules {
+		var entries []sizedEntry
+		for _, name := range listNames(m.dir) {
+			if n := t.countFiles(filepath.Join(m.dir, name)); n > 0 {
+				entries = append(entries, sizedEntry{name, n})
+			}
+		}
+		for _, name := range bulkyNames(entries) {
+			path := filepath.Join(m.dir, name)
+			t.held, t.omit[path] = append(t.held, path), true
+		}
+	}
+}
+
+// addHeld copies those of the held entries that a run may read, and leaves the others in t.held.
+// state is the copy of the state, whose resources may name files that the configuration no longer does.
+func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state string) error {
+	var names []string
+	for _, path := range t.held {
+		names = append(names, filepath.Base(path))
+	}
+	if len(names) > 0 && exists(state) {
+		if err := withFile(state, func(f io.Reader) error { return r.addStreamed(f, names) }); err != nil {
+			return err
+		}
+	}
+	for _, entry := range os.Environ() { // providers take paths from it, such as KUBECONFIG
+		_, value, _ := strings.Cut(entry, "=")
+		for _, path := range filepath.SplitList(value) {
+			if first, _, _ := strings.Cut(filepath.ToSlash(filepath.Clean(path)), "/"); !filepath.IsAbs(path) {
+				r.addText(first)
+			}
+		}
+	}
+	for before := 0; len(t.held) > 0 && len(t.held) != before; {
+		before = len(t.held)
+		if !r.anyFile && !r.programs {
+			r.addNamedFiles(t.dataFiles(), modules, true)
+		}
+		var still []string
+		for _, path := range t.held {
+			if !r.mayRead(filepath.Base(path)) && !withinAny(t.whole, path) {
+				still = append(still, path)
+			} else if err := t.add(path); err != nil {
+				return err
+			}
+		}
+		t.held = still
+	}
+	return t.flush(ctx)
+}
+
+// dataFiles lists the user's files in the copy that are not configuration.
+func (t *tree) dataFiles() []string {
+	return slices.DeleteFunc(slices.Clone(t.regular), func(path string) bool {
+		return tflang.IsConfigFile(filepath.Base(path))
+	})
+}
