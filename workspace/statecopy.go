@@ -15,6 +15,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // stateSummary is what is kept in memory of a state.
@@ -59,7 +61,7 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 		}
 		source = f
 	}
-	limited := &io.LimitedReader{R: decoded(source), N: maxState + 1}
+	limited := &io.LimitedReader{R: tflang.Decode(source), N: maxState + 1}
 	if size <= maxState {
 		if err := create(path, 0o600, limited); err != nil {
 			return nil, fmt.Errorf("cannot copy %s: %w", name, err)

@@ -3,6 +3,7 @@ package redact
 import (
 	"hash/maphash"
 	"math/bits"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
@@ -12,6 +13,7 @@ const (
 	// Long secrets are matched in pieces, which bounds the work at each position
 	// and catches most of one that was cut short.
 	pieceLength = 32
+	wrapLength  = 8
 )
 
 // An index finds secrets in text. It keeps eight bytes for each piece, and not the secrets.
@@ -20,6 +22,8 @@ type index struct {
 	// lengths has a bit for the length of each piece, filed under its first minLength bytes.
 	lengths [1 << lengthsBits]uint32
 	pieces  hashSet
+	// wraps holds the last bytes before each space in a secret, where Terraform may break a line.
+	wraps hashSet
 }
 
 const lengthsBits = 18
@@ -39,6 +43,23 @@ func (x *index) add(secret string) {
 		*x.lengthsAt(piece) |= 1 << (len(piece) - 1)
 		x.pieces.add(maphash.String(x.seed, piece))
 	}
+}
+
+// addWraps takes one line of a secret, squeezed.
+func (x *index) addWraps(line string) {
+	for word, rest, more := strings.Cut(line, " "); more; word, rest, more = strings.Cut(rest, " ") {
+		x.wraps.add(maphash.String(x.seed, word[max(0, len(word)-wrapLength):]))
+	}
+}
+
+// mayContinue reports whether a secret may go on in the line after this one.
+func (x *index) mayContinue(line string) bool {
+	for length := 1; length <= min(wrapLength, len(line)); length++ {
+		if x.wraps.has(maphash.String(x.seed, line[len(line)-length:])) {
+			return true
+		}
+	}
+	return false
 }
 
 // find returns where pieces stand in a squeezed text, in order. Those that overlap or touch share a span.

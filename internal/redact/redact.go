@@ -45,8 +45,7 @@ func (m *Masker) addWithParts(secret string) {
 	for depth := 0; depth < maxDepth && len(level) > 0; depth++ {
 		var next []string
 		for _, part := range slices.DeleteFunc(level, trivial) {
-			// Mask drops a text's terminal escapes, and JSON replaces what is not UTF-8.
-			for _, form := range slices.Compact([]string{uncolour(part), part, strings.Map(keep, part)}) {
+			for _, form := range forms(part) {
 				m.addWithLines(form)
 			}
 			next = append(next, credential.Parts(part)...)
@@ -56,20 +55,32 @@ func (m *Masker) addWithParts(secret string) {
 	}
 }
 
-func keep(r rune) rune { return r }
+// forms returns secret, and what becomes of it in ways that no reading can undo.
+func forms(secret string) []string {
+	all := []string{uncolour(secret), secret}
+	if !utf8.ValidString(secret) {
+		all = append(all, string([]rune(secret))) // JSON replaces each invalid byte
+	}
+	return slices.Compact(all)
+}
 
 func (m *Masker) addWithLines(secret string) {
-	m.secrets.add(squeeze(strings.TrimSpace(secret)))
+	if strings.Contains(secret, "\n") {
+		m.secrets.add(squeeze(strings.TrimSpace(secret)))
+	}
 	for line := range strings.Lines(secret) {
-		if line != secret && !trivial(line) {
-			m.secrets.add(squeeze(strings.TrimSpace(line)))
+		if !trivial(line) {
+			line = squeeze(strings.TrimSpace(line))
+			m.secrets.add(line)
+			m.secrets.addWraps(line)
 		}
 	}
 }
 
 func trivial(value string) bool {
 	value = strings.TrimSpace(value)
-	return utf8.RuneCountInString(value) < minLength || strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+	isBoolean := strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+	return isBoolean || utf8.RuneCountInString(value) < minLength
 }
 
 // Mask replaces secrets with [redacted] and the home folder with ~. It also

@@ -3,15 +3,17 @@ package redact
 import (
 	"bytes"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
 
 // Writer returns a writer that masks each line and passes it to w once it is
-// complete, however the writes are split. The lines of a private key wait for its
-// end. Close passes on what is left, and leaves w open. The writer is safe for
-// concurrent use.
+// complete, however the writes are split. A line that may end inside a secret
+// waits for the next. Close passes on what is left, and leaves w open. The writer
+// is safe for concurrent use.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &lineWriter{masker: m, to: w} }
 
 type lineWriter struct {
@@ -27,19 +29,13 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	end := bytes.LastIndexByte(p, '\n') + 1
 	w.pending = append(w.pending, p[:end]...)
-	if end > 0 && !w.mustWait() {
+	if end > 0 && !w.masker.endsInsideSecret(w.pending) {
 		if err := w.flush(); err != nil {
 			return 0, err
 		}
 	}
 	w.pending = append(w.pending, p[end:]...)
 	return len(p), nil
-}
-
-// mustWait reports whether the pending lines cannot be masked without the next.
-func (w *lineWriter) mustWait() bool {
-	tail := w.pending[max(0, len(w.pending)-credential.LongestKey):]
-	return credential.EndsInsideKey(string(tail))
 }
 
 func (w *lineWriter) Close() error {
@@ -56,4 +52,20 @@ func (w *lineWriter) flush() error {
 	w.pending = w.pending[:0]
 	_, err := io.WriteString(w.to, text)
 	return err
+}
+
+// endsInsideSecret reports whether some whole lines cannot be masked without the next.
+func (m *Masker) endsInsideSecret(lines []byte) bool {
+	text := uncolour(string(lines[max(0, len(lines)-credential.LongestKey):]))
+	if credential.EndsInsideKey(text) {
+		return true
+	}
+	if len(lines) > credential.LongestKey { // output must not be held back for ever
+		return false
+	}
+	text = strings.TrimSpace(text)
+	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.ContainsFunc(readings(lastLine), func(r *reading) bool { return m.secrets.mayContinue(r.text) })
 }

@@ -7,9 +7,10 @@ import (
 )
 
 func TestWriterMasksHoweverWritesAreSplit(t *testing.T) {
-	const text, want = "a hunter2\r\n\nb hun\x1b[0mter2 c\nlast hunter2", "a #\r\n\nb # c\nlast #"
+	const text = "a hunter2\r\n\nb hun\x1b[0mter2 c\n│ (correct\n│ \\\"horse\\\"\n│ battery)\nlast hunter2"
+	const want = "a #\r\n\nb # c\n│ (#)\nlast #"
 	m := New()
-	m.Add("hunter2")
+	m.Add("hunter2", `correct "horse" battery`)
 	for size := 1; size <= len(text); size++ {
 		var out strings.Builder
 		w := m.Writer(&out)
@@ -18,8 +19,8 @@ func TestWriterMasksHoweverWritesAreSplit(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if strings.Contains(out.String(), "last") {
-			t.Errorf("writes of %d bytes: an unfinished line was passed on", size)
+		if !strings.HasSuffix(out.String(), ")\n") {
+			t.Errorf("writes of %d bytes: before Close, got %q, want all whole lines", size, out.String())
 		}
 		if err := w.Close(); err != nil {
 			t.Fatal(err)

@@ -70,53 +70,30 @@ func EndsInsideKey(text string) bool {
 	return len(headers) > 0 && !strings.Contains(text[headers[len(headers)-1][1]:], keyFooter)
 }
 
-// token matches the start of a word that its issuer has marked as a credential.
-var token = pattern(`^(?:` + strings.Join([]string{
-	`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*(?:\.[\w-]+)*`,  // a JSON web token
-	`A[KS]IA[A-Z\d]{16}\b`,                          // AWS
-	`AIza[\w-]{35}|ya29\.[\w.-]{20,}[\w-]`,          // Google
-	`GOCSPX-[\w-]{20,}`,                             // Google OAuth clients
-	`gh[opsur]_[A-Za-z\d]{30,}|github_pat_\w{30,}`,  // GitHub
-	`gl(?:pat|ptt|rt|dt|cbt)-[\w.-]{19,}[\w-]`,      // GitLab
-	`hv[sbr]\.[\w-]{20,}`,                           // Vault
-	`[A-Za-z\d]{14}\.atlasv1\.[\w-]{40,}`,           // HCP Terraform
-	`do[opr]_v1_[a-f\d]{40,}`,                       // DigitalOcean
-	`xox[abeprs]-[\w-]{16,}`,                        // Slack
-	`[sr]k_(?:live|test)_[A-Za-z\d]{16,}`,           // Stripe
-	`glsa_\w{32,}|glc_[\w-]{32,}`,                   // Grafana
-	`dapi[a-f\d]{32}`,                               // Databricks
-	`NRAK-[A-Z\d]{27}`,                              // New Relic
-	`SG\.[\w-]{20,}\.[\w-]{20,}`,                    // SendGrid
-	`npm_[A-Za-z\d]{36}|dckr_pat_[\w-]{20,}`,        // npm, Docker Hub
-	`AGE-SECRET-KEY-1[A-Z\d]{50,}|tskey-[\w-]{20,}`, // age, Tailscale
-}, "|") + `)`)
-
-func tokens(text string) (found []Span) {
-	const shortest = 20
-	for word := range Runs(text, shortest, isNameByte) {
-		if match := token().FindStringIndex(text[word.Start:word.End]); match != nil {
-			found = append(found, Span{word.Start, word.Start + match[1]})
-		}
-	}
-	return found
-}
-
 func isNameByte(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' || c == '-' || c == '.' }
 
 var (
 	// urlPassword also matches what net/url refuses, such as a password that is not escaped.
-	urlPassword = pattern(`://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
+	urlPassword = pattern(`^://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
 	// isPort tells when the @ only comes later, as in host:8443/users/ann@example.com.
 	isPort = anyOf(`\d{2,5}[/?",\\].*`)
 )
 
+// longestLogin leaves room for a signed token as the password.
+const longestLogin = 4096
+
 func urlPasswords(text string) (found []Span) {
-	if !strings.Contains(text, "@") {
-		return nil
-	}
-	for _, match := range urlPassword().FindAllStringSubmatchIndex(text, -1) {
-		if password := text[match[2]:match[3]]; !isPort(password) && !isPlaceholder(password) {
-			found = append(found, Span{match[2], match[3]})
+	for at := range indexes(text, "://") {
+		rest := upTo(text[at:min(len(text), at+longestLogin)], " \r\n")
+		if !strings.Contains(rest, "@") {
+			continue
+		}
+		match := urlPassword().FindStringSubmatchIndex(rest)
+		if match == nil {
+			continue
+		}
+		if password := rest[match[2]:match[3]]; !isPort(password) && !isPlaceholder(password) {
+			found = append(found, Span{at + match[2], at + match[3]})
 		}
 	}
 	return found
