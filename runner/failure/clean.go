@@ -113,7 +113,8 @@ func (c *cleaner) startAtLandmark(i int, text string, carried bool) bool {
 	before := strings.TrimSpace(line[:len(line)-len(text)+at])
 	learnt, confirmed := learnPrefix(before, following)
 	boxed, quoted := strings.HasSuffix(before, boxSide), strings.Contains(before, "`")
-	if kind == errorLandmark && !boxed && !strings.Contains(text[:at], " ") && onlyReportsExit(text[at:], learnt, following) {
+	unboxedError := kind == errorLandmark && !boxed && !strings.Contains(text[:at], " ")
+	if unboxedError && onlyReportsExit(text[at:], learnt, following) {
 		c.endError()
 		return true
 	}

@@ -31,7 +31,8 @@ var (
 	snippetLine = regexp.MustCompile(`^\s*(\d+:( |$)|[├│])`)
 	blockHeader = regexp.MustCompile(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
 	jsonContext = regexp.MustCompile(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
-	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
+	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ` +
+		`((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
 	endOfError  = regexp.MustCompile(`^(Error: |Warning: |Stack trace from the |panic: |fatal error: |!!!!!)`)
 	crashNotice = regexp.MustCompile(`^Error: The (\S+) plugin crashed!`)
 )
@@ -123,26 +124,29 @@ func (d Diagnostic) PluginLost() bool {
 	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error") || d.hidesCrash()
 }
 
-var closedTransport = regexp.MustCompile(`^rpc error: code = Unavailable desc = (transport is closing|.*dial unix .*plugin)`)
+var closedTransport = regexp.MustCompile(`^rpc error: code = Unavailable desc = ` +
+	`(transport is closing|.*dial unix .*plugin)`)
 
 // hidesCrash reports whether the error is the one that Terraform before 0.15 gives
 // for every crash, whatever the plugin, the resource and the call.
 func (d Diagnostic) hidesCrash() bool { return closedTransport.MatchString(d.Summary) }
 
-var interrupted = regexp.MustCompile(`(?i)execution halted|operation cancel+ed|context cancel+ed|signal: (killed|interrupt|terminated)`)
+var interrupted = regexp.MustCompile(`(?i)execution halted|operation cancel+ed|context cancel+ed|` +
+	`signal: (killed|interrupt|terminated)`)
 
 // Interrupted reports whether the error is one that stopping a run brings about.
 func (d Diagnostic) Interrupted() bool { return d.PluginLost() || interrupted.MatchString(d.String()) }
 
 // BlamesProvider reports whether Terraform itself calls the error a provider's bug.
 func (d Diagnostic) BlamesProvider() bool {
-	return strings.HasPrefix(d.Summary, "Provider produced ") || strings.HasPrefix(d.Summary, "Provider returned invalid ")
+	return strings.HasPrefix(d.Summary, "Provider produced ") ||
+		strings.HasPrefix(d.Summary, "Provider returned invalid ")
 }
 
 var (
-	cannotLoad = regexp.MustCompile(`(?i)Failed to load plugin schemas|Incompatible API version with plugin|failed to instantiate provider|` +
-		`Could not load plugin|Could not satisfy plugin requirements|managed by newer provider version|which is newer than current|` +
-		`Unsupported state file format`)
+	cannotLoad = regexp.MustCompile(`(?i)Failed to load plugin schemas|Incompatible API version with plugin|` +
+		`failed to instantiate provider|Could not load plugin|Could not satisfy plugin requirements|` +
+		`managed by newer provider version|which is newer than current|Unsupported state file format`)
 	schemaRejects = []string{
 		"Unsupported argument", "Unsupported block type", "Unsupported attribute", "Missing required argument",
 		"Invalid resource type", "Invalid data source", "Invalid ephemeral resource", "Extraneous JSON object property",

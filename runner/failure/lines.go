@@ -2,6 +2,7 @@ package failure
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -10,7 +11,8 @@ import (
 var (
 	spacing = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
 	// spelledColour is a colour code whose escape character was spelled out, replaced or lost.
-	spelledColour = regexp.MustCompile(`(?:\^\[|\\u001[bB]|\\x1[bB]|\\033|\\e|ESC|[\x{FFFD}␛←?])?\[\d{1,2}(?:;\d{1,3})*m`)
+	spelledColour = regexp.MustCompile(`(?:\^\[|\\u001[bB]|\\x1[bB]|\\033|\\e|ESC|[\x{FFFD}␛←?])?` +
+		`\[\d{1,2}(?:;\d{1,3})*m`)
 	// lineLink is what a number becomes when a log is copied from a web page that links its lines.
 	lineLink = regexp.MustCompile(`\[(\d+)\]\(https?://[^\s)]+\)`)
 
@@ -18,6 +20,9 @@ var (
 	escapedOutput = regexp.MustCompile(`\\n(?:│|goroutine \d)|(?:"|\\n)\\nError: |Error: .*\\n\\n  (?:with|on) `)
 	unescape      = strings.NewReplacer(`\\`, `\`, `\r`, "", `\n`, "\n", `\t`, "\t", `\"`, `"`, `"`, "\n```\n",
 		`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+	// quotedRecord is a record of a structured log, with one line of output as its quoted message.
+	quotedRecord = regexp.MustCompile(`^(?:(?:[a-z]+=(?:"[^"]*"|\S+) +)+msg=|\{"log":)("(?:[^"\\]|\\.)*")`)
 
 	joinedStack = regexp.MustCompile(`(goroutine \d+ \[running\]:)\s*(\S)`)
 	joinedFrame = regexp.MustCompile(`\)\s+(\S+\.go:\d+(?: \+0x[[:xdigit:]]+)?)`)
@@ -59,6 +64,11 @@ func uncolour(line string) string {
 func unfold(line string) string {
 	if text, ok := fromJSONLog(line); ok {
 		return text
+	}
+	if m := quotedRecord.FindStringSubmatch(line); m != nil {
+		if text, err := strconv.Unquote(m[1]); err == nil {
+			return uncolour(strings.TrimSuffix(text, "\n"))
+		}
 	}
 	if strings.Contains(line, `\n`) && escapedOutput.MatchString(line) {
 		return unescape.Replace(line)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	shelfDetail = "The depot said: Error: no room | in aisle 7 > 5, so go on with shelf.low, or ask for a Warning: first."
+	shelfDetail = "The depot said: Error: no room | in aisle 7 > 5, so go on with shelf.low, or see Warning: 2."
 	shelfBody   = "Error: filling shelf\n\n  with depot_shelf.top,\n" +
 		"  on main.tf line 3, in resource \"depot_shelf\" \"top\":\n   3: resource \"depot_shelf\" \"top\" {\n\n"
 	shelfText = shelfBody + shelfDetail + "\n"
@@ -47,6 +47,10 @@ func asJSONString(text string) string {
 	return string(data)
 }
 
+func asRecords(start, text string) string {
+	return eachLine(text, func(line string) string { return start + asJSONString(line) })
+}
+
 func TestErrorIsReadFromEveryShape(t *testing.T) {
 	box := ansi.Strip(inBox(shelfText))
 	for name, text := range map[string]string{
@@ -62,14 +66,17 @@ func TestErrorIsReadFromEveryShape(t *testing.T) {
 		"broken line":      strings.Replace(box, "no room ", "no room\n", 1),
 		"other code page":  strings.NewReplacer("│", "Γöé", "╷", "Γò╖", "╵", "Γò╡").Replace(box),
 		"linked number":    strings.Replace(box, "aisle 7", "aisle [7](https://ci.example/run#step:1:8)", 1),
-		"CI error after":   prefixed("10:00:01 ", shelfText+"##[error]Error: The process failed with exit code 1\n"),
+		"CI error after":   prefixed("10:00:01 ", shelfText+"##[error]Error: It failed with exit code 1\n"),
 		"CI error before":  "Error: Terraform exited with code 1.\n" + shelfText,
 		"CI error around":  "Error: " + strings.TrimPrefix(box, "╷\n") + "Error: Process completed with exit code 1.\n",
 		"interleaved":      strings.Replace(prefixed("tf-1 | ", box), "tf-1 | │ The", "db-1 | ready\ntf-1 | │ The", 1),
 		"progress in box":  strings.Replace(box, "│ The", "depot_bin.a: Still creating... [10s elapsed]\n│ The", 1),
-		"terraform test":   "  run \"a\"... fail\n\n" + shelfText + "a.tftest.hcl... tearing down\n\nFailure! 0 passed\n",
+		"terraform test":   "run \"a\"... fail\n\n" + shelfText + "a.tftest.hcl... fail\n\nFailure! 0 passed\n",
 		"in a log's field": "level=error stderr=" + asJSONString(inBox(shelfText)) + " attempt=2",
 		"unboxed field":    `{"msg":` + asJSONString("\n"+shelfText) + `,"attempt":2}`,
+		"log records":      asRecords(`time="10:00" level=error msg=`, inBox(shelfText)),
+		"short when empty": strings.ReplaceAll(prefixed("level=error msg=", shelfText), " msg=\n", "\n"),
+		"marked summary":   prefixed("10:00:01 ", "##[error]"+shelfText),
 		"-json":            `10:00 {"@level":"error","@message":"Error: filling shelf","diagnostic":` + shelfJSON + "}",
 		"validate -json":   "{\n\"valid\": false,\n\"diagnostics\": [\n" + strings.ReplaceAll(shelfJSON, `,"`, ",\n\"") + "]}",
 	} {
@@ -111,7 +118,8 @@ func TestErrorInProse(t *testing.T) {
 
 func TestTraceIsReadFromEveryShape(t *testing.T) {
 	const plugin = "terraform-provider-depot_v1.2.3"
-	const notice, logged = "\nError: The " + plugin + " plugin crashed!\n", "2020/02/17 16:23:50 [DEBUG] " + plugin + ": "
+	const notice = "\nError: The " + plugin + " plugin crashed!\n"
+	const logged = "2020/02/17 16:23:50 [DEBUG] " + plugin + ": "
 	whole := stack(sdk+"(*Set).add", own+"hash", own+"create")
 	_, frames, _ := strings.Cut(whole, "\n")
 	trace := nilMap + "\n\n" + whole
@@ -126,8 +134,9 @@ func TestTraceIsReadFromEveryShape(t *testing.T) {
 		"one line":        {strings.Join(strings.Fields(trace), " "), nilMap, ""},
 		"in a field":      {"msg=" + asJSONString(trace), nilMap, ""},
 		"old log":         {prefixed(logged, trace), nilMap, plugin},
+		"log records":     {asRecords(`{"log":`, trace), nilMap, ""},
 		"old banner":      {coreRule + "Terraform crashed!\n\n" + coreRule + trace, nilMap, ""},
-		"interleaved log": {strings.Replace(prefixed(logged, trace), "+0x1c\n", "+0x1c\n[TRACE] walk\n", 1), nilMap, plugin},
+		"interleaved log": {strings.Replace(prefixed(logged, trace), "1c\n", "1c\n[INFO] a\n", 1), nilMap, plugin},
 		"JSON log": {eachLine(trace, func(line string) string {
 			return `{"@level":"debug","@message":` + asJSONString(line) + `,"@module":"provider.` + plugin + `"}`
 		}), nilMap, plugin},
@@ -211,7 +220,7 @@ func TestResemblingErrors(t *testing.T) {
 		{`no shelf in group "prod" was found`, `no shelf in group "test" was found`, true},
 		{"reading (AccessDenied) failed", "reading (NotFound) failed", false},
 		{"no shelf-0a1 in /home/me/x", "no shelf-9f in /tmp/y", true},
-		{changed + `module.m["a"].depot_shelf.x, .size: was null`, changed + "depot_shelf.top[0], .size: was null", true},
+		{changed + `module.m["a"].depot_shelf.x, .size`, changed + "depot_shelf.top[0], .size", true},
 		{changed + "depot_bin.top, .size: was null", changed + "depot_shelf.top, .size: was null", false},
 		{changed + "depot_shelf.top, .rank: was null", changed + "depot_shelf.top, .size: was null", false},
 		{"no door" + at + "Error: no roof" + at, "no roof" + at, true},

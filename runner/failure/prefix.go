@@ -68,27 +68,31 @@ type prefix string
 const maxPrefix = 500
 
 // learnPrefix returns the prefix of the lines that follow a landmark. It is
-// confirmed if it is all that stood before the landmark.
+// confirmed if the next line agrees with all that stood before the landmark.
 func learnPrefix(before string, following []string) (p prefix, confirmed bool) {
 	if len(following) == 0 || len(before) > maxPrefix {
 		return "", false
 	}
 	next := following[0]
-	if _, carried := prefix(before).cut(next); carried && before != "" {
+	confirmed = before != "" && prefix(before).starts(next)
+	if confirmed && prefix(before).starts(following[len(following)-1]) {
 		return prefix(before), true
 	}
 	// The landmark's line may have gained prose, or lost its prefix to a selection.
 	// An empty line comes next, which shows the prefix alone.
 	if len(following) > 1 && len(next) <= maxPrefix {
 		if text, carried := prefix(next).cut(following[1]); carried && text != "" {
-			return prefix(next), false
+			return prefix(next), confirmed
 		}
+	}
+	if confirmed {
+		return prefix(before), true
 	}
 	if strings.HasPrefix(next, boxSide) {
 		return boxSide, false
 	}
 	for end := strings.LastIndexAny(before, " \t"); end > 0; end = strings.LastIndexAny(before[:end], " \t") {
-		if _, carried := prefix(before[:end]).cut(next); carried {
+		if prefix(before[:end]).starts(next) {
 			return prefix(before[:end]), false
 		}
 	}
@@ -104,14 +108,19 @@ func (p prefix) cut(line string) (text string, carried bool) {
 			return strings.TrimSpace(text), true
 		}
 		got, text = nextToken(text)
-		// Loggers leave the last separator off an empty line.
-		if got == "" && line != "" && pattern == "" && want == ":" {
+		// Loggers leave the end of the prefix off an empty line.
+		if got == "" && line != "" {
 			return "", true
 		}
 		if !sameShape(want, got) {
 			return line, false
 		}
 	}
+}
+
+func (p prefix) starts(line string) bool {
+	_, carried := p.cut(line)
+	return carried
 }
 
 func (p prefix) boxed() bool   { return strings.HasSuffix(string(p), boxSide) }

@@ -111,7 +111,8 @@ func splitWords(text, address string) []word {
 		case enclosed(text, span[0], span[1]):
 			w.name = previous.text != "" && !beforeAttribute.MatchString(previous.text) && !codeWord.MatchString(raw)
 		}
-		w.name = w.hides == 0 && (w.name || raw == ownName || idWord.MatchString(raw) || beforeID.MatchString(previous.text))
+		isID := idWord.MatchString(raw) || beforeID.MatchString(previous.text)
+		w.name = w.hides == 0 && (w.name || isID || raw == ownName)
 		if !w.name || !previous.name {
 			words = append(words, w)
 		}
@@ -135,7 +136,8 @@ func withoutResourceNames(text string) string {
 
 // enclosed reports whether text[start:end] is alone in quotes or brackets.
 func enclosed(text string, start, end int) bool {
-	return start > 0 && end < len(text) && slices.Contains([]string{`""`, `''`, `()`, `[]`}, text[start-1:start]+text[end:end+1])
+	return start > 0 && end < len(text) &&
+		slices.Contains([]string{`""`, `''`, `()`, `[]`}, text[start-1:start]+text[end:end+1])
 }
 
 // quotes reports whether w is whole, or its beginning, or whole followed by prose.

@@ -168,7 +168,8 @@ func gist(message string) string {
 	message = varying.ReplaceAllString(message[:min(len(message), maxGist)], "")
 	message = longWord.ReplaceAllStringFunc(message, func(word string) string {
 		digits := len(word) - len(strings.Map(dropDigit, word))
-		if digits > 3 || digits > 0 && len(word) >= 12 && strings.Trim(strings.ToLower(word), "0123456789abcdef") == "" {
+		hex := strings.Trim(strings.ToLower(word), "0123456789abcdef") == ""
+		if digits > 3 || digits > 0 && len(word) >= 12 && hex {
 			return ""
 		}
 		return word

@@ -203,7 +203,8 @@ func (f frame) vendored() bool {
 }
 
 func (f frame) inProvider() bool {
-	return strings.Contains(strings.ToLower(f.function), "terraform-provider-") && !strings.Contains(f.function, "/vendor/")
+	return strings.Contains(strings.ToLower(f.function), "terraform-provider-") &&
+		!strings.Contains(f.function, "/vendor/")
 }
 
 func (f frame) inCore() bool { return corePackage.MatchString(f.function) && !f.vendored() }
