@@ -78,13 +78,6 @@ func TestDownloadFaultIsNoVerdictAndCanBeResumed(t *testing.T) {
 	l := newLab(t, demo(t))
 	site := l.useSite()
 	l.run("--resume").exits(1).says("no saved run")
-	for says, fault := range map[string]releasetest.Fault{
-		"signature": releasetest.On(".sig", releasetest.Always, releasetest.Corrupt),
-		"checksum":  releasetest.On(".zip", releasetest.Always, releasetest.Corrupt),
-	} {
-		site.SetFault(fault)
-		l.run().exits(1).says(says)
-	}
 
 	site.SetFault(releasetest.On("1.8.0_linux_"+runtime.GOARCH+".zip", releasetest.Always, releasetest.Cut))
 	stopped := l.run().exits(1).report()

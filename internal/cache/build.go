@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 const lockPoll = 20 * time.Millisecond
@@ -92,5 +93,6 @@ func (c *Cache) fill(ctx context.Context, key Key, fill func(dir string) error) 
 	if err := removeAll(dir); err != nil {
 		return err
 	}
-	return os.Rename(stage.Dir, dir)
+	// On Windows a virus scanner holds a new executable for a moment.
+	return robustio.Rename(stage.Dir, dir)
 }

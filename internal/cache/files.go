@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // writeAtomic replaces path with an owner-only file that is never seen half written.
@@ -15,7 +17,7 @@ func writeAtomic(path string, data []byte) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = robustio.Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
@@ -23,8 +25,8 @@ func writeAtomic(path string, data []byte) error {
 	return err
 }
 
-// removeAll is os.RemoveAll that also gets past read-only folders. It changes
-// the mode of folders only, since a file may be a hard link to one of the user's.
+// removeAll is os.RemoveAll that also gets past read-only folders, and waits for a virus scanner to let go of a file.
+// It changes the mode of folders only, since a file may be a hard link to one of the user's.
 func removeAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
@@ -35,7 +37,7 @@ func removeAll(path string) error {
 		}
 		return nil
 	})
-	return os.RemoveAll(path)
+	return robustio.RemoveAll(path)
 }
 
 // treeSize adds up the regular files under path that can be read.

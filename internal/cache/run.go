@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // ErrNoRun means that the run asked for is not in the cache.
@@ -94,7 +96,8 @@ func (r *Run) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.ReadFile(path)
+	// On Windows a file cannot be opened while another process replaces it.
+	return robustio.ReadFile(path)
 }
 
 // Close lets the run be pruned before this process ends.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
 )
@@ -63,7 +65,7 @@ func (r *Repo) build(ctx context.Context, hash, target string) error {
 		return err
 	}
 	bin := filepath.Join(r.dir, "bin")
-	if err := errors.Join(os.RemoveAll(bin), os.Mkdir(bin, 0o700)); err != nil {
+	if err := errors.Join(robustio.RemoveAll(bin), os.Mkdir(bin, 0o700)); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, buildTimeout)

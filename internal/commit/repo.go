@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -82,7 +84,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 	r.tree = filepath.Join(r.dir, r.binaryName())
 	opts.Progress("Cloning " + plain(withoutCredentials(source, source)))
 	if err := r.clone(ctx, source); err != nil {
-		_ = os.RemoveAll(r.dir)
+		_ = robustio.RemoveAll(r.dir)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/tfbisect/tfbisect/internal/httpclient"
 )
 
 const (
@@ -27,18 +30,6 @@ const (
 	progressStep    = 256 << 10
 )
 
-// verifier checks a downloaded zip, given its path and its SHA-256 in hex.
-type verifier func(path, sum string) error
-
-func hasSum(want string) verifier {
-	return func(_, sum string) error {
-		if !strings.EqualFold(sum, want) {
-			return fmt.Errorf("%w: expected %q, got %q", errChecksum, want, sum)
-		}
-		return nil
-	}
-}
-
 // archive downloads a zip, verifies it and unpacks it into job.dir.
 func (f *fetcher) archive(ctx context.Context, u *url.URL, job job, verify verifier) error {
 	// Inside the folder being filled, the zip is swept with it if the process is killed.
@@ -46,30 +37,47 @@ func (f *fetcher) archive(ctx context.Context, u *url.URL, job job, verify verif
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	err = f.get(ctx, request{u, "", maxDownload, downloadTimeout, func(body io.Reader, resp *http.Response) error {
-		if err := file.Truncate(0); err != nil {
+	defer func() { _, _ = file.Close(), robustio.RemoveAll(file.Name()) }()
+	// Most downloads need no login, so a netrc file that cannot be read matters only if this one is denied.
+	withLogin, netrcErr := withNetrc(u)
+	request := httpclient.Request{URL: withLogin, Limit: maxDownload, Timeout: downloadTimeout}
+	err = f.Get(ctx, request, func(body io.Reader, resp *http.Response) error {
+		sum, err := save(file, body, func(done int64) { job.progress(done, max(resp.ContentLength, 0)) })
+		if err != nil {
 			return err
 		}
-		hash, out := sha256.New(), io.NewOffsetWriter(file, 0)
-		for done := int64(0); ; {
-			job.progress(done, max(resp.ContentLength, 0))
-			n, err := io.Copy(io.MultiWriter(out, hash), io.LimitReader(body, progressStep))
-			if err != nil {
-				return err
-			}
-			if n == 0 {
-				return verify(file.Name(), hex.EncodeToString(hash.Sum(nil)))
-			}
-			done += n
-		}
-	}})
-	if isNotFound(err) {
-		return noBuild("its download is gone from " + display(u))
-	} else if err != nil {
-		return err
+		return verify(file.Name(), sum)
+	})
+	switch cause := httpclient.CauseOf(err); {
+	case err == nil:
+		return unzip(ctx, file.Name(), job.dir)
+	case cause == httpclient.NotFound:
+		return gone(u)
+	case cause == httpclient.Damaged:
+		return unverifiedf("checksum mismatch in %s: %v; the file is damaged or was altered, "+
+			"so tell whoever runs the source", display(u), err)
+	case cause == httpclient.Denied && netrcErr != nil:
+		return fmt.Errorf("%s: %w; correct your netrc file, which could not be used: %w", display(u), err, netrcErr)
+	case cause == httpclient.Denied:
+		return fmt.Errorf("%s: %w; if it needs a login, give one for %s in your netrc file", display(u), err, u.Host)
 	}
-	return unzip(ctx, file.Name(), job.dir)
+	return withAdvice(err, u)
+}
+
+// save replaces the content of file with body, and returns its SHA-256 in hex.
+func save(file *os.File, body io.Reader, progress func(done int64)) (string, error) {
+	if err := file.Truncate(0); err != nil {
+		return "", err
+	}
+	hash, out := sha256.New(), io.NewOffsetWriter(file, 0)
+	for done := int64(0); ; {
+		progress(done)
+		n, err := io.Copy(io.MultiWriter(out, hash), io.LimitReader(body, progressStep))
+		if err != nil || n == 0 {
+			return hex.EncodeToString(hash.Sum(nil)), err
+		}
+		done += n
+	}
 }
 
 // openZip opens a zip if all its entries are safe to unpack. The sizes that it
@@ -107,10 +115,12 @@ func checkEntries(files []*zip.File) error {
 
 // badPackage blames the zip for err, unless the disk or a cancellation is the cause.
 func badPackage(err error) error {
-	if err == nil || is[*fs.PathError](err) || errors.Is(err, context.Canceled) {
+	// A file that exists already was in the zip twice.
+	diskFault := is[*fs.PathError](err) && !errors.Is(err, fs.ErrExist)
+	if err == nil || diskFault || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return refusal(fmt.Sprintf("the zip cannot be used: %v; get a sound copy, or leave the release out with --versions", err))
+	return noBuild(fmt.Sprintf("its zip cannot be used: %v; get a sound copy", err))
 }
 
 func unzip(ctx context.Context, path, dir string) error {
@@ -153,12 +163,6 @@ func copyOut(ctx context.Context, path string, mode fs.FileMode, open func() (io
 	return errors.Join(err, out.Close())
 }
 
-// signedSum looks a file up in the text of a SHA256SUMS file.
-func signedSum(sums []byte, filename string) (string, error) {
-	for line := range strings.Lines(string(sums)) {
-		if f := strings.Fields(line); len(f) == 2 && strings.TrimPrefix(f[1], "*") == filename {
-			return f[0], nil
-		}
-	}
-	return "", fmt.Errorf("the release's checksums do not cover %q; tell whoever publishes it", filename)
-}
+type readFunc func([]byte) (int, error)
+
+func (f readFunc) Read(p []byte) (int, error) { return f(p) }

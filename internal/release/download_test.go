@@ -77,7 +77,6 @@ func TestFaults(t *testing.T) {
 		{"429", rt.Status(429), 5},
 		{"503", rt.Status(503), 5},
 		{"cut short", rt.Cut, 5},
-		{"checksum mismatch", rt.Corrupt, 2},
 		{"sent nothing", rt.Stall, 2},
 		{"403", rt.Status(403), 1},
 		{"try again in 1h", header("Retry-After", "3600", 429), 1},
@@ -87,7 +86,7 @@ func TestFaults(t *testing.T) {
 			eachRemote(t, func(t *testing.T, r remote) {
 				listing(t, r.Catalog, r.provider)
 				if tc.want == "sent nothing" {
-					r.web.stall = 500 * time.Millisecond
+					r.web.Stall = 500 * time.Millisecond
 				}
 				var attempts atomic.Int32
 				r.server.SetFault(rt.On(".zip", rt.Always, func(w http.ResponseWriter, req *http.Request, next http.Handler) {

@@ -1,139 +1,67 @@
 package release
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"net/url"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/tfbisect/tfbisect/internal/httpclient"
 )
 
 const (
 	maxDocument     = 32e6
 	documentTimeout = 2 * time.Minute
-	connectTimeout  = 10 * time.Second
 )
 
-// fetcher makes every HTTP request, so that all sources share its retries and limits.
-type fetcher struct {
-	client *http.Client
-	pause  time.Duration // before the first retry; it doubles after each
-	stall  time.Duration // how long a server may send nothing
-}
-
-func newFetcher() *fetcher {
-	return &fetcher{pause: 250 * time.Millisecond, stall: 30 * time.Second, client: &http.Client{
-		CheckRedirect: checkRedirect,
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: connectTimeout,
-			IdleConnTimeout:     time.Minute,
-			MaxIdleConnsPerHost: 8,
-			ForceAttemptHTTP2:   true,
-		},
-	}}
-}
-
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	if len(via) > 10 {
-		return refusal("it redirects more than 10 times; tell whoever runs the source")
-	}
-	if via[0].URL.Scheme == "https" && req.URL.Scheme != "https" {
-		return refusal("it redirects from https to plain http; tell whoever runs the source")
-	}
-	// Left to itself, net/http would pass a token on to subdomains and other ports.
-	if req.URL.Host != via[0].URL.Host {
-		req.Header.Del("Authorization")
-	}
-	return nil
-}
-
-// request describes a GET and what to do with its answer.
-type request struct {
-	url     *url.URL
-	token   string
-	limit   int64
-	timeout time.Duration
-	// consume gets the body, from its start on each attempt.
-	consume func(body io.Reader, resp *http.Response) error
-}
-
-// attempt makes the request once.
-func (f *fetcher) attempt(ctx context.Context, r request) (err error) {
-	ctx, stop := context.WithTimeoutCause(ctx, r.timeout, refusal(fmt.Sprintf("it did not finish in %s; try a faster source with --mirror", r.timeout)))
-	defer stop()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(f.stall, func() { cancel(fmt.Errorf("%w for %s", errStalled, f.stall)) })
-	defer watchdog.Stop()
-	defer func() {
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-	}()
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url.String(), nil)
-	if err != nil {
-		return refusal("it is not a valid URL")
-	}
-	req.Header.Set("User-Agent", "tfbisect")
-	if r.token != "" {
-		req.Header.Set("Authorization", "Bearer "+r.token)
-	}
-	resp, err := f.client.Do(req)
-	if err != nil {
-		// The outer error repeats the URL, whose query may hold a signature.
-		return errors.Unwrap(err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return newStatusError(resp)
-	}
-	if resp.ContentLength > r.limit {
-		return tooLarge(r.limit)
-	}
-	var size int64
-	return r.consume(readFunc(func(p []byte) (int, error) {
-		watchdog.Reset(f.stall)
-		n, err := resp.Body.Read(p)
-		watchdog.Stop()
-		if size += int64(n); size > r.limit {
-			return 0, tooLarge(r.limit)
-		}
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = fmt.Errorf("the download was cut short after %s", humanize.Bytes(uint64(size)))
-		}
-		return n, err
-	}), resp)
-}
-
-func tooLarge(limit int64) error {
-	return refusal(fmt.Sprintf("it is larger than the limit of %s; check that the source is the right one", humanize.Bytes(uint64(limit))))
-}
-
-type readFunc func([]byte) (int, error)
-
-func (f readFunc) Read(p []byte) (int, error) { return f(p) }
+// fetcher gets the sources' documents and zips.
+type fetcher struct{ *httpclient.Client }
 
 // document fetches a small file. It also returns the URL that redirects led to.
 func (f *fetcher) document(ctx context.Context, u *url.URL, token string) ([]byte, *url.URL, error) {
-	var data bytes.Buffer
-	var final *url.URL
-	err := f.get(ctx, request{u, token, maxDocument, documentTimeout, func(body io.Reader, resp *http.Response) error {
-		final = resp.Request.URL
-		data.Reset()
-		_, err := data.ReadFrom(body)
+	data, final, err := f.Bytes(ctx, httpclient.Request{URL: u, Token: token, Limit: maxDocument, Timeout: documentTimeout})
+	return data, final, withAdvice(err, u)
+}
+
+// releaseFile fetches a file without which a release cannot be verified. It may live on another host than the
+// source's API, so no token is sent.
+func (f *fetcher) releaseFile(ctx context.Context, u *url.URL) ([]byte, error) {
+	data, _, err := f.document(ctx, u, "")
+	if isNotFound(err) {
+		return nil, gone(u)
+	}
+	return data, err
+}
+
+func gone(u *url.URL) error { return noBuild("its download is gone from " + display(u)) }
+
+func isNotFound(err error) bool { return httpclient.CauseOf(err) == httpclient.NotFound }
+
+// withAdvice adds the address and the next step to a failed request.
+func withAdvice(err error, u *url.URL) error {
+	failed, ok := errors.AsType[*httpclient.Error](err)
+	if !ok {
 		return err
-	}})
-	return data.Bytes(), final, err
+	}
+	advice := failed.Advice()
+	switch failed.Cause {
+	case httpclient.Disk:
+		return err
+	case httpclient.Denied:
+		advice = "if the source needs a token, run `terraform login HOST` or set its TF_TOKEN_ variable"
+	case httpclient.Unreachable:
+		advice += ", or name a source in reach with --mirror or --releases-url"
+	case httpclient.TooSlow:
+		advice = "try a faster source with --mirror"
+	}
+	return fmt.Errorf("%s: %w; %s", display(u), err, advice)
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }
 
 // getJSON fetches and decodes a document. It also returns the base for relative URLs in it.

@@ -34,6 +34,11 @@ var (
 	}()
 )
 
+func TestMain(m *testing.M) {
+	check(os.Setenv("NETRC", os.DevNull)) // not the developer's own
+	m.Run()
+}
+
 func ver(text string) *version.Version { return must(version.NewVersion(text)) }
 
 func must[T any](value T, err error) T {
@@ -116,12 +121,12 @@ func cliConfig(t *testing.T, tofu bool, text string) *cliconfig.Config {
 // catalog makes a catalog that does not pause between retries and can reach only loopback.
 func catalog(t *testing.T, opts Options, trusted ...*releasetest.Server) *Catalog {
 	c := must(New(must(cache.Open(t.TempDir(), 0)), opts))
-	c.web.pause = time.Microsecond
+	c.web.Pause = time.Microsecond
 	roots := x509.NewCertPool()
 	for _, s := range trusted {
 		roots.AppendCertsFromPEM(must(os.ReadFile(s.CAFile)))
 	}
-	transport := c.web.client.Transport.(*http.Transport)
+	transport := c.web.Transport
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	transport.Proxy = func(r *http.Request) (*url.URL, error) {
 		if !net.ParseIP(r.URL.Hostname()).IsLoopback() {

@@ -54,33 +54,69 @@ func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 	return nil
 }
 
-// Install returns a build of the release, which the caller must release. An
-// error that is not ErrNoBuild is a fault, and has been retried where that can help.
+// Install returns a build of the release, which the caller must release. An error is ErrNoBuild, and reads as the
+// reason, if it makes just this release untestable. Any other is a fault, and has been retried where that can help.
 func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
 	s := c.atHand(p, v)
 	if s == nil {
-		offers, err := c.offers(ctx, p)
+		o, err := c.findOffer(ctx, p, v)
 		if err != nil {
 			return nil, err
 		}
-		i, found := slices.BinarySearchFunc(offers, v, func(o offer, v *version.Version) int { return Compare(o.Version, v) })
-		if !found {
-			return nil, noBuild(fmt.Sprintf("%s has no release %s; those on offer run from %s to %s",
-				name(p), v, offers[0].Version, offers[len(offers)-1].Version))
-		}
-		if offers[i].Unusable != "" {
-			return nil, noBuild(offers[i].Unusable)
-		}
-		s, v = offers[i].from, offers[i].Version
+		s, v = o.from, o.Version
 	}
+	build, err := c.installFrom(ctx, s, p, v)
+	if err != nil {
+		return nil, explain(err, p, v)
+	}
+	// A publisher's signature says which version a build is. In a mirror, only the place where it was put does.
+	if isMirror(s) {
+		if err := checkName(build.Path, p, v); err != nil {
+			build.Release()
+			return nil, err
+		}
+	}
+	return build, nil
+}
+
+// findOffer looks a release up in the sources' listings.
+func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.Version) (offer, error) {
+	offers, err := c.offers(ctx, p)
+	if err != nil {
+		return offer{}, err
+	}
+	i, found := slices.BinarySearchFunc(offers, v, func(o offer, v *version.Version) int { return Compare(o.Version, v) })
+	if !found {
+		return offer{}, noBuild(fmt.Sprintf("%s has no release %s; those on offer run from %s to %s",
+			name(p), v, offers[0].Version, offers[len(offers)-1].Version))
+	}
+	if offers[i].Unusable != "" {
+		return offer{}, noBuild(offers[i].Unusable)
+	}
+	return offers[i], nil
+}
+
+func (c *Catalog) installFrom(ctx context.Context, s source, p tfaddr.Provider, v *version.Version) (*Build, error) {
 	if f, ok := s.(*folder); ok {
 		if b := f.inPlace(p, v); b != nil {
 			return b, nil
 		}
 	}
-	entry, err := c.share(ctx, c.key(s, p, v), func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
+	key := c.key(s, p, v)
+	c.mu.Lock()
+	refusal := c.refused[key]
+	c.mu.Unlock()
+	if refusal != nil {
+		return nil, refusal
+	}
+	entry, err := c.share(ctx, key, func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
+	if errors.Is(err, ErrNoBuild) {
+		c.mu.Lock()
+		c.refused[key] = err
+		c.mu.Unlock()
+	}
 	if err != nil {
-		return nil, explain(err, p, v)
+		return nil, err
 	}
 	path, err := Executable(entry.Dir, p)
 	if err != nil {

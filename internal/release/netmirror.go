@@ -89,19 +89,19 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 	archive := release.Archives[m.platforms[i]]
 	zip, err := resolve(base, archive.URL)
 	if err != nil {
-		return err
+		return noBuild(err.Error())
 	}
 	return m.web.archive(ctx, zip, job, func(path, sum string) error {
 		if len(archive.Hashes) == 0 || slices.Contains(archive.Hashes, "zh:"+sum) {
 			return nil
 		}
 		h1, err := contentHash(ctx, path)
-		if is[refusal](err) {
+		if errors.Is(err, ErrNoBuild) {
 			// A zip that cannot be hashed may have been damaged on the way.
-			return fmt.Errorf("%w: the download is not a usable zip", errChecksum)
+			return damagedf("the download is not a usable zip")
 		}
 		if err == nil && !slices.Contains(archive.Hashes, h1) {
-			err = fmt.Errorf("%w: expected one of %q, got %q", errChecksum, archive.Hashes, h1)
+			err = damagedf("expected one of %q, got %q", archive.Hashes, h1)
 		}
 		return err
 	})

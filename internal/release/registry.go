@@ -167,29 +167,24 @@ func (r *registry) fetch(ctx context.Context, job job) error {
 	if problem := protocolProblem(pkg.Protocols); problem != "" {
 		return noBuild(problem)
 	}
-	if err := r.authenticate(ctx, pkg, base); err != nil {
+	if err := verifyTwice(func() error { return r.authenticate(ctx, pkg, base) }); err != nil {
 		return err
 	}
 	zip, err := resolve(base, pkg.DownloadURL)
 	if err != nil {
-		return err
+		return noBuild(err.Error())
 	}
 	return r.web.archive(ctx, zip, job, hasSum(pkg.Sum))
 }
 
 // authenticate checks that the publisher signed pkg.Sum.
 func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *url.URL) error {
-	// These files often live on another host, which must not see the token.
 	get := func(ref string) ([]byte, error) {
 		u, err := resolve(base, ref)
 		if err != nil {
-			return nil, err
+			return nil, noBuild(err.Error())
 		}
-		data, _, err := r.web.document(ctx, u, "")
-		if isNotFound(err) {
-			err = noBuild("its download is gone from " + display(u))
-		}
-		return data, err
+		return r.web.releaseFile(ctx, u)
 	}
 	sums, err := get(pkg.SumsURL)
 	if err != nil {
@@ -198,13 +193,15 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 	if sum, err := signedSum(sums, pkg.Filename); err != nil {
 		return err
 	} else if !strings.EqualFold(sum, pkg.Sum) {
-		return fmt.Errorf("%w: %s and the release's own list disagree about %q; tell whoever publishes it", errChecksum, r, pkg.Filename)
+		return unverifiedf("checksum mismatch: %s and the release's own list disagree about %q; "+
+			"tell whoever publishes it", r, pkg.Filename)
 	}
 	if len(pkg.SigningKeys.Keys) == 0 {
 		if r.cli.Tofu && r.host == cliconfig.OpenTofuRegistry && os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true" {
 			return nil
 		}
-		return fmt.Errorf("%s gives no key to check the signature with; ask the publisher to add one, or use --mirror with a copy that you trust", r)
+		return unverifiedf("%s gives no key to check the signature with; "+
+			"ask the publisher to add one, or use --mirror with a copy that you trust", r)
 	}
 	signature, err := get(pkg.SignatureURL)
 	if err != nil {
@@ -215,7 +212,7 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 			return nil
 		}
 	}
-	return fmt.Errorf("the signature on its checksums is not valid: %w; the release has not been used, so tell whoever publishes it", err)
+	return unverifiedf("the signature on its checksums is not valid: %v; tell whoever publishes it", err)
 }
 
 func checkSignature(armoredKey string, sums, signature []byte) error {

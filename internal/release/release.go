@@ -15,13 +15,14 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/httpclient"
 )
 
 // Terraform stands for Terraform itself wherever a provider is asked for.
 var Terraform tfaddr.Provider
 
 var (
-	// ErrNoBuild means that a release cannot be run here, and trying again will not help.
+	// ErrNoBuild means that one release cannot or must not be run here, and trying again will not help.
 	ErrNoBuild = errors.New("no usable build")
 	// ErrUnknown means that no source has any release of a provider.
 	ErrUnknown = errors.New("no releases")
@@ -65,6 +66,7 @@ type Catalog struct {
 	mu       sync.Mutex
 	products map[tfaddr.Provider]*product
 	flights  map[cache.Key]*flight
+	refused  map[cache.Key]error // builds that turned out to be ErrNoBuild, so that none is downloaded again
 }
 
 // product is what is known of one provider, or of Terraform.
@@ -88,8 +90,9 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		opts.Progress = func(string, string, int64, int64) {}
 	}
 	c := &Catalog{
-		cache: store, opts: opts, web: newFetcher(),
+		cache: store, opts: opts, web: &fetcher{httpclient.New()},
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
+		refused: map[cache.Key]error{},
 	}
 	var err error
 	if c.platforms, err = runnableOn(opts.Platform); err != nil {
@@ -113,8 +116,7 @@ func (c *Catalog) Platform() string { return c.platforms[0] }
 func (c *Catalog) Mirrored(p tfaddr.Provider) bool {
 	sources, _ := c.product(p).sources()
 	for _, s := range sources {
-		switch s.(type) {
-		case *site, *registry:
+		if !isMirror(s) {
 			return false
 		}
 	}

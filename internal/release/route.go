@@ -25,6 +25,14 @@ type source interface {
 	fetch(ctx context.Context, job job) error
 }
 
+func isMirror(s source) bool {
+	switch s.(type) {
+	case *folder, *networkMirror:
+		return true
+	}
+	return false
+}
+
 // job is one release to fetch.
 type job struct {
 	provider tfaddr.Provider

@@ -146,31 +146,20 @@ func (s *site) list(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
 	return list, nil
 }
 
-// fetch has hc-install find the build and verify the signature on its checksums,
-// then takes over at the request for the zip. From there on hc-install would
-// drop every error, a failed write included, stage the zip outside the cache,
-// and unpack it with no limit and no way to cancel.
 func (s *site) fetch(ctx context.Context, job job) error {
-	h := &handover{site: s, job: job}
-	r := &relay{serve: h.serve}
-	exact := &releases.ExactVersion{
-		Product:          hcproduct.Product{Name: productName(job.provider), BinaryName: func() string { return productName(job.provider) }},
-		Version:          job.version,
-		InstallDir:       job.dir,
-		ApiBaseURL:       s.base.String(),
-		ArmoredPublicKey: s.key,
-		HTTPClient:       &http.Client{Transport: r},
-		Timeout:          noTimeout,
+	var h *handover
+	err := verifyTwice(func() error {
+		h = &handover{site: s, job: job}
+		return h.verify(ctx)
+	})
+	if err != nil {
+		return err
 	}
-	exact.SetLogger(log.New(h, "", 0))
-	_, err := exact.Install(ctx)
-	switch {
-	case errors.Is(r.err, errHandedOver):
-		return h.download(ctx)
-	case r.err != nil:
-		return r.err
+	sum, err := signedSum(h.last, h.filename)
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("cannot verify the release from %s: %w; if the site signs with another key, or the key has been renewed, name it with --releases-key", s, err)
+	return s.web.archive(ctx, h.zip, job, hasSum(sum))
 }
 
 var errHandedOver = errors.New("the zip is downloaded outside hc-install")
@@ -186,6 +175,34 @@ type handover struct {
 	zip      *url.URL
 }
 
+// verify has hc-install find the build and verify the signature on its checksums, and stops it at the request for
+// the zip. From there on hc-install would drop every error, a failed write included, stage the zip outside the
+// cache, and unpack it with no limit and no way to cancel.
+func (h *handover) verify(ctx context.Context) error {
+	r, product := &relay{serve: h.serve}, productName(h.job.provider)
+	exact := &releases.ExactVersion{
+		Product:          hcproduct.Product{Name: product, BinaryName: func() string { return product }},
+		Version:          h.job.version,
+		InstallDir:       h.job.dir,
+		ApiBaseURL:       h.site.base.String(),
+		ArmoredPublicKey: h.site.key,
+		HTTPClient:       &http.Client{Transport: r},
+		Timeout:          noTimeout,
+	}
+	exact.SetLogger(log.New(h, "", 0))
+	_, err := exact.Install(ctx)
+	switch {
+	case errors.Is(r.err, errHandedOver):
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case r.err != nil:
+		return r.err
+	}
+	return unverifiedf("its signature or checksums are not valid: %v; if %s signs with another key, "+
+		"or the key has been renewed, name it with --releases-key", err, h.site)
+}
+
 // Write reads hc-install's log, the only place where it confirms a signature.
 func (h *handover) Write(line []byte) (int, error) {
 	h.verified = h.verified || string(line) == "checksum signature is valid\n"
@@ -197,7 +214,7 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 		h.zip = u
 		return nil, errHandedOver
 	}
-	h.last, _, err = h.site.web.document(ctx, u, "")
+	h.last, err = h.site.web.releaseFile(ctx, u)
 	if err != nil || h.filename != "" {
 		return h.last, err
 	}
@@ -206,7 +223,8 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 		return nil, err
 	}
 	if v, err := version.NewVersion(release.Version); err != nil || !v.Equal(h.job.version) {
-		return nil, fmt.Errorf("%s describes the version %q instead; tell whoever runs the site", display(u), release.Version)
+		return nil, unverifiedf("%s describes the version %q instead; tell whoever runs the site",
+			display(u), release.Version)
 	}
 	build := release.build(h.site.platforms)
 	if build == nil {
@@ -217,12 +235,4 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 	build.OS, build.Arch = runtime.GOOS, runtime.GOARCH
 	release.Builds = []*siteBuild{build}
 	return json.Marshal(release)
-}
-
-func (h *handover) download(ctx context.Context) error {
-	sum, err := signedSum(h.last, h.filename)
-	if err != nil {
-		return err
-	}
-	return h.site.web.archive(ctx, h.zip, h.job, hasSum(sum))
 }

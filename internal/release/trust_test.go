@@ -31,7 +31,7 @@ func TestUntrustedReleaseIsNeverDownloaded(t *testing.T) {
 		want   string
 	}{
 		"site, bad signature":      {viaSite, ".sig", rt.Corrupt, "signature"},
-		"site, no signature":       {viaSite, ".sig", rt.Status(404), "404"},
+		"site, no signature":       {viaSite, ".sig", rt.Status(404), "is gone"},
 		"site, altered sums":       {viaSite, "SUMS", otherSum, "signature"},
 		"site, another version":    {viaSite, "1.0.0/index.json", replace("1.0.0", "2.0.0"), "2.0.0"},
 		"site, empty entry":        {viaSite, "sample/index.json", replace(`"versions":{`, `"versions":{"3.0.0":null,`), "empty entry"},
@@ -47,7 +47,8 @@ func TestUntrustedReleaseIsNeverDownloaded(t *testing.T) {
 			r.server.SetFault(rt.On(tc.suffix, rt.Always, tc.fault))
 			_, err := r.Install(t.Context(), r.provider, one)
 			wantError(t, err, tc.want)
-			if errors.Is(err, ErrNoBuild) || len(r.server.Downloads()) > 0 {
+			// A fault in the listing concerns every release, and the others just this one.
+			if errors.Is(err, ErrNoBuild) == (tc.suffix == "sample/index.json") || len(r.server.Downloads()) > 0 {
 				t.Errorf("downloads %v, error %v", r.server.Downloads(), err)
 			}
 			wantEmpty(t, r.cache)
@@ -61,7 +62,80 @@ func TestMirrorHashes(t *testing.T) {
 	_, err := r.Install(t.Context(), sample, one)
 	wantError(t, err, "checksum mismatch")
 	r.server.SetFault(rt.On(".json", rt.Always, replace("hashes", "x")))
-	install(t, r.Catalog, sample, one)
+	install(t, r.Catalog, sample, ver("2.0.0"))
+}
+
+func TestBadChecksumMakesOneReleaseUntestable(t *testing.T) {
+	eachRemote(t, func(t *testing.T, r remote) {
+		r.server.SetFault(rt.On(".zip", rt.Always, rt.Corrupt))
+		for range 2 {
+			_, err := r.Install(t.Context(), r.provider, one)
+			wantError(t, err, "checksum mismatch")
+			if n := r.server.Downloads()["sample 1.0.0"]; !errors.Is(err, ErrNoBuild) || n != 2 {
+				t.Errorf("%d downloads in all, and the error %v", n, err)
+			}
+		}
+		wantEmpty(t, r.cache)
+
+		r.server.SetFault(rt.On(".zip", 1, rt.Corrupt))
+		if b := install(t, r.Catalog, r.provider, ver("2.0.0")); !bytes.Equal(must(os.ReadFile(b.Path)), content) {
+			t.Error("the retry gave other bytes")
+		}
+	})
+}
+
+func TestDamagedSignatureIsFetchedAgain(t *testing.T) {
+	for _, via := range []func(*testing.T, rt.Config) remote{viaSite, viaRegistry} {
+		for _, suffix := range []string{".sig", "SUMS"} {
+			r := via(t, rt.Config{})
+			r.server.SetFault(rt.On(suffix, 1, rt.Corrupt))
+			if b := install(t, r.Catalog, r.provider, one); !bytes.Equal(must(os.ReadFile(b.Path)), content) {
+				t.Errorf("after a damaged %s, the retry gave other bytes", suffix)
+			}
+
+			// An outage says nothing about the release.
+			r.server.SetFault(rt.On(suffix, rt.Always, rt.Status(503)))
+			if _, err := r.Install(t.Context(), r.provider, ver("2.0.0")); err == nil || errors.Is(err, ErrNoBuild) {
+				t.Errorf("with no %s to be had, got %v", suffix, err)
+			}
+		}
+	}
+}
+
+func TestMirrorsExecutableMustBeNamedForItsVersion(t *testing.T) {
+	for _, tc := range []struct {
+		version, suffix string
+		runs            bool
+	}{
+		{"1.2.0", "_v1.2.0", true},
+		{"1.2.0", "_v1.2.0_x5.exe", true},
+		{"1.2.0", "_v1.2.0.exe", true},
+		{"1.2.0", "_1.2.0_linux_amd64", true},
+		{"1.2.0", "_v1.2.0+local", true},
+		{"1.2.0-RC1", "_v1.2.0-rc1_x5", true},
+		{"1.2.0", "", true},
+		{"1.2.0", "_v1", true},
+		{"1.2.0", "_v1.1.0", false},
+		{"1.2.0", "_1.20.0_x5.exe", false},
+		{"1.2.0", "_v1.2.0-rc1", false},
+		{"1.2.0-rc1", "_v1.2.0", false},
+	} {
+		file := "terraform-provider-sample" + tc.suffix
+		plain, packed := t.TempDir(), t.TempDir()
+		write(filepath.Join(plain, sample.String(), tc.version, NativePlatform, file), nil, 0o755)
+		zipName := "terraform-provider-sample_" + tc.version + "_" + NativePlatform + ".zip"
+		write(filepath.Join(packed, sample.String(), zipName), zipOf(file), 0o644)
+		for _, mirror := range []string{plain, packed} {
+			b, err := catalog(t, Options{Mirror: mirror}).Install(t.Context(), sample, ver(tc.version))
+			if err == nil {
+				b.Release()
+			}
+			refused := errors.Is(err, ErrNoBuild) && strings.Contains(err.Error(), `another version: "`+file)
+			if tc.runs && err != nil || !tc.runs && !refused {
+				t.Errorf("%s as %s: got %v", file, tc.version, err)
+			}
+		}
+	}
 }
 
 func TestKeys(t *testing.T) {
@@ -143,6 +217,7 @@ func TestHostileZips(t *testing.T) {
 		{"leads out", zipOf(binary, "../../../../escaped")},
 		{"leads out", zipOf(binary, `..\escaped`)},
 		{"leads out", zipOf(binary, filepath.Join(t.TempDir(), "escaped"))},
+		{"cannot be used", zipOf(binary, binary)},
 		{"a link", raw(fs.ModeSymlink, 4)},
 		{"limit of 4.0 GB", raw(0o700, maxUnpacked+1)},
 		{"not a valid zip", raw(0o700, 2)},
@@ -155,6 +230,9 @@ func TestHostileZips(t *testing.T) {
 		c := catalog(t, Options{Mirror: mirror})
 		_, err := c.Install(t.Context(), sample, one)
 		wantError(t, err, tc.want)
+		if !errors.Is(err, ErrNoBuild) {
+			t.Errorf("%v would end the search", err)
+		}
 		wantEmpty(t, c.cache)
 	}
 }

@@ -6,32 +6,30 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
 	svchost "github.com/hashicorp/terraform-svchost"
+
+	"github.com/tfbisect/tfbisect/internal/httpclient"
 )
 
 const (
 	maxState    = 1 << 30
 	maxDocument = 16 << 20
+
+	stateTimeout    = 10 * time.Minute
+	documentTimeout = time.Minute
 )
 
-var (
-	errNotFound = errors.New("not found")
-	// transport is replaced in tests, to trust their server's certificate.
-	transport = http.DefaultTransport
-)
+// web is set up by tests to trust their server's certificate.
+var web = httpclient.New()
 
 // hostedAPI reads from HCP Terraform or Terraform Enterprise. The CLI is not used
 // there, because it creates a workspace that is missing.
 type hostedAPI struct {
 	host, token string
-	client      *retryablehttp.Client
 }
 
 func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
@@ -64,16 +62,16 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 		}
 	}
 	err = api.getJSON(ctx, base.JoinPath("organizations", url.PathEscape(org), "workspaces", url.PathEscape(name)), &doc)
-	if errors.Is(err, errNotFound) {
+	if isNotFound(err) {
 		return nil, fmt.Errorf("%s has no workspace %q in organization %q that your token can see; check --workspace, or run `terraform login %s`", api.host, name, org, api.host)
 	} else if err != nil {
 		return nil, err
 	}
 	err = api.getJSON(ctx, base.JoinPath("workspaces", url.PathEscape(doc.Data.ID), "current-state-version"), &doc)
 	switch { // the API also answers 404 for what a token may not read
-	case errors.Is(err, errNotFound) && doc.Data.Attributes.Resources == 0:
+	case isNotFound(err) && doc.Data.Attributes.Resources == 0:
 		return nil, nil
-	case errors.Is(err, errNotFound), err == nil && doc.Data.Attributes.Download == "":
+	case isNotFound(err), err == nil && doc.Data.Attributes.Download == "":
 		return nil, fmt.Errorf("your token may not download the state of workspace %q; ask for permission to read state versions", name)
 	case err != nil:
 		return nil, err
@@ -82,7 +80,7 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s gave no valid address for the state; %s", api.host, useCopy)
 	}
-	return api.get(ctx, download, maxState)
+	return api.get(ctx, download, maxState, stateTimeout)
 }
 
 // hostedWorkspace turns the local workspace's name into the service's.
@@ -115,11 +113,7 @@ func newHostedAPI(name, token string, lookup func(string) (string, error)) (*hos
 	if token == "" {
 		return nil, fmt.Errorf("there is no token for %s; run `terraform login %s`, or %s", host, host, useCopy)
 	}
-	client := retryablehttp.NewClient()
-	client.HTTPClient = &http.Client{Transport: transport, Timeout: 10 * time.Minute}
-	client.Logger, client.RetryMax = nil, 3
-	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
-	return &hostedAPI{host.String(), token, client}, nil
+	return &hostedAPI{host.String(), token}, nil
 }
 
 func (a *hostedAPI) discover(ctx context.Context) (*url.URL, error) {
@@ -127,7 +121,7 @@ func (a *hostedAPI) discover(ctx context.Context) (*url.URL, error) {
 	var services struct {
 		API string `json:"tfe.v2"`
 	}
-	if err := a.getJSON(ctx, at, &services); err != nil && !errors.Is(err, errNotFound) {
+	if err := a.getJSON(ctx, at, &services); err != nil && !isNotFound(err) {
 		return nil, err
 	}
 	base, err := at.Parse(services.API)
@@ -139,9 +133,7 @@ func (a *hostedAPI) discover(ctx context.Context) (*url.URL, error) {
 }
 
 func (a *hostedAPI) getJSON(ctx context.Context, at *url.URL, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	body, err := a.get(ctx, at, maxDocument)
+	body, err := a.get(ctx, at, maxDocument, documentTimeout)
 	if err != nil {
 		return err
 	}
@@ -151,40 +143,23 @@ func (a *hostedAPI) getJSON(ctx context.Context, at *url.URL, into any) error {
 	return nil
 }
 
-// get keeps the address out of its errors, since a download's address is itself a credential.
-func (a *hostedAPI) get(ctx context.Context, at *url.URL, limit int64) ([]byte, error) {
-	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, at.String(), nil)
-	if err != nil {
-		return nil, err
-	}
+// get names only the host in its errors, since a download's address is itself a credential.
+func (a *hostedAPI) get(ctx context.Context, at *url.URL, limit int64, timeout time.Duration) ([]byte, error) {
+	request := httpclient.Request{URL: at, Limit: limit, Timeout: timeout}
 	if at.Scheme == "https" && at.Host == a.host {
-		req.Header.Set("Authorization", "Bearer "+a.token)
+		request.Token = a.token
 	}
-	resp, err := a.client.Do(req)
-	if err != nil {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		return nil, fmt.Errorf("cannot reach %s (%w); check the network, or %s", at.Host, err, useCopy)
+	body, _, err := web.Bytes(ctx, request)
+	failed, ok := errors.AsType[*httpclient.Error](err)
+	switch {
+	case !ok:
+		return body, err
+	case failed.Cause == httpclient.Denied && request.Token != "":
+		return nil, fmt.Errorf("%s refused the token (%w); run `terraform login %s`", at.Host, err, a.host)
+	case failed.Cause == httpclient.TooLarge:
+		return nil, fmt.Errorf("cannot read the answer from %s: %w; pass a smaller state with --state", at.Host, err)
 	}
-	defer func() { _ = resp.Body.Close() }()
-	switch resp.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotFound:
-		return nil, fmt.Errorf("%s answered: %w", at.Host, errNotFound)
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, fmt.Errorf("%s refused the token (%s); run `terraform login %s`", at.Host, resp.Status, a.host)
-	default:
-		return nil, fmt.Errorf("%s answered %s; try again later, or %s", at.Host, resp.Status, useCopy)
-	}
-	var body []byte
-	if resp.ContentLength <= limit {
-		if body, err = io.ReadAll(io.LimitReader(resp.Body, limit+1)); err != nil {
-			return nil, fmt.Errorf("the download from %s broke off (%w); try again", at.Host, err)
-		}
-	}
-	if max(resp.ContentLength, int64(len(body))) > limit {
-		return nil, fmt.Errorf("the answer from %s is over the limit of %d MB; pass a smaller state with --state", at.Host, limit>>20)
-	}
-	return body, nil
+	return nil, fmt.Errorf("cannot read from %s: %w; %s, or %s", at.Host, err, failed.Advice(), useCopy)
 }
+
+func isNotFound(err error) bool { return httpclient.CauseOf(err) == httpclient.NotFound }

@@ -33,8 +33,9 @@ func TestHosted(t *testing.T) {
 		_, _ = fmt.Fprint(w, body)
 	})
 	api.StartTLS()
-	transport = api.Client().Transport
-	t.Cleanup(func() { transport = http.DefaultTransport })
+	usual := web.Transport
+	web.Transport = api.Client().Transport.(*http.Transport)
+	t.Cleanup(func() { web.Transport = usual })
 	host := strings.TrimPrefix(api.URL, "https://")
 	t.Setenv("TF_CLOUD_HOSTNAME", host)
 	t.Setenv("TF_CLOUD_ORGANIZATION", "org")

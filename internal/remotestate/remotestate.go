@@ -16,6 +16,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/hashicorp/terraform-exec/tfexec"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -92,7 +93,7 @@ func pullWithCLI(ctx context.Context, req Request, s settings, singleBlock bool)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }() // the settings may hold secrets
+	defer func() { err = errors.Join(err, robustio.RemoveAll(dir)) }() // the settings may hold secrets
 	dataDir, err := filepath.Abs(filepath.Join(dir, ".terraform"))
 	if err != nil {
 		return nil, err

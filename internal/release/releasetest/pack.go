@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -33,7 +34,8 @@ type release struct {
 	product, version string
 	label            string // in Downloads
 	executable       string // its name in the zip
-	os, protocol     string
+	os, arch         string
+	protocol         string
 	blob             *blob
 	digest           func() (sum string, size int64)
 }
@@ -55,7 +57,7 @@ func (s *Server) pack() error {
 				}
 				blobs[path] = b
 			}
-			rel := newRelease(p, v, blobs[path])
+			rel := newRelease(p, v, s.config.Platform, blobs[path])
 			if s.releases[rel.product] == nil {
 				s.releases[rel.product] = map[string]*release{}
 			}
@@ -65,11 +67,12 @@ func (s *Server) pack() error {
 	return nil
 }
 
-func newRelease(p Product, version string, b *blob) *release {
+func newRelease(p Product, version, platform string, b *blob) *release {
 	r := &release{
 		product: "terraform", executable: "terraform", version: version, label: cmp.Or(p.Type, "terraform") + " " + version,
-		os: runtime.GOOS, protocol: "5.0", blob: b,
+		protocol: "5.0", blob: b,
 	}
+	r.os, r.arch, _ = strings.Cut(cmp.Or(platform, runtime.GOOS+"_"+runtime.GOARCH), "_")
 	if p.Type != "" {
 		r.product = providerPrefix + p.Type
 		r.executable = r.product + "_v" + version
@@ -160,7 +163,7 @@ func (r *release) sumsName() string        { return r.product + "_" + r.version 
 func (r *release) sums() []byte            { return []byte(r.sum() + "  " + r.zipName() + "\n") }
 
 func (r *release) zipName() string {
-	return fmt.Sprintf("%s_%s_%s_%s.zip", r.product, r.version, r.os, runtime.GOARCH)
+	return fmt.Sprintf("%s_%s_%s_%s.zip", r.product, r.version, r.os, r.arch)
 }
 
 func (r *release) sum() string {

@@ -2,7 +2,6 @@ package releasetest
 
 import (
 	"net/http"
-	"runtime"
 	"strings"
 )
 
@@ -27,7 +26,7 @@ func (s *Server) siteRelease(rel *release) object {
 	return object{
 		"name": rel.product, "version": rel.version,
 		"shasums": rel.sumsName(), "shasums_signature": rel.sumsName() + ".sig",
-		"builds": []object{{"os": rel.os, "arch": runtime.GOARCH, "filename": rel.zipName(), "url": s.URL + rel.path(rel.zipName())}},
+		"builds": []object{{"os": rel.os, "arch": rel.arch, "filename": rel.zipName(), "url": s.URL + rel.path(rel.zipName())}},
 	}
 }
 
@@ -41,18 +40,18 @@ func Registry(config Config) (*Server, error) {
 			var versions []object
 			for v, rel := range releases {
 				versions = append(versions, object{
-					"version": v, "protocols": []string{rel.protocol}, "platforms": []object{{"os": rel.os, "arch": runtime.GOARCH}},
+					"version": v, "protocols": []string{rel.protocol}, "platforms": []object{{"os": rel.os, "arch": rel.arch}},
 				})
 			}
 			return object{"versions": versions}
 		}))
 		mux.Handle("GET /v1/providers/{namespace}/{type}/{version}/download/{os}/{arch}", s.api(func(r *http.Request, releases map[string]*release) object {
 			rel := releases[r.PathValue("version")]
-			if rel == nil || r.PathValue("os") != rel.os || r.PathValue("arch") != runtime.GOARCH {
+			if rel == nil || r.PathValue("os") != rel.os || r.PathValue("arch") != rel.arch {
 				return nil
 			}
 			return object{
-				"protocols": []string{rel.protocol}, "os": rel.os, "arch": runtime.GOARCH,
+				"protocols": []string{rel.protocol}, "os": rel.os, "arch": rel.arch,
 				"filename": rel.zipName(), "download_url": rel.path(rel.zipName()), "shasum": rel.sum(),
 				"shasums_url": rel.path(rel.sumsName()), "shasums_signature_url": rel.path(rel.sumsName() + ".sig"),
 				"signing_keys": object{"gpg_public_keys": []object{{"key_id": s.signer.PrimaryKey.KeyIdString(), "ascii_armor": s.key}}},
@@ -76,7 +75,7 @@ func NetworkMirror(config Config) (*Server, error) {
 			if rel == nil {
 				return nil
 			}
-			return object{"archives": object{rel.os + "_" + runtime.GOARCH: object{"url": rel.path(rel.zipName()), "hashes": []string{rel.h1()}}}}
+			return object{"archives": object{rel.os + "_" + rel.arch: object{"url": rel.path(rel.zipName()), "hashes": []string{rel.h1()}}}}
 		}))
 	})
 }

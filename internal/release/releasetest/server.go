@@ -34,6 +34,7 @@ type Product struct {
 type Config struct {
 	Products   []Product
 	Token      string // if set, a registry or mirror demands it, except for downloads
+	Platform   string // of the builds, such as darwin_amd64; empty for this machine's
 	Rate       int64  // bytes per second for each zip; 0 for no limit
 	PlainHTTP  bool   // serve a mirror without TLS
 	ExpiredKey bool   // sign with a key that has since expired
