@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # apidiff needs the released commit
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
