@@ -59,13 +59,15 @@ func TestZipsBehindANetrcLogin(t *testing.T) {
 	l := newLab(t, demo(t))
 	server := l.serve(releasetest.NetworkMirror, releasetest.Config{})
 	l.source = []string{"--mirror", server.URL}
-	server.SetFault(releasetest.On(".zip", releasetest.Always, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if user, password, _ := r.BasicAuth(); user != "me" || password != "hunter2" {
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	}))
+	server.SetFault(
+		releasetest.On(".zip", releasetest.Always, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if user, password, _ := r.BasicAuth(); user != "me" || password != "hunter2" {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			next.ServeHTTP(w, r)
+		}),
+	)
 	l.run().exits(1).says("401", "netrc")
 	l.write(files{"../.netrc": "machine " + server.Host + " login me password hunter2\n"})
 	l.finds(demoAnswer)

@@ -19,9 +19,12 @@ func (u unanswered) Error() string { return string(u) }
 // Boundary finds the commit between two releases at which the failure starts or
 // stops. Exactly one of them must be bad. Without a commit, the note says why;
 // with one, it is empty or says how far the answer can be trusted.
-func (r *Repo) Boundary(ctx context.Context, older, newer End, probe Probe) (found *report.Commit, note string, err error) {
+func (r *Repo) Boundary(
+	ctx context.Context, older, newer End, probe Probe,
+) (found *report.Commit, note string, err error) {
 	if (older.Verdict == bisect.Bad) == (newer.Verdict == bisect.Bad) {
-		return nil, "", fmt.Errorf("no boundary lies between %s (%s) and %s (%s)", older.Version, older.Verdict, newer.Version, newer.Verdict)
+		return nil, "", fmt.Errorf("no boundary lies between %s (%s) and %s (%s)", older.Version, older.Verdict,
+			newer.Version, newer.Verdict)
 	}
 	s := r.newSearch(older.Verdict, newer.Verdict, probe)
 	return s.conclude(s.betweenReleases(ctx, older, newer))
@@ -29,7 +32,9 @@ func (r *Repo) Boundary(ctx context.Context, older, newer End, probe Probe) (fou
 
 // Unreleased looks on the default branch for the commit that fixes the failure
 // of the release lastBad. The note is as for Boundary.
-func (r *Repo) Unreleased(ctx context.Context, lastBad string, probe Probe) (found *report.Commit, note string, err error) {
+func (r *Repo) Unreleased(
+	ctx context.Context, lastBad string, probe Probe,
+) (found *report.Commit, note string, err error) {
 	s := r.newSearch(bisect.Bad, bisect.Good, probe)
 	return s.conclude(s.afterRelease(ctx, lastBad))
 }
@@ -84,14 +89,16 @@ func (s *search) afterRelease(ctx context.Context, lastBad string) (*report.Comm
 	if verdict, err := s.verdict(ctx, tip); err != nil {
 		return nil, err
 	} else if verdict != bisect.Good {
-		return nil, unanswered(fmt.Sprintf("No fix was found on %s: its newest commit, %s, %s.", branch, short(tip), s.behaviour(tip)))
+		return nil, unanswered(fmt.Sprintf("No fix was found on %s: its newest commit, %s, %s.",
+			branch, short(tip), s.behaviour(tip)))
 	}
 	found, err := s.fromFork(ctx, tag, from, branch, tip)
 	if err != nil {
 		return nil, err
 	}
 	found.Branch = branch
-	tagged, err := s.git(ctx, "for-each-ref", "--count=1", "--sort=version:refname", "--format=%(refname:lstrip=2)", "--contains", found.Hash, "refs/tags")
+	tagged, err := s.git(ctx, "for-each-ref", "--count=1", "--sort=version:refname", "--format=%(refname:lstrip=2)",
+		"--contains", found.Hash, "refs/tags")
 	if tagged != "" {
 		s.notef("Tag %s contains commit %s, but was not among the releases searched.", tagged, short(found.Hash))
 	}
@@ -104,10 +111,12 @@ func (s *search) checkTag(ctx context.Context, tag, hash string, released bisect
 	case err != nil || verdict == released:
 		return err
 	case verdict == "":
-		return unanswered(fmt.Sprintf("Tag %s %s, so no commit was looked for; --build sets the command that builds it.", tag, s.behaviour(hash)))
+		return unanswered(fmt.Sprintf("Tag %s %s, so no commit was looked for; "+
+			"--build sets the command that builds it.", tag, s.behaviour(hash)))
 	}
 	return unanswered(fmt.Sprintf(
-		"A build of tag %s %s, but the release %s, so no commit was looked for; if releases are built another way, give that command with --build.",
+		"A build of tag %s %s, but the release %s, so no commit was looked for; "+
+			"if releases are built another way, give that command with --build.",
 		tag, behaviours[verdict], behaviours[released]))
 }
 
@@ -120,13 +129,15 @@ func (s *search) fromFork(ctx context.Context, fromName, from, toName, to string
 	}
 	if base == "" {
 		return nil, unanswered(fmt.Sprintf(
-			"%s and %s share no history in this repository; if it is a shallow clone, run git fetch --unshallow in it.", fromName, toName))
+			"%s and %s share no history in this repository; if it is a shallow clone, run git fetch --unshallow in it.",
+			fromName, toName))
 	}
 	if side, err := s.side(ctx, base); err != nil {
 		return nil, err
 	} else if side != before {
 		return nil, unanswered(fmt.Sprintf(
-			"No commit is named because %s does not descend from %s, as happens with backports, and the last commit they share, %s, %s, unlike %s.",
+			"No commit is named because %s does not descend from %s, as happens with backports, "+
+				"and the last commit they share, %s, %s, unlike %s.",
 			toName, fromName, short(base), s.behaviour(base), fromName))
 	}
 	line, err := s.line(ctx, base, to)

@@ -102,7 +102,8 @@ func (r *Repo) buildCommand(ctx context.Context, output string) (*exec.Cmd, erro
 		// Providers are released without cgo. Without -buildmode, a library at the
 		// top of the repository would build into an archive.
 		env["CGO_ENABLED"], env["GOOS"], env["GOARCH"] = "0", runtime.GOOS, runtime.GOARCH
-		return command(ctx, r.tree, "go", env, "build", "-buildmode=exe", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output, ".")
+		return command(ctx, r.tree, "go", env, "build", "-buildmode=exe", "-trimpath", "-buildvcs=false",
+			"-ldflags=-s -w", "-o", output, ".")
 	case runtime.GOOS == "windows":
 		// Quotes do not survive as an argument to cmd.
 		script := filepath.Join(r.dir, "build.cmd")
@@ -134,7 +135,8 @@ func (r *Repo) findBuilt(ctx context.Context, bin string) (string, error) {
 	}
 	if len(found) != 1 {
 		return "", &buildError{fmt.Sprintf(
-			"the command left %d files named %s, not one; have it write the binary to $TFBISECT_OUTPUT", len(found), r.binaryName())}
+			"the command left %d files named %s, not one; have it write the binary to $TFBISECT_OUTPUT",
+			len(found), r.binaryName())}
 	}
 	return found[0], nil
 }

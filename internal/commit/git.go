@@ -41,7 +41,8 @@ func command(ctx context.Context, dir, program string, extra map[string]string, 
 	}
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); name != "" && !slices.Contains(repositoryVariables, strings.ToUpper(name)) {
+		name, value, _ := strings.Cut(entry, "=")
+		if name != "" && !slices.Contains(repositoryVariables, strings.ToUpper(name)) {
 			env[name] = value
 		}
 	}

@@ -55,7 +55,8 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 		return nil, errors.New("--repo needs git on PATH; install it and run again")
 	}
 	if _, err := exec.LookPath("go"); err != nil && opts.BuildCommand == "" {
-		return nil, errors.New("--repo needs Go on PATH to build the provider; install it, or give a command with --build")
+		return nil, errors.New("--repo needs Go on PATH to build the provider; " +
+			"install it, or give a command with --build")
 	}
 	if opts.Progress == nil {
 		opts.Progress = func(string) {}
@@ -68,7 +69,8 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 		}
 		r.checkout = source
 	} else if parseRemote(source) == nil {
-		return nil, fmt.Errorf("--repo %q is neither a folder nor a URL; give the provider's git repository", withoutCredentials(source, source))
+		return nil, fmt.Errorf("--repo %q is neither a folder nor a URL; give the provider's git repository",
+			withoutCredentials(source, source))
 	}
 	scratch, err := filepath.Abs(opts.Scratch)
 	if err != nil {
@@ -89,7 +91,9 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 			return nil, ctx.Err()
 		}
 		return nil, errors.New(withoutCredentials(fmt.Sprintf(
-			"cannot clone %s: %v; check that git can clone it without asking for a password, or give --repo the top folder of a local clone",
+			"cannot clone %s: %v; "+
+				"check that git can clone it without asking for a password, "+
+				"or give --repo the top folder of a local clone",
 			source, err), source))
 	}
 	if r.checkout != "" {
@@ -108,7 +112,8 @@ func (r *Repo) clone(ctx context.Context, source string) error {
 		kind = "--mirror"
 	}
 	// Hard links would let a build that writes into .git damage the user's objects.
-	_, err := git(ctx, r.dir, "clone", "--quiet", kind, "--no-hardlinks", "--template=", "--", source, filepath.Join(r.tree, ".git"))
+	_, err := git(ctx, r.dir, "clone", "--quiet", kind, "--no-hardlinks", "--template=", "--", source,
+		filepath.Join(r.tree, ".git"))
 	if err != nil {
 		return err
 	}

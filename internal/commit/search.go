@@ -74,7 +74,8 @@ func (s *search) along(ctx context.Context, line []step) (*report.Commit, error)
 	}
 	if len(line) == 1 {
 		return nil, unanswered(fmt.Sprintf(
-			"Commits %s and %s behave differently although no code changes between them; if the failure comes and goes, use --repeat.", short(first), short(last)))
+			"Commits %s and %s behave differently although no code changes between them; "+
+				"if the failure comes and goes, use --repeat.", short(first), short(last)))
 	}
 	suspects, err := s.narrow(ctx, line)
 	if err != nil {
@@ -96,7 +97,8 @@ func (s *search) along(ctx context.Context, line []step) (*report.Commit, error)
 		found.Candidates = commits[:len(commits)-1]
 	}
 	if len(found.Candidates) > maxGap {
-		s.notef("Of the %d commits before %s, only some were tried, and none of those could be tested.", len(found.Candidates), short(found.Hash))
+		s.notef("Of the %d commits before %s, only some were tried, and none of those could be tested.",
+			len(found.Candidates), short(found.Hash))
 	}
 	return &found, nil
 }
@@ -153,7 +155,9 @@ func (s *search) inside(ctx context.Context, merge step, certain bool) (*report.
 		}
 		if baseSide != before {
 			if certain {
-				s.notef("Merge %s cannot be narrowed down, because its branch starts from code that behaves otherwise than the commit before the merge.", short(merge.hash))
+				s.notef("Merge %s cannot be narrowed down, "+
+					"because its branch starts from code that behaves otherwise than the commit before the merge.",
+					short(merge.hash))
 			}
 			continue
 		}

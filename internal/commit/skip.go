@@ -56,7 +56,8 @@ func inert(file string, embedders []string) bool {
 func (r *Repo) embedders(ctx context.Context, line []step) ([]string, error) {
 	sources := []string{"--", "*.go", ":!*_test.go"}
 	first := line[0].hash
-	out, err := r.query(ctx, append([]string{"grep", "--no-color", "--text", "-z", "-l", "-F", embedDirective, first}, sources...)...)
+	grep := []string{"grep", "--no-color", "--text", "-z", "-l", "-F", embedDirective, first}
+	out, err := r.query(ctx, append(grep, sources...)...)
 	if err != nil {
 		return nil, err
 	}

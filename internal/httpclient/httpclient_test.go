@@ -77,7 +77,8 @@ func TestFaults(t *testing.T) {
 			}))
 			_, _, err := c.Bytes(t.Context(), r)
 			failed, ok := errors.AsType[*Error](err)
-			if !ok || failed.Cause != tc.cause || failed.Attempts != tc.attempts || strings.Contains(err.Error(), "secret") {
+			if !ok || failed.Cause != tc.cause || failed.Attempts != tc.attempts ||
+				strings.Contains(err.Error(), "secret") {
 				t.Fatalf("got %#v", err)
 			}
 
@@ -154,7 +155,8 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 	} {
 		c, r := clientFor(t, s)
 		r.URL.RawQuery, r.URL.User, r.Token, r.Limit = "to="+tc.to, tc.user, tc.token, 1000
-		if body, final, err := c.Bytes(t.Context(), r); err != nil || string(body) != tc.want || final.String() != tc.to {
+		body, final, err := c.Bytes(t.Context(), r)
+		if err != nil || string(body) != tc.want || final.String() != tc.to {
 			t.Errorf("%+v: got %q from %s, and %v", tc, body, final, err)
 		}
 	}

@@ -20,7 +20,11 @@ func Compare(a, b *version.Version) int {
 	}
 	return cmp.Or(
 		slices.Compare(a.Segments64(), b.Segments64()),
-		slices.CompareFunc(wordOrNumber.FindAllString(strings.ToLower(x), -1), wordOrNumber.FindAllString(strings.ToLower(y), -1), compareParts),
+		slices.CompareFunc(
+			wordOrNumber.FindAllString(strings.ToLower(x), -1),
+			wordOrNumber.FindAllString(strings.ToLower(y), -1),
+			compareParts,
+		),
 		strings.Compare(x, y),
 	)
 }

@@ -21,7 +21,8 @@ type fetcher struct{ *httpclient.Client }
 
 // document fetches a small file. It also returns the URL that redirects led to.
 func (f *fetcher) document(ctx context.Context, u *url.URL, token string) ([]byte, *url.URL, error) {
-	data, final, err := f.Bytes(ctx, httpclient.Request{URL: u, Token: token, Limit: maxDocument, Timeout: documentTimeout})
+	request := httpclient.Request{URL: u, Token: token, Limit: maxDocument, Timeout: documentTimeout}
+	data, final, err := f.Bytes(ctx, request)
 	return data, final, withAdvice(err, u)
 }
 
@@ -75,7 +76,8 @@ func getJSON[T any](ctx context.Context, f *fetcher, u *url.URL, token string) (
 
 func decode[T any](data []byte, from *url.URL) (value T, err error) {
 	if err := json.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("%s is not the JSON expected (%w); check the address, and any proxy in between", display(from), err)
+		return value, fmt.Errorf("%s is not the JSON expected (%w); check the address, and any proxy in between",
+			display(from), err)
 	}
 	return value, nil
 }
@@ -84,7 +86,8 @@ func decode[T any](data []byte, from *url.URL) (value T, err error) {
 func resolve(base *url.URL, ref string) (*url.URL, error) {
 	u, err := base.Parse(ref)
 	if err != nil || ref == "" || !isWeb(u) {
-		return nil, fmt.Errorf("%s lacks a link or gives one that is not http or https; tell whoever runs the source", display(base))
+		return nil, fmt.Errorf("%s lacks a link or gives one that is not http or https; tell whoever runs the source",
+			display(base))
 	}
 	return u, nil
 }

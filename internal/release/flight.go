@@ -17,7 +17,9 @@ type flight struct {
 
 // share returns the cache entry for key. Concurrent callers share one run of
 // fill, which is cancelled only when the last of them gives up.
-func (c *Catalog) share(ctx context.Context, key cache.Key, fill func(context.Context, string) error) (*cache.Entry, error) {
+func (c *Catalog) share(
+	ctx context.Context, key cache.Key, fill func(context.Context, string) error,
+) (*cache.Entry, error) {
 	build := func(ctx context.Context) (*cache.Entry, error) {
 		return c.cache.Build(ctx, key, func(dir string) error { return fill(ctx, dir) })
 	}

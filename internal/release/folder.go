@@ -68,7 +68,8 @@ func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
 // readPackage interprets one entry of a provider's folder, which may be a zip or a version's folder.
 func readPackage(dir, entry string, p tfaddr.Provider, platform string) (localPackage, bool) {
 	text, path := entry, filepath.Join(dir, entry, platform)
-	if rest, ok := strings.CutPrefix(strings.ToLower(entry), productName(p)+"_"); ok && strings.HasSuffix(rest, ".zip") {
+	rest, ok := strings.CutPrefix(strings.ToLower(entry), productName(p)+"_")
+	if ok && strings.HasSuffix(rest, ".zip") {
 		text, _, _ = strings.Cut(entry[len(productName(p))+1:], "_")
 		if path = filepath.Join(dir, entry); !strings.HasSuffix(rest, "_"+platform+".zip") {
 			path = ""
@@ -155,6 +156,7 @@ func (f *folder) fetch(ctx context.Context, job job) error {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		return copyOut(ctx, filepath.Join(job.dir, name), info.Mode(), func() (io.ReadCloser, error) { return os.Open(path) })
+		return copyOut(ctx, filepath.Join(job.dir, name), info.Mode(),
+			func() (io.ReadCloser, error) { return os.Open(path) })
 	})
 }

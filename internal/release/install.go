@@ -85,7 +85,8 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 	if err != nil {
 		return offer{}, err
 	}
-	i, found := slices.BinarySearchFunc(offers, v, func(o offer, v *version.Version) int { return Compare(o.Version, v) })
+	i, found := slices.BinarySearchFunc(offers, v,
+		func(o offer, v *version.Version) int { return Compare(o.Version, v) })
 	if !found {
 		return offer{}, noBuild(fmt.Sprintf("%s has no release %s; those on offer run from %s to %s",
 			name(p), v, offers[0].Version, offers[len(offers)-1].Version))

@@ -32,7 +32,8 @@ func newNetworkMirror(web *fetcher, runnable platforms, cli *cliconfig.Config, a
 		return nil, errors.New("a network mirror's address must be a URL that begins with https://")
 	}
 	if host := base.Hostname(); base.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, fmt.Errorf("the mirror %s must use https: a mirror's builds are not signed, so plain http is safe only on this machine", display(base))
+		return nil, fmt.Errorf("the mirror %s must use https: a mirror's builds are not signed, "+
+			"so plain http is safe only on this machine", display(base))
 	}
 	base.Path, base.RawPath = strings.TrimRight(base.Path, "/")+"/", ""
 	return &networkMirror{web: web, platforms: runnable, cli: cli, base: base}, nil
@@ -42,7 +43,9 @@ func (m *networkMirror) String() string { return "the mirror " + display(m.base)
 
 func (m *networkMirror) origin(tfaddr.Provider, *version.Version) string { return m.String() }
 
-func (m *networkMirror) endpoint(ctx context.Context, p tfaddr.Provider, file string) (_ *url.URL, token string, err error) {
+func (m *networkMirror) endpoint(
+	ctx context.Context, p tfaddr.Provider, file string,
+) (_ *url.URL, token string, err error) {
 	// Credentials are filed under host names, and an IPv6 address is none.
 	if !strings.HasPrefix(m.base.Host, "[") {
 		token, err = lookUpToken(ctx, &m.token, m.cli, m.base.Host)

@@ -41,7 +41,8 @@ func TestAppleSiliconPrefersItsOwnBuild(t *testing.T) {
 	mirror := t.TempDir()
 	dir := filepath.Join(mirror, sample.String())
 	for _, build := range []string{"1.0.0_darwin_amd64", "2.0.0_darwin_amd64", "2.0.0_darwin_arm64", "3.0.0_linux_amd64"} {
-		write(filepath.Join(dir, "terraform-provider-sample_"+build+".zip"), zipOf("terraform-provider-sample_"+build), 0o644)
+		write(filepath.Join(dir, "terraform-provider-sample_"+build+".zip"),
+			zipOf("terraform-provider-sample_"+build), 0o644)
 	}
 	c := catalog(t, Options{Mirror: mirror, Platform: "darwin_arm64"})
 	if got := listing(t, c, sample); got != "1.0.0 2.0.0 3.0.0!" {
@@ -65,7 +66,8 @@ func TestBuildCachedByTheFirstReleaseIsUsed(t *testing.T) {
 	c := catalog(t, Options{Platform: "linux_amd64"})
 	entry := filepath.Join(c.cache.Dir(), "builds", "sample_1.0.0_1d1c59171200309e01d9e5c0")
 	path := write(filepath.Join(entry, "files", "terraform-provider-sample_v1.0.0"), []byte("build"), 0o700)
-	write(filepath.Join(entry, "manifest.json"), []byte(`{"name":"registry.terraform.io/hashicorp/sample","version":"1.0.0",
+	write(filepath.Join(entry, "manifest.json"),
+		[]byte(`{"name":"registry.terraform.io/hashicorp/sample","version":"1.0.0",
 		"files":[{"path":"terraform-provider-sample_v1.0.0","size":5,"executable":false,"modified":1,
 		"crc32":3181441755}]}`), 0o600)
 	if !c.Ready(sample, one) {

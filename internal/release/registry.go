@@ -96,7 +96,8 @@ func (r *registry) discover(ctx context.Context, token string) (*url.URL, error)
 		return nil, err
 	}
 	if services.Providers == "" {
-		return nil, fmt.Errorf("%s is not a provider registry; check the provider's source address, or name a source with --mirror", r.host.ForDisplay())
+		return nil, fmt.Errorf("%s is not a provider registry; "+
+			"check the provider's source address, or name a source with --mirror", r.host.ForDisplay())
 	}
 	return resolve(base, services.Providers)
 }
@@ -197,7 +198,8 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 			"tell whoever publishes it", r, pkg.Filename)
 	}
 	if len(pkg.SigningKeys.Keys) == 0 {
-		if r.cli.Tofu && r.host == cliconfig.OpenTofuRegistry && os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true" {
+		if r.cli.Tofu && r.host == cliconfig.OpenTofuRegistry &&
+			os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true" {
 			return nil
 		}
 		return unverifiedf("%s gives no key to check the signature with; "+

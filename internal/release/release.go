@@ -175,7 +175,8 @@ func (c *Catalog) offers(ctx context.Context, p tfaddr.Provider) ([]offer, error
 		}
 		offers := append(usable, unusable...)
 		if len(offers) == 0 {
-			return nil, fmt.Errorf("%w of %s in %s; check the address and your access to it, or name a source that has it with --mirror or --releases-url",
+			return nil, fmt.Errorf("%w of %s in %s; "+
+				"check the address and your access to it, or name a source that has it with --mirror or --releases-url",
 				ErrUnknown, name(p), strings.Join(asked, " or "))
 		}
 		slices.SortStableFunc(offers, func(a, b offer) int { return Compare(a.Version, b.Version) })

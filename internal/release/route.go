@@ -70,11 +70,13 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 			}
 			sources = append(sources, mirror)
 		default:
-			return nil, fmt.Errorf("your CLI configuration installs %s by %s, which tfbisect cannot read; name a folder or network mirror with --mirror", p, m.Kind)
+			return nil, fmt.Errorf("your CLI configuration installs %s by %s, which tfbisect cannot read; "+
+				"name a folder or network mirror with --mirror", p, m.Kind)
 		}
 	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("no method in your CLI configuration's provider_installation block covers %s; add one, or name a source with --mirror", p)
+		return nil, fmt.Errorf("no method in your CLI configuration's provider_installation block covers %s; "+
+			"add one, or name a source with --mirror", p)
 	}
 	return sources, nil
 }
@@ -100,7 +102,8 @@ func (c *Catalog) implied(p tfaddr.Provider) []source {
 
 func (c *Catalog) direct(p tfaddr.Provider) []source {
 	r := &registry{web: c.web, platforms: c.platforms, cli: c.opts.CLI, host: p.Hostname}
-	if p.Hostname == tfaddr.DefaultProviderRegistryHost && p.Namespace == "hashicorp" && c.opts.CLI.Services(p.Hostname) == nil {
+	if p.Hostname == tfaddr.DefaultProviderRegistryHost && p.Namespace == "hashicorp" &&
+		c.opts.CLI.Services(p.Hostname) == nil {
 		r.backsUpSite = true
 		return []source{c.site, r}
 	}

@@ -53,7 +53,8 @@ func newSite(web *fetcher, runnable platforms, address, keyFile string) (*site, 
 		_, err = openpgp.ReadArmoredKeyRing(bytes.NewReader(key))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the key in %s: %w; --releases-key takes a public key as `gpg --armor --export` writes it", keyFile, err)
+		return nil, fmt.Errorf("cannot read the key in %s: %w; "+
+			"--releases-key takes a public key as `gpg --armor --export` writes it", keyFile, err)
 	}
 	s.key = string(key)
 	return s, nil

@@ -69,5 +69,6 @@ func checkName(path string, p tfaddr.Provider, v *version.Version) error {
 	if err != nil || named.Core().Equal(v.Core()) && strings.EqualFold(named.Prerelease(), v.Prerelease()) {
 		return nil
 	}
-	return noBuild(fmt.Sprintf("the mirror's executable for %s is named for another version: %q; correct the mirror", v, file))
+	return noBuild(fmt.Sprintf("the mirror's executable for %s is named for another version: %q; correct the mirror",
+		v, file))
 }

@@ -38,7 +38,8 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 		host, org = cmp.Or(host, os.Getenv("TF_CLOUD_HOSTNAME")), cmp.Or(org, os.Getenv("TF_CLOUD_ORGANIZATION"))
 	}
 	if org == "" {
-		return nil, errors.New("it names no organization; set one in the block, with TF_CLOUD_ORGANIZATION or with --backend-config")
+		return nil, errors.New("it names no organization; " +
+			"set one in the block, with TF_CLOUD_ORGANIZATION or with --backend-config")
 	}
 	name, err := hostedWorkspace(req, s)
 	if err != nil {
@@ -61,9 +62,11 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 			}
 		}
 	}
-	err = api.getJSON(ctx, base.JoinPath("organizations", url.PathEscape(org), "workspaces", url.PathEscape(name)), &doc)
+	err = api.getJSON(ctx, base.JoinPath("organizations", url.PathEscape(org), "workspaces", url.PathEscape(name)),
+		&doc)
 	if isNotFound(err) {
-		return nil, fmt.Errorf("%s has no workspace %q in organization %q that your token can see; check --workspace, or run `terraform login %s`", api.host, name, org, api.host)
+		return nil, fmt.Errorf("%s has no workspace %q in organization %q that your token can see; "+
+			"check --workspace, or run `terraform login %s`", api.host, name, org, api.host)
 	} else if err != nil {
 		return nil, err
 	}
@@ -72,7 +75,8 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 	case isNotFound(err) && doc.Data.Attributes.Resources == 0:
 		return nil, nil
 	case isNotFound(err), err == nil && doc.Data.Attributes.Download == "":
-		return nil, fmt.Errorf("your token may not download the state of workspace %q; ask for permission to read state versions", name)
+		return nil, fmt.Errorf("your token may not download the state of workspace %q; "+
+			"ask for permission to read state versions", name)
 	case err != nil:
 		return nil, err
 	}
@@ -93,7 +97,8 @@ func hostedWorkspace(req Request, s settings) (string, error) {
 	case name != "" && (req.Workspace == defaultWorkspace || req.Workspace == name):
 		return name, nil
 	case name != "":
-		return "", fmt.Errorf("it names only workspace %q, not %q; leave out --workspace and TF_WORKSPACE", name, req.Workspace)
+		return "", fmt.Errorf("it names only workspace %q, not %q; leave out --workspace and TF_WORKSPACE",
+			name, req.Workspace)
 	case req.Workspace == defaultWorkspace:
 		return "", errors.New("it covers several workspaces and none is selected; choose one with --workspace")
 	}
@@ -138,7 +143,8 @@ func (a *hostedAPI) getJSON(ctx context.Context, at *url.URL, into any) error {
 		return err
 	}
 	if err := json.Unmarshal(body, into); err != nil {
-		return fmt.Errorf("%s gave an answer that is not the API's (%w); check the hostname and your proxy", at.Host, err)
+		return fmt.Errorf("%s gave an answer that is not the API's (%w); check the hostname and your proxy",
+			at.Host, err)
 	}
 	return nil
 }

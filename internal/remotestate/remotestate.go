@@ -26,7 +26,8 @@ const (
 	useCopy          = "save the state with `terraform state pull > FILE` and pass that file with --state"
 )
 
-var errSettings = errors.New("its settings are not accepted; check their names and values, --backend-config included, or " + useCopy)
+var errSettings = errors.New("its settings are not accepted; " +
+	"check their names and values, --backend-config included, or " + useCopy)
 
 // Request says which state to read, and with what.
 type Request struct {
@@ -72,8 +73,9 @@ func pull(ctx context.Context, req Request) ([]byte, error) {
 		return pullHosted(ctx, req, s)
 	}
 	if req.Workspace == defaultWorkspace && !slices.Contains(readOnlyDefault, b.Type) && !s.openedByInit(b) {
-		return nil, errors.New("reading the default workspace would create it if it is missing, and only a folder that was " +
-			"initialised for it with these settings shows that it exists; run `terraform init` there first, or " + useCopy)
+		return nil, errors.New("reading the default workspace would create it if it is missing, " +
+			"and only a folder that was initialised for it with these settings shows that it exists; " +
+			"run `terraform init` there first, or " + useCopy)
 	}
 	s.forbidWrites(b.Type)
 	s.anchorPaths(b.Dir)
@@ -115,7 +117,8 @@ func pullWithCLI(ctx context.Context, req Request, s settings, singleBlock bool)
 		// The list starts with default. Words before that come from warnings.
 		names = names[max(0, slices.Index(names, defaultWorkspace)):]
 		if !slices.Contains(names, req.Workspace) {
-			return nil, fmt.Errorf("it has no workspace %q; choose one of %s with --workspace", req.Workspace, strings.Join(names, ", "))
+			return nil, fmt.Errorf("it has no workspace %q; choose one of %s with --workspace",
+				req.Workspace, strings.Join(names, ", "))
 		}
 	}
 	if err := os.WriteFile(filepath.Join(dataDir, "environment"), []byte(req.Workspace), 0o600); err != nil {
@@ -133,11 +136,13 @@ func explain(err error) error {
 	text := strings.Join(strings.Fields(strings.ReplaceAll(ansi.Strip(err.Error()), "│", "")), " ")
 	text = strings.Trim(strings.TrimPrefix(text, "exit status 1"), " ╷╵.")
 	switch {
-	case strings.Contains(text, "state file is encrypted"), strings.Contains(text, `does not have a "version" attribute`):
+	case strings.Contains(text, "state file is encrypted"),
+		strings.Contains(text, `does not have a "version" attribute`):
 		return errors.New("the state is encrypted or is not a state, and tfbisect does not decrypt; " +
 			"run `tofu state pull > FILE` in the folder and pass that file with --state")
 	case strings.Contains(text, "Backend initialization required"):
 		return errSettings
 	}
-	return fmt.Errorf("%s. Check your credentials and the backend's settings (add missing ones with --backend-config), or %s", text, useCopy)
+	return fmt.Errorf("%s. Check your credentials and the backend's settings "+
+		"(add missing ones with --backend-config), or %s", text, useCopy)
 }

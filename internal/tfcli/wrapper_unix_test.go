@@ -133,7 +133,8 @@ func TestWrapperThatHidesTheExecutable(t *testing.T) {
 	m.chooses("", "", wrapper, "")
 
 	m.script("terraform", "[ -f .selected ] && echo Terraform v1.2.3 || echo Terraform v1.9.9")
-	if choice := m.chooses("", "", "", "without the wrapper"); choice.Build == nil || choice.String() != "Terraform 1.2.3" {
+	choice := m.chooses("", "", "", "without the wrapper")
+	if choice.Build == nil || choice.String() != "Terraform 1.2.3" {
 		t.Errorf("installed %s", choice)
 	}
 	m.chooses(wrapper, "", wrapper, "Terraform 1.9.9 outside it, so probes may not have run Terraform 1.2.3")
