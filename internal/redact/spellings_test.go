@@ -54,10 +54,12 @@ func TestEverySpellingIsMasked(t *testing.T) {
 
 func TestAnyTextCanBeMasked(t *testing.T) {
 	fragments := []string{
-		`\`, `\u`, `\ud83d`, `\ude00`, `\x`, "%", "%c3", "%a9", "+", "=", ":", "@", "://", "?sig=", "é", "\xff", " ", "│",
-		"\n", `"`, "abcd", "YWJjZA", "password", "Bearer ", "-----BEGIN PRIVATE KEY-----", "{", "'",
+		`\`, `\u`, `\ud83d`, `\ude00`, `\x`, "%", "%c3", "%a9", "+", "=", ":", "@", "://", "?sig=",
+		"é", "\xff", " ", "│", "\n", `"`, "abcd", "YWJjZA", "password", "Bearer ",
+		"-----BEGIN PRIVATE KEY-----", "{", "'",
 	}
-	texts := rapid.Map(rapid.SliceOf(rapid.SampledFrom(fragments)), func(s []string) string { return strings.Join(s, "") })
+	join := func(parts []string) string { return strings.Join(parts, "") }
+	texts := rapid.Map(rapid.SliceOf(rapid.SampledFrom(fragments)), join)
 	rapid.Check(t, func(t *rapid.T) {
 		m := New()
 		m.Add("abcd", texts.Draw(t, "secret"))

@@ -15,6 +15,7 @@ func TestNameAndValueDecideTogether(t *testing.T) {
 		{"authorization", "Bearer abc"}, {"tokens", "aB3dE6gH9"}, {"secret_key_base", "0f1e2d3c4b5a"},
 		{"password_for_ci", "correct horse battery"}, {"auth", "me:hunter2"}, {"role_secret_id", "0b6c-2a4e"},
 		{"routing_key", "0f1e2d3c4b5a69788796a5b4c3d2e1f0"}, {"tokens", "123456789012"},
+		{"db_password_backend", "aB3dE6gH9"},
 	} {
 		if !HintOf(a.name).Fits(a.value) {
 			t.Errorf("%s = %q is taken for a setting", a.name, a.value)

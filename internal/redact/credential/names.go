@@ -43,11 +43,11 @@ var (
 	// variants follow the noun, and say in which form or for which stage it is given.
 	variants = wordSet(`admin b64 base64 content contents data dev hex json live new old pem plain plaintext prod
 		production raw stage staging string test text value values wo yaml`)
-	describers = wordSet(`algorithm alias arn arns audience backend claim count days description dir duration enabled
-		encryption endpoint engine expiration expiry expression file filename files fingerprint format id ids
-		identifier interval issuer kind length level lifetime location method mode mount name names namespace path
-		paths pattern period policy prefix provider ref reference region rotation schedule scheme scope scopes seconds
-		size source status store strategy suffix timeout ttl type types units uri url urls usage validity version`)
+	describers = wordSet(`algorithm alias arn arns audience claim count days description dir duration enabled
+		encryption endpoint expiration expiry expression file filename files fingerprint format id ids identifier
+		interval issuer kind length level lifetime location method mode mount name names namespace path paths pattern
+		period policy prefix ref reference region rotation schedule scheme scope scopes seconds size source status
+		strategy suffix timeout ttl type types units uri url urls usage validity version`)
 	// switches begin the name of a limit, a flag or a reference.
 	switches = wordSet(`allow create disable enable existing has is manage max maximum min minimum num require rotate
 		skip use`)
