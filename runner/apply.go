@@ -47,6 +47,10 @@ const startupFactor = 4
 
 // ApplyFenced applies the saved plan where it can change nothing outside the sandbox.
 func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, error) {
+	withVariables, err := r.savedPlanNeedsVariables(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := os.Mkdir(r.path("f"), 0o700); err != nil {
 		return nil, err
 	}
@@ -85,7 +89,7 @@ func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, er
 		}
 		return nil
 	}
-	o, err := r.execute(ctx, r.applyBehind(f), watching{enough: enough})
+	o, err := r.execute(ctx, r.applyBehind(f, withVariables), watching{enough: enough})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
 	}
@@ -131,9 +135,9 @@ func (o *Outcome) setAsideFenceErrors() {
 	o.Failure = failure.FromErrors(own)
 }
 
-func (r *Run) applyBehind(f *fence.Fence) command {
+func (r *Run) applyBehind(f *fence.Fence, withVariables bool) command {
 	options := []tfexec.ApplyOption{tfexec.DirOrPlan(r.path(planFile))}
-	if r.savedPlanNeedsVariables() {
+	if withVariables {
 		for _, file := range r.Sandbox.VarFiles {
 			options = append(options, tfexec.VarFile(file))
 		}
@@ -146,8 +150,12 @@ func (r *Run) applyBehind(f *fence.Fence) command {
 // ApplyUnfenced really applies the saved plan. Only the timeout stops it, and gently.
 // If the disk was full, the error comes with the outcome, which says what was started.
 func (r *Run) ApplyUnfenced() (*Outcome, error) {
+	withVariables, err := r.savedPlanNeedsVariables(context.Background())
+	if err != nil {
+		return nil, err
+	}
 	args := []string{"apply", "-no-color", "-input=false"}
-	if r.savedPlanNeedsVariables() {
+	if withVariables {
 		args = append(args, r.varFileArgs()...)
 	}
 	args = append(args, r.path(planFile))

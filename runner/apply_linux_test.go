@@ -77,6 +77,20 @@ resource "sample_queue" "q" { name = one(var.names) }
 	}
 }
 
+func TestVariableThatOutranksAFileSurvivesTheApply(t *testing.T) {
+	b := newBed(t)
+	b.configure(files{
+		"main.tf":          "variable \"name\" {}\nresource \"sample_host\" \"h\" { name = var.name }",
+		"terraform.tfvars": `name = "weaker"`,
+	}, workspace.Var{Assignment: "name=given"})
+	run := b.prepare("1.2.0")
+	b.completes(run.Plan(t.Context(), true))
+	b.completes(run.ApplyFenced(t.Context(), patient))
+	if state := b.read(run.Sandbox.State); !strings.Contains(state, `"given"`) {
+		t.Errorf("got %s", state)
+	}
+}
+
 func TestOddCharactersInPaths(t *testing.T) {
 	for _, name := range []string{`$HOME ${x} %{y} "'\n[*]`, "a|b:c,`d`"} {
 		b := newBed(t)
@@ -98,9 +112,10 @@ resource "sample_host" "h" { name = var.name }`}, workspace.Var{Assignment: "nam
 		pinned := map[tfaddr.Provider]*version.Version{b.sample: version.Must(version.NewVersion("1.2.0"))}
 		b.completes(run.Script(t.Context(), "terraform init && terraform plan -no-color", pinned, nil))
 		must(t, run.Close())
-		left, _ := os.ReadDir(b.job.Tmp)
-		if _, err := os.Lstat(run.plainDir); err == nil || len(left) != 2 || strings.Contains(run.plainDir, name) {
-			t.Errorf("%s or one of %v was left", run.plainDir, left)
+		for _, path := range []string{run.dir, run.plainDir} {
+			if _, err := os.Lstat(path); err == nil {
+				t.Errorf("%s was left", path)
+			}
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (r *Run) Script(
 	}
 	env := r.env()
 	maps.Copy(env, extraEnv)
-	if err := r.provideCLI(env); err != nil {
+	if err := r.provideCLI(ctx, env); err != nil {
 		return nil, err
 	}
 	var unreadable []string
@@ -73,7 +73,7 @@ func (r *Run) makeMirror(pinned map[tfaddr.Provider]*version.Version) error {
 var commandsWithVariables = []string{"plan", "apply", "destroy", "refresh", "import", "console", "test", "query"}
 
 // provideCLI puts the job's CLI first on a script's PATH, and gives it the variables.
-func (r *Run) provideCLI(env map[string]string) error {
+func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 	bin := r.path("bin")
 	if err := os.Mkdir(bin, 0o700); err != nil {
 		return err
@@ -86,8 +86,12 @@ func (r *Run) provideCLI(env map[string]string) error {
 	for _, command := range commandsWithVariables {
 		env["TF_CLI_ARGS_"+command] = shellquote.Join(r.varFileArgs()...)
 	}
+	alwaysWithVariables, err := r.savedPlanNeedsVariables(ctx)
+	if err != nil {
+		return err
+	}
 	cli := r.Terraform
-	if len(r.Sandbox.VarFiles) > 0 && !r.savedPlanNeedsVariables() {
+	if len(r.Sandbox.VarFiles) > 0 && !alwaysWithVariables {
 		self, err := os.Executable()
 		if err != nil {
 			return err

@@ -1,13 +1,16 @@
 package runner
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclparse"
+	"github.com/hashicorp/terraform-exec/tfexec"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 )
@@ -20,9 +23,29 @@ func (r *Run) varFileArgs() []string {
 	return args
 }
 
-// savedPlanNeedsVariables reports whether the root module has an ephemeral variable, which a saved plan
-// leaves out. Otherwise variables must not be given with one: CLIs that lack the feature refuse them.
-func (r *Run) savedPlanNeedsVariables() bool {
+// tofuComparesVariables is the first OpenTofu known to refuse a saved plan unless the variables agree
+// with it. They do not if terraform.tfvars is read again without the files that outranked it.
+var tofuComparesVariables = version.Must(version.NewVersion("1.11.0"))
+
+// savedPlanNeedsVariables reports whether the apply of a saved plan must be given the variable files
+// again. Otherwise it must not be: older CLIs refuse them.
+func (r *Run) savedPlanNeedsVariables(ctx context.Context) (bool, error) {
+	if len(r.Sandbox.VarFiles) == 0 {
+		return false, nil
+	}
+	if needs := r.hasEphemeralVariable(); needs || !r.Tofu {
+		return needs, nil
+	}
+	var tofu *version.Version
+	err := r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+		tofu, _, err = tf.Version(ctx, false)
+		return err
+	})
+	return err == nil && tofu.Core().GreaterThanOrEqual(tofuComparesVariables), err
+}
+
+// hasEphemeralVariable reports whether the root module has a variable that a saved plan leaves out.
+func (r *Run) hasEphemeralVariable() bool {
 	entries, _ := os.ReadDir(r.Sandbox.Dir)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		name := entry.Name()
