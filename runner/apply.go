@@ -142,7 +142,8 @@ func (r *Run) applyBehind(f *fence.Fence, withVariables bool) command {
 			options = append(options, tfexec.VarFile(file))
 		}
 	}
-	return r.terraform(launch.Spec{Fence: f, Stop: launch.Drain}, func(ctx context.Context, tf *tfexec.Terraform) error {
+	spec := launch.Spec{Fence: f, Stop: launch.Drain}
+	return r.terraform(spec, func(ctx context.Context, tf *tfexec.Terraform) error {
 		return tf.Apply(ctx, options...)
 	})
 }
@@ -165,7 +166,8 @@ func (r *Run) ApplyUnfenced() (*Outcome, error) {
 // DestroyUnfenced really destroys everything in the sandbox's state.
 func (r *Run) DestroyUnfenced() error {
 	// A refresh is one more place for this release to crash, and finds nothing new.
-	args := append([]string{"destroy", "-no-color", "-input=false", "-auto-approve", "-refresh=false"}, r.varFileArgs()...)
+	args := []string{"destroy", "-no-color", "-input=false", "-auto-approve", "-refresh=false"}
+	args = append(args, r.varFileArgs()...)
 	o, err := r.execute(context.Background(), r.terraformGently(args...), watching{realChanges: true})
 	switch {
 	case err != nil || o.Complete:

@@ -95,7 +95,8 @@ func outputChanges(plan *tfjson.Plan) []Change {
 	var changes []Change
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		c := plan.OutputChanges[name]
-		if !c.Actions.Update() || c.Before == nil || marksAnything(c.AfterUnknown) || reflect.DeepEqual(c.Before, c.After) {
+		bothKnown := c.Before != nil && !marksAnything(c.AfterUnknown)
+		if !c.Actions.Update() || !bothKnown || reflect.DeepEqual(c.Before, c.After) {
 			continue
 		}
 		changes = append(changes, Change{

@@ -29,8 +29,8 @@ func plainName(dir string) (string, error) {
 	}
 	link := "/tmp/tfbisect-" + strings.ToLower(rand.Text()[:12])
 	if runtime.GOOS == "windows" || os.Symlink(dir, link) != nil {
-		return "", fmt.Errorf("providers cannot be loaded from %s: set TMPDIR (TMP on Windows) to a path without $, | or %c",
-			filepath.Dir(dir), os.PathListSeparator)
+		return "", fmt.Errorf("providers cannot be loaded from %s: "+
+			"set TMPDIR (TMP on Windows) to a path without $, | or %c", filepath.Dir(dir), os.PathListSeparator)
 	}
 	return link, nil
 }

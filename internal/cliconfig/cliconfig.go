@@ -49,7 +49,8 @@ func Load(tofu bool) (*Config, error) {
 	c.ImpliedMirrors = impliedMirrors(c.dir, tofu)
 	for _, path := range configFiles(c.dir, tofu) {
 		if err := c.read(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot read the CLI configuration %s: %w; correct it, or point TF_CLI_CONFIG_FILE at another", path, err)
+			return nil, fmt.Errorf("cannot read the CLI configuration %s: %w; "+
+				"correct it, or point TF_CLI_CONFIG_FILE at another", path, err)
 		}
 	}
 	return c, nil

@@ -86,7 +86,8 @@ func (c *Config) Token(host string) (string, error) {
 	}
 	credentials, err := auth.HelperProgramCredentialsSource(program, c.helper.Args...).ForHost(want)
 	if err != nil {
-		return "", fmt.Errorf("the credentials helper gave no token for %s: %w; sign in again, or set a TF_TOKEN_ variable", host, err)
+		return "", fmt.Errorf("the credentials helper gave no token for %s: %w; "+
+			"sign in again, or set a TF_TOKEN_ variable", host, err)
 	}
 	if credentials == nil {
 		return "", nil

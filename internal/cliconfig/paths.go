@@ -48,7 +48,8 @@ func configFiles(dir string, tofu bool) []string {
 	}
 	main := userFile(".terraformrc", "terraform.rc")
 	if tofu {
-		main = firstExisting(userFile(".tofurc", "tofu.rc"), main, under(os.Getenv("XDG_CONFIG_HOME"), "opentofu/tofurc"))
+		xdg := under(os.Getenv("XDG_CONFIG_HOME"), "opentofu/tofurc")
+		main = firstExisting(userFile(".tofurc", "tofu.rc"), main, xdg)
 	}
 	files := []string{main}
 	entries, _ := os.ReadDir(dir)
@@ -72,7 +73,8 @@ func impliedMirrors(dir string, tofu bool) []string {
 		const support = "/Library/Application Support/io.terraform"
 		roots = append(roots, under(os.Getenv("HOME"), support), support)
 	default:
-		roots = append(roots, under(cmp.Or(os.Getenv("XDG_DATA_HOME"), under(os.Getenv("HOME"), ".local/share")), "terraform"))
+		dataHome := cmp.Or(os.Getenv("XDG_DATA_HOME"), under(os.Getenv("HOME"), ".local/share"))
+		roots = append(roots, under(dataHome, "terraform"))
 		for _, data := range filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")) {
 			roots = append(roots, under(data, "terraform"))
 		}

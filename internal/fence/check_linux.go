@@ -33,14 +33,17 @@ func Check(ctx context.Context, scratch string) error {
 		return ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("the fence that keeps an apply from changing anything is not available here: %w\n%s", err, advice(os.DirFS("/proc/sys")))
+		return fmt.Errorf("the fence that keeps an apply from changing anything is not available here: %w\n%s",
+			err, advice(os.DirFS("/proc/sys")))
 	}
 	return nil
 }
 
 func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(), error)) error {
 	control, sandbox := filepath.Join(dir, "control"), filepath.Join(dir, "sandbox")
-	if err := errors.Join(os.Mkdir(control, 0o700), os.Mkdir(sandbox, 0o700), os.WriteFile(filepath.Join(dir, "file"), nil, 0o600)); err != nil {
+	file := filepath.Join(dir, "file")
+	err := errors.Join(os.Mkdir(control, 0o700), os.Mkdir(sandbox, 0o700), os.WriteFile(file, nil, 0o600))
+	if err != nil {
 		return err
 	}
 	f, err := New(control, sandbox)
@@ -54,7 +57,8 @@ func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(
 	defer func() { _ = outside.Close() }()
 	tcp, tcpErr := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	udp, udpErr := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	socket, socketErr := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/socket", outside.Fd())})
+	socketPath := fmt.Sprintf("/proc/self/fd/%d/socket", outside.Fd())
+	socket, socketErr := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socketPath})
 	for c, err := range map[io.Closer]error{tcp: tcpErr, udp: udpErr, socket: socketErr} {
 		if err == nil {
 			defer func() { _ = c.Close() }()
@@ -68,7 +72,8 @@ func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Dir, cmd.Stderr = sandbox, &stderr
-	cmd.Env = []string{checkVar + "=" + tcp.Addr().String() + " " + udp.LocalAddr().String(), "GORACE=atexit_sleep_ms=0"}
+	ports := tcp.Addr().String() + " " + udp.LocalAddr().String()
+	cmd.Env = []string{checkVar + "=" + ports, "GORACE=atexit_sleep_ms=0"}
 	stop, err := start(f, cmd)
 	if err != nil {
 		return err
@@ -126,7 +131,8 @@ func tryWaysOut(ports string) error {
 		}
 	}
 	if _, err := os.Stat("../file"); err != nil {
-		return errors.New("the files beside the sandbox cannot be seen, because their file system takes no overlay; use a temporary folder on a local disk")
+		return errors.New("the files beside the sandbox cannot be seen, because their file system takes no overlay; " +
+			"use a temporary folder on a local disk")
 	}
 	_ = os.WriteFile("../file", []byte("x"), 0o600)
 	return os.WriteFile("done", nil, 0o600)

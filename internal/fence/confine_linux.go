@@ -16,7 +16,8 @@ var auditArch = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix
 
 func supported() error {
 	if _, ok := auditArch[runtime.GOARCH]; !ok {
-		return fmt.Errorf("the fence that keeps an apply from changing anything needs an amd64 or arm64 build of tfbisect, and this is %s", runtime.GOARCH)
+		return fmt.Errorf("the fence that keeps an apply from changing anything "+
+			"needs an amd64 or arm64 build of tfbisect, and this is %s", runtime.GOARCH)
 	}
 	return nil
 }
@@ -51,7 +52,8 @@ func confine() error {
 	}
 	filter := syscallFilter()
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
 		return fmt.Errorf("installing the seccomp filter: %w", errno)
 	}
 	return nil

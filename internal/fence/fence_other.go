@@ -10,8 +10,8 @@ import (
 )
 
 func supported() error {
-	return fmt.Errorf("the fence that keeps an apply from changing anything needs Linux, and this is %s.\nTo get it, %s",
-		runtime.GOOS, containerAdvice(runtime.GOOS))
+	return fmt.Errorf("the fence that keeps an apply from changing anything needs Linux, and this is %s.\n"+
+		"To get it, %s", runtime.GOOS, containerAdvice(runtime.GOOS))
 }
 
 // Main returns at once: the fence has stages only on Linux.

@@ -25,7 +25,8 @@ func (l shimsOnly) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if pid := peer(conn); isThisProgram(pid) && (parent(parent(pid)) == l.initPID || l.shared && parent(pid) == l.initPID) {
+		pid := peer(conn)
+		if isThisProgram(pid) && (parent(parent(pid)) == l.initPID || l.shared && parent(pid) == l.initPID) {
 			return conn, nil
 		}
 		_ = conn.Close()

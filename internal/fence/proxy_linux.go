@@ -118,7 +118,9 @@ func dialVia(ctx context.Context, via *url.URL, address string) (net.Conn, error
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{},
+	}
 	if via.User != nil {
 		request.Header.Set("Proxy-Authorization", basicAuth(via.User))
 	}

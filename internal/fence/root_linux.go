@@ -82,7 +82,10 @@ func newRoot(stage string) (*root, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing mounts: %w", err)
 	}
-	r := &root{dir: stage + "/root", layers: stage + "/layers", mounts: map[string]string{}, branches: map[string][]string{}}
+	r := &root{
+		dir: stage + "/root", layers: stage + "/layers",
+		mounts: map[string]string{}, branches: map[string][]string{},
+	}
 	for _, m := range mounts {
 		r.mounts[m.Mountpoint] = m.FSType
 		for path := m.Mountpoint; filepath.Dir(path) != path; path = filepath.Dir(path) {
@@ -202,7 +205,8 @@ func (r *root) mountSystem() error {
 			return err
 		}
 	}
-	errs := []error{mount("proc", r.dir+"/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")}
+	const procFlags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	errs := []error{mount("proc", r.dir+"/proc", "proc", procFlags, "")}
 	if mount("/sys", r.dir+"/sys", "", unix.MS_BIND|unix.MS_REC, "") == nil {
 		errs = append(errs, readOnly(r.dir+"/sys"))
 	}

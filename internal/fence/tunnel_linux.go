@@ -27,7 +27,8 @@ func openTunnel(dial func() (net.Conn, error)) (*tunnel, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tunnel{listener: listener, user: url.UserPassword("tfbisect", rand.Text()), dial: dial, conns: map[net.Conn]bool{}}
+	user := url.UserPassword("tfbisect", rand.Text())
+	t := &tunnel{listener: listener, user: user, dial: dial, conns: map[net.Conn]bool{}}
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -43,7 +44,9 @@ func openTunnel(dial func() (net.Conn, error)) (*tunnel, error) {
 // env returns the variables that point a program at the tunnel.
 func (t *tunnel) env() []string {
 	address := (&url.URL{Scheme: "http", User: t.user, Host: t.listener.Addr().String()}).String()
-	return []string{"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "http_proxy=" + address, "https_proxy=" + address}
+	return []string{
+		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "http_proxy=" + address, "https_proxy=" + address,
+	}
 }
 
 // shut closes the port and every connection. Once any call has returned, no
@@ -81,7 +84,8 @@ func (t *tunnel) serve(near net.Conn) {
 		return
 	}
 	var head bytes.Buffer
-	request, err := http.ReadRequest(bufio.NewReader(io.TeeReader(io.LimitReader(near, http.DefaultMaxHeaderBytes), &head)))
+	limited := io.LimitReader(near, http.DefaultMaxHeaderBytes)
+	request, err := http.ReadRequest(bufio.NewReader(io.TeeReader(limited, &head)))
 	if err != nil {
 		return
 	}

@@ -38,7 +38,8 @@ func linkFiles(target, name string, hardLink func(target, name string) error) er
 		return err
 	}
 	for _, entry := range entries {
-		if err := linkFiles(filepath.Join(target, entry.Name()), filepath.Join(name, entry.Name()), hardLink); err != nil {
+		err := linkFiles(filepath.Join(target, entry.Name()), filepath.Join(name, entry.Name()), hardLink)
+		if err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,8 @@ func trim(frame []byte, types []string) ([]byte, bool) {
 	}
 	kept := make([]byte, frameHeader)
 	ok := fields(frame[frameHeader:], func(number protowire.Number, field, value []byte) {
-		if number != resourceSchemas && number != dataSourceSchemas || slices.Contains(types, string(valueOf(value, mapKey))) {
+		isType := number == resourceSchemas || number == dataSourceSchemas
+		if !isType || slices.Contains(types, string(valueOf(value, mapKey))) {
 			kept = append(kept, field...)
 		}
 	})

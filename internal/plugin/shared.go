@@ -54,7 +54,8 @@ func (s *Shared) Reconfigured() bool {
 // itself and reports what is wrong. The caller must reap the process.
 func (s *Shared) Attach(terraform *exec.Cmd) (stop func()) {
 	provider := exec.Command(s.Executable)
-	provider.Dir, provider.Env = terraform.Dir, slices.Concat(terraform.Env, []string{cookie, "PLUGIN_PROTOCOL_VERSIONS=5,6"})
+	provider.Dir = terraform.Dir
+	provider.Env = slices.Concat(terraform.Env, []string{cookie, "PLUGIN_PROTOCOL_VERSIONS=5,6"})
 	stdout, outErr := provider.StdoutPipe()
 	stderr, errErr := provider.StderrPipe()
 	if outErr != nil || errErr != nil || os.Mkdir(s.crashDir(), 0o700) != nil || provider.Start() != nil {
