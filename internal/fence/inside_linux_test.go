@@ -31,7 +31,7 @@ func TestFailsClosed(t *testing.T) {
 	// The limit belongs to the rerun's own user namespace.
 	must(t, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
 	err := fence.Check(t.Context(), t.TempDir())
-	for _, want := range []string{"sysctl -w user.max_user_namespaces=", "docker run"} {
+	for _, want := range []string{"sysctl -w user.max_user_namespaces=", "on the host"} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("Check does not mention %q: %v", want, err)
 		}
