@@ -15,6 +15,9 @@ type Diagnostic struct {
 	Address string
 	// File is the file that the source snippet is from, as Terraform printed it.
 	File string
+	// FromProvider is set if Terraform names the resource or provider that it was working with, as it
+	// does for a provider's errors and not for its own about the configuration.
+	FromProvider bool
 }
 
 func (d Diagnostic) String() string {
@@ -72,7 +75,7 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 		if blank(line) {
 			inSnippet = false
 		} else if m := withLine.FindStringSubmatch(line); m != nil && d.Address == "" && startsLocation(body, i) {
-			d.Address = m[1]
+			d.Address, d.FromProvider = m[1], true
 		} else if m := onLine.FindStringSubmatch(line); m != nil {
 			inSnippet, afterSnippet = true, true
 			d.File = cmp.Or(d.File, m[1])

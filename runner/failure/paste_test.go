@@ -22,7 +22,9 @@ const (
 	coreRule = "!!!!!!!! TERRAFORM CRASH !!!!!!!!\n\n"
 )
 
-var shelfError = Diagnostic{Summary: "filling shelf", Detail: shelfDetail, Address: "depot_shelf.top", File: "main.tf"}
+var shelfError = Diagnostic{
+	Summary: "filling shelf", Detail: shelfDetail, Address: "depot_shelf.top", File: "main.tf", FromProvider: true,
+}
 
 func read(text string) *Failure { return Parse(Clean(text)) }
 
