@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
-
-	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 const (
@@ -33,8 +31,6 @@ type textFile struct {
 	name string
 	text []byte
 }
-
-func decoded(r io.Reader) io.Reader { return tflang.Decode(r) }
 
 func errorAt(r hcl.Range, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", r.Filename, r.Start.Line, fmt.Errorf(format, args...))

@@ -16,8 +16,7 @@ type mentions struct {
 	usesCwd  bool
 	usesRoot bool // path.root or path.cwd appears
 	reach    reach
-	paths    []string         // sketches of strings that may name files a plain copy lacks
-	secrets  []hcl.Expression // values given to credential-like names, or to sensitive()
+	paths    []string // sketches of strings that may name files a plain copy lacks
 }
 
 // A sketch is a string with a mark in place of each interpolation.
@@ -81,9 +80,6 @@ func (m *mentions) scanJSON(doc any, blockType, name string) {
 }
 
 func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expression) {
-	if LooksSecret(name) {
-		m.secrets = append(m.secrets, expr)
-	}
 	if prose[name] || blockType == "backend" || blockType == "module" && name == "source" {
 		return
 	}
@@ -94,21 +90,11 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 		switch e := node.(type) {
 		case *hclsyntax.ScopeTraversalExpr:
 			m.usesCwd = m.usesCwd || e.Traversal.RootName() == "path" && attrName(e.Traversal) == "cwd"
-		case *hclsyntax.ObjectConsExpr:
-			for _, item := range e.Items {
-				key, _ := item.KeyExpr.Value(nil)
-				if name, _ := tflang.AsString(key); LooksSecret(name) {
-					m.secrets = append(m.secrets, item.ValueExpr)
-				}
-			}
 		case *hclsyntax.FunctionCallExpr:
 			name := strings.TrimPrefix(e.Name, "core::")
 			m.usesCwd = m.usesCwd || name == "abspath"
 			for _, arg := range e.Args {
 				notPath[arg] = slices.Contains(textFunctions, name) && onlyDots(sketch(arg))
-				if name == "sensitive" {
-					m.secrets = append(m.secrets, arg)
-				}
 			}
 		case *hclsyntax.TemplateExpr:
 			if s := sketch(e); !notPath[e] && mayNameMore(s) {
