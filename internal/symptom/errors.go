@@ -1,0 +1,52 @@
+package symptom
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+var (
+	incompatible = regexp.MustCompile(`(?i)Incompatible API version with plugin|Could not satisfy plugin requirements|` +
+		`exec format error|fork/exec .*: (no such file|permission denied)`)
+	newerState = regexp.MustCompile(`(?i)managed by newer provider version|which is newer than current|` +
+		`Unsupported state file format`)
+	transient = regexp.MustCompile(`(?i)connection reset by peer|i/o timeout|TLS handshake timeout|text file busy|` +
+		`temporary failure in name resolution|internal ?(server ?error|failure)|service ?unavailable|bad gateway|` +
+		`gateway time-?out|too ?many ?requests|throttl(ed|ing)|(rate|request) ?(limit ?)?exceeded|rate.limited|\bSlowDown\b|` +
+		`\b(status|code|statuscode|http|response|error)[\s:="']{1,4}(429|50[0234])\b`)
+	noLogin = regexp.MustCompile(`(?i)\b(status|code|statuscode|http|response|error)[\s:="']{1,4}401\b|\bunauthorized\b|` +
+		`unauthenticated|no valid credential|could not find default credentials|invalid_grant|ExpiredToken|InvalidClientTokenId`)
+)
+
+// obstacleOf says how an error keeps a run from the code under test, or returns "".
+func obstacleOf(d failure.Diagnostic) trial.Cause {
+	text := d.String()
+	_, blocked := failure.FromErrors([]failure.Diagnostic{d}).Blocked()
+	switch {
+	case transient.MatchString(text) && !d.BlamesProvider():
+		return trial.Transient
+	case !blocked:
+		return ""
+	case incompatible.MatchString(text):
+		return trial.NoBuild
+	case newerState.MatchString(text):
+		return trial.NewerState
+	case d.CannotLoad():
+		return trial.CannotLoad
+	}
+	return trial.Rejected
+}
+
+// comesEarly reports whether an error is about the configuration's text, a provider's
+// set-up or a login, rather than about what a provider did with a resource.
+func comesEarly(d failure.Diagnostic) bool {
+	return !d.FromProvider || IsProviderAddress(d.Address) || noLogin.MatchString(d.String())
+}
+
+// IsProviderAddress reports whether an address is that of a provider block.
+func IsProviderAddress(address string) bool {
+	return strings.HasPrefix(address, "provider.") || strings.Contains(address, `provider["`)
+}

@@ -1,0 +1,151 @@
+package symptom
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// A Sought is a symptom together with the run that showed it, against which other runs are judged.
+type Sought struct {
+	Symptom
+	start Observation
+	// beside holds the errors of that run, by key.
+	beside map[string]Symptom
+}
+
+// Seek prepares to judge runs by symptoms that the start showed.
+func Seek(start Observation, symptoms ...Symptom) []Sought {
+	beside := map[string]Symptom{}
+	for _, s := range start.Failures {
+		if s.Kind == failure.Error {
+			beside[s.Key] = s
+		}
+	}
+	sought := make([]Sought, len(symptoms))
+	for i, s := range symptoms {
+		sought[i] = Sought{Symptom: s, start: start, beside: beside}
+	}
+	return sought
+}
+
+// Judge says whether a run shows the symptom. It is absent only if the run got far enough to show it.
+func (s Sought) Judge(seen Observation) trial.Verdict {
+	if s.change != nil {
+		return s.judgePlan(seen)
+	}
+	if message, present := s.findIn(seen); present {
+		return trial.Verdict{Is: bisect.Bad, Cause: trial.Shown, Reason: message}
+	}
+	switch {
+	case seen.Phase > s.start.Phase:
+		return trial.Good(trial.Ended, "the plan ran to its end")
+	case seen.Ended || seen.Void != nil:
+		return seen.Verdict()
+	case seen.Phase < s.start.Phase:
+		return s.judgeFailures(seen.Failures)
+	case seen.Fence != nil:
+		return s.judgeFenced(seen)
+	}
+	if unfamiliar := s.unfamiliar(seen); len(unfamiliar) > 0 {
+		return s.judgeFailures(unfamiliar)
+	}
+	return gotPast(seen)
+}
+
+// findIn returns the symptom's message in a run that has it.
+func (s Sought) findIn(seen Observation) (message string, present bool) {
+	if s.anyMatch {
+		if !seen.Matches {
+			return "", false
+		}
+		return matching(seen).Message, true
+	}
+	candidates := seen.Failures
+	if seen.Fence != nil {
+		// An error that was put down to the fence is not the fence's if the start showed it alone.
+		candidates = slices.Concat(candidates, seen.Fence.Errors)
+	}
+	if i := slices.IndexFunc(candidates, s.same); i >= 0 {
+		return candidates[i].Message, true
+	}
+	return "", false
+}
+
+// unfamiliar returns the failures that may have kept the symptom from showing: all but the
+// errors that the start gave beside it, about the same resources.
+func (s Sought) unfamiliar(seen Observation) []Symptom {
+	return slices.DeleteFunc(slices.Clone(seen.Failures), func(got Symptom) bool {
+		old, familiar := s.beside[got.Key]
+		return familiar && !slices.ContainsFunc(got.Addresses, func(address string) bool { return !old.concerns(address) })
+	})
+}
+
+func gotPast(seen Observation) trial.Verdict {
+	return trial.Good(trial.OtherErrors, "free of this, but still fails: "+seen.Failures[0].Message)
+}
+
+func (s Sought) judgeFailures(failures []Symptom) trial.Verdict {
+	verdict := verdictOn(failures)
+	verdict.Hidden = verdict.Cause == trial.Crashed && s.Kind != failure.Crash
+	return verdict
+}
+
+func (s Sought) judgePlan(seen Observation) trial.Verdict {
+	switch {
+	case seen.Plan == nil && len(seen.Failures) > 0 && seen.Void == nil:
+		return s.judgeFailures(seen.Failures)
+	case seen.Plan == nil && !seen.Ended:
+		return seen.Verdict()
+	case seen.Plan == nil:
+		return trial.Untestable(trial.Inconclusive, "the plan's changes were not read")
+	case seen.Plan.Unreadable != "":
+		return trial.Untestable(trial.Inconclusive, seen.Plan.Unreadable)
+	}
+	if c, present := seen.Plan.find(*s.change); present {
+		return trial.Verdict{Is: bisect.Bad, Cause: trial.Shown, Reason: c.String()}
+	}
+	if i := slices.IndexFunc(seen.Plan.Changes, func(c Change) bool { return !c.Asked }); i >= 0 {
+		return trial.Good(trial.OtherChanges, "free of this, though "+seen.Plan.Changes[i].String())
+	}
+	return trial.Good(trial.Ended, "the plan ran to its end")
+}
+
+// Verdict judges a run with no symptom in mind, so it is never bad.
+func (o Observation) Verdict() trial.Verdict {
+	switch {
+	case o.Void != nil:
+		return *o.Void
+	case len(o.Failures) > 0:
+		return verdictOn(o.Failures)
+	case o.Phase == trial.Scripting:
+		return trial.Good(trial.Ended, "the script exited with 0")
+	case o.Phase == trial.Planning:
+		return trial.Good(trial.Ended, "the plan ran to its end")
+	case o.Ended:
+		return trial.Good(trial.Ended, "the apply ran to its end")
+	case o.Fence != nil && len(o.Fence.Started) > 0:
+		return trial.Good(trial.AtFence, "the plan ran to its end, and the apply ran into the fence")
+	}
+	return trial.Untestable(trial.AtFence, "stopped behind the fence before any change began")
+}
+
+// verdictOn judges a run by failures that are not the one sought.
+func verdictOn(failures []Symptom) trial.Verdict {
+	first := failures[0]
+	if first.Kind == failure.Crash {
+		reason := first.Message
+		if len(first.Frames) > 0 {
+			reason += " (in " + failure.FunctionName(first.Frames[0]) + ")"
+		}
+		return trial.Verdict{Is: bisect.Different, Cause: trial.Crashed, Reason: reason}
+	}
+	for _, s := range failures {
+		if s.Obstacle != "" {
+			return trial.Untestable(s.Obstacle, s.Message)
+		}
+	}
+	return trial.Verdict{Is: bisect.Different, Cause: trial.Failed, Reason: first.Message}
+}

@@ -1,0 +1,131 @@
+package symptom
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// A Rule says which symptoms the user asks about.
+type Rule interface {
+	// Read turns a result into an observation, in which it notes whatever Pick will need.
+	Read(trial.Result) Observation
+	// Pick returns the symptoms asked about, the likeliest to matter first.
+	Pick(Observation) []Symptom
+	Needs() Needs
+}
+
+// Needs are what a rule asks of the lab.
+type Needs struct {
+	// Changes is set if every plan's changes must be read.
+	Changes bool
+	// OwnOutput is set if Terraform must start the providers itself, so that it prints what it does for the user.
+	OwnOutput bool
+}
+
+// AnyFailure asks about every crash and error.
+type AnyFailure struct{}
+
+// Read implements Rule.
+func (AnyFailure) Read(res trial.Result) Observation { return Observe(res) }
+
+// Pick implements Rule.
+func (AnyFailure) Pick(o Observation) []Symptom {
+	return slices.DeleteFunc(slices.Clone(o.Failures), func(s Symptom) bool { return !s.Searchable() })
+}
+
+// Needs implements Rule.
+func (AnyFailure) Needs() Needs { return Needs{} }
+
+// Unpicked returns the crashes and errors of a run that a rule does not ask about.
+func Unpicked(rule Rule, o Observation) []Symptom {
+	picked := map[string]bool{}
+	for _, s := range rule.Pick(o) {
+		picked[s.Key] = true
+	}
+	return slices.DeleteFunc(AnyFailure{}.Pick(o), func(s Symptom) bool { return s.Asked || picked[s.Key] })
+}
+
+// Match asks about any failed run whose output fits a pattern. That is one symptom, whatever fails.
+type Match struct{ Pattern *regexp.Regexp }
+
+// Read implements Rule.
+func (m Match) Read(res trial.Result) Observation {
+	o := Observe(res)
+	if o.Matches = len(o.Failures) > 0 && m.fits(res.Output); o.Matches {
+		for i, s := range o.Failures {
+			o.Failures[i].Asked = m.fits(s.Message + "\n" + s.Trace)
+		}
+	}
+	return o
+}
+
+// fits reports whether text has the pattern, however Terraform wrapped it.
+func (m Match) fits(text string) bool {
+	return m.Pattern.MatchString(text) || m.Pattern.MatchString(strings.Join(strings.Fields(text), " "))
+}
+
+// Pick implements Rule.
+func (Match) Pick(o Observation) []Symptom {
+	if !o.Matches {
+		return nil
+	}
+	s := matching(o)
+	s.anyMatch = true
+	return []Symptom{s}
+}
+
+// matching returns the failure that stands for a run whose output fits.
+func matching(o Observation) Symptom {
+	return o.Failures[max(0, slices.IndexFunc(o.Failures, func(s Symptom) bool { return s.Asked }))]
+}
+
+// Needs implements Rule.
+func (Match) Needs() Needs { return Needs{OwnOutput: true} }
+
+// Like asks about a failure that was pasted from elsewhere.
+type Like struct{ Pasted *failure.Failure }
+
+// Read implements Rule.
+func (l Like) Read(res trial.Result) Observation {
+	o := Observe(res)
+	for i, s := range o.Failures {
+		o.Failures[i].Asked = failure.Resembles(l.Pasted, &s.Failure)
+	}
+	return o
+}
+
+// Pick implements Rule.
+func (Like) Pick(o Observation) []Symptom {
+	return slices.DeleteFunc(slices.Clone(o.Failures), func(s Symptom) bool { return !s.Asked })
+}
+
+// Needs implements Rule.
+func (Like) Needs() Needs { return Needs{} }
+
+// Replacement asks about each resource that a plan replaces unasked.
+type Replacement struct{}
+
+// Read implements Rule.
+func (Replacement) Read(res trial.Result) Observation { return Observe(res) }
+
+// Pick implements Rule.
+func (Replacement) Pick(o Observation) []Symptom { return o.Plan.Replacements() }
+
+// Needs implements Rule.
+func (Replacement) Needs() Needs { return Needs{Changes: true} }
+
+// AnyChange asks about each attribute and output that a plan changes unasked.
+type AnyChange struct{}
+
+// Read implements Rule.
+func (AnyChange) Read(res trial.Result) Observation { return Observe(res) }
+
+// Pick implements Rule.
+func (AnyChange) Pick(o Observation) []Symptom { return o.Plan.Alterations() }
+
+// Needs implements Rule.
+func (AnyChange) Needs() Needs { return Needs{Changes: true} }

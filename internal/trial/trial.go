@@ -1,0 +1,87 @@
+// Package trial holds what the lab, the symptoms, the subjects and the search share:
+// a Trial says what to run, a Runner runs it, and a Result says what happened.
+package trial
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A Runner turns a trial into a result: the lab in production, a table in tests.
+// An error is no result, and ends whatever needed one.
+type Runner interface {
+	Run(ctx context.Context, t Trial) (Result, error)
+}
+
+// A Trial says all that one run needs.
+type Trial struct {
+	// Label names the run in progress lines and log files.
+	Label  string
+	Builds Builds
+	// Subject is the product under test. If it has no usable build the trial is
+	// skipped, whereas a missing build of any other is an error.
+	Subject tfaddr.Provider
+	Command Command
+	// Config stands in for the user's configuration, if it is set.
+	Config *workspace.Snapshot
+	// ReadChanges asks for the changes of a plan that succeeds.
+	ReadChanges bool
+	// DropIdentities lets a release run on a state whose resource identities it cannot decode.
+	DropIdentities bool
+	// Tuned and Shared are speed-ups: settings that save CPU, and one process of the subject for each command.
+	Tuned, Shared bool
+
+	// Retry counts the earlier tries that proved nothing. The lab waits longer before each.
+	Retry int
+
+	Timeout time.Duration // for each Terraform command
+	Fence   runner.FenceLimits
+}
+
+// A Phase is a step of a command. A run that reaches a later one has got through the earlier.
+type Phase int
+
+// The phases.
+const (
+	Planning Phase = iota
+	Applying
+	Scripting
+)
+
+// A Result is what a trial did.
+type Result struct {
+	// Outcome is that of the last phase that ran, with the output of all.
+	runner.Outcome
+	Phase Phase
+	// Skipped is set if the trial was not run, or not to its end.
+	Skipped *Verdict
+	// Plan is set if the trial asked for the plan's changes, and the plan succeeded.
+	Plan *Plan
+	// Total is how long all phases took.
+	Total time.Duration
+}
+
+// A Plan is what a successful plan would do.
+type Plan struct {
+	// Changes have Asked set wherever the configuration or the sandbox, and not a release, is behind them.
+	Changes []runner.Change
+	// Unreadable, if set, says why the changes are not known.
+	Unreadable string
+}
+
+// Will says what an action does to a resource, in Terraform's words.
+func Will(action runner.Action) string {
+	return map[runner.Action]string{
+		runner.Replace: "must be replaced", runner.Update: "will be updated in place", runner.Create: "will be created",
+		runner.Delete: "will be destroyed", runner.Import: "will be imported",
+	}[action]
+}
+
+// IsOutput reports whether a change's address is that of one of the root module's outputs.
+func IsOutput(address string) bool { return strings.HasPrefix(address, "output.") }
