@@ -1,0 +1,131 @@
+package search
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// A Policy is what is known of a symptom before any run is weighed.
+type Policy struct {
+	// Repeat, if set, is how often a release must pass. Otherwise that follows from the runs.
+	Repeat int
+	// Racy is set for a symptom that depends on timing, even if it has never been missed.
+	Racy bool
+	// MayTune and MayNarrow allow the speed-ups, for as long as no run speaks against them.
+	MayTune, MayNarrow bool
+}
+
+// A Tally sums up the runs of one set of builds.
+type Tally struct {
+	// Verdict is that of the weightiest run: one that fails outweighs any number that pass.
+	trial.Verdict
+	Runs int // untestable ones count only if there is no other
+	Hits int // runs that showed the symptom
+	Took time.Duration
+	// Narrow is set if the runs were of the failing resources alone.
+	Narrow bool
+
+	passes int // runs that could have shown it, and did not
+}
+
+// Evidence is all that the runs so far say about one symptom.
+type Evidence struct {
+	Tallies map[string]Tally
+	// Hits and Misses count the runs of the builds on which the symptom showed.
+	Hits, Misses int
+	Intermittent bool
+	// Repeats is how often a release must pass.
+	Repeats int
+	// Tuned and Narrow say which speed-ups still hold.
+	Tuned, Narrow bool
+}
+
+// Weigh derives the evidence from judged runs. start is the key of the start release.
+func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
+	var e Evidence
+	e.Tallies, e.Narrow = tallyEitherWay(runs, start, policy)
+	for _, t := range e.Tallies {
+		if t.Hits > 0 {
+			e.Hits, e.Misses = e.Hits+t.Hits, e.Misses+t.passes
+		}
+	}
+	e.Intermittent = e.Misses > 0 || policy.Racy
+	e.Tuned = policy.MayTune && !e.Intermittent
+	if e.Intermittent {
+		// Nothing shows whether tuning or chance is behind a miss, so a tuned pass proves nothing.
+		trusted := slices.DeleteFunc(slices.Clone(runs), func(r Run[trial.Verdict]) bool {
+			return r.Tuned && e.Tallies[r.Key].Hits == 0
+		})
+		e.Tallies, e.Narrow = tallyEitherWay(trusted, start, policy)
+	}
+	e.Repeats = max(1, policy.Repeat)
+	if e.Intermittent && policy.Repeat == 0 {
+		e.Repeats = repeatsFor(e.Hits, e.Misses)
+	}
+	return e
+}
+
+// tallyEitherWay lets narrow runs stand in where the whole has not run, provided that they
+// fail alike at the start and have never disagreed with the whole.
+func tallyEitherWay(runs []Run[trial.Verdict], start string, policy Policy) (tallies map[string]Tally, narrow bool) {
+	whole, tallies := tally(runs, false), tally(runs, true)
+	narrow = policy.MayNarrow && tallies[start].Is == bisect.Bad
+	for key, t := range tallies {
+		if w, both := whole[key]; both && w.Is != t.Is {
+			narrow = false
+		}
+	}
+	if !narrow {
+		return whole, false
+	}
+	maps.Copy(tallies, whole)
+	return tallies, true
+}
+
+var weights = map[bisect.Verdict]int{bisect.Good: 1, bisect.Different: 2, bisect.Untestable: 3, bisect.Bad: 4}
+
+func tally(runs []Run[trial.Verdict], narrow bool) map[string]Tally {
+	tallies := map[string]Tally{}
+	for _, run := range runs {
+		if run.Narrow == narrow {
+			tallies[run.Key] = tallies[run.Key].with(run)
+		}
+	}
+	return tallies
+}
+
+func (t Tally) with(run Run[trial.Verdict]) Tally {
+	if weights[run.Seen.Is] > weights[t.Is] {
+		t.Verdict = run.Seen
+	}
+	if run.Seen.Is != bisect.Untestable || t.Runs == 0 {
+		t.Runs++
+	}
+	switch {
+	case run.Seen.Is == bisect.Bad:
+		t.Hits++
+	case run.Seen.Is != bisect.Untestable && !run.Seen.Hidden:
+		t.passes++
+	}
+	t.Took, t.Narrow = t.Took+run.Took, run.Narrow
+	return t
+}
+
+// Settled returns the verdict on a set of builds, or "" if it needs more runs.
+func (e Evidence) Settled(key string) bisect.Verdict {
+	t := e.Tallies[key]
+	if t.Runs < e.Repeats && (t.Is == bisect.Good || t.Is == bisect.Different) {
+		return ""
+	}
+	return t.Is
+}
+
+// conditionsFor says how the next run of a set of builds is to be made.
+func (e Evidence) conditionsFor(key string) Conditions {
+	t, ran := e.Tallies[key]
+	return Conditions{Tuned: e.Tuned, Narrow: e.Narrow && (!ran || t.Narrow)}
+}
