@@ -1,0 +1,176 @@
+package subject
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// Bounds limit a search. The zero value admits every release but the prereleases.
+type Bounds struct {
+	// Good is believed to work. It is run, and nothing beyond it is.
+	Good       *version.Version
+	Versions   version.Constraints
+	Prerelease bool
+}
+
+// Limited reports whether --good or --versions was given.
+func (b Bounds) Limited() bool { return b.Good != nil || len(b.Versions) > 0 }
+
+// Allows applies --versions. A prerelease is judged by the release that it leads
+// to as well, since it would fail any plain range.
+func (b Bounds) Allows(v *version.Version) bool {
+	return b.Versions.Check(v) || v.Prerelease() != "" && b.Versions.Check(v.Core())
+}
+
+// Offers reports whether a release may be tried without having been named.
+func (b Bounds) Offers(v *version.Version) bool {
+	return b.Allows(v) && (v.Prerelease() == "" || b.Prerelease)
+}
+
+// A History is a subject's releases, as a search sees them.
+type History struct {
+	Subject Subject
+	// Releases are those within the bounds, oldest first. Start and Good index them, the latter with -1 for none.
+	Releases    []release.Release
+	Start, Good int
+
+	all []release.Release // whatever the bounds
+}
+
+// History lists the releases around a start.
+func (s Subject) History(ctx context.Context, start *version.Version, b Bounds) (History, error) {
+	listed, err := s.catalog.List(ctx, s.Product)
+	switch {
+	case err != nil:
+	case !b.Allows(start):
+		err = fmt.Errorf("the start release, %s, is outside --versions %q: widen that, or start inside it with --bad",
+			start, b.Versions)
+	case b.Good != nil && b.Good.Equal(start):
+		err = fmt.Errorf("--good %s is the start release, which fails: name another, or leave --good out", b.Good)
+	case b.Good != nil:
+		err = s.MustHave(ctx, b.Good)
+	}
+	if err != nil {
+		return History{}, err
+	}
+	return s.historyOf(listed, start, b), nil
+}
+
+// Offered lists the usable releases that the bounds offer, oldest first.
+func (s Subject) Offered(ctx context.Context, b Bounds) (versions []*version.Version, err error) {
+	listed, err := s.catalog.List(ctx, s.Product)
+	for _, r := range listed {
+		if r.Unusable == "" && b.Offers(r.Version) {
+			versions = append(versions, r.Version)
+		}
+	}
+	return versions, err
+}
+
+func (s Subject) historyOf(listed []release.Release, start *version.Version, b Bounds) History {
+	h := History{Subject: s, Good: -1}
+	prereleases := b.Prerelease || start.Prerelease() != ""
+	h.all = slices.DeleteFunc(slices.Clone(listed), func(r release.Release) bool {
+		return r.Version.Prerelease() != "" && !prereleases && !r.Version.Equal(b.Good)
+	})
+	if i, found := indexOf(h.all, start); !found {
+		h.all = slices.Insert(h.all, i, release.Release{Version: start})
+	}
+	h.Releases = slices.DeleteFunc(slices.Clone(h.all), func(r release.Release) bool {
+		beyondGood := b.Good != nil && release.Compare(r.Version, b.Good)*release.Compare(start, b.Good) < 0
+		return beyondGood || !b.Allows(r.Version)
+	})
+	h.Start, _ = indexOf(h.Releases, start)
+	if b.Good != nil {
+		if i, found := indexOf(h.Releases, b.Good); found {
+			h.Good = i
+		}
+	}
+	return h
+}
+
+// Walk describes the history to the search, which always runs the newest release and the one believed good.
+func (h History) Walk() bisect.Search {
+	walk := bisect.Search{Len: len(h.Releases), Start: h.Start, Also: []int{len(h.Releases) - 1}}
+	if h.Good >= 0 {
+		walk.Also = append(walk.Also, h.Good)
+	}
+	walk.Ready = func(i int) bool {
+		return h.Releases[i].Unusable != "" || h.Subject.catalog.Ready(h.Subject.Product, h.Releases[i].Version)
+	}
+	return walk
+}
+
+// Name is the version of a release, as text.
+func (h History) Name(i int) string { return h.Releases[i].Version.String() }
+
+// Names lists every release's.
+func (h History) Names() []string {
+	names := make([]string, len(h.Releases))
+	for i := range names {
+		names[i] = h.Name(i)
+	}
+	return names
+}
+
+// Major is the first number of a release's version.
+func (h History) Major(i int) int { return h.Releases[i].Version.Segments()[0] }
+
+// Bounded reports whether the bounds left any release out.
+func (h History) Bounded() bool { return len(h.Releases) < len(h.all) }
+
+// A Neighbour says what lies right beside a release.
+type Neighbour int
+
+const (
+	// NoNeighbour means that the history ends there.
+	NoNeighbour Neighbour = iota
+	// LeftOut means that the bounds left the next release out.
+	LeftOut
+	// Searched means that the next release is the next in Releases too.
+	Searched
+)
+
+// Beside says what follows a release in a direction: -1 for older, +1 for newer.
+func (h History) Beside(i, direction int) Neighbour {
+	at, _ := indexOf(h.all, h.Releases[i].Version)
+	at, i = at+direction, i+direction
+	switch {
+	case at < 0 || at >= len(h.all):
+		return NoNeighbour
+	case i < 0 || i >= len(h.Releases) || release.Compare(h.all[at].Version, h.Releases[i].Version) != 0:
+		return LeftOut
+	}
+	return Searched
+}
+
+// MayLackAfter reports whether releases come from a mirror, and the numbers show a gap between one and the next.
+func (h History) MayLackAfter(i int) bool {
+	return h.Beside(i, +1) == Searched && h.Subject.catalog.Mirrored(h.Subject.Product) &&
+		!consecutive(h.Releases[i].Version, h.Releases[i+1].Version)
+}
+
+// consecutive reports whether b is the next patch, minor or major version after a, prereleases aside.
+func consecutive(a, b *version.Version) bool {
+	x, y := a.Segments(), b.Segments()
+	return slices.ContainsFunc([][]int{
+		{x[0], x[1], x[2]}, {x[0], x[1], x[2] + 1}, {x[0], x[1] + 1, 0}, {x[0] + 1, 0, 0},
+	}, func(next []int) bool { return slices.Equal(next, y[:3]) })
+}
+
+// Builds returns those of the usable releases among the indexes.
+func (h History) Builds(indexes []int) (builds []trial.Build) {
+	for _, i := range indexes {
+		if i >= 0 && i < len(h.Releases) && h.Releases[i].Unusable == "" {
+			builds = append(builds, h.Subject.At(h.Releases[i].Version))
+		}
+	}
+	return builds
+}
