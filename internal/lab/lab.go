@@ -1,0 +1,142 @@
+// Package lab runs trials for real: it gets the builds, makes a sandbox, and runs the command in it.
+// It judges nothing.
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner"
+)
+
+// A Lab is the trial.Runner for one configuration. It is safe for concurrent use.
+type Lab struct {
+	Project
+	options Options
+	work    *cache.Work
+	// slots holds one token for each Terraform that may run at once.
+	slots *semaphore.Weighted
+	// unshareable is set once a provider has shown several configurations.
+	unshareable atomic.Bool
+
+	builds    installer
+	secrets   *schemaSecrets
+	pathBound pathBound
+	writer    *writer
+}
+
+// Close stops the downloads, and removes the sandboxes with their copies of the state.
+func (l *Lab) Close() {
+	l.builds.close()
+	if err := l.work.Close(); err != nil {
+		l.options.Journal.Say("Could not remove %s, which holds a copy of the state: %v", l.work.Dir, err)
+	}
+}
+
+// Scratch makes a directory that lasts until Close.
+func (l *Lab) Scratch(purpose string) (string, error) { return os.MkdirTemp(l.work.Dir, purpose) }
+
+// retryPause gives a throttled or failing API a moment before the next try.
+const retryPause = 250 * time.Millisecond
+
+// Run implements trial.Runner. With an error, the result holds whatever had happened by then.
+func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+	tools, err := l.builds.install(ctx, t)
+	defer tools.release()
+	if errors.Is(err, release.ErrNoBuild) {
+		return trial.Result{Skipped: new(trial.Untestable(trial.NoBuild, err.Error()))}, nil
+	}
+	if err != nil {
+		return trial.Result{}, err
+	}
+	select {
+	case <-time.After(time.Duration(t.Retry*t.Retry) * retryPause):
+	case <-ctx.Done():
+	}
+	if err := l.slots.Acquire(ctx, 1); err != nil {
+		return trial.Result{}, err
+	}
+	defer l.slots.Release(1)
+	defer l.options.Journal.Running(t.Label)()
+
+	t.Config = cmp.Or(t.Config, l.Snapshot)
+	// A CLI before 1.0 cannot attach to a running provider.
+	t.Shared = t.Shared && !l.unshareable.Load() && t.Builds.Of(trial.CLI).Version.Segments()[0] > 0
+	res, err := l.runInSandbox(ctx, t, tools)
+	if errors.Is(err, runner.ErrNotShareable) {
+		l.unshareable.Store(true)
+		t.Shared = false
+		return l.runInSandbox(ctx, t, tools)
+	}
+	return res, err
+}
+
+// A stage is a trial in its sandbox, ready for commands.
+type stage struct {
+	trial.Trial
+	run   *runner.Run
+	tools toolset
+}
+
+// commands says how each kind of command is run.
+var commands = map[trial.Kind]func(context.Context, *Lab, stage) (trial.Result, error){
+	trial.PlanOnly:    runPlan,
+	trial.FencedApply: runFencedApply,
+	trial.RealApply:   runRealApply,
+	trial.Script:      runScript,
+}
+
+func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (res trial.Result, err error) {
+	began := time.Now()
+	s, done, err := l.prepare(t, tools)
+	if err != nil {
+		return res, err
+	}
+	defer func() { err = errors.Join(err, done()) }()
+	if l.options.Verbose {
+		log, end := l.options.Journal.Stream(t.Label)
+		defer end()
+		if l.secrets.learnAll(ctx, s.run) {
+			s.run.Log = log
+		} else { // nothing may be shown until it is known what the run quotes
+			defer func() { _, _ = io.WriteString(log, res.Output) }()
+		}
+	}
+	res, err = commands[t.Command.Kind](ctx, l, s)
+	res.Total = time.Since(began)
+	locate(&res, s, l.Config.Dir)
+	l.secrets.learnQuoted(ctx, s.run, quotable(res, l.options.Verbose))
+	return res, err
+}
+
+// prepare puts a trial into a sandbox of its own, until done is called.
+func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error, err error) {
+	sandbox, err := t.Config.Sandbox()
+	if err != nil {
+		return stage{}, nil, err
+	}
+	job := runner.Job{
+		Terraform: tools.cli, Tofu: l.CLI.Tofu, Platform: l.CLI.Platform, Providers: tools.providers,
+		Sandbox: sandbox, Credentials: l.CLIConfig.Credentials(), Tmp: l.work.Tmp,
+		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
+		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
+	}
+	if t.Shared {
+		job.Share, job.Types = t.Subject, t.Config.Types()
+	}
+	run, err := runner.Prepare(job)
+	if err != nil {
+		return stage{}, nil, errors.Join(err, sandbox.Close())
+	}
+	return stage{t, run, tools}, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
+}

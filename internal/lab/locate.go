@@ -1,0 +1,37 @@
+package lab
+
+import (
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// locate makes a result speak of the user's configuration: of their directory
+// rather than the sandbox's, and of addresses with their module path.
+func locate(res *trial.Result, s stage, userDir string) {
+	home := strings.NewReplacer(s.run.Sandbox.Dir, userDir).Replace
+	locateErrors := func(diagnostics []failure.Diagnostic) (located []failure.Diagnostic) {
+		for _, d := range diagnostics {
+			d.Summary, d.Detail = home(d.Summary), home(d.Detail)
+			addresses := []string{d.Address}
+			if d.Address != "" && !d.FromProvider {
+				addresses = s.Config.Qualify(d.Address, d.File)
+			}
+			for _, d.Address = range addresses {
+				located = append(located, d)
+			}
+		}
+		return located
+	}
+	if res.Fence != nil {
+		res.Fence.Errors = locateErrors(res.Fence.Errors)
+	}
+	switch f := res.Failure; {
+	case f == nil:
+	case f.Kind == failure.Error:
+		res.Failure = failure.FromErrors(locateErrors(f.Errors))
+	default:
+		f.Message, f.Trace, f.Errors = home(f.Message), home(f.Trace), locateErrors(f.Errors)
+	}
+}

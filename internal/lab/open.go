@@ -1,0 +1,204 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/remotestate"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// Options say which configuration a lab is for, and what it may use.
+type Options struct {
+	Input         workspace.Options // the lab sets Tofu and Exclude
+	BackendConfig []string
+	Sources       release.Options // the lab sets CLI, ConfigDir and Platform
+	// Terraform is the CLI that the user named. With AnyCLI, one need not meet required_version.
+	Terraform string
+	AnyCLI    bool
+	// Command is the most that any trial will do, so that what stands in its way shows at once.
+	Command trial.Command
+
+	Jobs    int
+	Timeout time.Duration // for fetching modules and state
+	Verbose bool
+
+	Cache   *cache.Cache
+	Journal *journal.Journal
+	// Confirm asks the user a question. It is nil if nobody can answer.
+	Confirm func() bool
+}
+
+// A Project is the user's configuration, read once, with the CLI and the sources that go with it.
+type Project struct {
+	Config    *workspace.Config
+	Snapshot  *workspace.Snapshot
+	CLI       tfcli.CLI
+	CLIConfig *cliconfig.Config
+	Catalog   *release.Catalog
+}
+
+// Open reads the configuration and its state. Close the result.
+func Open(ctx context.Context, o Options) (*Lab, error) {
+	work, err := o.Cache.NewWork()
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{options: o, work: work, slots: semaphore.NewWeighted(int64(o.Jobs))}
+	if err := l.open(ctx); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Lab) open(ctx context.Context) error {
+	o := l.options
+	var checks errgroup.Group
+	if o.Command.Kind == trial.FencedApply {
+		checks.Go(func() error { return fence.Check(ctx, l.work.Tmp) })
+	}
+	err := l.load(ctx)
+	if refusal := checks.Wait(); refusal != nil {
+		return refusal
+	}
+	if err != nil {
+		return err
+	}
+	if len(o.BackendConfig) > 0 && l.Config.Backend == nil && o.Input.StateFile == "" {
+		return errors.New("--backend-config is for a remote backend, and this configuration has none: " +
+			"name a state file with --state")
+	}
+	o.Journal.AddEnv(o.BackendConfig, workspace.LooksSecret)
+	if l.Snapshot, err = l.Config.Snapshot(ctx, filepath.Join(l.work.Dir, "config"), l.tools()); err != nil {
+		return err
+	}
+	o.Journal.Add(l.Snapshot.Secrets()...)
+	for _, note := range slices.Concat(l.Config.Notes, l.Snapshot.Notes) {
+		o.Journal.Note("%s", note)
+	}
+	if slices.ContainsFunc(os.Environ(), setsCLIArgs) {
+		o.Journal.Note("TF_CLI_ARGS was ignored, as it could make Terraform write outside the sandbox. " +
+			"Pass variables with --var and --var-file.")
+	}
+	l.secrets = &schemaSecrets{snapshot: l.Snapshot, journal: o.Journal}
+	l.writer = &writer{cache: o.Cache, journal: o.Journal, confirm: o.Confirm}
+	return checkWritable(o.Command, l.Snapshot.Resources())
+}
+
+func setsCLIArgs(entry string) bool {
+	return strings.HasPrefix(entry, "TF_CLI_ARGS") && !strings.HasSuffix(entry, "=")
+}
+
+// load reads the files and chooses the CLI. Which files count depends on
+// the CLI, and which CLI will do depends on the files.
+func (l *Lab) load(ctx context.Context) error {
+	o := l.options
+	installed, err := tfcli.Installed(ctx, o.Input.Dir, o.Terraform)
+	if err != nil {
+		return err
+	}
+	likely := tfcli.CLI{Platform: release.NativePlatform}
+	if len(installed) > 0 {
+		likely = installed[0]
+	}
+	if l.Project, err = readProject(o, likely); err != nil {
+		return err
+	}
+	choice, err := tfcli.Choose(ctx, installed, tfcli.Need{
+		Dir: o.Input.Dir, Required: l.Config.RequiredVersion, Scratch: l.work.Dir,
+		Given: o.Terraform != "", AnyVersion: o.AnyCLI,
+	}, l.Catalog)
+	if err != nil {
+		return err
+	}
+	l.CLI, l.builds.cliBuild = choice.CLI, choice.Build
+	for _, note := range choice.Notes {
+		o.Journal.Note("%s", note)
+	}
+	if choice.Tofu != likely.Tofu || choice.Platform != likely.Platform {
+		l.Project, err = readProject(o, choice.CLI)
+	}
+	l.builds.cli, l.builds.catalog = l.CLI, l.Catalog
+	return err
+}
+
+func readProject(o Options, cli tfcli.CLI) (p Project, err error) {
+	p.CLI, o.Input.Tofu, o.Input.Exclude = cli, cli.Tofu, []string{o.Cache.Dir()}
+	if p.Config, err = workspace.Load(o.Input); err != nil {
+		return p, err
+	}
+	if p.CLIConfig, err = cliconfig.Load(cli.Tofu); err != nil {
+		return p, err
+	}
+	o.Sources.CLI, o.Sources.ConfigDir, o.Sources.Platform = p.CLIConfig, p.Config.Dir, cli.Platform
+	p.Catalog, err = release.New(o.Cache, o.Sources)
+	return p, err
+}
+
+// SnapshotOf reads another configuration, in the workspace and for the CLI of the user's. Close the result.
+func (l *Lab) SnapshotOf(ctx context.Context, input workspace.Options) (*workspace.Snapshot, error) {
+	input.Tofu, input.Workspace = l.CLI.Tofu, l.Config.Workspace
+	input.Scripts, input.SkipUnused = l.options.Input.Scripts, l.options.Input.SkipUnused
+	config, err := workspace.Load(input)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := l.Scratch("config")
+	if err != nil {
+		return nil, err
+	}
+	return config.Snapshot(ctx, dir, l.tools())
+}
+
+// tools fetch modules and state under the user's own CLI configuration and credentials.
+func (l *Lab) tools() workspace.Tools {
+	terraform := func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
+		env := runner.UserEnv()
+		maps.Copy(env, extra)
+		return launch.Terraform(dir, launch.Spec{Path: l.CLI.Path, Env: env})
+	}
+	return workspace.Tools{
+		GetModules: func(ctx context.Context, dir string) error {
+			ctx, cancel := context.WithTimeout(ctx, l.options.Timeout)
+			defer cancel()
+			tf, err := terraform(dir, nil)
+			if err != nil {
+				return err
+			}
+			return tf.Get(ctx)
+		},
+		PullState: func(ctx context.Context) ([]byte, error) {
+			l.options.Journal.Say("Reading the remote state, without a lock")
+			ctx, cancel := context.WithTimeout(ctx, l.options.Timeout)
+			defer cancel()
+			scratch, err := l.Scratch("backend")
+			if err != nil {
+				return nil, err
+			}
+			return remotestate.Pull(ctx, remotestate.Request{
+				Backend: l.Config.Backend, Workspace: l.Config.Workspace, BackendConfig: l.options.BackendConfig,
+				Scratch: scratch, Terraform: terraform, Token: l.CLIConfig.Token,
+			})
+		},
+	}
+}

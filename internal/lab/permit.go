@@ -1,0 +1,55 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// checkWritable refuses a real apply where nothing could undo it. existing are the resources in the state.
+func checkWritable(c trial.Command, existing []string) error {
+	switch {
+	case c.Kind != trial.RealApply || c.Reset != "":
+		return nil
+	case len(existing) > 0:
+		return fmt.Errorf("--allow-writes needs --reset CMD here, as the state is not empty (%s) "+
+			"and only such a command could restore it", words.List(existing))
+	case c.Destroy:
+		return errors.New("the state is empty, so --destroy has nothing to do: use --apply")
+	}
+	return nil
+}
+
+// forbidden says why a plan must not be applied for real, or returns "".
+func forbidden(c trial.Command, changes []runner.Change) string {
+	for _, change := range changes {
+		switch {
+		case change.Action == runner.Import && c.Reset == "":
+			return "the plan would import " + change.Address + ", an existing object that the clean-up would then destroy"
+		case change.Action == runner.Delete && !c.Destroy:
+			return "the plan would destroy " + change.Address + ", which this run did not create"
+		case change.Action == runner.Replace && !c.AllowReplace:
+			return "the plan would destroy " + change.Address + " and create it anew, which only --allow-replace permits"
+		}
+	}
+	return ""
+}
+
+// unrecorded returns the resources that an apply may have created without the state showing it.
+// A provider that answers a create, even with an error, says what it made. A dead one cannot.
+func unrecorded(apply *runner.Outcome) (addresses []string) {
+	f := apply.Failure
+	died := apply.Cut != "" || !apply.Complete && (f == nil || f.Kind == failure.Crash || f.LostTrace())
+	for address := range apply.Started {
+		if died && !apply.Finished[address] {
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return addresses
+}

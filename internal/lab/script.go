@@ -1,0 +1,46 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// firstFatalExit is the lowest exit code by which a script ends the search, as in git bisect run.
+const firstFatalExit = 128
+
+func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
+	env := map[string]string{"TFBISECT_VERSION": s.Label}
+	outcome, err := s.run.Script(ctx, locateScript(s.Command.Shell, l.Config.Dir), s.Builds.Pinned(), env)
+	if err != nil {
+		return trial.Result{}, err
+	}
+	res := trial.Result{Outcome: *outcome, Phase: trial.Scripting}
+	if res.ExitCode >= firstFatalExit && res.Cut == "" {
+		return res, fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, s.Label)
+	}
+	return res, nil
+}
+
+// locateScript makes a command like ./check.sh work in the sandbox, even if the
+// file is in the current directory and not in the configuration's.
+func locateScript(script, configDir string) string {
+	word, rest, _ := strings.Cut(script, " ")
+	_, missing := os.Stat(filepath.Join(configDir, word))
+	if missing == nil && filepath.IsLocal(word) || !strings.ContainsAny(word, `/\`) {
+		return script
+	}
+	path, err := filepath.Abs(word)
+	if err != nil {
+		return script
+	}
+	if _, err := os.Stat(path); err != nil {
+		return script
+	}
+	return strings.TrimSpace(launch.QuotePath(path) + " " + rest)
+}

@@ -1,0 +1,113 @@
+package lab
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// schemaSecrets teaches the journal the values of the state that only a provider's schema
+// marks as sensitive. A schema is costly, so it is asked for once, and only when it matters.
+type schemaSecrets struct {
+	snapshot *workspace.Snapshot
+	journal  *journal.Journal
+
+	mu    sync.Mutex
+	known bool
+}
+
+// shortestSecret is the length from which a value is masked.
+const shortestSecret = 4
+
+// learnAll is for output that will be shown as it comes. It reports whether all secrets are known.
+func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known || s.askSchema(ctx, run)
+}
+
+// learnQuoted is for text that may be shown, and asks only if that quotes a value from the state.
+func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known || text == "" {
+		return
+	}
+	quoted := s.snapshot.StateValues(func(value string) bool {
+		first, _, _ := strings.Cut(value, "\n")
+		return len(value) >= shortestSecret && strings.Contains(text, first)
+	})
+	if len(quoted) == 0 || s.askSchema(ctx, run) {
+		return
+	}
+	for _, v := range quoted { // unable to tell which are secret, so hide them all
+		s.journal.Add(v.Value)
+	}
+}
+
+func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
+	values := s.snapshot.StateValues(func(value string) bool { return len(value) >= shortestSecret })
+	if len(values) > 0 {
+		schemas, err := run.Schemas(ctx)
+		if err != nil {
+			return false
+		}
+		for _, v := range values {
+			if sensitive(schemas, v) {
+				s.journal.Add(v.Value)
+			}
+		}
+	}
+	s.known = true
+	return true
+}
+
+// quotable returns the text of a result that may be shown.
+func quotable(res trial.Result, verbose bool) string {
+	noSummary := !res.Complete && res.Failure == nil && res.Fence == nil
+	if verbose || noSummary || res.Phase == trial.Scripting {
+		return res.Output
+	}
+	var text strings.Builder
+	if f := res.Failure; f != nil {
+		text.WriteString(f.Message + "\n" + f.Trace)
+		for _, d := range f.Errors {
+			text.WriteString("\n" + d.String())
+		}
+	}
+	return text.String()
+}
+
+func sensitive(schemas *tfjson.ProviderSchemas, v workspace.StateValue) bool {
+	provider := schemas.Schemas[v.Provider.String()]
+	if provider == nil {
+		return false
+	}
+	schema := provider.ResourceSchemas[v.Type]
+	if v.Data {
+		schema = provider.DataSourceSchemas[v.Type]
+	}
+	if schema == nil || schema.Block == nil {
+		return false
+	}
+	attributes, blocks := schema.Block.Attributes, schema.Block.NestedBlocks
+	for _, name := range v.Path {
+		attribute, block := attributes[name], blocks[name]
+		switch {
+		case attribute != nil && (attribute.Sensitive || attribute.AttributeNestedType == nil):
+			return attribute.Sensitive
+		case attribute != nil:
+			attributes, blocks = attribute.AttributeNestedType.Attributes, nil
+		case block != nil && block.Block != nil:
+			attributes, blocks = block.Block.Attributes, block.Block.NestedBlocks
+		}
+	}
+	return false
+}

@@ -1,0 +1,160 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/runner"
+)
+
+// A writer makes real changes, one trial at a time, and undoes them.
+type writer struct {
+	cache   *cache.Cache
+	journal *journal.Journal
+	confirm func() bool
+
+	mu        sync.Mutex
+	confirmed bool
+	// isReset is set while nothing has been applied since the reset command last ran.
+	isReset bool
+	// left says what a trial could not undo. After that, nothing more is applied.
+	left error
+}
+
+// Leftovers returns an error that names what real applies may have left behind, or nil. It
+// is kept apart from the trial's own error, which a search that is ending may never look at.
+func (l *Lab) Leftovers() error {
+	l.writer.mu.Lock()
+	defer l.writer.mu.Unlock()
+	return l.writer.left
+}
+
+// runRealApply plans, applies without the fence, and cleans up. Once it has begun to apply, ctx does not stop it.
+func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
+	w := l.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.left != nil {
+		return trial.Result{}, w.left
+	}
+	if s.Command.Reset != "" && !w.isReset {
+		if err := w.reset(s); err != nil {
+			return trial.Result{}, err
+		}
+	}
+	res, err := l.plan(ctx, s, true)
+	if err != nil || !res.Complete || !res.Changed {
+		return res, err
+	}
+	changes, err := s.run.Changes(ctx)
+	if errors.Is(err, runner.ErrPlanUnreadable) {
+		res.Skipped = new(trial.Untestable(trial.Destructive, "nothing shows what the apply would do, as "+err.Error()))
+		return res, nil
+	}
+	if err != nil {
+		return res, err
+	}
+	if why := forbidden(s.Command, changes); why != "" {
+		res.Skipped = new(trial.Untestable(trial.Destructive, why))
+		return res, nil
+	}
+	changes = slices.DeleteFunc(changes, func(c runner.Change) bool { return trial.IsOutput(c.Address) })
+	if err := errors.Join(w.getConsent(s.Command, changes), ctx.Err()); err != nil {
+		return res, err
+	}
+	return w.applyAndUndo(ctx, s, res, changes)
+}
+
+// getConsent names the changes before the first real apply, and asks if anyone can answer.
+func (w *writer) getConsent(c trial.Command, changes []runner.Change) error {
+	if w.confirmed {
+		return nil
+	}
+	w.journal.Say("WARNING: --allow-writes really makes these changes, at least once for each release tried:")
+	for _, change := range changes {
+		w.journal.Say("  %s %s", change.Address, trial.Will(change.Action))
+	}
+	if c.AllowReplace {
+		w.journal.Say("With --allow-replace, a release may also destroy any resource in the state and create it anew. " +
+			"Only your --reset command can bring it back.")
+	}
+	if w.confirmed = w.confirm == nil || w.confirm(); !w.confirmed {
+		return errors.New("not confirmed, so nothing was applied")
+	}
+	return nil
+}
+
+func (w *writer) applyAndUndo(ctx context.Context, s stage, res trial.Result, changes []runner.Change) (trial.Result, error) {
+	kept, err := keepState(w.cache, s.run.Sandbox.State)
+	if err != nil {
+		return res, err
+	}
+	var addresses []string
+	for _, c := range changes {
+		addresses = append(addresses, c.Address)
+	}
+	touched := words.List(addresses)
+	defer context.AfterFunc(ctx, func() {
+		w.journal.Say("Finishing this probe and its clean-up first. Interrupt again to quit now: "+
+			"%s may then exist or stay changed, and the probe's state is in %s", touched, kept)
+	})()
+
+	w.isReset = false
+	apply, err := s.run.ApplyUnfenced()
+	if err != nil { // such as a full disk, on which the state may not be whole
+		err = fmt.Errorf("%w\nThe apply was under way, so %s may exist or have changed", err, touched)
+	}
+	if apply != nil {
+		res = followedBy(res, apply)
+		err = errors.Join(err, w.undo(s, apply, kept, touched))
+	}
+	if err != nil {
+		w.left = fmt.Errorf("%w\nThe state of the probe on %s is kept in %s, and records: %s",
+			errors.Join(err, rescueState(s.run.Sandbox.Dir, kept)), s.Label, kept, words.List(Recorded(kept)))
+		return res, w.left
+	}
+	return res, os.Remove(kept)
+}
+
+func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (err error) {
+	if s.Command.Reset != "" {
+		if err := w.reset(s); err != nil {
+			return fmt.Errorf("%w\nSo %s may still exist or stay changed", err, touched)
+		}
+		return nil
+	}
+	if len(Recorded(state)) > 0 {
+		if err = s.run.DestroyUnfenced(); err != nil {
+			err = fmt.Errorf("destroying what the probe created failed: %w\nDestroy it yourself, with that state", err)
+		} else if len(Recorded(state)) > 0 {
+			err = errors.New("destroying what the probe created left some of it behind\nDestroy it yourself, with that state")
+		}
+	}
+	if unsure := unrecorded(apply); len(unsure) > 0 {
+		err = errors.Join(err, fmt.Errorf("the apply died while creating %s, which may now exist although no state "+
+			"records it\nLook for it and remove it, then run again with --reset CMD", words.List(unsure)))
+	}
+	return err
+}
+
+func (w *writer) reset(s stage) error {
+	o, err := s.run.Shell(s.Command.Reset)
+	if err != nil {
+		return err
+	}
+	if o.ExitCode != 0 || o.Cut != "" {
+		return fmt.Errorf("the --reset command failed (exit %d), so the world may not be as it was: %s",
+			o.ExitCode, strings.TrimSpace(o.Cut+" "+o.Output))
+	}
+	w.isReset = true
+	return nil
+}

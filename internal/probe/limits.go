@@ -1,0 +1,44 @@
+package probe
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner"
+)
+
+// FirstTimeout limits a command when nothing is known of how long it needs.
+const FirstTimeout = 30 * time.Minute
+
+// defaultTimeout is generous at first, and then goes by what the start release needed.
+func defaultTimeout(start *Run, command trial.Command) time.Duration {
+	if start == nil || command.Kind == trial.RealApply {
+		return FirstTimeout
+	}
+	// A healthy release has the rest of the run to do, which a crash cuts short.
+	return max(5*time.Minute, (10 * start.Took).Round(time.Minute))
+}
+
+// fenceLimits never give an apply less time than the start release took to fail.
+func fenceLimits(start *Run, timeout time.Duration) runner.FenceLimits {
+	limits := runner.FenceLimits{Patience: 8 * time.Second}
+	if start != nil && start.Seen.Fence != nil {
+		limits.Patience, limits.Until = max(3*time.Second, start.Seen.Took*3/2), watched(start.Seen)
+	}
+	limits.Idle = cmp.Or(timeout, max(time.Minute, 10*limits.Patience))
+	return limits
+}
+
+// watched returns the changes whose success settles the verdict on every symptom, or nil if there are no such.
+func watched(start symptom.Observation) (addresses []string) {
+	for _, s := range symptom.Seek(start, start.Failures...) {
+		own := s.Watched()
+		if len(own) == 0 {
+			return nil
+		}
+		addresses = append(addresses, own...)
+	}
+	return addresses
+}

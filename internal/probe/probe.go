@@ -1,0 +1,189 @@
+// Package probe runs builds once and says what they showed. It makes the trial, tries again
+// where a run proves nothing, and reads the result by the user's rule.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A Lab runs trials, and can look into builds.
+type Lab interface {
+	trial.Runner
+	// HasFunction reports whether a build holds a Go function. If it cannot tell, it says yes.
+	HasFunction(ctx context.Context, build trial.Build, function string) bool
+	// Prefetch hears which builds may be needed next, the likeliest first.
+	Prefetch(ctx context.Context, builds []trial.Build)
+}
+
+// A Request is the part of a trial that differs from probe to probe.
+type Request struct {
+	Label   string
+	Builds  trial.Builds
+	Subject tfaddr.Provider
+	search.Conditions
+	// ReadChanges asks for the plan's changes, even if the rule does not.
+	ReadChanges bool
+	// Older is set if the subject's build is older than the one that the state was last used with.
+	Older bool
+	// Config stands in for the user's configuration, if it is set.
+	Config *workspace.Snapshot
+}
+
+// A Run is a request together with what it showed.
+type Run struct {
+	Request
+	Seen symptom.Observation
+	Took time.Duration
+}
+
+// An Entry is a run as the ledger keeps it.
+type Entry = search.Run[symptom.Observation]
+
+// A Ledger keeps them.
+type Ledger = search.Ledger[symptom.Observation]
+
+// Entry returns the run for the ledger.
+func (r Run) Entry() Entry {
+	return Entry{Key: r.Builds.Key(), Conditions: r.Conditions, Seen: r.Seen, Took: r.Took}
+}
+
+// A Prober makes probes. Its methods return changed copies rather than change it.
+type Prober struct {
+	Lab     Lab
+	Rule    symptom.Rule
+	Command trial.Command
+	// Timeout is the user's limit for each Terraform command, or zero for the default.
+	Timeout time.Duration
+	// Log, if set, gets the output of every trial.
+	Log func(label, output string)
+
+	// start is the run whose symptoms other runs are held against, once there is one.
+	// If limited is set, it also bounds how far and how long they go.
+	start   *Run
+	limited bool
+}
+
+// After returns a prober for the symptoms of a start run. It goes no further than
+// that run got, and sets its limits by how long that took.
+func (p Prober) After(start Run) Prober {
+	p.start, p.limited, p.Command = &start, true, p.Command.UpTo(start.Seen.Phase)
+	return p
+}
+
+// Beside returns a prober for runs that will be compared with another, and may have symptoms of their own.
+func (p Prober) Beside(other Run) Prober {
+	p.start = &other
+	return p
+}
+
+// Targeting returns a prober that runs only some resources.
+func (p Prober) Targeting(addresses []string) Prober {
+	p.Command.Targets = addresses
+	return p
+}
+
+// maxTries is how often a run is made that loses its trace or its summary, or meets a transient error.
+const maxTries = 3
+
+// Try runs a request once, and again if that shows nothing to judge. With an
+// error, the run holds whatever had been seen by then.
+func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
+	last := Run{Request: r}
+	made, err := search.Repeat(maxTries, func(made []Run) (Run, error) {
+		t := p.trial(r)
+		// A second try leaves the provider to Terraform, which may catch what was lost.
+		t.Shared, t.Retry = t.Shared && len(made) == 0, len(made)
+		res, err := p.Lab.Run(ctx, t)
+		if err == nil || res.Failure != nil {
+			last.Seen, last.Took = p.Rule.Read(res), res.Total
+		}
+		if p.Log != nil && res.Output != "" {
+			p.Log(r.Label, res.Output)
+		}
+		return last, err
+	}, func(run Run) bool { return !run.Seen.WorthRetrying() })
+	if err != nil {
+		return last, err
+	}
+	if void := last.Seen.Void; void != nil && last.Seen.WorthRetrying() {
+		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
+	}
+	return p.Recognise(ctx, last)
+}
+
+// Until repeats a request up to limit times, until a run is enough or proves nothing.
+// With an error, the last run holds whatever had been seen by then.
+func (p Prober) Until(ctx context.Context, r Request, limit int, enough func(symptom.Observation) bool) ([]Run, error) {
+	var last Run
+	runs, err := search.Repeat(max(1, limit), func([]Run) (_ Run, err error) {
+		last, err = p.Try(ctx, r)
+		return last, err
+	}, func(run Run) bool { return enough(run.Seen) || run.Seen.Verdict().Is == bisect.Untestable })
+	if err != nil {
+		runs = append(runs, last)
+	}
+	return runs, err
+}
+
+// Recognise makes a crash count as the start's if its function was only renamed.
+func (p Prober) Recognise(ctx context.Context, run Run) (Run, error) {
+	if p.start == nil {
+		return run, nil
+	}
+	want, startCrashed := p.start.Seen.Crash()
+	got, crashed := run.Seen.Crash()
+	if !startCrashed || !crashed || failure.Compare(&want.Failure, &got.Failure) != failure.Renamed {
+		return run, nil
+	}
+	// Two bugs in functions with one caller look like a rename, but both functions exist.
+	renamed := !p.Lab.HasFunction(ctx, run.Builds.Of(run.Subject), want.Frames[0]) &&
+		!p.Lab.HasFunction(ctx, p.start.Builds.Of(run.Subject), got.Frames[0])
+	if renamed {
+		run.Seen = run.Seen.WithCrashAs(want)
+	}
+	return run, ctx.Err()
+}
+
+func (p Prober) trial(r Request) trial.Trial {
+	needs := p.Rule.Needs()
+	var limit *Run
+	if p.limited {
+		limit = p.start
+	}
+	t := trial.Trial{
+		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config,
+		ReadChanges: r.ReadChanges || needs.Changes, Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput,
+		Timeout: cmp.Or(p.Timeout, defaultTimeout(limit, p.Command)), Fence: fenceLimits(limit, p.Timeout),
+	}
+	// An identity that the start cannot decode either may be the very failure.
+	t.DropIdentities = r.Older && p.start != nil && len(p.start.Seen.UnreadableIdentities) == 0
+	if r.Narrow {
+		t.Command.Targets = p.Failing()
+	}
+	return t
+}
+
+// Failing returns the resources that the start's symptoms name, or nil if any of those names none.
+func (p Prober) Failing() (addresses []string) {
+	for _, s := range slices.Concat(p.Rule.Pick(p.start.Seen), symptom.Unpicked(p.Rule, p.start.Seen)) {
+		if len(s.Addresses) == 0 || symptom.IsProviderAddress(s.Addresses[0]) || trial.IsOutput(s.Addresses[0]) {
+			return nil
+		}
+		addresses = append(addresses, s.Addresses...)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
