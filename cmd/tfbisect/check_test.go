@@ -52,7 +52,7 @@ func TestCheck(t *testing.T) {
 	cases, statuses := l.check(2, "--candidate", "2.2.0", "--baseline", "1.9.0")
 	if diff := cmp.Diff(map[string]report.Status{
 		"passes": report.Passing, "crashes": report.Regressed, "errors": report.Regressed, "replaces": report.Regressed,
-		"mended": report.Mended, "still": report.StillFailing, "broken": report.Untestable, "bad options": report.Untestable,
+		"mended": report.Fixed, "still": report.StillFailing, "broken": report.Untestable, "bad options": report.Untestable,
 	}, statuses); diff != "" {
 		t.Fatal(diff)
 	}

@@ -81,7 +81,7 @@ func TestScript(t *testing.T) {
 	config["vars.tf"] = `variable "needed" {}`
 	config["../judge.sh"] = "#!/bin/sh\ntouch litter\ncase $TFBISECT_VERSION in 1.5.*) exit 125;; esac\nterraform init >/dev/null || exit 200\nterraform plan || exit 3\n"
 	l := newLab(t, config)
-	if r := l.finds(demoAnswer, "--script", "./judge.sh", "--var", "needed=1"); r.Failure.Kind != "script" || probeOf(r, "1.5.1").Verdict != bisect.Untestable {
+	if r := l.finds(demoAnswer, "--script", "./judge.sh", "--var", "needed=1"); r.Failure.Kind != "crash" || probeOf(r, "1.5.1").Verdict != bisect.Untestable {
 		t.Errorf("got %+v", r)
 	}
 	l.run("--script", "exit 128", "--var", "needed=1").exits(1).says("exited with 128")
@@ -185,7 +185,8 @@ func TestExitCodeAloneIsNeverGood(t *testing.T) {
 	if tries := len(read(t, filepath.Join(l.home, "tries"))); tries != 3 {
 		t.Errorf("a run without a summary was tried %d times", tries)
 	}
-	l.run("--terraform", l.wrap(`echo "Error: write plan: no space left on device" >&2; exit 1`)).exits(1).says("the disk is full")
+	// With room on our own disk, that is somebody else's.
+	l.finds(noRange, "--terraform", l.wrap(`echo "Error: write plan: no space left on device" >&2; exit 1`))
 	l.run("--terraform", l.wrap(`exec yes $(seq 200) >&2`)).exits(1).says("flooded its output")
 }
 

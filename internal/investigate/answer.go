@@ -1,179 +1,233 @@
 package investigate
 
 import (
-	"fmt"
+	"context"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-version"
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-func seconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100 }
+// Seconds rounds a duration for a report.
+func Seconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100 }
 
-// newReport fills in what every answer has.
-func (s *session) newReport(outcome report.Outcome) *report.Report {
+// newReport fills in what every answer has. tested may be the zero Subject, if none is known.
+func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested subject.Subject) *report.Report {
 	r := &report.Report{
-		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.command(), Fenced: s.fenced(),
-		Failure: s.publishable(s.Want), Expected: s.publishable(s.like),
-		CLI: s.cli.String(), Platform: runtime.GOOS + "_" + runtime.GOARCH, Providers: map[string]string{},
-		Invocation: s.invocation(), Tool: s.env.Version,
+		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
+		Fenced: s.Spec.Command.Kind == trial.FencedApply, Providers: map[string]string{},
+		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
+		Invocation: commandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
 	}
-	if s.Start != nil {
-		r.Start, r.Subject = s.Start.String(), s.subjectName()
-		r.LocalName = s.pinOf(s.subject()).LocalName
-		if r.Subject != report.OpenTofu {
-			r.Repository = s.catalog.Repository(s.subject())
-		}
-		if t := s.Tallies[r.Start]; t != nil {
-			r.Probes = []report.Probe{s.probeReport(r.Start, t)}
-		}
+	if s.Spec.Pasted != nil {
+		r.Expected = Publishable(s.Journal, *s.Spec.Pasted)
 	}
-	for _, p := range s.pins {
-		if p.Addr.String() == r.Subject {
-			continue
-		}
-		if r.Providers[p.Addr.String()] = fmt.Sprint(p.version); p.local != "" {
-			r.Providers[p.Addr.String()] = "dev_overrides"
+	if tested.ID != "" {
+		r.Subject, r.LocalName, r.Repository = tested.ID, tested.LocalName, tested.Repository()
+		r.Start = builds.Of(tested.Product).String()
+	}
+	for _, build := range builds {
+		if build.Product != trial.CLI && build.Product.String() != r.Subject {
+			r.Providers[build.Product.String()] = build.String()
 		}
 	}
-	s.finish(r)
 	return r
 }
 
-// finish brings a report's notes and time up to date.
-func (s *session) finish(r *report.Report) {
-	r.Notes, r.Seconds = slices.Clone(s.Notes), seconds(time.Since(s.began))
+// withNotes puts the run's notes before the report's own, and brings its time up to date.
+func withNotes(s Setting, r *report.Report) *report.Report {
+	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), Seconds(time.Since(s.About.Began))
+	return r
 }
 
-func (s *session) subjectName() string {
-	switch {
-	case s.Subject != "":
-		return s.Subject
-	case s.cli.Tofu:
-		return report.OpenTofu
+// commandLine quotes a command, fit to be posted.
+func commandLine(j *journal.Journal, args []string) string {
+	var masked []string
+	for _, arg := range args {
+		if arg != "--resume" {
+			masked = append(masked, j.Mask(arg))
+		}
 	}
-	return report.Terraform
+	return strings.ReplaceAll(shellquote.Join(masked...), ` \~/`, " ~/")
 }
 
-// publishable masks a failure once more, with every secret learned since it was seen.
-func (s *session) publishable(f *failure.Failure) *failure.Failure {
-	if f == nil {
+// Publishable returns a failure with its secrets masked.
+func Publishable(j *journal.Journal, f failure.Failure) *failure.Failure {
+	f.Message, f.Trace, f.Errors, f.Addresses = j.Mask(f.Message), j.Mask(f.Trace), nil, slices.Clone(f.Addresses)
+	for i, address := range f.Addresses {
+		f.Addresses[i] = j.Mask(address)
+	}
+	return &f
+}
+
+// PublishableChanges returns changes with their secrets masked.
+func PublishableChanges(j *journal.Journal, changes []symptom.Change) (masked []report.Change) {
+	for _, c := range changes {
+		shown := report.Change{Address: j.Mask(c.Address), Action: string(c.Action), Attributes: []report.Attribute{}}
+		for _, d := range c.Details {
+			shown.Attributes = append(shown.Attributes, report.Attribute{
+				Path: j.Mask(d.Path), Before: j.Mask(d.Before), After: j.Mask(d.After), Forces: d.Forces,
+			})
+		}
+		masked = append(masked, shown)
+	}
+	return masked
+}
+
+// startReport is the answer when a failure showed, and no search began.
+func startReport(s Setting, outcome report.Outcome, start probe.Run, q question) *report.Report {
+	r := newReport(s, outcome, start.Builds, q.subject)
+	r.Failure = Publishable(s.Journal, q.Failure)
+	r.Probes = []report.Probe{probeReport(s, r.Start, search.Tally{Verdict: q.Judge(start.Seen), Runs: 1, Took: start.Took})}
+	if start.Seen.Phase == trial.Scripting {
+		r.ScriptOutput = s.Journal.Mask(start.Seen.Printed)
+	}
+	return r
+}
+
+// stoppedAtStart reports what is known after an error while reproducing, or returns nil if nothing is.
+func stoppedAtStart(ctx context.Context, s Setting, tried Reproduction) *report.Report {
+	var builds trial.Builds
+	if n := len(tried.Tried); n > 0 {
+		last := tried.Tried[n-1]
+		builds = last.Builds
+		// What a real apply has left behind is easier to find with the failure that caused it.
+		if questions, _ := questionsOf(s.Spec, s.Subjects, last); len(questions) > 0 && last.Seen.Phase == trial.Applying &&
+			s.Spec.Command.Kind == trial.RealApply {
+			return withNotes(s, startReport(s, endedEarly(ctx), last, questions[0]))
+		}
+	}
+	if ctx.Err() == nil {
 		return nil
 	}
-	masked := *f
-	masked.Message, masked.Trace, masked.Addresses = s.masker.Mask(f.Message), s.masker.Mask(f.Trace), nil
-	for _, address := range f.Addresses {
-		masked.Addresses = append(masked.Addresses, s.masker.Mask(address))
-	}
-	return &masked
+	return withNotes(s, newReport(s, report.Interrupted, builds, subject.Subject{}))
 }
 
-func (s *session) probeReport(name string, t *tally) report.Probe {
-	return report.Probe{Version: name, Verdict: t.Verdict, Reason: s.masker.Mask(t.Reason), Fenced: s.fenced(), Seconds: seconds(t.Took), Runs: t.Runs}
+func probeReport(s Setting, name string, t search.Tally) report.Probe {
+	return report.Probe{
+		Version: name, Verdict: t.Is, Cause: t.Cause, Reason: s.Journal.Reason(t.Verdict),
+		Fenced: s.Spec.Command.Kind == trial.FencedApply, Seconds: Seconds(t.Took), Runs: t.Runs,
+	}
 }
 
-// invocation is the command line, fit to be posted.
-func (s *session) invocation() string {
-	var args []string
-	for _, arg := range s.env.Args {
-		if arg != "--resume" {
-			args = append(args, s.masker.Mask(arg))
+// findingsReport is the answer of the searches, finished or not.
+func findingsReport(ctx context.Context, s Setting, findings []finding, inquiries []*inquiry) *report.Report {
+	r := findingReport(ctx, s, findings[0])
+	reported := len(findings[0].inquiries)
+	for _, f := range findings[1:] {
+		also := findingReport(ctx, s, f)
+		if f.outcome == report.Stopped && ctx.Err() == nil {
+			also.Notes = append(also.Notes, s.Journal.Mask("Its search stopped: "+f.lead().stopped.Error()+"."))
 		}
+		r.Also, reported = append(r.Also, also), reported+len(f.inquiries)
 	}
-	return strings.ReplaceAll(shellquote.Join(args...), ` \~/`, " ~/")
-}
-
-// searchReport is the answer of a search, finished or not.
-func (s *session) searchReport(h *history, outcome report.Outcome) *report.Report {
-	r := s.newReport(outcome)
-	known := s.known(h)
-	r.Releases, r.Exhaustive, r.Intermittent, r.Probes = h.names(), len(known) == len(h.releases), s.intermittence(), nil
-	for i, name := range r.Releases {
-		if known[i] != "" {
-			r.Probes = append(r.Probes, s.probeReport(name, s.Tallies[name]))
-		}
+	if left := len(inquiries) - reported; left > 0 && findings[0].outcome != report.Stopped {
+		r.Notes = append(r.Notes, notSearchedNote(left))
 	}
-	if outcome == report.Found && s.everywhere() {
-		r.Outcome = report.Everywhere
-		if len(h.releases) < len(h.all) {
-			s.note("--versions or --good left releases out, and one of those may work.")
-			s.finish(r)
-		}
-		return r
-	}
-	older, newer := h.search.Edges(known)
-	r.Introduced, r.Before, r.LastGood = h.end(older, -1)
-	r.LastBad, r.After, r.Fixed = h.end(newer, +1)
-	r.Pin = report.Constraint(r)
-
-	if t := s.Tallies[fmt.Sprint(s.good)]; s.good != nil && t != nil && t.Verdict != bisect.Good {
-		s.note("--good %s does not work: it is %s.", s.good, t.Verdict)
-	}
-	if hits, _ := s.sightings(); outcome == report.Found && s.Repeat == 0 && hits < steadyAfter {
-		s.note("The failure was seen only %d times, so it may be intermittent.", hits)
-	}
-	for _, name := range []*string{r.LastGood, r.Fixed} {
-		if name != nil && s.Tallies[*name].Diff != nil {
-			s.note("With %s, %s.", *name, s.Tallies[*name].Diff.Message)
-		}
-	}
-	s.finish(r)
 	return r
 }
 
-// everywhere reports whether a failure looks like no release's doing, because no
-// release tested works. Releases word a refused login each in their own way, so
-// other errors show nothing.
-func (s *session) everywhere() bool {
-	if s.pointsAtSubject() {
-		return false
+func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
+	q, outcome := f.lead(), f.outcome
+	if outcome == report.Stopped && !f.worldChanged {
+		outcome = endedEarly(ctx)
 	}
-	for _, t := range s.Tallies {
-		if t.Verdict == bisect.Good || t.Verdict == bisect.Different && (s.Want.Kind != failure.Error || t.Crashed) {
+	c, e := q.course, q.search.Evidence()
+	r := startReport(s, outcome, c.start, q.question)
+	r.Releases, r.Probes, r.WorldChanged = c.Names(), nil, f.worldChanged
+	for i, key := range c.keys {
+		if e.Settled(key) != "" {
+			r.Probes = append(r.Probes, probeReport(s, c.Name(i), e.Tallies[key]))
+		}
+	}
+	r.Exhaustive = len(r.Probes) == len(r.Releases)
+	if changes := symptom.ChangesOf(f.symptoms()); len(changes) > 0 {
+		r.Failure, r.Changes = Publishable(s.Journal, symptom.FailureOf(changes)), PublishableChanges(s.Journal, changes)
+	}
+	if e.Intermittent && e.Hits > 0 && !f.worldChanged {
+		r.Intermittent = &report.Intermittent{
+			Failures: e.Hits, Runs: e.Hits + e.Misses, Rate: float64(e.Hits) / float64(e.Hits+e.Misses),
+			Repeats: e.Repeats, FalseGood: search.FalseGood(e.Hits, e.Misses, e.Repeats), DataRace: q.DataRace(),
+		}
+	}
+	switch {
+	case f.outcome == report.Everywhere:
+		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s, c, r.Probes)
+	case !f.worldChanged:
+		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
+		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)
+		r.MajorChange = f.isMajorChange()
+	}
+	if f.pin != nil {
+		selected := c.Releases[f.pin.Selects].Version
+		r.Pin, r.PinRelease = &f.pin.Constraint, selected.String()
+		for _, place := range subject.ToEdit(c.requirements(), selected) {
+			r.PinFiles = append(r.PinFiles, report.PinFile{
+				File: place.File, Line: place.Line, Module: place.Module,
+				Constraint: place.Constraints.String(), Excludes: !place.Constraints.Check(selected),
+			})
+		}
+	}
+	for _, note := range f.notes() {
+		r.Notes = append(r.Notes, s.Journal.Mask(note))
+	}
+	return r
+}
+
+func (f finding) symptoms() (all []symptom.Symptom) {
+	for _, q := range f.inquiries {
+		all = append(all, q.Symptom)
+	}
+	return all
+}
+
+// cleared reports whether there is evidence that a subject is not at fault: several
+// releases have the failure, and none that the user could run may be free of it.
+func cleared(probes []report.Probe, bounded bool) bool {
+	bad := 0
+	for _, p := range probes {
+		if p.Verdict == bisect.Bad {
+			bad++
+		} else if p.Cause != trial.NoBuild {
 			return false
 		}
 	}
-	return true
+	return bad > 1 && !bounded
 }
 
-// pointsAtSubject reports whether the failure is the subject's bug whatever other
-// releases do: its own crash, or an error that Terraform blames on it.
-func (s *session) pointsAtSubject() bool {
-	if s.Want.Kind != failure.Crash {
-		return failure.Diagnostic{Summary: s.Want.Message}.BlamesProvider() && slices.Contains(s.owners(s.Want.Addresses), s.subject())
-	}
-	if crashed, known := s.crashedProvider(s.Want); known {
-		return crashed == s.subject()
-	}
-	return s.Want.Core == (s.Subject == "")
+// isMajorChange reports whether what the user sees may well be intended: it is
+// no crash, it came with a new major version, and no later release has undone it.
+func (f finding) isMajorChange() bool {
+	q := f.lead()
+	return f.outcome == report.Found && q.Kind != failure.Crash && !q.Blames && f.newer.Good < 0 &&
+		f.older.Beside == bisect.Good && q.course.Major(f.older.Good) < q.course.Major(f.older.Bad)
 }
 
-// end gives the JSON fields of one edge.
-func (h *history) end(edge bisect.Edge, dir int) (bad, beside, good *string) {
+// end gives the JSON fields of one edge. direction is -1 for the older and +1 for the newer.
+func (c *course) end(edge bisect.Edge, direction int) (bad, beside, good *string) {
 	if edge.Good >= 0 {
-		good = new(h.name(edge.Good))
-	}
-	var neighbour *version.Version
-	if i, _ := indexOf(h.all, h.releases[edge.Bad].Version); i+dir >= 0 && i+dir < len(h.all) {
-		neighbour = h.all[i+dir].Version
+		good = new(c.Name(edge.Good))
 	}
 	word := string(edge.Beside)
-	switch {
+	switch neighbour := c.Beside(edge.Bad, direction); {
 	case !edge.Settled:
-		word = report.Open
-	case neighbour == nil:
+		word = report.Unknown
+	case neighbour == subject.NoNeighbour:
 		word = report.None
-	case word == "" || release.Compare(neighbour, h.releases[edge.Bad+dir].Version) != 0:
+	case neighbour == subject.LeftOut:
 		word = report.Bounded
 	}
-	return new(h.name(edge.Bad)), &word, good
+	return new(c.Name(edge.Bad)), &word, good
 }

@@ -2,67 +2,80 @@ package investigate
 
 import (
 	"context"
-	"os"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/commit"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 )
 
-// findCommits narrows each boundary between releases to a commit.
-func (s *session) findCommits(ctx context.Context, h *history, r *report.Report) error {
-	if s.subject() == release.Terraform {
-		s.note("--repo was not used: it searches a provider's commits, and this failure is Terraform's own.")
+// Commits opens the repository of a provider, given its type.
+type Commits func(ctx context.Context, providerType string) (*commit.Repo, error)
+
+// findCommits narrows each end of a range of releases to a commit.
+func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *report.Report) error {
+	if q.subject.IsCLI() {
+		s.Journal.Note("--repo was not used: it searches a provider's commits, and this failure is Terraform's own.")
 		return nil
 	}
-	scratch, err := os.MkdirTemp(s.work.Dir, "repo")
-	if err != nil {
-		return err
-	}
-	repo, err := commit.Open(ctx, commit.Options{
-		Source: s.Repo, Scratch: scratch, Cache: s.env.Cache, ProviderType: s.subject().Type, BuildCommand: s.Build,
-		Progress: func(line string) { s.say("%s", line) },
-	})
+	repo, err := open(ctx, q.subject.Product.Type)
 	if err != nil {
 		return err
 	}
 	if url := repo.WebURL(); url != "" {
 		r.Repository = url
 	}
-	tallies := map[string]*tally{}
-	probe := func(ctx context.Context, label, executable string) (bisect.Verdict, error) {
-		return s.probe(ctx, tallies, target{product: s.subject(), executable: executable, name: label}, mode{tuned: s.Tuned})
-	}
-	keep := func(into **report.Commit) func(*report.Commit, string, error) error {
-		return func(found *report.Commit, note string, err error) error {
-			if *into = found; note != "" {
-				s.note("%s", note)
-			}
-			return err
+	noted := func(found *report.Commit, note string, err error) (*report.Commit, error) {
+		if note != "" {
+			s.Journal.Note("%s", note)
 		}
+		return found, err
 	}
 
-	known := s.known(h)
-	end := func(i int) commit.End { return commit.End{Version: h.name(i), Verdict: known[i]} }
+	known := q.search.Known()
+	end := func(i int) commit.End { return commit.End{Version: q.course.Name(i), Verdict: known[i]} }
 	// An untestable neighbour says nothing, so reach past it to a good release if there is one.
-	outside := func(edge bisect.Edge, dir int) commit.End {
+	outside := func(edge bisect.Edge, direction int) commit.End {
 		if edge.Beside == bisect.Untestable && edge.Good >= 0 {
 			return end(edge.Good)
 		}
-		return end(edge.Bad + dir)
+		return end(edge.Bad + direction)
 	}
-	older, newer := h.search.Edges(known)
+	older, newer := q.search.Walk.Edges(known)
 	if older.Beside != "" {
-		if err := keep(&r.IntroducedCommit)(repo.Boundary(ctx, outside(older, -1), end(older.Bad), probe)); err != nil {
+		if r.IntroducedCommit, err = noted(repo.Boundary(ctx, outside(older, -1), end(older.Bad), q.commitProbe(true))); err != nil {
 			return err
 		}
 	}
 	switch {
 	case newer.Beside != "":
-		return keep(&r.FixedCommit)(repo.Boundary(ctx, end(newer.Bad), outside(newer, +1), probe))
+		r.FixedCommit, err = noted(repo.Boundary(ctx, end(newer.Bad), outside(newer, +1), q.commitProbe(false)))
 	case *r.After == report.None:
-		return keep(&r.FixedCommit)(repo.Unreleased(ctx, h.name(newer.Bad), probe))
+		r.FixedCommit, err = noted(repo.Unreleased(ctx, q.course.Name(newer.Bad), q.commitProbe(false)))
 	}
-	return nil
+	return err
+}
+
+// commitProbe judges a commit's build as strictly as the releases were. Its runs stay out of
+// the saved ledger, as the next run may build the commits otherwise. older says on which side of the start they lie.
+func (q *inquiry) commitProbe(older bool) commit.Probe {
+	s, e, ledger := q.course.setting, q.search.Evidence(), &probe.Ledger{}
+	return func(ctx context.Context, label, executable string) (bisect.Verdict, error) {
+		builds := q.course.start.Builds.With(q.subject.Local(label, executable))
+		return search.Search[symptom.Observation]{
+			Ledger: ledger, Keys: []string{builds.Key()}, Judge: q.Judge,
+			Policy: search.Policy{Repeat: e.Repeats, MayTune: e.Tuned},
+			Try: func(ctx context.Context, _ int, c search.Conditions) (probe.Entry, error) {
+				run, err := s.Prober.Try(ctx, probe.Request{
+					Label: label, Builds: builds, Subject: q.subject.Product, Conditions: c, Older: older,
+				})
+				return run.Entry(), err
+			},
+			OnVerdict: func(_ int, e search.Evidence) {
+				s.Journal.Verdict(label, e.Tallies[builds.Key()].Verdict, e.Tallies[builds.Key()].Took)
+			},
+		}.Settle(ctx, 0)
+	}
 }

@@ -2,67 +2,99 @@ package investigate
 
 import (
 	"fmt"
+	"slices"
 
-	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/runner/failure"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/runner"
 )
 
-// missReport is the answer when the failure did not show, with what to try next.
-func (s *session) missReport(m *miss) *report.Report {
-	start := m.start.target
-	if start.version != nil {
-		s.setSubject(start.product)
-		s.Start = start.version
+// MissReport is the answer when the failure did not show, with what to try next.
+func MissReport(s Setting, tried Reproduction) *report.Report {
+	first := tried.Tried[0]
+	var tested subject.Subject
+	if first.Label != unknownSubject {
+		tested = s.Subjects.Of(first.Subject)
 	}
-	r := s.newReport(report.NotReproduced)
-	r.Failure = s.publishable(s.failureOf(m.start))
-	if s.like != nil && r.Failure != nil {
-		r.Outcome = report.OtherFailure
-	}
-	for _, res := range append([]*result{m.start}, m.newest...) {
-		verdict, reason := s.describe(res)
-		if res.target.version != nil && res.target.product == start.product {
-			r.Probes = append(r.Probes, s.probeReport(res.target.String(), &tally{Verdict: verdict, Reason: reason, Took: res.total, Runs: 1}))
-		}
-		if res != m.start && verdict != bisect.Good && res.Failure != nil {
-			name := s.nameOf(res.target.product)
-			r.Next = append(r.Next, s.masker.Mask(fmt.Sprintf("The newest release of %s, %s, fails with %q. If that is your failure, run again with --provider %s --bad %s.",
-				name, res.target, firstWords(res.Failure), name, res.target)))
+	r := newReport(s, report.NotReproduced, first.Builds, tested)
+	if len(first.Seen.Failures) > 0 {
+		if r.Failure = Publishable(s.Journal, first.Seen.Failures[0].Failure); s.Spec.Pasted != nil {
+			r.Outcome = report.OtherFailure
 		}
 	}
-	r.Next = append(r.Next, s.advice(m.start)...)
-	return r
-}
-
-func firstWords(f *failure.Failure) string {
-	if f.Kind == failure.Error {
-		return f.Errors[0].Summary
+	if first.Seen.Phase == trial.Scripting {
+		r.ScriptOutput = s.Journal.Mask(first.Seen.Printed)
 	}
-	return f.Message
+	if tested.ID != "" {
+		r.Probes = triedReport(s, tried.Tried)
+	}
+	if changes := first.Seen.Plan.Unasked(); len(changes) > 0 && !s.Spec.Command.Destroy && r.Failure == nil {
+		r.Changes = PublishableChanges(s.Journal, changes)
+		r.Next = append(r.Next, "To find the release that brought this, run: "+
+			commandLine(s.Journal, s.Spec.Flags.OfPlan(FailOnFor(changes)).RunArgs()))
+	}
+	for _, run := range tried.Tried[1:] {
+		if len(run.Seen.Failures) > 0 && !s.Spec.Flags.All {
+			name, message := s.Subjects.Of(run.Subject).Name, s.Journal.Mask(run.Seen.Failures[0].Message)
+			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. If that is your failure, "+
+				"run again with --provider %s --bad %s.", name, run.Label, words.Shorten(message, 200), name, run.Label))
+		}
+	}
+	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen)...)
+	return withNotes(s, r)
 }
 
-func (s *session) advice(start *result) (next []string) {
+// triedReport lists runs of one subject, oldest release first.
+func triedReport(s Setting, runs []probe.Run) (probes []report.Probe) {
+	for _, run := range slices.SortedFunc(slices.Values(runs), func(a, b probe.Run) int {
+		return release.Compare(a.Builds.Of(a.Subject).Version, b.Builds.Of(b.Subject).Version)
+	}) {
+		probes = append(probes, probeReport(s, run.Label, search.Tally{Verdict: run.Seen.Verdict(), Took: run.Took, Runs: 1}))
+	}
+	return probes
+}
+
+// FailOnFor is the --fail-on that finds the worst of the changes.
+func FailOnFor(changes []symptom.Change) string {
+	if slices.ContainsFunc(changes, func(c symptom.Change) bool { return c.Action == runner.Replace }) {
+		return spec.FailOnReplace
+	}
+	return spec.FailOnChange
+}
+
+func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
+	failed := len(seen.Failures) > 0
 	switch {
-	case start.Failure != nil && s.match != nil:
-		next = append(next, "The run fails, but its output does not fit --match. See the output with --verbose, or leave --match out.")
-	case start.Failure != nil && s.Script == "":
+	case failed && sp.Flags.Match != "":
+		next = append(next, "The run fails, but its output does not fit --match. "+
+			"See the output with --verbose, or leave --match out.")
+	case failed:
 		next = append(next, "To search for the failure that this configuration does have, run again without --like and --fail-on.")
-	case start.Fence != nil:
-		next = append(next, "The fence keeps every change from the API, so a failure that needs the API's answer cannot show behind it. "+
-			"Against an emulator or a scratch account, add --allow-writes, which really makes the changes, and --reset CMD to undo them.")
-	case s.applies() && !start.applied:
+	case seen.Fence != nil:
+		next = append(next, "The fence keeps every change from the API, so a failure that needs the API's answer cannot "+
+			"show behind it. Against an emulator or a scratch account, add --allow-writes, which really makes the changes, "+
+			"and --reset CMD to undo them.")
+	case sp.Command.Kind == trial.PlanOnly:
+		next = append(next, "If it fails during apply or destroy, add --apply or --destroy. "+
+			"They run behind a fence, and change nothing.")
+	case seen.Phase == trial.Planning:
 		next = append(next, "The plan has no changes, so there was nothing to apply. Check --state, --workspace and the variables.")
-	case s.command() == "plan":
-		next = append(next, "If it fails during apply or destroy, add --apply or --destroy. They run behind a fence, and change nothing.")
-		if s.FailOn == "" {
-			next = append(next, "If the trouble is an unwanted replacement or change, add --fail-on replace or --fail-on change.")
-		}
 	}
-	if s.bad == nil {
-		next = append(next, "If you saw it on another release, name that with --bad VERSION.")
+	if sp.Command.Kind == trial.PlanOnly && sp.Flags.FailOn == "" && !failed && len(seen.Plan.Unasked()) == 0 {
+		next = append(next, "If another release plans an unwanted replacement or change, "+
+			"add --fail-on replace or --fail-on change.")
 	}
-	if s.Repeat == 0 {
+	if !sp.StartGiven() && !sp.Flags.All {
+		next = append(next, "If you saw it on another release, name that with --bad VERSION, or try every release with --all.")
+	}
+	if sp.Flags.Repeat == 0 {
 		next = append(next, "If it fails only now and then, add --repeat 20.")
 	}
 	return next

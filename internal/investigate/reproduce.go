@@ -2,228 +2,199 @@ package investigate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-version"
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A miss is a start that did not show the failure asked for.
-type miss struct {
-	start  *result
-	newest []*result // the newest releases, tried in its place
+// A Reproduction is the runs that were made to see the failure.
+type Reproduction struct {
+	// Start is the run that showed it, or nil if none did.
+	Start *probe.Run
+	// Tried has the last run of each set of builds, the opening's first.
+	Tried []probe.Run
+
+	runs []probe.Run
 }
 
-// reproduce finds the subject, the start release and its failure, or says how that missed.
-func (s *session) reproduce(ctx context.Context) (*miss, error) {
-	start, explicit, err := s.firstTarget(ctx)
+// Reproduce runs the start release with stock settings, and others in its place if it does not fail as asked.
+func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
+	o, err := openingOf(ctx, s)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	if start.version != nil && !s.startOnly {
-		s.getAhead(ctx, start)
-	}
-	seen, err := s.observe(ctx, start)
+	o.prefetch(ctx, s)
+	first, err := r.observe(ctx, s, o.Request)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	if s.sought(seen.last) {
-		return nil, s.adopt(ctx, seen)
+	if len(s.Spec.Rule.Pick(first.Seen)) > 0 {
+		return r, r.startAt(ctx, s, first)
 	}
-	s.early.stop()
-	m := &miss{start: seen.last}
-	s.show(m.start)
-	if explicit || seen.last.Cut != "" {
-		return m, s.startFault(m.start)
+	s.Journal.Verdict(first.Label, first.Seen.Verdict(), first.Took)
+	fault := startFault(s.Spec.Rule, first.Seen)
+	if void := first.Seen.Void; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {
+		return r, fault // no other release would fare better
 	}
 
-	// People have often rolled back by the time they ask.
-	for _, t := range s.newestTargets(ctx, start) {
-		seen, err := s.observe(ctx, t)
+	for _, build := range o.standIns(ctx, s) {
+		request, err := RequestFor(s, build)
 		if err != nil {
-			return nil, err
+			return r, err
 		}
-		chosen := s.match != nil || s.like != nil || s.FailOn != "" || s.Script != ""
-		if s.sought(seen.last) && (chosen || seen.last.Failure.Kind == failure.Crash) {
-			if pinned := s.pinOf(t.product); pinned.local == "" && !m.start.Complete {
-				s.note("The pinned release, %s, does not show the failure, so the search started at %s.", pinned.version, t)
-			} else if pinned.local == "" {
-				s.note("The pinned release, %s, works, so the search started at the newest, %s.", pinned.version, t)
-			}
-			return nil, s.adopt(ctx, seen)
-		}
-		s.show(seen.last)
-		m.newest = append(m.newest, seen.last)
-	}
-	return m, s.startFault(m.start)
-}
-
-func (s *session) show(res *result) {
-	verdict, reason := s.describe(res)
-	if f := s.failureOf(res); f != nil && f.Kind == failure.Script {
-		verdict, reason = bisect.Different, f.Message
-	}
-	s.announce(res.target.String(), verdict, s.masker.Mask(reason), res.total)
-}
-
-// startFault is the error for a start release that could not be tested at all.
-func (s *session) startFault(res *result) error {
-	verdict, reason := s.describe(res)
-	switch {
-	case verdict != bisect.Untestable || res.Fence != nil && res.Cut == "":
-		return nil
-	case res.Cut != "":
-		return fmt.Errorf("the start release %s: raise --timeout if it needs longer, or see its output with --verbose", res.Cut)
-	case res.Failure != nil && !slices.ContainsFunc(res.Failure.Errors, failure.Diagnostic.CannotLoad):
-		return nil
-	}
-	return fmt.Errorf("the start release cannot be tested (%s): name another with --bad", reason)
-}
-
-// sought reports whether a run shows a failure that the options ask about.
-func (s *session) sought(res *result) bool {
-	f := s.failureOf(res)
-	switch {
-	case f == nil:
-		return false
-	case s.match != nil:
-		return s.matches(res)
-	case s.like != nil:
-		return failure.Resembles(s.like, f)
-	case s.FailOn != "":
-		return f.Kind == failure.Diff
-	}
-	return !slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) || f.Kind == failure.Crash
-}
-
-// firstTarget is the start release, as far as it is known before anything has
-// run. It is explicit if the user named it.
-func (s *session) firstTarget(ctx context.Context) (t target, explicit bool, err error) {
-	product, known, err := s.presumedSubject(ctx)
-	if err != nil || !known {
-		return target{}, false, err
-	}
-	t = target{product: product, version: s.bad}
-	if t.version == nil && s.like != nil {
-		t.version = s.pastedRelease(ctx, product)
-	}
-	if t.version == nil {
-		p := s.pinOf(product)
-		if t.version = p.version; p.missing != nil {
-			return t, false, p.missing
-		}
-		if product == release.Terraform || s.catalog.Ready(product, t.version) {
-			return t, false, nil
-		}
-	} else {
-		explicit = true
-	}
-	return t, explicit, s.mustExist(ctx, product, t.version)
-}
-
-// newestTargets lists the newest release of each possible subject, where that has not run yet.
-func (s *session) newestTargets(ctx context.Context, start target) (targets []target) {
-	var products []tfaddr.Provider
-	for _, p := range s.pins {
-		if start.version == nil || p.Addr == start.product {
-			products = append(products, p.Addr)
-		}
-	}
-	if s.Core {
-		products = []tfaddr.Provider{release.Terraform}
-	}
-	for _, product := range products {
-		p := s.pinOf(product)
-		if p.local != "" && start.version == nil && p.version != nil {
-			targets = append(targets, target{product: product, version: p.version})
-		}
-		releases, err := s.catalog.List(ctx, product)
+		run, err := r.observe(ctx, s, request)
 		if err != nil {
-			s.note("The newest release of %s was not tried: %v.", s.nameOf(product), err)
+			return r, err
+		}
+		if speaksForUser(s, run.Seen) {
+			noteStandIn(s, first, run)
+			return r, r.startAt(ctx, s, run)
+		}
+		s.Journal.Verdict(run.Label, run.Seen.Verdict(), run.Took)
+	}
+	// With every release run and none crashing, an ordinary error is the likeliest thing to have been meant.
+	if i := slices.IndexFunc(r.Tried[1:], hasOwnError); i >= 0 && s.Spec.Flags.All && !s.Spec.Specific {
+		noteStandIn(s, first, r.Tried[i+1])
+		return r, r.startAt(ctx, s, r.Tried[i+1])
+	}
+	return r, fault
+}
+
+// observe runs a request until it fails as asked, or --repeat is used up.
+func (r *Reproduction) observe(ctx context.Context, s Setting, request probe.Request) (probe.Run, error) {
+	runs, err := s.Prober.Until(ctx, request, s.Spec.Flags.Repeat, func(seen symptom.Observation) bool {
+		return len(s.Spec.Rule.Pick(seen)) > 0
+	})
+	last := &runs[len(runs)-1]
+	if err == nil {
+		last.Seen, err = withoutFenceErrors(ctx, s, *last)
+	}
+	r.runs, r.Tried = append(r.runs, runs...), append(r.Tried, *last)
+	return *last, err
+}
+
+// withoutFenceErrors finds out whether errors that followed a refusal are the fence's. With
+// an error's resources applied alone, any refusal is theirs.
+func withoutFenceErrors(ctx context.Context, s Setting, run probe.Run) (symptom.Observation, error) {
+	seen := run.Seen
+	if _, crashed := seen.Crash(); crashed || !seen.MayBeTheFence() {
+		return seen, nil
+	}
+	for _, doubtful := range run.Seen.Failures[:min(len(seen.Failures), maxFindings)] {
+		if len(doubtful.Addresses) == 0 {
 			continue
 		}
-		v := newest(releases, func(v *version.Version) bool { return s.allows(v) && (v.Prerelease() == "" || s.Prerelease) })
-		if v != nil && p.version != nil && release.Compare(v, p.version) > 0 {
-			targets = append(targets, target{product: product, version: v})
+		alone, err := s.Prober.Targeting(doubtful.Addresses).Try(ctx, run.Request)
+		if err != nil {
+			return seen, err
+		}
+		if len(alone.Seen.Failures) == 0 {
+			seen = seen.BlamingFenceFor(doubtful)
 		}
 	}
-	return targets
+	return seen, nil
 }
 
-// adopt makes an observed failure the one to look for.
-func (s *session) adopt(ctx context.Context, seen *observation) error {
-	res := seen.last
-	want := s.failureOf(res)
-	if want.Kind == failure.Script && (res.ExitCode == 126 || res.ExitCode == 127) {
-		return fmt.Errorf("the script could not be run (exit %d): %s", res.ExitCode, strings.TrimSpace(res.Output))
+// speaksForUser reports whether a release that the user did not name shows what they must have meant.
+// Any release may have an error of its own, so only a crash does, unless they said what to look for.
+func speaksForUser(s Setting, seen symptom.Observation) bool {
+	return slices.ContainsFunc(s.Spec.Rule.Pick(seen), func(picked symptom.Symptom) bool {
+		described := s.Spec.Specific && (s.Spec.Flags.Script == "" || picked.Asked || picked.Obstacle == "")
+		return described || picked.Kind == failure.Crash
+	})
+}
+
+func hasOwnError(run probe.Run) bool { return run.Seen.Verdict().Is == bisect.Different }
+
+func noteStandIn(s Setting, first, standIn probe.Run) {
+	own := first.Builds.Of(standIn.Subject)
+	switch {
+	case own.Version == nil:
+	case first.Seen.Ended:
+		s.Journal.Note("The start release, %s, works, so the search started at %s.", own, standIn.Label)
+	default:
+		s.Journal.Note("The start release, %s, does not show the failure, so the search started at %s.", own, standIn.Label)
 	}
-	subject, err := s.subjectOf(res, want)
+}
+
+// startAt makes a failed run the start, unless what failed is the user's own build. Then its release has to fail too.
+func (r *Reproduction) startAt(ctx context.Context, s Setting, run probe.Run) error {
+	lead, err := LeadSubject(s, run)
 	if err != nil {
 		return err
 	}
-	start := res.target
-	if !start.replaces(subject) {
-		s.early.stop()
-		p := s.pinOf(subject)
-		if start = (target{product: subject, version: p.version}); p.missing != nil {
-			return p.missing
+	if run.Builds.Of(lead.Product).Version == nil {
+		request, err := RequestFor(s, lead.At(lead.Pinned))
+		if err != nil {
+			return err
 		}
-		if res.target.version != nil && !res.target.version.Equal(s.pinOf(res.target.product).version) {
-			return fmt.Errorf("with %s %s the failure is in %s: pin that release in the configuration, or name the subject with --provider or --core\n\n%s",
-				s.nameOf(res.target.product), res.target, s.nameOf(subject), want.Message)
+		if run, err = r.observe(ctx, s, request); err != nil {
+			return err
 		}
-		if p.local != "" { // what failed was the user's own build, not a release
-			if seen, err = s.observe(ctx, start); err != nil {
-				return err
-			}
-			if !s.sought(seen.last) {
-				return fmt.Errorf("only your dev_overrides build of %s fails, and release %s does not: compare them with `tfbisect check`", s.nameOf(subject), start)
-			}
-			return s.adopt(ctx, seen)
+		if len(s.Spec.Rule.Pick(run.Seen)) == 0 {
+			return fmt.Errorf("only your dev_overrides build of %s fails, and release %s does not: "+
+				"compare them with `tfbisect check`", lead.Name, lead.Pinned)
 		}
 	}
-	if s.pinOf(subject).local != "" {
-		s.note("Your dev_overrides entry for %s was set aside, so that its releases could be tried.", s.nameOf(subject))
+	if lead.Override != "" {
+		s.Journal.Note("Your dev_overrides entry for %s was set aside, so that its releases could be tried.", lead.Name)
 	}
-	s.setSubject(subject)
-	s.Start = start.version
-	return s.lookFor(ctx, want, seen)
+	if _, crashed := run.Seen.Crash(); crashed && run.Seen.MayBeTheFence() {
+		s.Journal.Note("The fence refused a call before the start release crashed. " +
+			"If your own crash has another trace, the refusal may be what causes this one.")
+	}
+	r.Start = &run
+	s.Journal.Say("Reproduced on %s %s", lead.Name, run.Builds.Of(lead.Product))
+	return nil
 }
 
-// lookFor sets the failure that the start release showed as the one to judge by.
-func (s *session) lookFor(ctx context.Context, want *failure.Failure, seen *observation) error {
-	res := seen.last
-	s.mu.Lock()
-	s.Want, s.StartTook, s.FailedInApply = want, res.total, res.applied
-	if res.Fence != nil {
-		s.watch(res)
-	}
-	s.mu.Unlock()
-	if s.applies() && !res.applied {
-		s.early.stop() // those runs went on to an apply that has no bearing
-	}
-	if want.Kind == failure.Crash && mayBeTheFence(res) {
-		s.note("The fence refused a call before the start release crashed. If your own crash has another trace, the refusal may be what causes this one.")
-	}
-	s.announced.Do(func() { s.say("Reproduced on %s %s", s.nameOf(s.subject()), s.Start) })
-	return s.keep(ctx, seen)
-}
-
-// watch picks the changes whose progress tells a fenced release's verdict.
-func (s *session) watch(res *result) {
-	s.ApplyTook = res.Took
-	for address := range res.Started {
-		if !res.Finished[address] && (len(s.Want.Addresses) == 0 || slices.Contains(s.Want.Addresses, address)) {
-			s.Watched = append(s.Watched, address)
+// Record puts every run into a ledger, where those of other releases save the search from repeating them.
+func (r Reproduction) Record(ctx context.Context, s Setting, ledger *probe.Ledger) error {
+	prober := s.Prober.After(*r.Start)
+	for _, run := range r.runs {
+		run, err := prober.Recognise(ctx, run)
+		if err == nil {
+			err = ledger.Add(run.Entry())
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if slices.Sort(s.Watched); len(s.Watched) == 0 {
-		s.Watched = s.Want.Addresses
+	return nil
+}
+
+func (r Reproduction) remember(ctx context.Context, s Setting, m Memory) error {
+	if err := r.Record(ctx, s, m.Ledger); err != nil || m.OnStart == nil {
+		return err
 	}
+	return m.OnStart(*r.Start)
+}
+
+// startFault is the error for a start release that could not be tested at all, or nil if it could.
+func startFault(rule symptom.Rule, seen symptom.Observation) error {
+	verdict, printed := seen.Verdict(), ""
+	if seen.Printed != "" {
+		printed = "\n\nIt printed:\n" + seen.Printed
+	}
+	switch verdict.Cause {
+	case trial.CutShort:
+		return fmt.Errorf("the start release %s: raise --timeout if it needs longer, or see its output with --verbose", verdict.Reason)
+	case trial.Destructive:
+		return errors.New(verdict.Reason + ". Nothing was applied; leave out --allow-writes to apply behind the fence")
+	case trial.BadScript:
+		return fmt.Errorf("%s: %s", verdict.Reason, strings.TrimSpace(seen.Printed))
+	case trial.NoBuild, trial.NewerState, trial.CannotLoad, trial.Inconclusive, trial.Skipped:
+		return fmt.Errorf("the start release cannot be tested (%s): name another with --bad%s", verdict.Reason, printed)
+	}
+	if plan := seen.Plan; plan != nil && plan.Unreadable != "" && rule.Needs().Changes {
+		return fmt.Errorf("the start release's plan succeeds, but %s: name another CLI with --terraform", plan.Unreadable)
+	}
+	return nil
 }

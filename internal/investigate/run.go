@@ -1,120 +1,111 @@
 package investigate
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
+	"os"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/commit"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/saved"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
-// Run reproduces a configuration's failure and finds the releases that have it.
-// If it stops early, it returns the error together with what is known, if anything is.
-func Run(ctx context.Context, options Options, env Env) (*report.Report, error) {
-	s, err := newSession(options, env)
+// Run investigates the user's configuration in a real lab, as a saved run. If it
+// stops early, it returns the error together with what is known, if anything is.
+func Run(ctx context.Context, sp spec.Spec, env Env) (*report.Report, error) {
+	j := env.NewJournal("")
+	s, l, err := Open(ctx, sp, env, j)
+	if err != nil {
+		return nil, j.MaskError(err)
+	}
+	defer l.Close()
+	r, err := RunIn(ctx, s, l, env.Cache, nil)
+	return r, j.MaskError(err)
+}
+
+// RunIn is Run in a lab that is open already. shown, if there are any, are runs
+// of the start release that have been made there, of which the last failed.
+func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []probe.Run) (*report.Report, error) {
+	run, m, err := openSaved(s, l, c)
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
-	if err := s.open(ctx); err != nil {
-		return nil, s.masked(err)
+	defer run.Close()
+	defer func() {
+		if _, err := c.Prune(); err != nil {
+			s.Journal.Say("Could not prune the cache: %v", err)
+		}
+	}()
+	s.Prober.Log = run.SaveLog
+	if s.Spec.Flags.Repo != "" {
+		m.Commits = commitsIn(s, l, c)
 	}
-	if err := s.beginRun(); err != nil {
-		return nil, s.masked(err)
+	if n := len(shown); n > 0 {
+		m.Start = &shown[n-1]
+		if err := (Reproduction{Start: m.Start, runs: shown}).remember(ctx, s, m); err != nil {
+			return nil, err
+		}
 	}
-	r, err := s.investigate(ctx)
+
+	r, err := Investigate(ctx, s, m)
+	if left := l.Leftovers(); left != nil {
+		// The terminal may be gone, so the saved report says it too.
+		if err = left; r == nil {
+			r = withNotes(s, newReport(s, endedEarly(ctx), nil, subject.Subject{}))
+		}
+		r.Outcome, r.LeftBehind = endedEarly(ctx), s.Journal.Mask(left.Error())
+	}
 	if r == nil {
-		return nil, s.masked(err)
-	}
-	return r, s.masked(errors.Join(err, s.saveReport(r)))
-}
-
-const reportFile = "report.json"
-
-func (s *session) saveReport(r *report.Report) error {
-	r.Run = s.saved.ID
-	var saved bytes.Buffer
-	if err := r.Write(&saved, "json", report.Style{}); err != nil {
-		return err
-	}
-	return s.saved.Write(reportFile, saved.Bytes())
-}
-
-// Saved returns the report of a saved run, or of the last one if id is empty.
-func Saved(c *cache.Cache, id string) (*report.Report, error) {
-	run, err := c.Run(id)
-	if err != nil {
 		return nil, err
 	}
-	data, err := run.Read(reportFile)
-	if err != nil {
-		// Showing an earlier run in its place could get the wrong report posted.
-		return nil, fmt.Errorf("run %s has no report, as it failed early or is still going: `tfbisect cache` lists the runs", run.ID)
-	}
-	var r report.Report
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, fmt.Errorf("the report of run %s is damaged (%w): run it again", run.ID, err)
-	}
-	if major, _, _ := strings.Cut(r.FormatVersion, "."); !strings.HasPrefix(report.FormatVersion, major+".") {
-		return nil, fmt.Errorf("run %s was saved in format %s, which this tfbisect cannot read: upgrade it", run.ID, r.FormatVersion)
-	}
-	return &r, nil
+	return r, errors.Join(err, run.SaveReport(r))
 }
 
-func (s *session) investigate(ctx context.Context) (*report.Report, error) {
-	if s.Start == nil {
-		missed, err := s.reproduce(ctx)
+// openSaved begins a saved run, or with --resume takes up the directory's last one.
+func openSaved(s Setting, l *lab.Lab, c *cache.Cache) (run *saved.Run, m Memory, err error) {
+	id := saved.Identity{Folder: l.Config.Dir}
+	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
+	if id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest, s.About.CLI, s.Subjects.Providers); err != nil {
+		return nil, m, err
+	}
+	var earlier saved.Progress
+	if s.Spec.Flags.Resume {
+		run, earlier, err = saved.Resume(c, id, s.Journal, s.Subjects)
+	} else {
+		run, err = saved.Begin(c, id, s.Journal)
+	}
+	if err != nil {
+		return nil, m, err
+	}
+	for _, note := range earlier.Notes {
+		s.Journal.Note("%s", note)
+	}
+	ran := map[string]bool{}
+	for _, entry := range earlier.Entries {
+		ran[entry.Key] = true
+	}
+	if len(ran) > 0 {
+		s.Journal.Note("The verdicts on %s come from the earlier part of run %s.", words.Count(len(ran), "release"), run.ID)
+	}
+	return run, Memory{Ledger: search.NewLedger(earlier.Entries, run.SaveEntry), Start: earlier.Start, OnStart: run.SaveStart}, nil
+}
+
+func commitsIn(s Setting, l *lab.Lab, c *cache.Cache) Commits {
+	return func(ctx context.Context, providerType string) (*commit.Repo, error) {
+		scratch, err := l.Scratch("repo")
 		if err != nil {
-			return s.cutShort(ctx, nil, err)
+			return nil, err
 		}
-		if missed != nil {
-			return s.missReport(missed), nil
-		}
+		return commit.Open(ctx, commit.Options{
+			Source: s.Spec.Flags.Repo, BuildCommand: s.Spec.Flags.Build, ProviderType: providerType,
+			Scratch: scratch, Cache: c, Progress: func(line string) { s.Journal.Say("%s", line) },
+		})
 	}
-	if s.subject() == release.Terraform && s.cli.Tofu {
-		r := s.newReport(report.Unsearchable)
-		return r, errors.New("OpenTofu itself crashed, and its releases cannot be searched yet: report the crash at https://github.com/opentofu/opentofu/issues")
-	}
-	return s.searchAndReport(ctx)
-}
-
-func (s *session) searchAndReport(ctx context.Context) (*report.Report, error) {
-	h, err := s.historyAround(ctx, s.start())
-	if err != nil {
-		return s.cutShort(ctx, nil, err)
-	}
-	if err := s.search(ctx, h); err != nil {
-		return s.cutShort(ctx, h, err)
-	}
-	r := s.searchReport(h, report.Found)
-	if s.Repo != "" && r.Outcome == report.Found {
-		if err = s.findCommits(ctx, h, r); err != nil {
-			r.Outcome = cutOutcome(ctx)
-		}
-		s.finish(r)
-	}
-	return r, err
-}
-
-func cutOutcome(ctx context.Context) report.Outcome {
-	if ctx.Err() != nil {
-		return report.Interrupted
-	}
-	return report.Stopped
-}
-
-// cutShort reports what is known after an error.
-func (s *session) cutShort(ctx context.Context, h *history, err error) (*report.Report, error) {
-	switch {
-	case h != nil:
-		return s.searchReport(h, cutOutcome(ctx)), err
-	case s.Want != nil || ctx.Err() != nil:
-		return s.newReport(cutOutcome(ctx)), err
-	}
-	return nil, err
 }

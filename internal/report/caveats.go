@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -41,10 +40,26 @@ func (r *Report) caveats() (all []string) {
 	return append(all, r.Notes...)
 }
 
+// brief is what a finding that follows another has to say, besides its symptom.
+func (r *Report) brief() []statement {
+	all := r.ends()
+	if r.Pin != nil {
+		all = slices.Concat(all, []statement{say("To avoid it, pin %s to", r.name()).quoting(*r.Pin)}, r.pinSteps())
+	}
+	for _, caveat := range r.caveats() {
+		if caveat != fenceCaveat {
+			all = append(all, statement{text: caveat})
+		}
+	}
+	return all
+}
+
 // next lists what to try next.
 func (r *Report) next() []string {
-	mentioned := slices.ContainsFunc(r.Next, func(s string) bool { return strings.Contains(s, "--resume") })
-	if r.unfinished() && len(r.Probes) > 0 && !mentioned {
+	if r.WorldChanged {
+		return append(slices.Clone(r.Next), "Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
+	}
+	if r.unfinished() && len(r.Probes) > 0 && r.LeftBehind == "" {
 		return append(slices.Clone(r.Next), "Run the same command with --resume to go on without repeating finished probes.")
 	}
 	return r.Next

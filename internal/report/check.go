@@ -9,13 +9,14 @@ import (
 )
 
 // statuses lists the statuses, the most urgent first.
-var statuses = []Status{Regressed, Untestable, StillFailing, Mended, Passing}
+var statuses = []Status{Regressed, Untestable, StillFailing, Fixed, Passing}
 
-func (s Status) label() string { return oneLine(strings.ReplaceAll(string(s), "_", " "), maxName) }
+// Label is the status in words.
+func (s Status) Label() string { return oneLine(strings.ReplaceAll(string(s), "_", " "), maxName) }
 
 func (s Status) mark(style Style) string {
 	switch s {
-	case Passing, Mended:
+	case Passing, Fixed:
 		return Mark(bisect.Good, style)
 	case Regressed:
 		return Mark(bisect.Bad, style)
@@ -34,7 +35,7 @@ func (c *Check) summary() string {
 	var parts []string
 	for _, status := range statuses {
 		if n := tally[status]; n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", status.label()))
+			parts = append(parts, fmt.Sprint(n, " ", status.Label()))
 		}
 	}
 	line := "Checked " + oneLine(c.Candidate, maxReason) + " against " + count(len(c.Cases), "case")
@@ -78,6 +79,9 @@ func (k Case) search() []statement {
 			all = append(all, statement{text: caveat})
 		}
 	}
+	for _, also := range k.Bisect.Also {
+		all = append(all, say("Also: %s", strings.TrimSuffix(also.Finding(), ".")).quoting(also.Failure.Message))
+	}
 	return all
 }
 
@@ -90,7 +94,7 @@ func (k Case) details(prefix string, s Style) (lines []string) {
 	if reason := oneLine(k.Reason, maxSentence); reason != "" && reason != shown {
 		lines = append(lines, s.wrap(prefix, reason))
 	}
-	return slices.Concat(lines, failureLines(prefix, k.Failure, s), statementLines(prefix, k.search(), s))
+	return slices.Concat(lines, symptomLines(prefix, k.Failure, k.Changes, s), statementLines(prefix, k.search(), s))
 }
 
 func (c *Check) text(s Style) string {
@@ -98,7 +102,7 @@ func (c *Check) text(s Style) string {
 	var lines []string
 	p.add(s.bold(s.wrap("", c.summary())))
 	for _, k := range c.byUrgency() {
-		title := oneLine(k.Name, maxReason) + ": " + k.Status.label()
+		title := oneLine(k.Name, maxReason) + ": " + k.Status.Label()
 		if k.Baseline != "" {
 			title += " (baseline " + oneLine(k.Baseline, maxName) + ")"
 		}
@@ -119,7 +123,7 @@ func (c *Check) markdown() string {
 	cases := c.byUrgency()
 	rows := []string{header("Case", "Result", "Baseline", "Detail")}
 	for _, k := range cases {
-		result := k.Status.mark(Style{}) + " " + prose(k.Status.label(), maxName)
+		result := k.Status.mark(Style{}) + " " + prose(k.Status.Label(), maxName)
 		rows = append(rows, row(code(k.Name, maxName), result, prose(k.Baseline, maxName), code(k.Reason, maxReason)))
 	}
 	if len(cases) > 0 {
@@ -131,6 +135,7 @@ func (c *Check) markdown() string {
 		}
 		var body page
 		body.add(failureBlock(k.Failure))
+		body.add(changesBlock(k.Changes, maxMessage))
 		body.add(statementBullets(k.search()))
 		if k.Bisect != nil {
 			if links := k.Bisect.links(); len(links) > 0 {

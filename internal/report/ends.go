@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // A statement is a sentence that may end in a quotation and have a link. Each
 // format makes all three inert in its own way.
-type statement struct{ text, quote, url string }
+type statement struct{ text, quote, url, urlText string }
 
 func say(format string, args ...any) statement { return statement{text: fmt.Sprintf(format, args...)} }
 
@@ -27,11 +28,25 @@ func (s statement) quoting(quote string) statement {
 
 // ends says where the failure begins and ends, claiming no more than the verdicts show.
 func (r *Report) ends() []statement {
+	if r.Outcome == Everywhere {
+		return r.mayWork()
+	}
 	if !r.hasRange() {
 		return nil
 	}
 	return slices.Concat(r.olderEnd(), r.IntroducedCommit.describe("Introduced"),
 		r.newerEnd(), r.FixedCommit.describe(r.fixVerb()), r.elsewhere())
+}
+
+// mayWork names the releases of which nothing shows that they have the failure.
+func (r *Report) mayWork() (all []statement) {
+	if versions := having(r.Probes, bisect.Untestable); len(versions) > 0 {
+		all = append(all, say("%s could not be tested, and so may work.", list(versions)))
+	}
+	if versions := having(r.Probes, bisect.Different); len(versions) > 0 {
+		all = append(all, say("%s failed in another way, and so may be free of this %s.", list(versions), r.words().noun))
+	}
+	return all
 }
 
 func (r *Report) olderEnd() []statement {
@@ -51,7 +66,7 @@ func (r *Report) olderEnd() []statement {
 	case before == string(bisect.Untestable) && len(older) > 0:
 		p := older[len(older)-1]
 		if len(having(older, bisect.Untestable)) == len(older) {
-			already += ", the oldest release that " + ability(p.Reason)
+			already += ", the oldest release that " + ability(p.Cause)
 		}
 		s = say("%s; %s could not be tested", already, p.Version).quoting(p.Reason)
 	default:
@@ -64,11 +79,9 @@ func (r *Report) olderEnd() []statement {
 }
 
 // ability names what an untestable release lacks.
-func ability(reason string) string {
-	for _, rejection := range []string{"Unsupported argument", "Unsupported block type", "Invalid resource type", "Missing required argument"} {
-		if strings.Contains(reason, rejection) {
-			return "accepts this configuration"
-		}
+func ability(cause trial.Cause) string {
+	if cause == trial.Rejected {
+		return "accepts this configuration"
 	}
 	return "gets far enough to tell"
 }
@@ -79,17 +92,18 @@ func (r *Report) newerEnd() []statement {
 	switch after := value(r.After); {
 	case after == string(bisect.Good) && r.Fixed != nil:
 		return []statement{say("Fixed in %s (%s still %s).", *r.Fixed, last, does)}
+	case r.MajorChange:
+		s = say("A major version may change behaviour on purpose, so read its upgrade guide before you report this.")
+		s.url, s.urlText = r.upgradeGuide(), "documentation"
+		return []statement{s}
 	case after == None:
 		return []statement{say("Not fixed as of %s, the newest release.", last)}
 	case after == Bounded:
 		return []statement{say("Still %s in %s, the newest release searched; newer ones were left out.", does, last)}
 	case after == string(bisect.Different) && len(newer) > 0:
 		p, change := newer[0], "Fails in another way"
-		if r.Failure != nil && r.Failure.Kind == failure.Crash {
+		if r.Failure != nil && r.Failure.Kind == failure.Crash && p.Cause != trial.Crashed {
 			change = "Stops crashing"
-			if strings.Contains(p.Reason, "panic: ") || strings.Contains(p.Reason, "fatal error: ") {
-				change = "Fails in another way"
-			}
 		}
 		s = say("%s in %s, which reports", change, p.Version).quoting(p.Reason)
 	case after == string(bisect.Untestable) && len(newer) > 0:
@@ -148,7 +162,7 @@ func (c *Commit) describe(verb string) []statement {
 	} else if len(c.Candidates) > 0 {
 		s = say("%s at or before commit %s", verb, short(*c))
 	}
-	s.url = c.URL
+	s.url, s.urlText = c.URL, "commit"
 	all := []statement{s.quoting(c.Subject)}
 	var hashes []string
 	for _, candidate := range c.Candidates {

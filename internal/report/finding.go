@@ -45,7 +45,7 @@ func (r *Report) finding() string {
 	start := strings.TrimSpace(name + " " + r.Start)
 	switch r.Outcome {
 	case Everywhere:
-		return "Every release tested " + r.symptom() + ", so " + name + " is probably not at fault."
+		return r.everywhere()
 	case NotReproduced:
 		return r.notReproduced()
 	case OtherFailure:
@@ -53,6 +53,9 @@ func (r *Report) finding() string {
 	case Unsearchable:
 		return start + " " + r.symptom() + ", but its releases cannot be searched."
 	case Interrupted, Stopped:
+		if r.WorldChanged {
+			return "No release can be blamed, as something else changed during the search. At first, " + start + " " + r.symptom() + "."
+		}
 		ended := "Interrupted"
 		if r.Outcome == Stopped {
 			ended = "Stopped by a fault"
@@ -64,6 +67,9 @@ func (r *Report) finding() string {
 	}
 	if !r.hasRange() {
 		return start + " " + r.symptom() + "."
+	}
+	if r.MajorChange {
+		return name + " " + r.symptom() + " from " + *r.Introduced + " on, a new major version, so this may be intended."
 	}
 	older := "already in " + *r.Introduced
 	if value(r.Before) == string(bisect.Good) {
@@ -77,6 +83,8 @@ func (r *Report) finding() string {
 		newer = "fixed in " + *r.Fixed
 	case r.Fixed != nil:
 		newer += ", works again in " + *r.Fixed
+	case after == None && *r.LastBad == *r.Introduced:
+		newer = "the newest release"
 	case after == None:
 		newer = "not fixed as of " + *r.LastBad
 	case after == Bounded:
@@ -90,6 +98,17 @@ func (r *Report) finding() string {
 	return name + " " + r.symptom() + ": " + older + ", " + newer + "."
 }
 
+// everywhere clears the subject only on evidence, and never speaks for releases that were not tested.
+func (r *Report) everywhere() string {
+	switch {
+	case !r.Cleared:
+		return "No release of " + r.name() + " was seen to work: each that got far enough " + r.symptom() + "."
+	case len(having(r.Probes, bisect.Untestable)) > 0:
+		return "Each release that runs here " + r.symptom() + ", so " + r.name() + " is probably not at fault."
+	}
+	return "Every release tested " + r.symptom() + ", so " + r.name() + " is probably not at fault."
+}
+
 func (r *Report) notReproduced() string {
 	const lead = "The failure did not reproduce"
 	p, with := r.probe(r.Start), ""
@@ -97,6 +116,8 @@ func (r *Report) notReproduced() string {
 		with = strings.TrimRight(" with "+r.name()+" "+r.Start, " ")
 	}
 	switch {
+	case len(r.Changes) > 0:
+		return "The plan succeeds" + with + ", but wants to " + intent(r.Changes) + "."
 	case p.Verdict == bisect.Good && (p.Fenced || r.Fenced):
 		return lead + " behind the fence" + with + "."
 	case p.Verdict == bisect.Good:

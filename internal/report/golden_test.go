@@ -141,6 +141,7 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 	for _, typ := range []reflect.Type{
 		reflect.TypeFor[Report](), reflect.TypeFor[Probe](), reflect.TypeFor[Intermittent](), reflect.TypeFor[Commit](),
 		reflect.TypeFor[Check](), reflect.TypeFor[Case](), reflect.TypeFor[failure.Failure](),
+		reflect.TypeFor[Change](), reflect.TypeFor[Attribute](), reflect.TypeFor[PinFile](),
 	} {
 		for field := range typ.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && !strings.Contains(string(doc), "`"+name+"`") {

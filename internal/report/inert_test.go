@@ -49,7 +49,7 @@ func checkMarkdown(t rapid.TB, comment string) (kinds map[ast.NodeKind]int) {
 				t.Errorf("foreign HTML %q", html)
 			}
 		case *ast.Link:
-			if !regexp.MustCompile(`^https://github.com/(acme|hashicorp)/`).Match(n.Destination) {
+			if !regexp.MustCompile(`^https://github.com/(acme|hashicorp)/|^https://registry.terraform.io/providers/acme/`).Match(n.Destination) {
 				t.Errorf("foreign link %s", n.Destination)
 			}
 		case *ast.Document, *ast.Heading, *ast.Paragraph, *ast.TextBlock, *ast.List, *ast.ListItem, *ast.FencedCodeBlock,
@@ -75,6 +75,10 @@ func tainted(letters, s string) *Report {
 		for i := range r.Probes {
 			r.Probes[i].Reason = s
 		}
+		r.Changes = slices.Repeat([]Change{{Address: s, Action: s, Attributes: []Attribute{{s, s, s + "x", true}}}}, 30)
+		r.LeftBehind, r.PinRelease, r.PinFiles = s, s, []PinFile{{File: s, Module: s, Constraint: s}, {File: s}}
+		also := *r
+		r.Also = slices.Repeat([]*Report{&also}, 5)
 	})
 }
 

@@ -56,11 +56,11 @@ func (c *Check) writeJUnit(w io.Writer) error {
 		if k.Failure != nil {
 			body.add(clip(k.Failure.Trace, maxTrace))
 		}
-		message := strings.TrimSuffix(k.Status.label()+": "+oneLine(k.Reason, maxReason), ": ")
+		message := strings.TrimSuffix(k.Status.Label()+": "+oneLine(k.Reason, maxReason), ": ")
 		problem := &junitProblem{message, strings.TrimSpace(body.String())}
 		switch k.Status {
 		case Passing:
-		case Mended:
+		case Fixed:
 			test.Output = message
 		case Regressed:
 			test.Failure = problem

@@ -13,6 +13,9 @@ import (
 func (r *Report) markdown() string {
 	var p page
 	p.add("### " + prose(r.Finding(), maxSentence))
+	if r.LeftBehind != "" {
+		p.section("Left behind", codeBlock("text", r.LeftBehind, maxMessage))
+	}
 	p.add(statementBullets(r.ends()))
 	p.add(r.environment())
 	if r.Outcome == OtherFailure && r.Expected != nil && r.Failure != nil {
@@ -20,29 +23,47 @@ func (r *Report) markdown() string {
 	} else {
 		p.section("Failure", failureBlock(r.Failure))
 	}
+	p.section("Changes", changesBlock(r.Changes, maxTrace/2))
 	p.section("Releases tried", r.probeTable())
 	p.add(prose(r.coverage(), maxSentence))
 	if advice, hcl := r.workaround(); hcl != "" {
 		p.section("Workaround", advice+"\n\n"+codeBlock("hcl", hcl, maxMessage))
+		p.add(statementBullets(r.pinSteps()))
 	}
 	p.section("Links", strings.Join(r.links(), "\n"))
 	if r.Failure != nil && r.Failure.Trace != "" {
 		p.add(folded("Stack trace", codeBlock("text", r.Failure.Trace, maxTrace)))
+	}
+	if r.ScriptOutput != "" {
+		p.add(folded("Output of the script", codeBlock("text", r.ScriptOutput, 2*maxMessage)))
 	}
 	if r.Invocation != "" {
 		p.add(folded("Repeat this run", codeBlock("sh", r.Invocation, 2*maxMessage)))
 	}
 	p.section("Caveats", bullets(6000, r.caveats()))
 	p.section("Next", bullets(3000, r.next()))
+	for _, also := range r.Also {
+		p.section("Also: "+prose(also.Finding(), maxSentence), also.briefMarkdown())
+	}
 	return p.comment()
+}
+
+// briefMarkdown is a finding that follows another, without what they share.
+func (r *Report) briefMarkdown() string {
+	var p page
+	p.add(failureBlock(r.Failure))
+	p.add(changesBlock(r.Changes, maxMessage))
+	p.add(statementBullets(r.brief()))
+	p.add(strings.Join(r.links(), "\n"))
+	return strings.Join(p, "\n\n")
 }
 
 func statementBullets(all []statement) string {
 	var lines []string
 	for _, s := range all {
 		parts := []string{"-", prose(s.text, maxSentence), code(s.quote, 2*maxReason)}
-		if commit := link("commit", s.url); commit != "" {
-			parts = append(parts, "("+commit+")")
+		if more := link(s.urlText, s.url); more != "" {
+			parts = append(parts, "("+more+")")
 		}
 		lines = append(lines, strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
 	}

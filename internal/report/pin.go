@@ -2,53 +2,13 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/mod/semver"
-
-	"github.com/tfbisect/tfbisect/bisect"
 )
-
-// Constraint returns the version constraint that avoids the failure, or nil if
-// no release is known to work. It admits only what the verdicts support: the fix
-// and the good releases after it, else the last good release.
-func Constraint(r *Report) *string {
-	if !r.hasRange() {
-		return nil
-	}
-	if r.Fixed == nil || !isRelease(*r.Fixed) {
-		if r.LastGood == nil || !isRelease(*r.LastGood) {
-			return nil
-		}
-		return new(*r.LastGood)
-	}
-	good, open := []string{*r.Fixed}, true
-	for _, p := range r.newerThan(*r.Fixed) {
-		if open = p.Verdict == bisect.Good; !open {
-			break
-		}
-		good = append(good, p.Version)
-	}
-	// A search that ended early may not have reached the newest release.
-	if n := len(r.Releases); n > 0 && r.Releases[n-1] != good[len(good)-1] {
-		open = false
-	}
-	// A range never admits a prerelease.
-	good = slices.DeleteFunc(good, func(v string) bool { return !isRelease(v) || semver.Prerelease("v"+v) != "" })
-	switch {
-	case len(good) == 0:
-		return new(*r.Fixed)
-	case open:
-		return new(">= " + good[0])
-	case len(good) == 1:
-		return new(good[0])
-	}
-	return new(">= " + good[0] + ", <= " + good[len(good)-1])
-}
 
 // isRelease tells a version from a commit's hash or a local build's path.
 func isRelease(version string) bool {
@@ -79,4 +39,34 @@ func (r *Report) workaround() (advice, hcl string) {
 	return "Pin the provider, then run `" + cli + " init -upgrade`:",
 		fmt.Sprintf("terraform {\n  required_providers {\n    %s = {\n      source  = %s\n      version = %s\n    }\n  }\n}",
 			name, quote(strings.TrimPrefix(r.Subject, host)), quote(*r.Pin))
+}
+
+// pinSteps says which files to edit for the pin, and what it was tested on.
+func (r *Report) pinSteps() (all []statement) {
+	for _, f := range r.PinFiles[:min(len(r.PinFiles), 10)] {
+		place := fmt.Sprintf("%s:%d", f.File, f.Line)
+		switch {
+		case f.Module != "":
+			all = append(all, say("Change the version of %s too, as its %s shuts the pin out", f.Module, place).quoting(f.Constraint))
+		case f.Excludes:
+			all = append(all, say("Edit %s, whose constraint shuts the pin out", place).quoting(f.Constraint))
+		default:
+			all = append(all, say("The pin belongs in %s.", place))
+		}
+	}
+	if r.PinRelease != "" {
+		all = append(all, say("The pin selects %s, which was run on the whole configuration.", r.PinRelease))
+	}
+	return all
+}
+
+// upgradeGuide returns the page of the registry or of Terraform where a major version's guide is found, or "".
+func (r *Report) upgradeGuide() string {
+	if name, public := strings.CutPrefix(r.Subject, "registry.terraform.io/"); public {
+		return "https://registry.terraform.io/providers/" + name + "/" + value(r.Introduced) + "/docs"
+	}
+	if r.Subject == Terraform {
+		return "https://developer.hashicorp.com/terraform/language/upgrade-guides"
+	}
+	return r.Repository
 }

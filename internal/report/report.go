@@ -4,6 +4,7 @@ package report
 
 import (
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -16,8 +17,8 @@ type Outcome string
 const (
 	// Found means that both ends of the bad run are settled.
 	Found Outcome = "found"
-	// Everywhere means that no release tested is free of the failure, which is not
-	// its own crash, so it is probably not the subject's fault. There is no range.
+	// Everywhere means that no release was seen to be free of the failure, and that
+	// nothing in it accuses the subject. There is no range.
 	Everywhere Outcome = "every_release"
 	// NotReproduced means that the start release did not fail as asked.
 	NotReproduced Outcome = "not_reproduced"
@@ -27,7 +28,7 @@ const (
 	Unsearchable Outcome = "unsearchable"
 	// Interrupted means that a signal stopped the run.
 	Interrupted Outcome = "interrupted"
-	// Stopped means that a fault, such as a failed download, stopped the run.
+	// Stopped means that a fault, such as a failed download or an API that changed, stopped the run.
 	Stopped Outcome = "stopped"
 )
 
@@ -35,7 +36,7 @@ const (
 const (
 	None    = "none"    // there is no such release
 	Bounded = "bounded" // --versions or --good left it out
-	Open    = "unknown" // the run ended before this end was settled
+	Unknown = "unknown" // the run ended before this end was settled
 )
 
 // Subjects that are not a provider's address.
@@ -56,6 +57,10 @@ type Report struct {
 
 	Failure  *failure.Failure `json:"failure"`
 	Expected *failure.Failure `json:"expected,omitempty"` // from --like
+	// Changes are the unwanted changes of the start release's plan.
+	Changes []Change `json:"changes,omitempty"`
+	// ScriptOutput is the end of what --script printed at the start release.
+	ScriptOutput string `json:"script_output,omitempty"`
 
 	LastGood   *string `json:"last_good"`
 	Before     *string `json:"before"`
@@ -65,6 +70,21 @@ type Report struct {
 	Fixed      *string `json:"fixed"`
 	// Pin is the version constraint to use until the bug is fixed, or to get the fix.
 	Pin *string `json:"pin"`
+	// PinRelease is the release that it selects, and PinFiles are the places to edit.
+	PinRelease string    `json:"pin_release,omitempty"`
+	PinFiles   []PinFile `json:"pin_files,omitempty"`
+
+	// MajorChange is set if the failure came with a new major version, and may be intended.
+	MajorChange bool `json:"major_change,omitempty"`
+	// Cleared is set, with Everywhere, if there is evidence that the subject is not at fault.
+	Cleared bool `json:"cleared,omitempty"`
+	// WorldChanged is set, with Stopped, if a release stopped doing what it did earlier in the search.
+	WorldChanged bool `json:"world_changed,omitempty"`
+	// LeftBehind says what a real apply may have left in existence.
+	LeftBehind string `json:"left_behind,omitempty"`
+
+	// Also holds the start release's other symptoms, each with its own subject and range.
+	Also []*Report `json:"also,omitempty"`
 
 	IntroducedCommit *Commit `json:"introduced_commit,omitempty"`
 	FixedCommit      *Commit `json:"fixed_commit,omitempty"`
@@ -94,10 +114,40 @@ type Report struct {
 	Seconds    float64 `json:"seconds"`
 }
 
+// Findings returns the main finding and then the others.
+func (r *Report) Findings() []*Report { return append([]*Report{r}, r.Also...) }
+
+// A Change is what a plan does to one resource or output.
+type Change struct {
+	Address    string      `json:"address"`
+	Action     string      `json:"action"`
+	Attributes []Attribute `json:"attributes"`
+}
+
+// An Attribute is one value that a change alters, written as in a plan.
+type Attribute struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+	Forces bool   `json:"forces_replacement"`
+}
+
+// A PinFile is a place where a configuration constrains the subject's version.
+type PinFile struct {
+	// File is relative to the root module, or to Module if that, a downloaded one, is set.
+	File       string `json:"file"`
+	Line       int    `json:"line"`
+	Module     string `json:"module,omitempty"`
+	Constraint string `json:"constraint"`
+	// Excludes is set if the constraint shuts out the release that the pin selects.
+	Excludes bool `json:"excludes"`
+}
+
 // A Probe is what one release did.
 type Probe struct {
 	Version string         `json:"version"`
 	Verdict bisect.Verdict `json:"verdict"`
+	Cause   trial.Cause    `json:"cause,omitempty"`
 	Reason  string         `json:"reason"`
 	Fenced  bool           `json:"fenced"`
 	Seconds float64        `json:"seconds"`
@@ -136,7 +186,7 @@ type Status string
 const (
 	Passing      Status = "passing"
 	Regressed    Status = "regressed"
-	Mended       Status = "fixed"
+	Fixed        Status = "fixed"
 	StillFailing Status = "still_failing"
 	Untestable   Status = "untestable"
 )
@@ -160,6 +210,7 @@ type Case struct {
 	Baseline string           `json:"baseline"`
 	Fenced   bool             `json:"fenced"`
 	Failure  *failure.Failure `json:"failure"`
+	Changes  []Change         `json:"changes,omitempty"`
 	// Bisect is the search that followed a regression.
 	Bisect  *Report `json:"bisect,omitempty"`
 	Seconds float64 `json:"seconds"`

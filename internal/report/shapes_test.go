@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -32,7 +34,7 @@ func history(letters string, changes ...func(*Report)) *Report {
 		p, run := map[rune]Probe{
 			'g': {Verdict: bisect.Good}, 'b': {Verdict: bisect.Bad}, 'S': {Verdict: bisect.Bad},
 			'd': {Verdict: bisect.Different, Reason: "Invalid rule: a rule needs a name"},
-			'u': {Verdict: bisect.Untestable, Reason: "Unsupported block type"},
+			'u': {Verdict: bisect.Untestable, Cause: trial.Rejected, Reason: "Unsupported block type"},
 		}[letter]
 		if run {
 			p.Version, p.Runs, p.Seconds = version, 1, 1.5
@@ -47,7 +49,7 @@ func history(letters string, changes ...func(*Report)) *Report {
 				good = &r.Releases[e.Good]
 			}
 			if beside = new(string(e.Beside)); !e.Settled {
-				beside = new(Open)
+				beside = new(Unknown)
 			} else if e.Beside == "" {
 				beside = new(None)
 			}
@@ -59,8 +61,21 @@ func history(letters string, changes ...func(*Report)) *Report {
 	for _, change := range changes {
 		change(r)
 	}
-	r.Pin = Constraint(r)
+	if r.Outcome == Found && r.Pin == nil {
+		r.Pin = cmp.Or(r.Fixed, r.LastGood)
+		if n := len(r.Probes); r.Fixed != nil && r.Probes[n-1].Verdict == bisect.Good {
+			r.Pin = new(">= " + *r.Fixed)
+		}
+	}
 	return r
+}
+
+func replacement() []Change {
+	long := strings.Repeat("policy ", 30)
+	return []Change{{Address: "sample_thing.a", Action: "replace", Attributes: []Attribute{
+		{Path: "format", Before: "null", After: `"hex"`, Forces: true},
+		{Path: "rule[0].text", Before: long + "allow", After: long + "deny"},
+	}}}
 }
 
 func shapes() map[string]*Report {
@@ -89,6 +104,28 @@ func shapes() map[string]*Report {
 		"interrupted":      history("..gS.b....", func(r *Report) { r.Outcome = Interrupted }),
 		"stopped-early":    {Outcome: Stopped, Notes: []string{"The download failed: GET https://example.com/x: 503."}},
 		"everywhere":       history("ub.Sb", anError, func(r *Report) { r.Outcome = Everywhere }),
+		"cleared": history("b.Sb", anError, func(r *Report) {
+			r.Outcome, r.Cleared, r.Next = Everywhere, true, []string{"Search Terraform's releases with --core."}
+		}),
+		"world-changed": history("g.Sg", func(r *Report) {
+			r.Outcome, r.WorldChanged, r.Introduced, r.LastBad = Stopped, true, nil, nil
+		}),
+		"left-behind": history("S", func(r *Report) {
+			r.Outcome, r.LeftBehind = Interrupted, "destroying failed\nThe state records: sample_thing.a"
+		}),
+		"major-change": history("gS.b", anError, func(r *Report) { r.MajorChange = true }),
+		"wants-to-replace": history("g", unreproduced, func(r *Report) {
+			r.Changes, r.Next = replacement(), []string{"To find the release that brought this, run: tfbisect run . --fail-on replace"}
+		}),
+		"also": history("gSg", func(r *Report) {
+			r.PinRelease, r.PinFiles = "1.2.0", []PinFile{
+				{File: "versions.tf", Line: 3, Constraint: "1.1.0", Excludes: true},
+				{File: "main.tf", Line: 9, Module: "module.vpc", Constraint: "< 1.2.0", Excludes: true},
+			}
+			r.Also = []*Report{history("gSb", anError, func(r *Report) {
+				r.Subject, r.PinRelease, r.PinFiles = "registry.terraform.io/acme/other", "1.0.0", []PinFile{{File: "main.tf", Line: 4}}
+			})}
+		}),
 		"not-reproduced":   history("g.d", unreproduced, func(r *Report) { r.Next = []string{"If it fails at apply, add `--apply`."} }),
 		"fenced-no-crash":  history("g", unreproduced, fence),
 		"untestable-start": history("u", unreproduced),
@@ -107,10 +144,11 @@ func shapes() map[string]*Report {
 		}),
 		"diff": history("gSg", func(r *Report) {
 			r.Failure = &failure.Failure{Kind: failure.Diff, Message: "sample_thing.a must be replaced", Addresses: []string{"sample_thing.a"}}
-			r.LocalName = "mine"
+			r.LocalName, r.Changes = "mine", replacement()
 		}),
 		"script": history("gSu", func(r *Report) {
 			r.Command, r.Failure = "script", &failure.Failure{Kind: failure.Script, Message: "exit status 1"}
+			r.ScriptOutput = "checking the plan\nwanted 3 rules, got 2"
 		}),
 		"commits": history("gSb", func(r *Report) {
 			introduced, fixed := commit, commit
@@ -127,7 +165,7 @@ func checks() map[string]*Check {
 			{Name: "basic", Status: Passing, Subject: subject, Baseline: "1.2.0", Fenced: true},
 			{Name: "broken", Status: Untestable, Reason: "main.tf:3: Unclosed configuration block"},
 			{Name: "known", Status: StillFailing, Subject: subject, Baseline: "1.2.0", Reason: "Invalid rule"},
-			{Name: "mended", Status: Mended, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
+			{Name: "mended", Status: Fixed, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
 			{Name: "rules", Status: Regressed, Subject: subject, Baseline: "1.0.0", Reason: crash().Message, Failure: crash(), Bisect: history("ggbS")},
 		}},
 		"check-interrupted": {Candidate: "./build/terraform-provider-sample", Interrupted: true},

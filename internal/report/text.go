@@ -28,11 +28,15 @@ func (p page) String() string { return strings.Join(p, "\n\n") + "\n" }
 func (r *Report) text(s Style) string {
 	var p page
 	p.add(s.bold(s.wrap("", r.Finding())))
+	if r.LeftBehind != "" {
+		p.add(labelled("Left behind: ", []string{r.LeftBehind}, s)...)
+	}
 	if r.Outcome == OtherFailure && r.Expected != nil {
 		p.add(sideBySide(r.Expected, r.Failure, s)...)
 	} else {
-		p.add(failureLines("  ", r.Failure, s)...)
+		p.add(symptomLines("  ", r.Failure, r.Changes, s)...)
 	}
+	p.add(r.scriptLines(s)...)
 	if r.hasRange() {
 		p.add(r.history(s)...)
 	} else if r.Outcome != OtherFailure {
@@ -41,11 +45,30 @@ func (r *Report) text(s Style) string {
 	p.add(statementLines("", r.ends(), s)...)
 	if advice, hcl := r.workaround(); hcl != "" {
 		p.add(s.wrap("", advice), indent("  ", hcl))
+		p.add(statementLines("", r.pinSteps(), s)...)
 	}
 	p.add(labelled("Note: ", r.caveats(), s)...)
 	p.add(labelled("Next: ", r.next(), s)...)
+	for _, also := range r.Also {
+		p.add(slices.Concat([]string{s.bold(s.wrap("Also: ", also.Finding()))},
+			symptomLines("  ", also.Failure, also.Changes, s), statementLines("  ", also.brief(), s))...)
+	}
 	p.add(s.faint(s.wrap("", r.coverage())))
 	return p.String()
+}
+
+// scriptLines show the end of a script's output, unless the failure was read from it.
+func (r *Report) scriptLines(s Style) []string {
+	const shown = 12
+	if r.ScriptOutput == "" || r.Failure != nil && r.Failure.Kind != failure.Script {
+		return nil
+	}
+	printed := strings.Split(r.ScriptOutput, "\n")
+	lines := []string{"  The script printed:"}
+	for _, line := range printed[max(0, len(printed)-shown):] {
+		lines = append(lines, s.wrap("    ", oneLine(line, maxReason)))
+	}
+	return lines
 }
 
 // signature returns the lines that tell one failure from another.

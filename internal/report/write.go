@@ -73,6 +73,10 @@ func (r *Report) forJSON() *Report {
 	out.FormatVersion = FormatVersion
 	out.Failure, out.Expected = failureForJSON(r.Failure), failureForJSON(r.Expected)
 	out.Probes, out.Releases = orEmpty(r.Probes), orEmpty(r.Releases)
+	out.Also = nil
+	for _, also := range r.Also {
+		out.Also = append(out.Also, also.forJSON())
+	}
 	if out.Providers == nil {
 		out.Providers = map[string]string{}
 	}

@@ -1,0 +1,111 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// A pair names the two builds of a check, before it is known which provider they are of.
+type pair struct {
+	candidate, baseline *version.Version
+	local               string // the candidate's path, if it is no release
+}
+
+// parsePair reads --candidate, a version or a path, and --baseline, which may be empty.
+func parsePair(candidate, baseline string) (p pair, err error) {
+	if p.baseline, err = spec.ParseVersion("--baseline", baseline); err != nil {
+		return p, err
+	}
+	if p.candidate, err = version.NewSemver(candidate); err == nil {
+		return p, nil
+	}
+	if _, err := os.Stat(candidate); err != nil {
+		return p, fmt.Errorf("--candidate %q is neither a version nor a build: %w", candidate, err)
+	}
+	p.local, err = filepath.Abs(candidate)
+	return p, err
+}
+
+// subjectIn finds the provider of a case that the candidate is a build of.
+func (p pair) subjectIn(ctx context.Context, s investigate.Setting) (subject.Subject, error) {
+	if name := s.Spec.Flags.Provider; name != "" {
+		return s.Subjects.Find(name)
+	}
+	found, only := s.Subjects.Only(func(provider subject.Subject) bool {
+		if isDir(p.local) {
+			return investigate.ExecutableIn(p.local, provider.Product) != ""
+		}
+		if named := subject.TypeIn(filepath.Base(p.local)); named != "" {
+			return named == provider.Product.Type
+		}
+		return len(s.Subjects.Providers) == 1 || p.candidate == nil || provider.MustHave(ctx, p.candidate) == nil
+	})
+	if !only {
+		return found, errors.New("the candidate does not fit exactly one of this case's providers: " +
+			"give --provider, or set provider in its tfbisect.hcl")
+	}
+	return found, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (p pair) candidateOf(ctx context.Context, l *lab.Lab, provider subject.Subject) (trial.Build, error) {
+	if p.local == "" {
+		return provider.At(p.candidate), provider.MustHave(ctx, p.candidate)
+	}
+	path, err := placeBuild(l, p.local, provider)
+	return provider.Local("candidate", path), err
+}
+
+func (p pair) baselineOf(ctx context.Context, provider subject.Subject) (trial.Build, error) {
+	if p.baseline != nil {
+		return provider.At(p.baseline), provider.MustHave(ctx, p.baseline)
+	}
+	v, err := provider.Newest(ctx, func(v *version.Version) bool {
+		return v.Prerelease() == "" && (p.candidate == nil || release.Compare(v, p.candidate) < 0)
+	})
+	if err == nil && v == nil {
+		err = fmt.Errorf("%s has no release before the candidate: give --baseline", provider.Name)
+	}
+	return provider.At(v), err
+}
+
+// placeBuild returns a path under which Terraform finds a local build, and no other.
+func placeBuild(l *lab.Lab, path string, provider subject.Subject) (string, error) {
+	prefix := "terraform-provider-" + provider.Product.Type
+	if isDir(path) {
+		if found := investigate.ExecutableIn(path, provider.Product); found != "" {
+			return found, nil
+		}
+		return "", fmt.Errorf("%s holds no file named %s: give the build's own path", path, prefix)
+	}
+	if investigate.ExecutableIn(filepath.Dir(path), provider.Product) == path {
+		return path, nil
+	}
+	name := filepath.Base(path)
+	if !strings.HasPrefix(name, prefix+"_") {
+		name = prefix + filepath.Ext(name)
+	}
+	dir, err := l.Scratch("candidate")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, name), launch.Link(path, filepath.Join(dir, name))
+}

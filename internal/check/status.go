@@ -1,0 +1,88 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// A status is how a case came out, why, and the symptoms behind that.
+type status struct {
+	report.Status
+	reason   string
+	symptoms []symptom.Symptom
+}
+
+func because(s report.Status, lead string, symptoms []symptom.Symptom) status {
+	return status{s, lead + symptom.Summary(symptoms).Message, symptoms}
+}
+
+// statusOf compares the candidate's run with the baseline's.
+func statusOf(before, now symptom.Observation) status {
+	was, is := before.Verdict(), now.Verdict()
+	if now.Void != nil {
+		return status{Status: report.Untestable, reason: is.Reason}
+	}
+	worse := symptom.Compare(before, now)
+	transient := func(s symptom.Symptom) bool { return s.Obstacle == trial.Transient }
+	if fresh := slices.DeleteFunc(slices.Clone(worse.New), transient); len(fresh) > 0 {
+		return because(report.Regressed, "", fresh)
+	}
+	switch {
+	case len(now.Failures) > 0:
+		return statusOfFailure(before, now, worse)
+	case is.Is == bisect.Untestable:
+		return status{Status: report.Untestable, reason: is.Reason}
+	case now.Plan != nil && now.Plan.Unreadable != "":
+		return status{Status: report.Untestable, reason: now.Plan.Unreadable}
+	}
+
+	better := symptom.Compare(now, before)
+	switch {
+	case was.Is == bisect.Different && len(better.New) > 0:
+		return because(report.Fixed, "the baseline fails: ", better.New)
+	case was.Is == bisect.Different:
+		return because(report.Untestable, "the candidate does not get as far as where the baseline fails: ", before.Failures)
+	case len(worse.Unknown) > 0:
+		lead := "the baseline cannot run it (" + was.Reason + "), so nothing shows whether this is new: "
+		return status{Status: report.Untestable, reason: lead + symptom.Summary(worse.Unknown).Message}
+	case was.Is == bisect.Untestable:
+		return status{Status: report.Passing, reason: is.Reason + "; the baseline cannot run it: " + was.Reason}
+	case len(better.New) > 0:
+		return because(report.Fixed, "with the baseline, ", better.New)
+	}
+	return status{Status: report.Passing, reason: is.Reason}
+}
+
+// statusOfFailure is for a candidate that fails, but in no way that the baseline is known to be free of.
+func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) status {
+	was, is := before.Verdict(), now.Verdict()
+	unknown := slices.DeleteFunc(worse.Unknown, func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
+	switch {
+	case len(unknown) > 0 && unknown[0].Kind == failure.Crash:
+		return because(report.Regressed, "", unknown)
+	case is.Is == bisect.Untestable:
+		return status{report.Untestable, is.Reason, now.Failures}
+	case failsEarly(now) && failsEarly(before):
+		return because(report.Untestable, "neither build gets as far as the resources: ", now.Failures)
+	case len(unknown) == 0:
+		return because(report.StillFailing, "", now.Failures)
+	case was.Is != bisect.Different:
+		return because(report.Untestable, "the baseline cannot run it ("+was.Reason+"), and the candidate fails: ", unknown)
+	case was.Cause == trial.Crashed:
+		return because(report.StillFailing, "no longer crashes, but reports: ", unknown)
+	case before.Phase < now.Phase:
+		return because(report.StillFailing, "gets through the plan, unlike the baseline, but then reports: ", unknown)
+	}
+	return because(report.Regressed, "", unknown)
+}
+
+// failsEarly reports whether a plan failed for nothing but the configuration's text, a provider's set-up or a login.
+func failsEarly(o symptom.Observation) bool {
+	return o.Phase == trial.Planning && len(o.Failures) > 0 &&
+		!slices.ContainsFunc(o.Failures, func(s symptom.Symptom) bool { return !s.Early })
+}

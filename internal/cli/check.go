@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/check"
+	"github.com/tfbisect/tfbisect/internal/report"
+)
+
+func checkCommand(p *program) *cobra.Command {
+	var options check.Flags
+	cmd := &cobra.Command{
+		Use:   "check DIR --candidate VERSION|PATH",
+		Short: "Run a folder of configurations against a candidate build",
+		Long: `Runs each sub-folder of DIR on the candidate and on the baseline, and bisects the
+cases that regressed. Exits 2 if one did, else 1 if one could not be tested.`,
+		Example: `  tfbisect check ./cases --candidate ./terraform-provider-acme
+  tfbisect check ./cases --candidate 2.0.0-rc1 --baseline 1.9.0
+  tfbisect check ./cases --candidate 2.0.0 --shard 1/4 --format junit`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&options.Candidate, "candidate", "", "a `version`, or the path of a local build")
+	cmd.Flags().StringVar(&options.Baseline, "baseline", "", "the `version` to compare with (default: the one before)")
+	cmd.Flags().StringVar(&options.Shard, "shard", "", "run only part `i/n` of the cases")
+	cobra.CheckErr(cmd.MarkFlagRequired("candidate"))
+	format := addFormat(cmd, "junit")
+	addCommonFlags(cmd, &options.Case)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options.Case.Dir = args[0]
+		env, err := p.newEnv(cmd)
+		if err != nil {
+			return err
+		}
+		answer, err := check.Run(cmd.Context(), options, env)
+		env.Display.Close()
+		if answer == nil {
+			return err
+		}
+		has := func(status report.Status) bool {
+			return slices.ContainsFunc(answer.Cases, func(c report.Case) bool { return c.Status == status })
+		}
+		switch err = errors.Join(err, answer.Write(p.Out, *format, styleOf(cmd, p.Out))); {
+		case err != nil:
+			return err
+		case has(report.Regressed):
+			return errNegative
+		case has(report.Untestable):
+			return errors.New("some cases could not be tested: mend them, or start their folders' names with _ to leave them out")
+		}
+		return nil
+	}
+	return cmd
+}

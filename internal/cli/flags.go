@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// cacheFlags say where the cache is and how large it may grow.
+type cacheFlags struct{ dir, limit string }
+
+func (c *cacheFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&c.dir, "cache-dir", os.Getenv("TFBISECT_CACHE_DIR"), "keep builds and runs in this `folder`")
+	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"), "keep builds up to this `size` (default 20GB)")
+}
+
+func (c *cacheFlags) open() (*cache.Cache, error) {
+	var limit uint64
+	if c.limit != "" {
+		var err error
+		if limit, err = humanize.ParseBytes(c.limit); err != nil || limit == 0 || limit > 1<<62 {
+			return nil, fmt.Errorf("--cache-limit %q is not a size such as 5GB", c.limit)
+		}
+	}
+	return cache.Open(c.dir, int64(limit))
+}
+
+// addChoice adds a flag that takes one of a few words, and completes them.
+func addChoice(cmd *cobra.Command, into *string, name, usage string, choices ...string) {
+	cmd.Flags().Func(name, usage+": "+strings.Join(choices, ", "), func(value string) error {
+		if !slices.Contains(choices, value) {
+			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
+		}
+		*into = value
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func addFormat(cmd *cobra.Command, more ...string) *string {
+	format := "text"
+	addChoice(cmd, &format, "format", "the answer's `form`", append([]string{"text", "markdown", "json"}, more...)...)
+	return &format
+}
+
+// addCommonFlags adds the flags of every command that runs Terraform.
+func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
+	f := cmd.Flags()
+	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
+	f.StringVar(&o.Mirror, "mirror", "", "take providers from this mirror, a `folder` or URL")
+	f.StringVar(&o.ReleasesURL, "releases-url", "", "`URL` of a copy of HashiCorp's releases site")
+	f.StringVar(&o.ReleasesKey, "releases-key", "", "`file` with the public key that signs that site")
+	f.StringVar(&o.Terraform, "terraform", "", "`path` of the terraform or tofu to run")
+	f.IntVar(&o.Jobs, "jobs", 0, "probes to run at once (default: by cores, up to 4)")
+	f.DurationVar(&o.Timeout, "timeout", 0, "limit for each Terraform command, such as 10m")
+	f.IntVar(&o.Repeat, "repeat", 0, "run each release until it fails, up to `N` times")
+	f.BoolVar(&o.Verbose, "verbose", false, "stream Terraform's output")
+	f.Bool("no-color", false, "leave colour out, as NO_COLOR does")
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+}
+
+// addRunFlags adds the flags that say what to run and what counts as bad.
+func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.BoolVar(&o.Core, "core", false, "search Terraform's own releases")
+	f.StringVar(&o.Bad, "bad", "", "the `version` to start from, or latest (default: the pin)")
+	f.StringVar(&o.Good, "good", "", "a `version` believed to work; bounds the search")
+	f.StringVar(&o.Versions, "versions", "", "search only within this `constraint`")
+	f.BoolVar(&o.Prerelease, "prerelease", false, "include prereleases")
+
+	f.StringVar(&o.Match, "match", "", "bad is a failed run whose output fits this `regexp`")
+	f.Func("like", "bad is the failure pasted in this `file`; - is stdin", func(name string) error {
+		text, err := readPasted(name, cmd.InOrStdin())
+		o.Like = &text
+		return err
+	})
+	addChoice(cmd, &o.FailOn, "fail-on", "bad is a plan with this `action`", "replace", "change")
+	f.StringVar(&o.Script, "script", "", "judge by this `command`: 0 good, 125 skip, else bad")
+
+	f.BoolVar(&o.Apply, "apply", false, "apply too, behind a fence that lets nothing change")
+	f.BoolVar(&o.Destroy, "destroy", false, "destroy, behind that fence")
+	f.BoolVar(&o.AllowWrites, "allow-writes", false, "no fence: really change things, for each release")
+	f.StringVar(&o.Reset, "reset", "", "`command` that undoes what --allow-writes did")
+	f.BoolVar(&o.AllowReplace, "allow-replace", false, "with --reset: let a release replace resources")
+	f.Func("var", "set a variable, as `name=value`", func(value string) error {
+		o.Vars = append(o.Vars, workspace.Var{Assignment: value})
+		return nil
+	})
+	f.Func("var-file", "set variables from this `file`", func(value string) error {
+		o.Vars = append(o.Vars, workspace.Var{File: value})
+		return nil
+	})
+	f.StringArrayVar(&o.Targets, "target", nil, "limit the run to this `address`")
+	f.BoolFunc("refresh", "with =false, plan without refreshing", func(value string) error {
+		refresh, err := strconv.ParseBool(value)
+		o.NoRefresh = !refresh
+		return err
+	})
+	f.StringVar(&o.State, "state", "", "read the state from this `file`")
+	f.StringVar(&o.Workspace, "workspace", "", "use the workspace of this `name`")
+	f.StringArrayVar(&o.BackendConfig, "backend-config", nil, "a backend `setting`, or a file of them")
+	addCommonFlags(cmd, o)
+}
+
+func folderArg(args []string) string {
+	if len(args) == 0 {
+		return "."
+	}
+	return args[0]
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/example"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+)
+
+func reduceCommand(p *program) *cobra.Command {
+	var (
+		options spec.Flags
+		out     string
+		budget  time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "reduce [DIR] --out DIR",
+		Short: "Write a smaller configuration that still fails the same way",
+		Example: `  tfbisect reduce ./config --out ./example
+  tfbisect reduce ./config --out ./example --apply --budget 10m`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`")
+	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	addRunFlags(cmd, &options)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options.Dir = folderArg(args)
+		sp, err := spec.New(options)
+		if err != nil {
+			return err
+		}
+		env, err := p.newEnv(cmd)
+		if err != nil {
+			return err
+		}
+		r, err := example.Write(cmd.Context(), sp, out, budget, env)
+		env.Display.Close()
+		switch {
+		case r == nil:
+			return err
+		case r.Miss != nil:
+			return cmp.Or(r.Miss.Write(p.Out, "text", styleOf(cmd, p.Out)), errNegative)
+		}
+		_, printErr := io.WriteString(p.Out, describeReduction(r, out))
+		return errors.Join(err, printErr)
+	}
+	return cmd
+}
+
+func describeReduction(r *example.Result, out string) string {
+	lines := []string{fmt.Sprintf("Reduced from %d lines to %d, in %d attempts: %s", r.LinesBefore, r.LinesAfter, r.Attempts, filepath.Join(out, r.Root))}
+	if r.Verified {
+		lines = append(lines, "A fresh run of it on "+r.Release+" fails in the same way:", "  "+r.Message)
+	} else {
+		lines = append(lines, "No fresh run has verified it.")
+	}
+	if r.Cut {
+		lines = append(lines, "The reduction was stopped early, so a smaller example may exist.")
+	}
+	if len(r.Withheld) > 0 {
+		lines = append(lines, "", "The values of these variables were left out, and must be given to run it: "+strings.Join(r.Withheld, ", "))
+	}
+	if len(r.Review) > 0 {
+		lines = append(lines, "", "Before you post it, look at what may still be sensitive:")
+	}
+	for _, item := range r.Review {
+		lines = append(lines, "  "+item)
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(report.Plain(line) + "\n")
+	}
+	return text.String()
+}

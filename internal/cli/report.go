@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/saved"
+)
+
+func reportCommand(p *program) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report [RUN]",
+		Short: "Show a saved run again, by default this directory's last",
+		Example: `  tfbisect report --format json
+  tfbisect report --format markdown | gh issue comment 123 -F -`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	format := addFormat(cmd)
+	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
+		if c, err := p.cache.open(); err == nil {
+			runs, _ := c.Runs()
+			for _, run := range runs {
+				ids = append(ids, run.ID)
+			}
+		}
+		return ids, cobra.ShellCompDirectiveNoFileComp
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := p.cache.open()
+		if err != nil {
+			return err
+		}
+		run, err := p.chosenRun(c, args)
+		if err != nil {
+			return err
+		}
+		r, err := saved.ReportOf(run)
+		if err != nil {
+			return err
+		}
+		return r.Write(p.Out, *format, styleOf(cmd, p.Out))
+	}
+	return cmd
+}
+
+// chosenRun returns the run that was named, else the current directory's last. As a report may be
+// piped straight into a public issue, it warns if it has to fall back on another directory's.
+func (p *program) chosenRun(c *cache.Cache, args []string) (*cache.Run, error) {
+	if len(args) > 0 {
+		return c.Run(args[0])
+	}
+	run, own, err := saved.Last(c, ".")
+	if err == nil && !own {
+		_, err = fmt.Fprintf(p.Err, "No run was started in this directory or made of it. This is run %s, of %s.\n",
+			run.ID, report.Plain(cmp.Or(saved.FolderOf(run), "an unknown directory")))
+	}
+	return run, err
+}

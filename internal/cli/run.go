@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+)
+
+func runCommand(p *program) *cobra.Command {
+	var options spec.Flags
+	cmd := &cobra.Command{
+		Use:   "run [DIR]",
+		Short: "Reproduce a failure, and find the first bad and first fixed release",
+		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
+find the one that brought it and the one that fixed it. Your folder and state
+are only read. Each plan reads from your APIs, as your own plan does.`,
+		Example: `  tfbisect run ./config                     # a plan that crashes
+  tfbisect run ./config --apply             # an apply, with nothing changed
+  tfbisect run ./config --fail-on replace   # an upgrade that replaces things
+  tfbisect run ./config --like issue.txt    # the crash that someone reported
+  tfbisect run ./config --repo ../provider  # down to the commit`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	addRunFlags(cmd, &options)
+	format := addFormat(cmd)
+	cmd.Flags().BoolVar(&options.All, "all", false, "run every release")
+	cmd.Flags().BoolVar(&options.Resume, "resume", false, "go on with this folder's last run")
+	cmd.Flags().StringVar(&options.Repo, "repo", "", "find the commits, building from this `path` or URL")
+	cmd.Flags().StringVar(&options.Build, "build", "", "`command` that builds the provider from --repo")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options.Dir = folderArg(args)
+		sp, err := spec.New(options)
+		if err != nil {
+			return err
+		}
+		env, err := p.newEnv(cmd)
+		if err != nil {
+			return err
+		}
+		r, err := investigate.Run(cmd.Context(), sp, env)
+		env.Display.Close()
+		if r == nil {
+			return err
+		}
+		if err = errors.Join(err, r.Write(p.Out, *format, styleOf(cmd, p.Out))); err != nil {
+			return err
+		}
+		if r.Outcome == report.NotReproduced || r.Outcome == report.OtherFailure {
+			return errNegative
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,133 @@
+// Package example answers `tfbisect reduce`. It settles which symptom an example must keep,
+// and tells package reduce whether each smaller configuration still has it.
+package example
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+	"github.com/kballard/go-shellquote"
+
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/reduce"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A Result is an example, or the report of why there is none.
+type Result struct {
+	*reduce.Example
+	Miss *report.Report
+	// Release names the build on which the example fails, and Message says how.
+	Release, Message string
+	// Verified is set if a last run, of the files as written, failed in the same way.
+	Verified bool
+}
+
+// Write puts into out a smaller configuration that fails like the user's.
+// If ctx or the budget ends first, that is the best found so far.
+func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, env investigate.Env) (*Result, error) {
+	if sp.Command.Kind == trial.RealApply {
+		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
+			"has seen: use --apply, which runs behind the fence")
+	}
+	if err := reduce.CheckOut(out); err != nil {
+		return nil, err
+	}
+	j := env.NewJournal("")
+	s, l, err := investigate.Open(ctx, sp, env, j)
+	if err != nil {
+		return nil, j.MaskError(err)
+	}
+	defer l.Close()
+	r, err := write(ctx, s, l, out, budget)
+	return r, j.MaskError(err)
+}
+
+func write(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, budget time.Duration) (*Result, error) {
+	o, miss, err := newOracle(ctx, s, l)
+	if err != nil {
+		return nil, err
+	}
+	if miss != nil {
+		return &Result{Miss: miss}, nil
+	}
+	in, err := o.input()
+	if err != nil {
+		return nil, err
+	}
+	limited := ctx
+	if budget > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, budget)
+		defer cancel()
+	}
+	example, err := reduce.Reduce(limited, in)
+	if err != nil {
+		return nil, err
+	}
+	if err := example.Write(out); err != nil {
+		return nil, err
+	}
+	r := &Result{
+		Example: example, Message: s.Journal.Mask(o.sought.Message),
+		Release: o.subject.Name + " " + o.start.Builds.Of(o.subject.Product).String(),
+	}
+	if ctx.Err() != nil {
+		return r, ctx.Err()
+	}
+	r.Verified, err = o.failsAlike(ctx, filepath.Join(out, example.Root), example.VarFiles, false)
+	if err == nil && !r.Verified {
+		err = fmt.Errorf("the configuration written to %s did not fail in its last run: "+
+			"if the failure is intermittent, try again with --repeat", out)
+	}
+	return r, err
+}
+
+func (o oracle) input() (reduce.Input, error) {
+	sandbox, err := o.lab.Snapshot.Sandbox()
+	if err != nil {
+		return reduce.Input{}, err
+	}
+	in := reduce.Input{
+		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
+		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
+		Subject: o.subject.Product, Pins: map[tfaddr.Provider]string{}, DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
+		Secrets: o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
+		Jobs: o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
+		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
+			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
+		},
+	}
+	if o.lab.CLI.Tofu {
+		in.DefaultHost = cliconfig.OpenTofuRegistry.String()
+	}
+	for _, build := range o.start.Builds {
+		switch {
+		case build.Product == trial.CLI && o.subject.IsCLI():
+			in.CoreVersion = build.String()
+		case build.Product == trial.CLI:
+		case build.Version != nil:
+			in.Pins[build.Product] = build.String()
+		case build.Pinned != nil:
+			in.Pins[build.Product] = build.Pinned.String()
+		}
+	}
+	in.Scratch, err = o.lab.Scratch("reduce")
+	return in, err
+}
+
+// wordsOf returns whatever in a script's command line may name a file that it needs.
+func wordsOf(script string) []string {
+	quoted, _ := shellquote.Split(script) // the plain words still count if the quotes do not match
+	return append(quoted, strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()'\"=", r) })...)
+}

@@ -1,0 +1,120 @@
+package example
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// An oracle says whether a configuration has the symptom that the example must keep.
+type oracle struct {
+	investigate.Setting
+	lab     *lab.Lab
+	start   probe.Run
+	sought  symptom.Sought
+	subject subject.Subject
+	// evidence says how often a configuration must pass, and whether it may be tuned.
+	evidence search.Evidence
+}
+
+// newOracle reproduces the failure, or returns the report of how that missed.
+func newOracle(ctx context.Context, s investigate.Setting, l *lab.Lab) (oracle, *report.Report, error) {
+	o, ledger := oracle{Setting: s, lab: l}, &probe.Ledger{}
+	s.Prober.Lab = withoutPrefetch{l}
+	tried, err := investigate.Reproduce(ctx, s)
+	if err != nil {
+		return o, nil, err
+	}
+	o.start = tried.Tried[0]
+	wanted := func(seen symptom.Observation) bool { return len(s.Spec.Rule.Pick(seen)) > 0 }
+	if tried.Start != nil {
+		if err := tried.Record(ctx, s, ledger); err != nil {
+			return o, nil, err
+		}
+		if o.sought, o.subject, err = investigate.MainSymptom(ctx, o.Setting, *tried.Start, ledger); err != nil {
+			return o, nil, err
+		}
+		o.start, wanted = *tried.Start, o.shows
+	}
+
+	alone, targets, err := isolate(ctx, s.Prober, o.start, l.Snapshot.Addresses(), wanted)
+	switch {
+	case err != nil:
+		return o, nil, err
+	case targets != nil:
+		o.start, ledger = alone, search.NewLedger([]probe.Entry{alone.Entry()}, nil)
+		if o.sought, o.subject, err = investigate.MainSymptom(ctx, o.Setting, alone, ledger); err != nil {
+			return o, nil, err
+		}
+	case tried.Start == nil:
+		return o, investigate.MissReport(s, tried), nil
+	default:
+		targets = s.Spec.Command.Targets
+	}
+	o.Prober = o.Prober.After(o.start)
+	o.evidence, err = o.weigh(ctx, ledger, targets)
+	return o, nil, err
+}
+
+// withoutPrefetch is a lab that downloads no neighbours of the start release, which a reduction seldom runs.
+type withoutPrefetch struct{ *lab.Lab }
+
+func (withoutPrefetch) Prefetch(context.Context, []trial.Build) {}
+
+func (o oracle) shows(seen symptom.Observation) bool { return o.sought.Judge(seen).Is == bisect.Bad }
+
+func (o oracle) request(tuned bool) probe.Request {
+	return probe.Request{
+		Label: o.start.Builds.Of(o.subject.Product).String(), Builds: o.start.Builds, Subject: o.subject.Product,
+		Conditions: search.Conditions{Tuned: tuned},
+	}
+}
+
+// weigh finds out whether the symptom is steady, by a search of the start release alone.
+func (o oracle) weigh(ctx context.Context, ledger *probe.Ledger, targets []string) (search.Evidence, error) {
+	steadiness := search.Search[symptom.Observation]{
+		Ledger: ledger, Keys: []string{o.start.Builds.Key()}, Walk: bisect.Search{Len: 1, Jobs: o.Spec.Jobs},
+		Policy: investigate.PolicyFor(o.Setting, o.sought.Symptom), Judge: o.sought.Judge,
+		Try: func(ctx context.Context, _ int, c search.Conditions) (probe.Entry, error) {
+			run, err := o.Prober.Targeting(targets).Try(ctx, o.request(c.Tuned))
+			return run.Entry(), err
+		},
+	}
+	err := steadiness.Run(ctx)
+	if _, changed := errors.AsType[*search.WorldChanged](err); changed {
+		err = fmt.Errorf("the configuration %w: reduce it once it fails steadily, or add --repeat", err)
+	}
+	return steadiness.Evidence(), err
+}
+
+// failsAlike runs another configuration at the start release. One that cannot be read does not fail alike.
+func (o oracle) failsAlike(ctx context.Context, dir string, varFiles []string, tuned bool) (bool, error) {
+	input := workspace.Options{Dir: dir}
+	for _, file := range varFiles {
+		input.Vars = append(input.Vars, workspace.Var{File: file})
+	}
+	snapshot, err := o.lab.SnapshotOf(ctx, input)
+	if err != nil {
+		return false, ctx.Err()
+	}
+	defer func() { _ = snapshot.Close() }() // closing the lab removes what this cannot
+	if slices.ContainsFunc(snapshot.Providers, func(p workspace.Provider) bool { return o.Subjects.Of(p.Addr).IsCLI() }) {
+		return false, nil // it needs a provider that the user's configuration does not have
+	}
+	request := o.request(tuned)
+	request.Config = snapshot
+	runs, err := o.Prober.Until(ctx, request, o.evidence.Repeats, o.shows)
+	return err == nil && o.shows(runs[len(runs)-1].Seen), err
+}

@@ -1,0 +1,88 @@
+package investigate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// choosePins gives each range its pin, and runs the release which that selects on the whole
+// configuration, if it has not run so yet. The pin holds only if that took no new run.
+func choosePins(ctx context.Context, findings []finding) error {
+	for i, f := range findings {
+		if f.outcome != report.Found {
+			continue
+		}
+		q := f.lead()
+		pins := q.course.Pins(q.search.Known(), q.course.majorCap())
+		if len(pins) == 0 {
+			continue
+		}
+		// A release on which nothing else fails is the better one to pin.
+		tallies := q.search.Evidence().Tallies
+		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
+			return tallies[q.course.keys[p.Selects]].Cause != trial.OtherErrors
+		}))]
+		_, err := q.search.SettleOnWhole(ctx, best.Selects)
+		if err := q.absorb(ctx, err); err != nil {
+			return err
+		}
+		if q.stopped == nil {
+			findings[i].pin = &best
+		}
+	}
+	return nil
+}
+
+func (c *course) requirements() []workspace.Requirement {
+	return c.setting.Subjects.Config.Requirements(c.Subject.Product)
+}
+
+func (c *course) majorCap() int {
+	if c.Subject.Pinned == nil {
+		return subject.NoCap
+	}
+	return subject.MajorCap(c.requirements(), c.Subject.Pinned)
+}
+
+// control runs the start release and one good release once more, as the infrastructure may have
+// changed during the search. The findings share those runs. It reports whether every finding held.
+func control(ctx context.Context, findings []finding) (held bool, err error) {
+	var controls search.Controls[symptom.Observation]
+	held = true
+	for i, f := range findings {
+		for _, q := range f.inquiries {
+			if q.stopped != nil {
+				held = held && f.outcome == report.Stopped
+				continue
+			}
+			before := q.search.Ledger.Len()
+			seen, err := q.search.Control(ctx, &controls, f.goodFor(q))
+			if err := q.absorb(ctx, err); err != nil || q.search.Ledger.Len() > before {
+				return false, err
+			}
+			if held = held && q.stopped == nil; q == f.lead() {
+				findings[i].onPin = seen
+			}
+		}
+	}
+	return held, nil
+}
+
+// goodFor returns the release to run as an inquiry's good control, or -1 if none is good.
+func (f finding) goodFor(q *inquiry) int {
+	switch {
+	case f.pin != nil && q.search.Known()[f.pin.Selects] == bisect.Good:
+		return f.pin.Selects
+	case f.outcome == report.Found:
+		return max(f.older.Good, f.newer.Good)
+	}
+	return -1
+}

@@ -1,0 +1,196 @@
+package investigate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/search"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
+)
+
+// An inquiry is a question with the search that answers it.
+type inquiry struct {
+	question
+	course *course
+	search search.Search[symptom.Observation]
+
+	// begun is set once the search has been run, and stopped says why it has no answer.
+	begun   bool
+	stopped error
+}
+
+// A course is a subject's history, with the means to run it. The subject's inquiries share it.
+type course struct {
+	subject.History
+	setting Setting // whose prober is for the start
+	start   probe.Run
+	keys    []string
+	// main is set for the subject that the bounds apply to, and that the live strip shows.
+	main bool
+}
+
+// inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
+func inquire(ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question) ([]*inquiry, error) {
+	s.Prober = s.Prober.After(start)
+	narrow := worthNarrowing(s, start)
+	courses := map[tfaddr.Provider]*course{}
+	var inquiries []*inquiry
+	for _, q := range questions {
+		c, known := courses[q.subject.Product]
+		if !known {
+			var err error
+			if c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0); err != nil && len(courses) == 0 {
+				return nil, err
+			} else if err != nil {
+				s.Journal.Note("The run also fails in %s, which was not searched: %v.", q.subject.Name, err)
+			}
+			courses[q.subject.Product] = c
+		}
+		if c != nil {
+			policy := PolicyFor(s, q.Symptom)
+			policy.MayNarrow = narrow
+			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
+		}
+	}
+	return inquiries, nil
+}
+
+// PolicyFor says how runs may be made and weighed for a symptom.
+func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
+	return search.Policy{
+		Repeat: s.Spec.Flags.Repeat, Racy: sought.DataRace(),
+		// Tuning alters timing, on which an intermittent failure may depend, and how the schema is loaded.
+		MayTune: s.Spec.Flags.Repeat == 0 && s.Spec.Command.Harmless() && sought.Obstacle != trial.CannotLoad,
+	}
+}
+
+// largeFrom is the number of resources from which the rest of a configuration is likely to be most of a probe.
+const largeFrom = 30
+
+// worthNarrowing reports whether the failing resources should be tried in the place of the whole configuration.
+func worthNarrowing(s Setting, start probe.Run) bool {
+	failing := len(s.Prober.After(start).Failing())
+	return s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
+		s.Spec.Command.Harmless() && len(s.Spec.Command.Targets) == 0 && !s.Spec.Flags.All
+}
+
+func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*course, error) {
+	bounds := s.Spec.Bounds
+	if !main {
+		bounds = subject.Bounds{Prerelease: bounds.Prerelease}
+	}
+	h, err := tested.History(ctx, start.Builds.Of(tested.Product).Version, bounds)
+	if err != nil {
+		return nil, err
+	}
+	c := &course{History: h, setting: s, start: start, main: main}
+	for i := range h.Releases {
+		c.keys = append(c.keys, c.request(i).Builds.Key())
+	}
+	if main {
+		s.Journal.Releases(tested.Name, h.Names())
+	}
+	return c, nil
+}
+
+func (c *course) request(i int) probe.Request {
+	r := probe.Request{Label: c.Name(i), Subject: c.Subject.Product, Older: i < c.Start}
+	if r.Builds = c.start.Builds.With(c.Subject.At(c.Releases[i].Version)); !c.main {
+		r.Label = c.Subject.Name + " " + r.Label
+	}
+	return r
+}
+
+func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+	request := c.request(i)
+	request.Conditions = conditions
+	// The control of a good release is also the test of the pin, whose plan the report describes.
+	request.ReadChanges = conditions.Control && i != c.Start
+	if why := c.Releases[i].Unusable; why != "" {
+		seen := symptom.Observation{Void: new(trial.Untestable(trial.NoBuild, why))}
+		return probe.Run{Request: request, Seen: seen}.Entry(), nil
+	}
+	run, err := c.setting.Prober.Try(ctx, request)
+	return run.Entry(), err
+}
+
+func (c *course) inquiry(ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool) *inquiry {
+	s, walk := c.setting, c.Walk()
+	walk.All, walk.Jobs = s.Spec.Flags.All, s.Spec.Jobs
+	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
+	in := &inquiry{question: q, course: c}
+	var introduced, narrowed, wavered sync.Once
+	in.search = search.Search[symptom.Observation]{
+		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
+		Try: func(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+			if !first && !conditions.Control {
+				introduced.Do(func() { s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen))) })
+			}
+			if conditions.Narrow && i != c.Start {
+				narrowed.Do(func() {
+					s.Journal.Say("Searching with %s alone, which fails alike; the boundaries will be confirmed on the whole",
+						words.List(s.Prober.Failing()))
+				})
+			}
+			if e := in.search.Evidence(); e.Intermittent && policy.Repeat == 0 {
+				wavered.Do(func() {
+					s.Journal.Say("The failure is intermittent (seen in %d of %s), so a release must now pass %d times or more",
+						e.Hits, words.Count(e.Hits+e.Misses, "run"), e.Repeats)
+				})
+			}
+			return c.try(ctx, i, conditions)
+		},
+		OnVerdict: func(i int, e search.Evidence) {
+			s.Journal.Verdict(c.request(i).Label, e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
+		},
+	}
+	if first {
+		s.Journal.Verdict(c.request(c.Start).Label, q.Judge(c.start.Seen), c.start.Took)
+	}
+	return in
+}
+
+// searchAll runs each search in turn, until there are as many findings as a report holds.
+func searchAll(ctx context.Context, inquiries []*inquiry) error {
+	spans := map[span]bool{}
+	for _, q := range inquiries {
+		if !q.begun && len(spans) == maxFindings {
+			continue
+		}
+		if q.begun = true; q.stopped == nil {
+			if err := q.absorb(ctx, q.search.Run(ctx)); err != nil {
+				return err
+			}
+		}
+		spans[q.span()] = true
+	}
+	return nil
+}
+
+// absorb stops one inquiry for an error that concerns it alone, and returns any other.
+func (q *inquiry) absorb(ctx context.Context, err error) error {
+	if changed, is := errors.AsType[*search.WorldChanged](err); is {
+		q.stopped = fmt.Errorf("the infrastructure or the environment changed during the search, so no release can be "+
+			"blamed: %s %s %w. Run again once it is steady", q.subject.Name, q.course.Name(changed.Candidate), changed)
+		return nil
+	}
+	if err != nil && !q.course.main && ctx.Err() == nil {
+		q.stopped = err
+		return nil
+	}
+	return err
+}
+
+// worldChanged reports whether that is why the inquiry stopped.
+func (q *inquiry) worldChanged() bool {
+	_, changed := errors.AsType[*search.WorldChanged](q.stopped)
+	return changed
+}

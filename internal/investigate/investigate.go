@@ -1,0 +1,139 @@
+// Package investigate answers `tfbisect run`. It reproduces a failure, searches the releases for
+// each of its symptoms, confirms that the answers hold, and fills in a report.
+//
+// Investigate is the whole of it, and needs nothing but a Setting. Run gives it a real lab and a saved run.
+package investigate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+)
+
+// A Setting is all that an investigation is given. It never changes.
+type Setting struct {
+	Spec     spec.Spec
+	Prober   probe.Prober
+	Subjects subject.Set
+	Journal  *journal.Journal
+	// Resources is how many the configuration has.
+	Resources int
+	About     About
+}
+
+// About is what a report says of the run itself.
+type About struct {
+	CLI, Platform, Tool string
+	Args                []string
+	Began               time.Time
+}
+
+// Asking returns the setting for another question about the same configuration.
+func (s Setting) Asking(other spec.Spec) Setting {
+	s.Spec, s.Prober.Rule, s.Prober.Command = other, other.Rule, other.Command
+	return s
+}
+
+// Memory is what an investigation starts from, and where it keeps what it learns.
+type Memory struct {
+	Ledger *probe.Ledger
+	// Start is the run that showed the symptoms, if the ledger has it already.
+	Start *probe.Run
+	// OnStart, if set, is told of that run once there is one.
+	OnStart func(probe.Run) error
+	// Commits, if set, narrows the main finding's ends to commits.
+	Commits Commits
+}
+
+// Investigate finds the releases that have each symptom of the start release. If
+// it stops early, it returns the error together with what is known, if anything is.
+func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, error) {
+	if m.Start == nil {
+		tried, err := Reproduce(ctx, s)
+		if err != nil {
+			return stoppedAtStart(ctx, s, tried), err
+		}
+		if tried.Start == nil {
+			return MissReport(s, tried), nil
+		}
+		if err := tried.remember(ctx, s, m); err != nil {
+			return stoppedAtStart(ctx, s, tried), err
+		}
+		m.Start = tried.Start
+	}
+
+	questions, err := questionsAbout(s, *m.Start)
+	if err != nil {
+		return nil, err
+	}
+	if lead := questions[0]; lead.subject.Unsearchable {
+		return withNotes(s, startReport(s, report.Unsearchable, *m.Start, lead)),
+			fmt.Errorf("%s itself crashed, and its releases cannot be searched yet: "+
+				"report the crash at https://github.com/opentofu/opentofu/issues", lead.subject.Name)
+	}
+	inquiries, err := inquire(ctx, s, *m.Start, m.Ledger, questions)
+	if err != nil {
+		return withNotes(s, startReport(s, endedEarly(ctx), *m.Start, questions[0])), err
+	}
+
+	findings, err := settle(ctx, inquiries, m.Ledger)
+	r := findingsReport(ctx, s, findings, inquiries)
+	if main := findings[0]; err == nil && main.outcome == report.Found && m.Commits != nil {
+		err = findCommits(ctx, s, m.Commits, main.lead(), r)
+	} else if err == nil {
+		err = main.lead().stopped
+	}
+	if err != nil && !r.WorldChanged {
+		r.Outcome = endedEarly(ctx)
+	}
+	return withNotes(s, r), err
+}
+
+// settle searches for every symptom, tests the pins, and runs the controls. Any of those
+// may add a run that reopens another's answer, so it goes round until none does.
+func settle(ctx context.Context, inquiries []*inquiry, ledger *probe.Ledger) ([]finding, error) {
+	for {
+		if err := searchAll(ctx, inquiries); err != nil {
+			return unconfirmed(inquiries, err), err
+		}
+		searched := ledger.Len()
+		findings := findingsOf(inquiries)
+		if err := choosePins(ctx, findings); err != nil {
+			return unconfirmed(inquiries, err), err
+		}
+		if ledger.Len() > searched {
+			continue
+		}
+		held, err := control(ctx, findings)
+		if err != nil {
+			return unconfirmed(inquiries, err), err
+		}
+		if held {
+			return findings, nil
+		}
+	}
+}
+
+// unconfirmed returns what is known when a fault or a signal has ended the investigation.
+func unconfirmed(inquiries []*inquiry, err error) []finding {
+	for _, q := range inquiries {
+		if q.stopped == nil {
+			q.stopped = err
+		}
+	}
+	return findingsOf(inquiries)
+}
+
+func endedEarly(ctx context.Context) report.Outcome {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return report.Interrupted
+	}
+	return report.Stopped
+}

@@ -1,0 +1,133 @@
+package investigate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// notes are the caveats of one finding, not yet masked.
+func (f finding) notes() []string {
+	if f.worldChanged {
+		return nil
+	}
+	notes := slices.Concat(f.companionNotes(), f.boundNotes())
+	if f.outcome == report.Found {
+		notes = slices.Concat(f.pinNotes(), notes, f.endNotes())
+	}
+	return notes
+}
+
+// companionNotes name the other crashes and errors with the same range.
+func (f finding) companionNotes() (notes []string) {
+	const shown = 3
+	others := slices.DeleteFunc(f.symptoms()[1:], func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
+	for _, s := range others[:min(len(others), shown)] {
+		notes = append(notes, fmt.Sprintf("The same releases also fail with (%s): %s", words.List(s.Addresses), s.Message))
+	}
+	if more := len(others) - shown; more > 0 {
+		notes = append(notes, fmt.Sprintf("They share %s, which the logs show.", words.Count(more, "more error")))
+	}
+	return notes
+}
+
+func (f finding) boundNotes() (notes []string) {
+	q := f.lead()
+	if f.outcome == report.Everywhere && q.course.Bounded() {
+		notes = append(notes, "--versions or --good left releases out, and one of those may work.")
+	}
+	if good := q.course.Good; good >= 0 {
+		if verdict := q.search.Known()[good]; verdict != "" && verdict != bisect.Good {
+			notes = append(notes, fmt.Sprintf("--good %s does not work: it is %s.", q.course.Name(good), verdict))
+		}
+	}
+	return notes
+}
+
+// pinNotes say what is wrong with the release that the pin selects, and why that is not the fix.
+func (f finding) pinNotes() (notes []string) {
+	if f.pin == nil {
+		return nil
+	}
+	c := f.lead().course
+	with := "With the pin (" + c.Name(f.pin.Selects) + "), "
+	if harm := f.onPin.Plan.Destructive(); len(harm) > 0 && !c.setting.Spec.Command.Destroy {
+		notes = append(notes, with+"read the plan before you apply it: "+symptom.Describe(harm)+".")
+	}
+	if plan := f.onPin.Plan; plan != nil && plan.Unreadable != "" {
+		notes = append(notes, with+"it is not known what the plan destroys or replaces: "+plan.Unreadable+".")
+	}
+	if types := f.onPin.UnreadableIdentities; len(types) > 0 {
+		notes = append(notes, with+"Terraform cannot decode the identities that the state holds for "+words.List(types)+
+			". They were left out of the sandbox's state, and would have to be removed from yours.")
+	}
+	for _, s := range f.onPin.Failures[:min(len(f.onPin.Failures), maxFindings)] {
+		notes = append(notes, with+"the run still fails: "+s.Message)
+	}
+	if fixed := f.newer.Good; fixed > f.pin.Selects && c.Major(fixed) >= c.majorCap() {
+		notes = append(notes, fmt.Sprintf("The fix, %s, is in a major version that your constraints shut out, "+
+			"so the pin goes back to %s instead.", c.Name(fixed), c.Name(f.pin.Selects)))
+	}
+	return notes
+}
+
+// endNotes say what limits the two ends of the range.
+func (f finding) endNotes() (notes []string) {
+	q := f.lead()
+	c, tallies := q.course, q.search.Evidence().Tallies
+	for _, good := range []int{f.older.Good, f.newer.Good} {
+		if good < 0 || f.pin != nil && good == f.pin.Selects {
+			continue
+		}
+		if t := tallies[c.keys[good]]; t.Cause == trial.OtherErrors || t.Cause == trial.OtherChanges {
+			notes = append(notes, fmt.Sprintf("%s is %s", c.Name(good), t.Reason))
+		}
+	}
+	for _, older := range []int{f.older.Bad - 1, f.newer.Bad} {
+		if older >= 0 && c.MayLackAfter(older) {
+			notes = append(notes, fmt.Sprintf("The mirror has nothing between %s and %s. If there were releases between "+
+				"them, the boundary may lie at one of those.", c.Name(older), c.Name(older+1)))
+		}
+	}
+	if q.Kind == failure.Diff && f.older.Good < 0 && f.newer.Good < 0 {
+		notes = append(notes, "No release that could be tested is free of this change, "+
+			"so it may come from an edit to the configuration, from drift or from another provider.")
+	}
+	return notes
+}
+
+func notSearchedNote(symptoms int) string {
+	return fmt.Sprintf("The start release shows %s, which a report has no room for. "+
+		"Pick one with --match, --provider or --target.", words.Count(symptoms, "more symptom"))
+}
+
+// stepsWithoutRange says what to try when no release was seen to be free of a failure.
+func stepsWithoutRange(s Setting, c *course, probes []report.Probe) (next []string) {
+	next = append(next, "Check what the message names: the configuration, the credentials, or the API itself.")
+	if slices.ContainsFunc(probes, func(p report.Probe) bool { return p.Cause == trial.Rejected || p.Cause == trial.NewerState }) {
+		next = append(next, "To test the releases that reject this configuration or its state, "+
+			"run a copy from before the upgrade, with --state for the state of that time.")
+	}
+	if c.Bounded() {
+		next = append(next, "Leave out --versions and --good to try the other releases.")
+	}
+	if !c.Subject.IsCLI() && !s.Subjects.CLI.Unsearchable {
+		next = append(next, "If it began with an upgrade of Terraform, search Terraform's releases with --core.")
+	}
+	var others []string
+	for _, p := range s.Subjects.Providers {
+		if p.Product != c.Subject.Product {
+			others = append(others, p.Name)
+		}
+	}
+	if len(others) > 0 {
+		next = append(next, "If another provider feeds this resource, search that one with --provider ("+words.List(others)+").")
+	}
+	return next
+}

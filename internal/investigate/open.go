@@ -1,0 +1,108 @@
+package investigate
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/progress"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/saved"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// Env is what the program lends to a command.
+type Env struct {
+	Cache   *cache.Cache
+	Display *progress.Display
+	// Confirm asks the user a question. It is nil if nobody can answer.
+	Confirm func() bool
+	// Args is the command line, and Version this program's.
+	Args    []string
+	Version string
+}
+
+// NewJournal returns a journal that knows the secrets of the environment and the command line.
+func (env Env) NewJournal(prefix string) *journal.Journal {
+	j := journal.New(env.Display, prefix)
+	j.AddEnv(os.Environ(), workspace.LooksSecret)
+	for _, arg := range env.Args {
+		j.AddEnv([]string{"ARG=" + arg}, workspace.LooksSecret) // for passwords in URLs
+	}
+	return j
+}
+
+// Open reads the configuration and its state, and settles which builds it uses. Close the lab.
+func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setting, *lab.Lab, error) {
+	began, f := time.Now(), sp.Flags
+	l, err := lab.Open(ctx, lab.Options{
+		Input: inputOf(f, env.Cache),
+		Sources: release.Options{
+			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
+		},
+		BackendConfig: f.BackendConfig, Terraform: f.Terraform, AnyCLI: f.Core && sp.StartGiven(), Command: sp.Command,
+		Jobs: sp.Jobs, Timeout: cmp.Or(f.Timeout, probe.FirstTimeout), Verbose: f.Verbose,
+		Cache: env.Cache, Journal: j, Confirm: env.Confirm,
+	})
+	if err != nil {
+		return Setting{}, nil, err
+	}
+	subjects, err := subjectsOf(ctx, l.Project)
+	if err != nil {
+		l.Close()
+		return Setting{}, nil, err
+	}
+	return Setting{
+		Spec: sp, Subjects: subjects, Journal: j, Resources: l.Snapshot.ResourceCount,
+		Prober: probe.Prober{Lab: l, Rule: sp.Rule, Command: sp.Command, Timeout: f.Timeout},
+		About:  About{CLI: l.CLI.String(), Platform: l.CLI.Platform, Tool: env.Version, Args: env.Args, Began: began},
+	}, l, nil
+}
+
+func inputOf(f spec.Flags, c *cache.Cache) workspace.Options {
+	input := workspace.Options{Dir: f.Dir, Vars: f.Vars, StateFile: f.State, Workspace: f.Workspace}
+	if f.Resume && saved.CopiedAsFormat1(c, f.Dir) {
+		return input
+	}
+	input.SkipUnused = true
+	if f.Script != "" {
+		input.Scripts = []string{f.Script}
+	}
+	return input
+}
+
+func subjectsOf(ctx context.Context, p lab.Project) (subject.Set, error) {
+	set := subject.Set{CLI: subject.CLI(p.CLI.Version, p.CLI.Tofu, p.Catalog), Config: p.Snapshot}
+	for _, used := range p.Snapshot.Providers {
+		override := ""
+		if dir, overridden := p.CLIConfig.DevOverrides[used.Addr]; overridden {
+			override = ExecutableIn(dir, used.Addr)
+		}
+		provider, err := subject.Provider(ctx, used, override, p.Catalog)
+		if err != nil {
+			return set, err
+		}
+		set.Providers = append(set.Providers, provider)
+	}
+	return set, nil
+}
+
+// ExecutableIn returns the absolute path of a provider's executable in dir, or "".
+func ExecutableIn(dir string, p tfaddr.Provider) string {
+	path, err := release.Executable(dir, p)
+	if err != nil {
+		return ""
+	}
+	path, _ = filepath.Abs(path)
+	return path
+}

@@ -1,0 +1,141 @@
+package investigate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// A question asks which releases of one subject have one symptom.
+type question struct {
+	symptom.Sought
+	subject subject.Subject
+	// asked is set if the flags ask for just this.
+	asked bool
+	// accused is set if the symptom is the subject's doing even if every release has it.
+	accused bool
+}
+
+// questionsOf pairs each symptom of the start with its subjects, those that the user asked
+// about first. It also returns the symptoms that point at no subject.
+func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []question, unplaced []symptom.Symptom) {
+	picked := sp.Rule.Pick(start.Seen)
+	presumed := set.Of(start.Subject)
+	isPresumed := func(s subject.Subject) bool { return s.Product == presumed.Product }
+	// A subject that the user named is searched even if nothing points at it.
+	forced := sp.SubjectGiven() && !slices.ContainsFunc(picked, func(s symptom.Symptom) bool {
+		return slices.ContainsFunc(set.PointedAt(s.Failure), isPresumed)
+	})
+
+	for i, sought := range symptom.Seek(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
+		suspects := suspectsOf(sought.Symptom, set, presumed)
+		accused := sought.Accuses() && len(suspects) == 1
+		if forced && i < len(picked) && !slices.ContainsFunc(suspects, isPresumed) {
+			questions = append(questions, question{Sought: sought, subject: presumed, asked: true})
+			if !accused {
+				continue
+			}
+		}
+		if len(suspects) == 0 {
+			unplaced = append(unplaced, sought.Symptom)
+		}
+		for _, suspect := range suspects {
+			asked := i < len(picked) && (!sp.SubjectGiven() || isPresumed(suspect))
+			questions = append(questions, question{sought, suspect, asked, accused})
+		}
+	}
+
+	// --bad, --good and --versions speak of one subject, so they too say which is meant.
+	meant := func(q question) bool {
+		v := start.Builds.Of(q.subject.Product).Version
+		return (!sp.StartGiven() || isPresumed(q.subject)) && (v == nil || sp.Bounds.Allows(v))
+	}
+	slices.SortStableFunc(questions, func(a, b question) int {
+		return cmp.Or(trueFirst(a.asked, b.asked), trueFirst(meant(a), meant(b)))
+	})
+	if sp.StartGiven() || sp.Bounds.Limited() {
+		for i, q := range questions {
+			questions[i].asked = q.asked && q.subject.Product == questions[0].subject.Product
+		}
+	}
+	return questions, unplaced
+}
+
+// suspectsOf returns the subjects that may be behind a symptom.
+func suspectsOf(s symptom.Symptom, set subject.Set, presumed subject.Subject) []subject.Subject {
+	switch pointed := set.PointedAt(s.Failure); {
+	case len(pointed) > 0:
+		return pointed
+	case !presumed.IsCLI():
+		return []subject.Subject{presumed}
+	case s.Kind == failure.Diff: // of an output, which may take its value from anywhere
+		return set.Providers
+	}
+	return nil
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// LeadSubject is the subject that a failed run is first searched on.
+func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
+	questions, _ := questionsOf(s.Spec, s.Subjects, start)
+	if len(questions) > 0 && questions[0].asked {
+		return questions[0].subject, nil
+	}
+	f := s.Spec.Rule.Pick(start.Seen)[0]
+	if f.Kind == failure.Error && (len(f.Addresses) == 0 || len(s.Subjects.Providers) == 0) {
+		return subject.Subject{}, fmt.Errorf("the %s fails, but in no provider's resource, so this is probably not a "+
+			"provider's fault:\n\n%s\n\nMend that, or search all the same with --provider NAME or --core",
+			s.Spec.Command.Name(), f.Message)
+	}
+	return subject.Subject{}, fmt.Errorf("the failure does not point to one provider:\n\n%s\n\n"+
+		"Choose one with --provider (%s), or give --core", f.Message, s.Subjects.Names())
+}
+
+// questionsAbout returns the questions that can be searched, at least one, and notes the symptoms that cannot.
+func questionsAbout(s Setting, start probe.Run) ([]question, error) {
+	lead, err := LeadSubject(s, start)
+	if err != nil {
+		return nil, err
+	}
+	questions, unplaced := questionsOf(s.Spec, s.Subjects, start)
+	for _, other := range unplaced[:min(len(unplaced), maxFindings)] {
+		s.Journal.Note("This points at no provider, and was not searched for: %s", other.Message)
+	}
+	return slices.DeleteFunc(questions, func(q question) bool {
+		why := whyNotSearched(q.subject, start, s.Spec.Command)
+		if why == "" || q.subject.Product == lead.Product {
+			return false
+		}
+		s.Journal.Note("The run also fails in %s, which was not searched, as %s.", q.subject.Name, why)
+		return true
+	}), nil
+}
+
+// whyNotSearched says what keeps a second subject from being searched, or returns "".
+func whyNotSearched(other subject.Subject, start probe.Run, command trial.Command) string {
+	switch {
+	case other.Unsearchable:
+		return "its releases cannot be had"
+	case start.Builds.Of(other.Product).Version == nil:
+		return "it is your dev_overrides build"
+	case !command.UpTo(start.Seen.Phase).Harmless():
+		return "each run may change things: name it with --provider or --core to search it"
+	}
+	return ""
+}

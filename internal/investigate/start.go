@@ -1,0 +1,151 @@
+package investigate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// An opening is the first thing to run.
+type opening struct {
+	probe.Request
+	// suspects are the subjects that may be at fault: one, or every provider if nothing says which.
+	suspects []subject.Subject
+	// named is set if the user or their paste named the release, so that no other may take its place.
+	named bool
+}
+
+// unknownSubject labels the user's own run, where nothing yet says whose version matters.
+const unknownSubject = "start"
+
+// openingOf works out the start release, as far as that can be done before anything has run.
+func openingOf(ctx context.Context, s Setting) (opening, error) {
+	suspect, known, err := presumedSubject(ctx, s)
+	if err != nil {
+		return opening{}, err
+	}
+	if !known {
+		builds, err := s.Subjects.Builds()
+		request := probe.Request{Label: unknownSubject, Builds: builds, ReadChanges: true}
+		return opening{Request: request, suspects: s.Subjects.Providers}, err
+	}
+	o := opening{suspects: []subject.Subject{suspect}}
+	v, err := namedRelease(ctx, s, suspect)
+	if err != nil {
+		return o, err
+	}
+	if o.named = v != nil; !o.named {
+		if v, err = suspect.Pinned, suspect.Unpinnable(); err != nil {
+			return o, err
+		}
+	}
+	if err := suspect.MustHave(ctx, v); err != nil {
+		return o, err
+	}
+	o.Request, err = RequestFor(s, suspect.At(v))
+	o.ReadChanges = true // for the answer, should the plan succeed
+	return o, err
+}
+
+// RequestFor asks for the user's own run, with one build in another's place.
+func RequestFor(s Setting, build trial.Build) (probe.Request, error) {
+	builds, err := s.Subjects.Builds(build)
+	return probe.Request{Label: build.String(), Builds: builds, Subject: build.Product}, err
+}
+
+// presumedSubject is the subject, where the flags or the configuration leave no doubt.
+func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known bool, err error) {
+	flags, set, pasted := s.Spec.Flags, s.Subjects, s.Spec.Pasted
+	switch {
+	case flags.Provider != "":
+		provider, err := set.Find(flags.Provider)
+		return provider, true, err
+	case flags.Core && set.CLI.Unsearchable:
+		return set.CLI, true, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
+	case flags.Core || len(set.Providers) == 0 || pasted != nil && pasted.Core:
+		return set.CLI, true, nil
+	case len(set.Providers) == 1:
+		only := set.Providers[0]
+		unreleased := only.Pinned == nil && only.Override != ""
+		return only, !unreleased || s.Spec.StartGiven(), nil
+	case pasted != nil:
+		if crashed, found := set.Crashed(*pasted); found {
+			return crashed, true, nil
+		}
+	}
+	if !s.Spec.StartGiven() {
+		return subject.Subject{}, false, nil
+	}
+	having, found := set.Only(func(p subject.Subject) bool { return s.Spec.Start != nil && p.MustHave(ctx, s.Spec.Start) == nil })
+	if !found {
+		err = fmt.Errorf("--bad %s does not single out one of this configuration's providers: add --provider (%s), or --core",
+			flags.Bad, set.Names())
+	}
+	return having, found, err
+}
+
+// namedRelease is the start release that --bad or the text of --like names, or nil.
+func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
+	if s.Spec.StartAtNewest {
+		v, err := suspect.Newest(ctx, s.Spec.Bounds.Offers)
+		if err == nil && v == nil {
+			err = fmt.Errorf("--bad latest: no release of %s fits: widen --versions, or add --prerelease", suspect.Name)
+		}
+		return v, err
+	}
+	if s.Spec.Start != nil {
+		return s.Spec.Start, nil
+	}
+	v := suspect.NamedIn(s.Spec.PastedText)
+	if v != nil && suspect.MustHave(ctx, v) != nil {
+		s.Journal.Note("The pasted text names release %s, which cannot be had, so the configuration's own was used.", v)
+		return nil, nil
+	}
+	return v, nil
+}
+
+// standIns lists what to try if the opening does not fail, since people have often rolled back by the time they
+// ask: the release behind each dev_overrides entry, and the newest release. With --all, every release follows.
+func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build) {
+	var rest []trial.Build
+	for _, suspect := range o.suspects {
+		if suspect.Unsearchable || suspect.IsCLI() && !s.Spec.Flags.Core {
+			continue
+		}
+		ran := o.Builds.Of(suspect.Product).Version
+		if ran == nil && suspect.Pinned != nil {
+			ran, builds = suspect.Pinned, append(builds, suspect.At(suspect.Pinned))
+		}
+		offered, err := suspect.Offered(ctx, s.Spec.Bounds)
+		if err != nil {
+			s.Journal.Note("The newest release of %s was not tried: %v.", suspect.Name, err)
+		}
+		for i := len(offered) - 1; i >= 0 && ran != nil; i-- {
+			switch order := release.Compare(offered[i], ran); {
+			case i == len(offered)-1 && order > 0 && !o.named:
+				builds = append(builds, suspect.At(offered[i]))
+			case order != 0 && s.Spec.Flags.All:
+				rest = append(rest, suspect.At(offered[i]))
+			}
+		}
+	}
+	return append(builds, rest...)
+}
+
+// prefetch begins the downloads that any search from the opening needs.
+func (o opening) prefetch(ctx context.Context, s Setting) {
+	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Flags.Core {
+		return // Terraform is the subject only if it turns out to crash
+	}
+	h, err := o.suspects[0].History(ctx, o.Builds.Of(o.Subject).Version, s.Spec.Bounds)
+	if err == nil { // else the search will say what is wrong
+		s.Prober.Lab.Prefetch(ctx, h.Builds([]int{h.Start, h.Start - 1, h.Start + 1, len(h.Releases) - 1}))
+	}
+}

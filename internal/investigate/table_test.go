@@ -1,0 +1,175 @@
+package investigate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/runner/failure"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A bug is something that the releases of one provider do, from one minor version up to but not including another.
+type bug struct {
+	provider    string // "a" or "b"
+	name        string
+	kind        bugKind
+	from, until int
+	// hides names the bugs that do not show beside this one, as their resources depend on its.
+	hides []string
+}
+
+type bugKind int
+
+const (
+	anError bugKind = iota
+	aCrash
+	aRejection // by the schema, before anything else can show
+	aReplacement
+	anUpdate
+)
+
+func (b bug) address() string    { return b.provider + "_thing." + b.name + "_1" }
+func (b bug) has(minor int) bool { return b.from <= minor && minor < b.until }
+
+// A table is a lab, a catalog and a configuration in one. Both its providers have the releases 1.0.0 to 1.N.0.
+type table struct {
+	releases int
+	// bugs says what is wrong at the time of a run, given how many came before it.
+	bugs func(run int, t trial.Trial) []bug
+	// resources is the configuration's size, and constraint what it asks of both providers.
+	resources  int
+	constraint string
+	// majorFrom, if set, is the first minor version whose major is 2.
+	majorFrom int
+
+	mu     sync.Mutex
+	trials []trial.Trial
+}
+
+func steadily(bugs ...bug) func(int, trial.Trial) []bug {
+	return func(int, trial.Trial) []bug { return bugs }
+}
+
+func address(provider string) tfaddr.Provider {
+	return tfaddr.MustParseProviderSource("acme/" + provider)
+}
+func minorOf(v *version.Version) int { return v.Segments()[1] }
+
+func (tb *table) version(minor int) *version.Version {
+	major := 1
+	if tb.majorFrom > 0 && minor >= tb.majorFrom {
+		major = 2
+	}
+	return version.Must(version.NewVersion(fmt.Sprintf("%d.%d.0", major, minor)))
+}
+
+func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
+	tb.mu.Lock()
+	defer tb.mu.Unlock()
+	active := slices.DeleteFunc(slices.Clone(tb.bugs(len(tb.trials), t)), func(b bug) bool {
+		targeted := len(t.Command.Targets) == 0 || slices.Contains(t.Command.Targets, b.address())
+		return !targeted || !b.has(minorOf(t.Builds.Of(address(b.provider)).Version))
+	})
+	tb.trials = append(tb.trials, t)
+	return resultOf(active, t.ReadChanges), nil
+}
+
+// resultOf is what Terraform shows of the bugs that a run has.
+func resultOf(active []bug, readChanges bool) (res trial.Result) {
+	if i := slices.IndexFunc(active, func(b bug) bool { return b.kind == aRejection }); i >= 0 {
+		res.Failure = failure.FromErrors([]failure.Diagnostic{{
+			Summary: "Unsupported argument", Detail: active[i].name, Address: active[i].address(),
+		}})
+		return res
+	}
+	var crash *failure.Failure
+	var errs []failure.Diagnostic
+	plan := &trial.Plan{}
+	reached := slices.DeleteFunc(slices.Clone(active), func(b bug) bool {
+		return slices.ContainsFunc(active, func(other bug) bool { return slices.Contains(other.hides, b.name) })
+	})
+	for _, b := range reached {
+		died := slices.ContainsFunc(reached, func(other bug) bool { return other.kind == aCrash && other.provider == b.provider })
+		switch {
+		case died && b.kind != aCrash:
+		case b.kind == aCrash && crash == nil:
+			crash = &failure.Failure{
+				Kind: failure.Crash, Message: "panic: " + b.name, Frames: []string{"main." + b.name},
+				Plugin: "terraform-provider-" + b.provider, Addresses: []string{b.address()},
+			}
+		case b.kind == anError:
+			errs = append(errs, failure.Diagnostic{Summary: b.name, Address: b.address(), FromProvider: true})
+		case b.kind == aReplacement || b.kind == anUpdate:
+			action := map[bugKind]runner.Action{aReplacement: runner.Replace, anUpdate: runner.Update}[b.kind]
+			plan.Changes = append(plan.Changes, runner.Change{Address: b.address(), Action: action, Values: map[string]string{"x": ""}})
+		}
+	}
+	if res.Failure = failure.FromErrors(errs); crash != nil {
+		crash.Errors, res.Failure = errs, crash
+	}
+	if res.Complete = res.Failure == nil; res.Complete && readChanges {
+		res.Plan = plan
+	}
+	return res
+}
+
+func (*table) HasFunction(context.Context, trial.Build, string) bool { return true }
+func (*table) Prefetch(context.Context, []trial.Build)               {}
+func (*table) Ready(tfaddr.Provider, *version.Version) bool          { return false }
+func (*table) Mirrored(tfaddr.Provider) bool                         { return false }
+func (*table) Repository(tfaddr.Provider) string                     { return "" }
+
+func (tb *table) List(context.Context, tfaddr.Provider) (releases []release.Release, _ error) {
+	for minor := range tb.releases {
+		releases = append(releases, release.Release{Version: tb.version(minor)})
+	}
+	return releases, nil
+}
+
+func (*table) ProviderOf(resource string) (tfaddr.Provider, bool) {
+	provider, _, _ := strings.Cut(resource, "_")
+	return address(provider), true
+}
+
+func (tb *table) Requirements(tfaddr.Provider) []workspace.Requirement {
+	constraints, _ := version.NewConstraint(tb.constraint) // none if it is empty
+	return []workspace.Requirement{{File: "versions.tf", Line: 3, Constraints: constraints}}
+}
+
+// investigate runs an investigation with both providers locked to one minor version.
+func (tb *table) investigate(pinned int, flags spec.Flags) (*report.Report, error) {
+	if flags.Jobs == 0 {
+		flags.Jobs = 1
+	}
+	sp, err := spec.New(flags)
+	if err != nil {
+		return nil, err
+	}
+	set := subject.Set{CLI: subject.CLI(tb.version(0), false, tb), Config: tb}
+	for _, name := range []string{"a", "b"} {
+		used := workspace.Provider{Addr: address(name), LocalName: name, Locked: tb.version(pinned)}
+		provider, err := subject.Provider(context.Background(), used, "", tb)
+		if err != nil {
+			return nil, err
+		}
+		set.Providers = append(set.Providers, provider)
+	}
+	return Investigate(context.Background(), Setting{
+		Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Resources: tb.resources,
+		Prober: probe.Prober{Lab: tb, Rule: sp.Rule, Command: sp.Command},
+	}, Memory{Ledger: &probe.Ledger{}})
+}

@@ -1,0 +1,202 @@
+// Package saved keeps a run in the cache: its progress for --resume, its logs, and its report.
+// Everything is masked before it is written.
+package saved
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/subject"
+)
+
+const (
+	findingsFile = "findings.json"
+	reportFile   = "report.json"
+	// format covers findings.json and the ledger's files, down to how a symptom's key is made.
+	format = 2
+)
+
+func entryFile(number int) string { return fmt.Sprintf("ledger/%04d.json", number) }
+
+// An Identity says what a run is of.
+type Identity struct {
+	// Folder is the configuration's, and StartedIn the directory in which the command was given.
+	Folder      string `json:"folder"`
+	StartedIn   string `json:"started_in,omitempty"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// findings are the head of a saved run. Each entry of its ledger has a file of its own.
+type findings struct {
+	Format int `json:"format"`
+	Identity
+	// Start is the run that showed the symptoms, once there is one.
+	Start *start   `json:"start_run,omitempty"`
+	Notes []string `json:"notes"`
+	// Spoiled is set once the infrastructure has been seen to change, so that no run may be reused.
+	Spoiled bool `json:"spoiled,omitempty"`
+	// Migrated is set if the run began in format 1.
+	Migrated bool `json:"migrated,omitempty"`
+}
+
+// Progress is what a run has learned.
+type Progress struct {
+	Start   *probe.Run // nil if nothing has been reproduced
+	Entries []probe.Entry
+	Notes   []string
+}
+
+// A Run is a saved run that is being written. Close it.
+type Run struct {
+	*cache.Run
+	head    findings
+	journal *journal.Journal
+	logs    atomic.Int64
+}
+
+// Begin starts a saved run.
+func Begin(c *cache.Cache, id Identity, j *journal.Journal) (*Run, error) {
+	stored, err := c.NewRun()
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Run: stored, head: findings{Format: format, Identity: id}, journal: j}
+	return r, r.writeHead()
+}
+
+// Resume takes up the last run of the same directory.
+func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Set) (*Run, Progress, error) {
+	stored, old, err := newest(c, func(f findings) bool { return f.Folder == id.Folder })
+	switch {
+	case err != nil:
+	case stored == nil:
+		err = fmt.Errorf("there is no saved run of %s to resume: run without --resume", id.Folder)
+	case old.Format > format:
+		err = fmt.Errorf("run %s was saved by a newer tfbisect: upgrade, or run without --resume", stored.ID)
+	case old.Fingerprint != id.Fingerprint:
+		err = fmt.Errorf("the inputs have changed since run %s (the configuration, state, variables, flags or Terraform), "+
+			"so its verdicts may not hold: run without --resume", stored.ID)
+	case old.Spoiled:
+		err = fmt.Errorf("the infrastructure changed during run %s, so its verdicts do not hold: run without --resume", stored.ID)
+	}
+	if err != nil {
+		return nil, Progress{}, err
+	}
+	r := &Run{Run: stored, head: old, journal: j}
+	r.logs.Store(lastLog(stored))
+	progress := Progress{Notes: old.Notes}
+	if old.Format == 1 {
+		progress, err = r.migrate(subjects)
+	} else if progress.Start, err = old.Start.run(subjects); err == nil {
+		progress.Entries, err = readEntries(stored)
+	}
+	if err != nil {
+		return nil, Progress{}, fmt.Errorf("run %s is damaged (%w): run without --resume", stored.ID, err)
+	}
+	return r, progress, nil
+}
+
+// newest returns the last run whose findings fit, or nil.
+func newest(c *cache.Cache, fits func(findings) bool) (*cache.Run, findings, error) {
+	runs, err := c.Runs()
+	for _, run := range runs {
+		var f findings
+		if readJSON(run, findingsFile, &f) == nil && fits(f) {
+			return run, f, nil
+		}
+	}
+	return nil, findings{}, err
+}
+
+func readEntries(run *cache.Run) (entries []probe.Entry, err error) {
+	for {
+		var entry probe.Entry
+		if err := readJSON(run, entryFile(len(entries)), &entry); errors.Is(err, fs.ErrNotExist) {
+			return entries, nil
+		} else if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+}
+
+type document interface {
+	findings | findings1 | probe.Entry | report.Report
+}
+
+func readJSON[T document](run *cache.Run, name string, into *T) error {
+	data, err := run.Read(name)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func writeJSON[T document](run *cache.Run, name string, value *T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return run.Write(name, data)
+}
+
+func (r *Run) writeHead() error { return writeJSON(r.Run, findingsFile, &r.head) }
+
+// SaveStart records the run that showed the symptoms, and the notes so far.
+func (r *Run) SaveStart(run probe.Run) error {
+	run.Seen = run.Seen.Masked(r.journal.Mask)
+	r.head.Start, r.head.Notes = startOf(&run), r.journal.Notes()
+	return r.writeHead()
+}
+
+// SaveEntry records one entry of the ledger.
+func (r *Run) SaveEntry(number int, entry probe.Entry) error {
+	entry.Seen = entry.Seen.Masked(r.journal.Mask)
+	return writeJSON(r.Run, entryFile(number), &entry)
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+// SaveLog keeps a trial's output. It is safe for concurrent use.
+func (r *Run) SaveLog(label, output string) {
+	name := fmt.Sprintf("logs/%03d-%s.log", r.logs.Add(1), unsafeInName.ReplaceAllString(label, "_"))
+	if err := r.Write(name, []byte(r.journal.Mask(output))); err != nil {
+		r.journal.Say("Could not save a log: %v", err)
+	}
+}
+
+func lastLog(run *cache.Run) (last int64) {
+	logs, _ := os.ReadDir(filepath.Join(run.Dir, "logs")) // there may be none
+	for _, log := range logs {
+		digits, _, _ := strings.Cut(log.Name(), "-")
+		number, _ := strconv.ParseInt(digits, 10, 64)
+		last = max(last, number)
+	}
+	return last
+}
+
+// SaveReport gives a report the run's id, and keeps it.
+func (r *Run) SaveReport(answer *report.Report) error {
+	answer.Run = r.ID
+	var text bytes.Buffer
+	if err := answer.Write(&text, "json", report.Style{}); err != nil {
+		return err
+	}
+	for _, finding := range answer.Findings() {
+		r.head.Spoiled = r.head.Spoiled || finding.WorldChanged
+	}
+	return errors.Join(r.writeHead(), r.Write(reportFile, text.Bytes()))
+}
