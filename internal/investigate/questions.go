@@ -35,8 +35,15 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	})
 
 	for i, sought := range symptom.Seek(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
-		suspects := suspectsOf(sought.Symptom, set, presumed)
-		accused := sought.Accuses() && len(suspects) == 1
+		suspects := set.PointedAt(sought.Failure)
+		accused := sought.Accuses() && (len(suspects) == 1 || len(set.Providers) == 1 && isPresumed(set.Providers[0]))
+		switch {
+		case len(suspects) > 0:
+		case sp.SubjectGiven() || !presumed.IsCLI():
+			suspects = []subject.Subject{presumed}
+		case sought.Kind == failure.Diff: // of an output, which may take its value from anywhere
+			suspects = set.Providers
+		}
 		if forced && i < len(picked) && !slices.ContainsFunc(suspects, isPresumed) {
 			questions = append(questions, question{Sought: sought, subject: presumed, asked: true})
 			if !accused {
@@ -66,19 +73,6 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		}
 	}
 	return questions, unplaced
-}
-
-// suspectsOf returns the subjects that may be behind a symptom.
-func suspectsOf(s symptom.Symptom, set subject.Set, presumed subject.Subject) []subject.Subject {
-	switch pointed := set.PointedAt(s.Failure); {
-	case len(pointed) > 0:
-		return pointed
-	case !presumed.IsCLI():
-		return []subject.Subject{presumed}
-	case s.Kind == failure.Diff: // of an output, which may take its value from anywhere
-		return set.Providers
-	}
-	return nil
 }
 
 func trueFirst(a, b bool) int {

@@ -44,7 +44,7 @@ func (s Sought) Judge(seen Observation) trial.Verdict {
 		return trial.Good(trial.Ended, "the plan ran to its end")
 	case seen.Ended || seen.Void != nil:
 		return seen.Verdict()
-	case seen.Phase < s.start.Phase:
+	case seen.Phase < s.start.Phase || seen.Phase == trial.Scripting: // nothing shows how far a script got
 		return s.judgeFailures(seen.Failures)
 	case seen.Fence != nil:
 		return s.judgeFenced(seen)
