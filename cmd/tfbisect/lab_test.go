@@ -176,11 +176,22 @@ type process struct {
 
 func (l *lab) start(args ...string) *process {
 	l.Helper()
+	return l.prepare(args...).begin()
+}
+
+// prepare returns a command that has not begun.
+func (l *lab) prepare(args ...string) *process {
+	l.Helper()
 	self, err := os.Executable()
 	l.must(err)
 	p := &process{lab: l, cmd: exec.CommandContext(l.Context(), self, args...)}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = l.home, l.env, &p.stdout, &p.stderr
-	l.must(p.cmd.Start())
+	return p
+}
+
+func (p *process) begin() *process {
+	p.Helper()
+	p.must(p.cmd.Start())
 	return p
 }
 

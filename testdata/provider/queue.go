@@ -25,6 +25,7 @@ func queueResource() *schema.Resource {
 			"fragile":   optional(schema.TypeBool),
 		},
 		CreateContext: createQueue,
+		Importer:      &schema.ResourceImporter{StateContext: importQueue},
 		ReadContext:   readQueue,
 		UpdateContext: schema.NoopContext,
 		DeleteContext: deleteQueue,
@@ -82,3 +83,7 @@ func expandTags(blocks []any) map[string]any {
 func queueStatus(conditions []string) string { return conditions[0] }
 
 func drainQueue(messages, consumers int) int { return messages / consumers }
+
+func importQueue(_ context.Context, d *schema.ResourceData, _ any) ([]*schema.ResourceData, error) {
+	return []*schema.ResourceData{d}, d.Set("name", d.Id())
+}
