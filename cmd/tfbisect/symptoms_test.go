@@ -238,3 +238,20 @@ func TestSchemasSecretIsInNoStreamAndNoFile(t *testing.T) {
 		t.Errorf("the phrase shows in:\n%s", text)
 	}
 }
+
+func TestSensitiveVariableThatAScriptGivesIsMasked(t *testing.T) {
+	config := fault("1.6.0", `mode = "panic"`, `message = "${var.a} ${var.b} end"`)
+	config["vars.tf"] = "variable \"a\" {\nsensitive = true\ndefault = null\n}\nvariable \"b\" {\nsensitive = true\ndefault = null\n}"
+	config["prod.tfvars"], config["plan.sh"] = `a = "file-s3cret"`, "#!/bin/sh\nterraform plan -var-file=prod.tfvars \"$@\"\n"
+	p := newLab(t, config).run("--versions", "1.6.0", "--script", "./plan.sh -var 'b=flag s3cret'").exits(0).says(" end")
+	if text := p.stdout.String() + p.stderr.String(); strings.Contains(text, "s3cret") {
+		t.Error(text)
+	}
+}
+
+func TestReleaseThatDoesNotLoadMakesNoWordASecret(t *testing.T) {
+	l := newLab(t, token("2.2.0", `name = "a"`))
+	if r := l.finds("2.0.0 good [2.1.0 2.2.0] bounded -", "--fail-on", "replace", "--all", "--versions", "< 2.3.0"); r.Failure.Addresses[0] != "sample_token.a" {
+		t.Errorf("got %+v", r.Failure)
+	}
+}

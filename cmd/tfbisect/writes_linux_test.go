@@ -58,7 +58,7 @@ func TestSecondInterruptQuitsAndNamesWhatMayExist(t *testing.T) {
 		_ = tfbisect.Signal(syscall.SIGINT)
 	}).exits(130).says("sample_queue.q may then exist")
 	l.eventually("no process is left", func() bool { return l.running() == "" })
-	l.start("cache").exits(0).says("objects that may still exist")
+	l.start("report").exits(1).says("objects that may still exist", "was to change: sample_fault.it, sample_queue.q")
 }
 
 func TestCleanUpThatFailsAfterAnInterruptIsNamed(t *testing.T) {

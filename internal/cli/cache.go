@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
-	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 func cacheCommand(p *program) *cobra.Command {
@@ -66,12 +65,7 @@ func (p *program) showCache(c *cache.Cache) error {
 	for _, run := range runs[:min(len(runs), latest)] {
 		fmt.Fprintf(&text, "  %s\t%s\t%s\n", run.ID, report.Plain(saved.FolderOf(run)), resultOf(run))
 	}
-	if len(usage.Kept) > 0 {
-		text.WriteString("\nState files of objects that may still exist (remove them yourself once those are gone):\n")
-	}
-	for _, path := range usage.Kept {
-		fmt.Fprintf(&text, "  %s\trecords: %s\n", report.Plain(path), report.Plain(words.List(lab.Recorded(path))))
-	}
+	text.WriteString(describeKept(usage))
 	table := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)
 	if _, err := table.Write([]byte(text.String())); err != nil {
 		return err
@@ -85,4 +79,14 @@ func resultOf(run *cache.Run) string {
 		return "No report."
 	}
 	return r.Finding()
+}
+
+func describeKept(usage cache.Usage) (text string) {
+	for _, line := range lab.DescribeKept(usage.Kept) {
+		text += "  " + report.Plain(line) + "\n"
+	}
+	if text == "" {
+		return ""
+	}
+	return "\nState files of objects that may still exist (remove them yourself once those are gone):\n" + text
 }

@@ -39,8 +39,9 @@ func reportCommand(p *program) *cobra.Command {
 			return err
 		}
 		r, err := saved.ReportOf(run)
-		if err != nil {
-			return err
+		if err != nil { // the run may have been killed during a real apply
+			usage, _ := c.Usage()
+			return fmt.Errorf("%w\n%s", err, describeKept(usage))
 		}
 		return r.Write(p.Out, *format, styleOf(cmd, p.Out))
 	}

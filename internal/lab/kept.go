@@ -10,11 +10,15 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
+const noteSuffix = ".touched"
+
 // keepState gives a sandbox's state a second name, under which it survives the run and even a kill.
-// Terraform rewrites a local state in place, so both names stay one file.
-func keepState(c *cache.Cache, state string) (kept string, err error) {
+// Terraform rewrites a local state in place, so both names stay one file. A note beside it
+// names what the apply will touch, since a state does not record a create that is under way.
+func keepState(c *cache.Cache, state, touched string) (kept string, err error) {
 	dir, err := c.KeptDir()
 	if err != nil {
 		return "", err
@@ -30,13 +34,31 @@ func keepState(c *cache.Cache, state string) (kept string, err error) {
 	} else if errors.Is(err, os.ErrNotExist) {
 		err = nil
 	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close(), os.WriteFile(file.Name()+noteSuffix, []byte(touched), 0o600)); err != nil {
 		return "", err
 	}
 	if runtime.GOOS == "windows" { // which reserves symbolic links for administrators
 		return file.Name(), os.Link(file.Name(), state)
 	}
 	return file.Name(), os.Symlink(file.Name(), state)
+}
+
+// discard removes a kept state once its clean-up has worked.
+func discard(kept string) error { return errors.Join(os.Remove(kept), os.Remove(kept+noteSuffix)) }
+
+// DescribeKept returns a line on each kept state among the paths: what it records, and what else may exist.
+func DescribeKept(paths []string) (lines []string) {
+	for _, path := range paths {
+		if strings.HasSuffix(path, noteSuffix) {
+			continue
+		}
+		line := path + " records: " + words.List(recorded(path))
+		if touched, err := os.ReadFile(path + noteSuffix); err == nil {
+			line += "; its apply was to change: " + string(touched)
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // rescueState keeps the file that Terraform falls back on when it cannot write the state.
@@ -48,8 +70,8 @@ func rescueState(dir, kept string) error {
 	return os.WriteFile(kept+".errored", rescued, 0o600)
 }
 
-// Recorded names the managed resources in a state file.
-func Recorded(path string) (names []string) {
+// recorded names the managed resources in a state file.
+func recorded(path string) (names []string) {
 	var state struct {
 		Resources []struct {
 			Module, Mode, Type, Name string

@@ -115,7 +115,7 @@ func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (r
 	res, err = commands[t.Command.Kind](ctx, l, s)
 	res.Total = time.Since(began)
 	locate(&res, s, l.Config.Dir)
-	l.secrets.learnQuoted(ctx, s.run, quotable(res, l.options.Verbose))
+	l.secrets.learnQuoted(ctx, s.run, res, l.options.Verbose)
 	return res, err
 }
 

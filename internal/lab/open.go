@@ -100,6 +100,7 @@ func (l *Lab) open(ctx context.Context) error {
 		o.Journal.Note("TF_CLI_ARGS was ignored, as it could make Terraform write outside the sandbox. " +
 			"Pass variables with --var and --var-file.")
 	}
+	l.learnScriptSecrets(ctx)
 	l.secrets = &schemaSecrets{snapshot: l.Snapshot, journal: o.Journal}
 	l.writer = &writer{cache: o.Cache, journal: o.Journal, confirm: o.Confirm}
 	return checkWritable(o.Command, l.Snapshot.Resources())
@@ -188,6 +189,11 @@ func (l *Lab) tools() workspace.Tools {
 			return tf.Get(ctx)
 		},
 		PullState: func(ctx context.Context) ([]byte, error) {
+			// Every snapshot gets the same state, which is read once.
+			copied := filepath.Join(l.work.Dir, "pulled.tfstate")
+			if state, err := os.ReadFile(copied); err == nil {
+				return state, nil
+			}
 			l.options.Journal.Say("Reading the remote state, without a lock")
 			ctx, cancel := context.WithTimeout(ctx, l.options.Timeout)
 			defer cancel()
@@ -195,10 +201,14 @@ func (l *Lab) tools() workspace.Tools {
 			if err != nil {
 				return nil, err
 			}
-			return remotestate.Pull(ctx, remotestate.Request{
+			state, err := remotestate.Pull(ctx, remotestate.Request{
 				Backend: l.Config.Backend, Workspace: l.Config.Workspace, BackendConfig: l.options.BackendConfig,
 				Scratch: scratch, Terraform: terraform, Token: l.CLIConfig.Token,
 			})
+			if err != nil {
+				return nil, err
+			}
+			return state, os.WriteFile(copied, state, 0o600)
 		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner"
@@ -40,16 +41,24 @@ func forbidden(c trial.Command, changes []runner.Change) string {
 	return ""
 }
 
-// unrecorded returns the resources that an apply may have created without the state showing it.
-// A provider that answers a create, even with an error, says what it made. A dead one cannot.
+// unrecorded returns the resources that an apply may have created without the state showing it. A provider
+// that answers a create, even with an error, says what it made, unless it died or did not hear from the API.
 func unrecorded(apply *runner.Outcome) (addresses []string) {
 	f := apply.Failure
 	died := apply.Cut != "" || !apply.Complete && (f == nil || f.Kind == failure.Crash || f.LostTrace())
 	for address := range apply.Started {
-		if died && !apply.Finished[address] {
+		unheard := f != nil && slices.ContainsFunc(f.Errors, func(d failure.Diagnostic) bool {
+			return d.Address == address && trial.IsTransient(d)
+		})
+		if (died || unheard) && !apply.Finished[address] && !isDataSource(address) {
 			addresses = append(addresses, address)
 		}
 	}
 	slices.Sort(addresses)
 	return addresses
+}
+
+func isDataSource(address string) bool {
+	steps := tflang.AddressSteps(address)
+	return len(steps)%2 == 1 && len(steps) >= 3 && steps[len(steps)-3] == "data"
 }

@@ -40,12 +40,15 @@ func TestUnrecorded(t *testing.T) {
 		outcome runner.Outcome
 		want    []string
 	}{
-		"an error":   {runner.Outcome{Failure: failure.FromErrors([]failure.Diagnostic{{Summary: "no"}})}, nil},
+		"an error": {runner.Outcome{Failure: failure.FromErrors([]failure.Diagnostic{{Summary: "no"}})}, nil},
+		"a 500": {runner.Outcome{Failure: failure.FromErrors([]failure.Diagnostic{
+			{Summary: "500 Internal Server Error", Address: "a.begun"},
+		})}, []string{"a.begun"}},
 		"a crash":    {runner.Outcome{Failure: &failure.Failure{Kind: failure.Crash}}, []string{"a.begun"}},
 		"a timeout":  {runner.Outcome{Cut: "timed out"}, []string{"a.begun"}},
 		"no summary": {runner.Outcome{}, []string{"a.begun"}},
 	} {
-		c.outcome.Started, c.outcome.Finished = map[string]bool{"a.begun": true, "a.done": true}, map[string]bool{"a.done": true}
+		c.outcome.Started, c.outcome.Finished = map[string]bool{"a.begun": true, "a.done": true, "data.a.read": true}, map[string]bool{"a.done": true}
 		if got := unrecorded(&c.outcome); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q", name, got)
 		}

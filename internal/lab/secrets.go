@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -34,7 +36,8 @@ func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
 }
 
 // learnQuoted is for text that may be shown, and asks only if that quotes a value from the state.
-func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, text string) {
+func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res trial.Result, verbose bool) {
+	text := quotable(res, verbose)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known || text == "" {
@@ -47,8 +50,13 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, text s
 	if len(quoted) == 0 || s.askSchema(ctx, run) {
 		return
 	}
-	for _, v := range quoted { // unable to tell which are secret, so hide them all
-		s.journal.Add(v.Value)
+	if f := res.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
+		return // no provider was handed the state, so the words only coincide
+	}
+	for _, v := range quoted { // unable to tell which are secret, so hide all but the ids, which any plan prints
+		if !slices.Equal(v.Path, []string{"id"}) {
+			s.journal.Add(v.Value)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -94,15 +93,15 @@ func (w *writer) getConsent(c trial.Command, changes []runner.Change) error {
 }
 
 func (w *writer) applyAndUndo(ctx context.Context, s stage, res trial.Result, changes []runner.Change) (trial.Result, error) {
-	kept, err := keepState(w.cache, s.run.Sandbox.State)
-	if err != nil {
-		return res, err
-	}
 	var addresses []string
 	for _, c := range changes {
 		addresses = append(addresses, c.Address)
 	}
 	touched := words.List(addresses)
+	kept, err := keepState(w.cache, s.run.Sandbox.State, w.journal.Mask(touched))
+	if err != nil {
+		return res, err
+	}
 	defer context.AfterFunc(ctx, func() {
 		w.journal.Say("Finishing this probe and its clean-up first. Interrupt again to quit now: "+
 			"%s may then exist or stay changed, and the probe's state is in %s", touched, kept)
@@ -119,10 +118,10 @@ func (w *writer) applyAndUndo(ctx context.Context, s stage, res trial.Result, ch
 	}
 	if err != nil {
 		w.left = fmt.Errorf("%w\nThe state of the probe on %s is kept in %s, and records: %s",
-			errors.Join(err, rescueState(s.run.Sandbox.Dir, kept)), s.Label, kept, words.List(Recorded(kept)))
+			errors.Join(err, rescueState(s.run.Sandbox.Dir, kept)), s.Label, kept, words.List(recorded(kept)))
 		return res, w.left
 	}
-	return res, os.Remove(kept)
+	return res, discard(kept)
 }
 
 func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (err error) {
@@ -132,15 +131,15 @@ func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (er
 		}
 		return nil
 	}
-	if len(Recorded(state)) > 0 {
+	if len(recorded(state)) > 0 {
 		if err = s.run.DestroyUnfenced(); err != nil {
 			err = fmt.Errorf("destroying what the probe created failed: %w\nDestroy it yourself, with that state", err)
-		} else if len(Recorded(state)) > 0 {
+		} else if len(recorded(state)) > 0 {
 			err = errors.New("destroying what the probe created left some of it behind\nDestroy it yourself, with that state")
 		}
 	}
 	if unsure := unrecorded(apply); len(unsure) > 0 {
-		err = errors.Join(err, fmt.Errorf("the apply died while creating %s, which may now exist although no state "+
+		err = errors.Join(err, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist although no state "+
 			"records it\nLook for it and remove it, then run again with --reset CMD", words.List(unsure)))
 	}
 	return err

@@ -13,10 +13,6 @@ var (
 		`exec format error|fork/exec .*: (no such file|permission denied)`)
 	newerState = regexp.MustCompile(`(?i)managed by newer provider version|which is newer than current|` +
 		`Unsupported state file format`)
-	transient = regexp.MustCompile(`(?i)connection reset by peer|i/o timeout|TLS handshake timeout|text file busy|` +
-		`temporary failure in name resolution|internal ?(server ?error|failure)|service ?unavailable|bad gateway|` +
-		`gateway time-?out|too ?many ?requests|throttl(ed|ing)|(rate|request) ?(limit ?)?exceeded|rate.limited|\bSlowDown\b|` +
-		`\b(status|code|statuscode|http|response|error)[\s:="']{1,4}(429|50[0234])\b`)
 	noLogin = regexp.MustCompile(`(?i)\b(status|code|statuscode|http|response|error)[\s:="']{1,4}401\b|\bunauthorized\b|` +
 		`unauthenticated|no valid credential|could not find default credentials|invalid_grant|ExpiredToken|InvalidClientTokenId`)
 )
@@ -26,7 +22,7 @@ func obstacleOf(d failure.Diagnostic) trial.Cause {
 	text := d.String()
 	_, blocked := failure.FromErrors([]failure.Diagnostic{d}).Blocked()
 	switch {
-	case transient.MatchString(text) && !d.BlamesProvider():
+	case trial.IsTransient(d):
 		return trial.Transient
 	case !blocked:
 		return ""
