@@ -131,6 +131,9 @@ func findingsReport(ctx context.Context, s Setting, findings []finding, inquirie
 		if f.outcome == report.Stopped && ctx.Err() == nil {
 			also.Notes = append(also.Notes, s.Journal.Mask("Its search stopped: "+f.lead().stopped.Error()+"."))
 		}
+		if findings[0].lead().forced && r.Outcome == report.Everywhere && also.Outcome == report.Found {
+			r.Next = []string{"See the finding on " + f.lead().subject.Name + ", whose releases do make a difference."}
+		}
 		r.Also, reported = append(r.Also, also), reported+len(f.inquiries)
 	}
 	if left := len(inquiries) - reported; left > 0 && findings[0].outcome != report.Stopped {

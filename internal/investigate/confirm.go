@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -30,6 +31,7 @@ func choosePins(ctx context.Context, findings []finding) error {
 		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
 			return tallies[q.course.keys[p.Selects]].Cause != trial.OtherErrors
 		}))]
+		best = cmp.Or(sharedPin(findings[:i], q), best)
 		_, err := q.search.SettleOnWhole(ctx, best.Selects)
 		if err := q.absorb(ctx, err); err != nil {
 			return err
@@ -39,6 +41,18 @@ func choosePins(ctx context.Context, findings []finding) error {
 		}
 	}
 	return nil
+}
+
+// sharedPin returns an earlier finding's pin to one release, if that avoids this symptom too, as
+// nobody can follow two pins. Otherwise it returns the zero Pin.
+func sharedPin(earlier []finding, q *inquiry) subject.Pin {
+	for _, f := range earlier {
+		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.course.Name(f.pin.Selects) &&
+			q.search.Known()[f.pin.Selects] == bisect.Good {
+			return *f.pin
+		}
+	}
+	return subject.Pin{}
 }
 
 func (c *course) requirements() []workspace.Requirement {
@@ -64,7 +78,10 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 				continue
 			}
 			before := q.search.Ledger.Len()
-			seen, err := q.search.Control(ctx, &controls, f.goodFor(q))
+			onStart, seen, err := q.search.Control(ctx, &controls, f.goodFor(q))
+			if err == nil {
+				err = q.lastingNewError(onStart)
+			}
 			if err := q.absorb(ctx, err); err != nil || q.search.Ledger.Len() > before {
 				return false, err
 			}
@@ -85,4 +102,17 @@ func (f finding) goodFor(q *inquiry) int {
 		return max(f.older.Good, f.newer.Good)
 	}
 	return -1
+}
+
+// lastingNewError catches an outage that began during the search and leaves the symptom as it is. The
+// start release then has an error that it lacked, and that was taken for a verdict on other releases.
+func (q *inquiry) lastingNewError(onStart symptom.Observation) error {
+	for _, s := range symptom.Seek(onStart, q.NewErrors(onStart)...) {
+		for _, run := range q.search.Ledger.Runs() {
+			if now := s.Judge(run.Seen); now.Is == bisect.Bad && q.Judge(run.Seen).Is != bisect.Bad {
+				return &search.WorldChanged{Candidate: q.course.Start, Was: bisect.Bad, Now: now}
+			}
+		}
+	}
+	return nil
 }

@@ -55,7 +55,8 @@ func (q *inquiry) span() span {
 // Releases word a refused login each in their own way, so another error in the place of one shows nothing.
 func hasRange(q question, e search.Evidence) bool {
 	for _, t := range e.Tallies {
-		if t.Is == bisect.Good || t.Is == bisect.Different && (q.Kind != failure.Error || t.Cause == trial.Crashed) {
+		crashesInstead := t.Cause == trial.Crashed && !q.forced
+		if t.Is == bisect.Good || t.Is == bisect.Different && (q.Kind != failure.Error || crashesInstead) {
 			return true
 		}
 	}

@@ -169,6 +169,17 @@ func TestAnswers(t *testing.T) {
 			table: &table{bugs: changingAt(6, []bug{boom}, []bug{everywhere})},
 			want:  "a panic: boom: stopped, world changed",
 		},
+		"an outage begins, and the failure stays": {
+			table: &table{bugs: changingAt(1, []bug{{"a", "new", anError, 4, 7, nil}},
+				[]bug{{"a", "new", anError, 4, 7, nil}, {"a", "denied", anError, 0, forever, nil}})},
+			want: "a new: stopped, world changed",
+		},
+		"findings share a pin that serves both": {
+			table: &table{bugs: steadily(bug{"a", "one", anError, 3, forever, nil}, bug{"a", "two", anError, 4, 7, nil},
+				bug{"b", "always", anError, 0, forever, nil})},
+			want: "a one: found good [1.3.0 1.11.0] none, pin 1.2.0\na two: found good [1.4.0 1.6.0] good, pin 1.2.0\n" +
+				"b always: every_release, cleared",
+		},
 		"tuning hides the failure": {
 			table: &table{bugs: func(_ int, t trial.Trial) []bug {
 				return map[bool][]bug{false: {boom}}[t.Tuned]

@@ -41,8 +41,11 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 			commandLine(s.Journal, s.Spec.Flags.OfPlan(FailOnFor(changes)).RunArgs()))
 	}
 	for _, run := range tried.Tried[1:] {
-		if len(run.Seen.Failures) > 0 && !s.Spec.Flags.All {
-			name, message := s.Subjects.Of(run.Subject).Name, s.Journal.Mask(run.Seen.Failures[0].Message)
+		own := slices.DeleteFunc(slices.Clone(run.Seen.Failures), func(f symptom.Symptom) bool {
+			return slices.ContainsFunc(s.Subjects.PointedAt(f.Failure), func(p subject.Subject) bool { return p.Product != run.Subject })
+		})
+		if len(own) > 0 && !s.Spec.Flags.All {
+			name, message := s.Subjects.Of(run.Subject).Name, s.Journal.Mask(own[0].Message)
 			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. If that is your failure, "+
 				"run again with --provider %s --bad %s.", name, run.Label, words.Shorten(message, 200), name, run.Label))
 		}
@@ -86,6 +89,9 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 			"They run behind a fence, and change nothing.")
 	case seen.Phase == trial.Planning:
 		next = append(next, "The plan has no changes, so there was nothing to apply. Check --state, --workspace and the variables.")
+	}
+	if _, crashed := seen.Crash(); crashed {
+		next = append(next, "The crash may come before your failure can show. Name your failure's resource with --target.")
 	}
 	if sp.Command.Kind == trial.PlanOnly && sp.Flags.FailOn == "" && !failed && len(seen.Plan.Unasked()) == 0 {
 		next = append(next, "If another release plans an unwanted replacement or change, "+

@@ -19,6 +19,8 @@ type question struct {
 	subject subject.Subject
 	// asked is set if the flags ask for just this.
 	asked bool
+	// forced is set if the user named the subject, although the symptom points at another.
+	forced bool
 	// accused is set if the symptom is the subject's doing even if every release has it.
 	accused bool
 }
@@ -45,7 +47,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 			suspects = set.Providers
 		}
 		if forced && i < len(picked) && !slices.ContainsFunc(suspects, isPresumed) {
-			questions = append(questions, question{Sought: sought, subject: presumed, asked: true})
+			questions = append(questions, question{Sought: sought, subject: presumed, asked: true, forced: true})
 			if !accused {
 				continue
 			}
@@ -55,7 +57,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		}
 		for _, suspect := range suspects {
 			asked := i < len(picked) && (!sp.SubjectGiven() || isPresumed(suspect))
-			questions = append(questions, question{sought, suspect, asked, accused})
+			questions = append(questions, question{Sought: sought, subject: suspect, asked: asked, accused: accused})
 		}
 	}
 

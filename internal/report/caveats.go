@@ -42,10 +42,7 @@ func (r *Report) caveats() (all []string) {
 
 // brief is what a finding that follows another has to say, besides its symptom.
 func (r *Report) brief() []statement {
-	all := r.ends()
-	if r.Pin != nil {
-		all = slices.Concat(all, []statement{say("To avoid it, pin %s to", r.name()).quoting(*r.Pin)}, r.pinSteps())
-	}
+	all := slices.Concat(r.ends(), r.pinBriefly(), r.pinSteps())
 	for _, caveat := range r.caveats() {
 		if caveat != fenceCaveat {
 			all = append(all, statement{text: caveat})

@@ -74,6 +74,7 @@ func (k Case) search() []statement {
 	if len(all) == 0 || k.Bisect.unfinished() {
 		all = slices.Insert(all, 0, statement{text: k.Bisect.Finding()})
 	}
+	all = append(all, k.Bisect.pinBriefly()...)
 	for _, caveat := range k.Bisect.caveats() {
 		if caveat != fenceCaveat || !k.Fenced {
 			all = append(all, statement{text: caveat})
@@ -91,7 +92,7 @@ func (k Case) details(prefix string, s Style) (lines []string) {
 	if k.Failure != nil {
 		shown = oneLine(k.Failure.Message, maxMessage/2)
 	}
-	if reason := oneLine(k.Reason, maxSentence); reason != "" && reason != shown {
+	if reason := strings.TrimSpace(strings.TrimSuffix(oneLine(k.Reason, maxSentence), shown)); reason != "" {
 		lines = append(lines, s.wrap(prefix, reason))
 	}
 	return slices.Concat(lines, symptomLines(prefix, k.Failure, k.Changes, s), statementLines(prefix, k.search(), s))

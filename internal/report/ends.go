@@ -126,6 +126,13 @@ func (r *Report) elsewhere() (all []statement) {
 	if again := having(newer, bisect.Bad); len(again) > 0 {
 		all = append(all, say("The %s is back in %s.", w.noun, list(again)))
 	}
+	if older := r.olderThan(*r.Introduced); r.Exhaustive {
+		// The releases beside the range and the newest have sentences of their own.
+		away := slices.Concat(older[:max(0, len(older)-1)], newer[min(1, len(newer)):max(min(1, len(newer)), len(newer)-1)])
+		if versions := having(away, bisect.Different); len(versions) > 0 {
+			all = append(all, say("%s failed in other ways, such as", list(versions)).quoting(r.probe(versions[0]).Reason))
+		}
+	}
 	if len(newer) < 2 {
 		return all
 	}

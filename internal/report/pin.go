@@ -41,6 +41,13 @@ func (r *Report) workaround() (advice, hcl string) {
 			name, quote(strings.TrimPrefix(r.Subject, host)), quote(*r.Pin))
 }
 
+func (r *Report) pinBriefly() []statement {
+	if r.Pin == nil {
+		return nil
+	}
+	return []statement{say("To avoid it, pin %s to", r.name()).quoting(*r.Pin)}
+}
+
 // pinSteps says which files to edit for the pin, and what it was tested on.
 func (r *Report) pinSteps() (all []statement) {
 	for _, f := range r.PinFiles[:min(len(r.PinFiles), 10)] {

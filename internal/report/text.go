@@ -29,7 +29,7 @@ func (r *Report) text(s Style) string {
 	var p page
 	p.add(s.bold(s.wrap("", r.Finding())))
 	if r.LeftBehind != "" {
-		p.add(labelled("Left behind: ", []string{r.LeftBehind}, s)...)
+		p.add(append([]string{s.bold("Left behind:")}, labelled("  ", strings.Split(r.LeftBehind, "\n"), s)...)...)
 	}
 	if r.Outcome == OtherFailure && r.Expected != nil {
 		p.add(sideBySide(r.Expected, r.Failure, s)...)

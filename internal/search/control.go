@@ -20,6 +20,9 @@ type WorldChanged struct {
 }
 
 func (w *WorldChanged) Error() string {
+	if w.Was == w.Now.Is {
+		return "now has an error that it lacked at first, and that other releases met too (" + w.Now.Reason + ")"
+	}
 	if w.Was == bisect.Bad {
 		return fmt.Sprintf("showed the failure at first, and then in none of %d more runs (%s)", w.Runs, w.Now.Reason)
 	}
@@ -110,9 +113,9 @@ func (c *Controls[O]) once(id controlID, try func() (Run[O], error)) (Run[O], er
 }
 
 // Control runs the start release once more, and the candidate good unless that is -1, and returns
-// what the latter showed. If either has changed for good, the error is a *WorldChanged. If either
+// what they showed. If either has changed for good, the error is a *WorldChanged. If either
 // wavers, its runs join the ledger, and the search must be run again.
-func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int) (onGood O, err error) {
+func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int) (onStart, onGood O, err error) {
 	control := func(ctx context.Context, i int, was bisect.Verdict) ([]Run[O], error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -136,7 +139,7 @@ func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int)
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return onGood, err
+		return onStart, onGood, err
 	}
 
 	var news []Run[O]
@@ -149,7 +152,7 @@ func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int)
 	if good >= 0 {
 		onGood = goodRuns[len(goodRuns)-1].Seen
 	}
-	return onGood, s.Ledger.Add(news...)
+	return startRuns[len(startRuns)-1].Seen, onGood, s.Ledger.Add(news...)
 }
 
 // waver reports whether any of the runs speaks against a verdict.

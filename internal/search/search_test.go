@@ -55,7 +55,7 @@ func TestSearchAndControl(t *testing.T) {
 				if err = s.Run(t.Context()); err == nil {
 					older, _ := s.Walk.Edges(s.Known())
 					before = s.Ledger.Len()
-					_, err = s.Control(t.Context(), &Controls[trial.Verdict]{}, older.Good)
+					_, _, err = s.Control(t.Context(), &Controls[trial.Verdict]{}, older.Good)
 				}
 			}
 			var words []string

@@ -83,6 +83,15 @@ func (s Sought) unfamiliar(seen Observation) []Symptom {
 	})
 }
 
+// NewErrors returns the errors of a second run of the start release that the first
+// did not have. There are none if a crash may have kept them from showing then.
+func (s Sought) NewErrors(again Observation) []Symptom {
+	if _, crashed := s.start.Crash(); crashed {
+		return nil
+	}
+	return slices.DeleteFunc(s.unfamiliar(again), func(got Symptom) bool { return got.Kind != failure.Error })
+}
+
 func gotPast(seen Observation) trial.Verdict {
 	return trial.Good(trial.OtherErrors, "free of this, but still fails: "+seen.Failures[0].Message)
 }
