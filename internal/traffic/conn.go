@@ -1,0 +1,96 @@
+package traffic
+
+import (
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// ReadAhead is a connection whose first bytes have already been read. Reader gives those and the rest.
+type ReadAhead struct {
+	net.Conn
+	Reader io.Reader
+}
+
+func (c ReadAhead) Read(p []byte) (int, error) { return c.Reader.Read(p) }
+
+// CloseWrite passes on the end of one direction.
+func (c ReadAhead) CloseWrite() error { return closeWrite(c.Conn) }
+
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return conn.Close()
+}
+
+// Splice copies both ways until the server ends or either side fails, and closes both.
+func Splice(client, server net.Conn) {
+	closeBoth := func() { _, _ = client.Close(), server.Close() }
+	go func() {
+		if _, err := io.Copy(server, client); err != nil {
+			closeBoth()
+		}
+		_ = closeWrite(server) // the client may still be waiting for a reply
+	}()
+	_, _ = io.Copy(client, server)
+	closeBoth()
+}
+
+// quiet keeps the servers' complaints out of stderr, which is Terraform's.
+var quiet = log.New(io.Discard, "", 0)
+
+// serveHTTP serves one connection, and returns once it has been closed.
+func serveHTTP(conn net.Conn, handler http.Handler) {
+	listener := &oneConn{Conn: conn, closed: make(chan struct{})}
+	_ = (&http.Server{Handler: handler, ErrorLog: quiet, DisableGeneralOptionsHandler: true}).Serve(oneListener{listener})
+}
+
+// oneConn is a connection that says when it is closed.
+type oneConn struct {
+	net.Conn
+	accepted bool
+	closed   chan struct{}
+	once     sync.Once
+}
+
+func (c *oneConn) Close() error {
+	defer c.once.Do(func() { close(c.closed) })
+	return c.Conn.Close()
+}
+
+func (c *oneConn) CloseWrite() error { return closeWrite(c.Conn) }
+
+// oneListener accepts its connection, and then waits for that to be closed.
+type oneListener struct{ conn *oneConn }
+
+func (l oneListener) Accept() (net.Conn, error) {
+	if !l.conn.accepted {
+		l.conn.accepted = true
+		return l.conn, nil
+	}
+	<-l.conn.closed
+	return nil, net.ErrClosed
+}
+
+func (l oneListener) Close() error   { return nil }
+func (l oneListener) Addr() net.Addr { return l.conn.LocalAddr() }
+
+// Serve calls serve for each connection, in a goroutine of its own, until the listener is closed.
+func Serve(listener net.Listener, serve func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			go serve(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			time.Sleep(50 * time.Millisecond) // out of descriptors, for now
+		}
+	}
+}

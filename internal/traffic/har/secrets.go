@@ -1,0 +1,78 @@
+package har
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"html"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Secrets maps each secret to its placeholder.
+type Secrets map[string]string
+
+// Replacer replaces the secrets in the spellings that URLs, JSON, HCL, XML and base64 give them.
+func (s Secrets) Replacer() *strings.Replacer {
+	spelled := map[string]string{}
+	for secret, placeholder := range s {
+		quoted, _ := json.Marshal(secret)
+		inJSON := string(quoted[1 : len(quoted)-1])
+		plainJSON := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(inJSON)
+		inXML := html.EscapeString(secret)
+		for _, spelling := range []string{
+			secret, url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
+			inJSON, plainJSON, strings.ReplaceAll(plainJSON, "/", `\/`),
+			strings.NewReplacer("${", "$${", "%{", "%%{").Replace(plainJSON),
+			inXML, strings.NewReplacer("&#34;", "&quot;", "&#39;", "&apos;").Replace(inXML),
+		} {
+			spelled[spelling] = placeholder
+		}
+		spelled[base64.StdEncoding.EncodeToString([]byte(secret))] = base64.StdEncoding.EncodeToString([]byte(placeholder))
+	}
+	delete(spelled, "")
+	// The longest goes first, as one secret may hold another.
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+	var list []string
+	for _, spelling := range slices.SortedFunc(maps.Keys(spelled), longestFirst) {
+		list = append(list, spelling, spelled[spelling])
+	}
+	return strings.NewReplacer(list...)
+}
+
+// Replace returns the call with replacements made in its path, query, headers and bodies.
+func (c Call) Replace(replacer *strings.Replacer) Call {
+	address := *c.Request.URL
+	address.Path, address.RawPath = replacer.Replace(address.Path), replacer.Replace(address.RawPath)
+	address.RawQuery = replacer.Replace(address.RawQuery)
+	c.Request.URL = &address
+	c.Request.Header, c.Header = replaceValues(c.Request.Header, replacer), replaceValues(c.Header, replacer)
+	c.Request.Body = []byte(replacer.Replace(string(c.Request.Body)))
+	return c.withBody([]byte(replacer.Replace(string(c.Body))))
+}
+
+func replaceValues(h http.Header, replacer *strings.Replacer) http.Header {
+	h = h.Clone()
+	for _, values := range h {
+		for i := range values {
+			values[i] = replacer.Replace(values[i])
+		}
+	}
+	return h
+}
+
+// withBody changes the reply's body, and drops the headers that described the old one.
+func (c Call) withBody(body []byte) Call {
+	if slices.Equal(body, c.Body) {
+		return c
+	}
+	c.Body, c.Header = body, c.Header.Clone()
+	maps.DeleteFunc(c.Header, func(name string, _ []string) bool {
+		return name == "Content-Length" || name == "Content-Md5" || name == "X-Amz-Crc32" || name == "X-Goog-Hash" ||
+			strings.HasPrefix(name, "X-Amz-Checksum-")
+	})
+	return c
+}

@@ -1,0 +1,55 @@
+package traffic
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"net/http"
+	"strings"
+)
+
+const (
+	// RefusedStatus has no meaning for any API, so no client retries it or takes it for "not found".
+	RefusedStatus = http.StatusTeapot
+	// RefusedCode is the error code of a refusal.
+	RefusedCode = "TfbisectRefused"
+)
+
+// Refuse answers r with an error that AWS's, Azure's and Google's clients all show as it is.
+func Refuse(w http.ResponseWriter, r Request, reason string) {
+	message := "tfbisect refused " + r.String() + ": " + reason
+	w.Header().Set("X-Amzn-Errortype", RefusedCode)
+	contentType, body := "application/json", jsonRefusal(message)
+	if service := r.Signature().Service; service == "ec2" || strings.HasPrefix(service, "s3") ||
+		service == "route53" || service == "cloudfront" || service != "" && r.IsForm() {
+		contentType, body = "text/xml", xmlRefusal(service, message)
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(RefusedStatus)
+	_, _ = w.Write(body)
+}
+
+func jsonRefusal(message string) []byte {
+	type detail struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+	}
+	body, _ := json.Marshal(struct {
+		Type    string `json:"__type"`
+		Message string `json:"message"`
+		Error   detail `json:"error"`
+	}{RefusedCode, message, detail{RefusedCode, message}})
+	return body
+}
+
+func xmlRefusal(service, message string) []byte {
+	var text strings.Builder
+	_ = xml.EscapeText(&text, []byte(message))
+	body := "<Error><Code>" + RefusedCode + "</Code><Message>" + text.String() + "</Message></Error>"
+	switch {
+	case service == "ec2":
+		body = "<Response><Errors>" + body + "</Errors></Response>"
+	case !strings.HasPrefix(service, "s3"):
+		body = "<ErrorResponse>" + body + "</ErrorResponse>"
+	}
+	return []byte(body)
+}

@@ -1,0 +1,101 @@
+package replay
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/traffic"
+)
+
+// A Session plays a tape for one run, from its plan to the end of its apply.
+type Session struct {
+	tape *Tape
+
+	mu     sync.Mutex
+	player *player
+	taken  map[digest]bool
+	missed map[digest]bool
+	use    Use
+}
+
+// Play begins a session.
+func (t *Tape) Play() *Session {
+	return &Session{tape: t, player: newPlayer(t), taken: map[digest]bool{}, missed: map[digest]bool{}}
+}
+
+// Roots is the certificate, as PEM, that providers have to trust.
+func (s *Session) Roots() []byte { return s.tape.authority.PEM() }
+
+// Serve speaks the proxy protocol with one connection, and closes it. It connects to nothing.
+func (s *Session) Serve(client net.Conn) {
+	s.tape.authority.Impersonate(client, http.HandlerFunc(s.answer), func(address string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.miss(digestOf(address), traffic.Request{Method: http.MethodConnect, URL: &url.URL{Host: address}})
+	})
+}
+
+func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, traffic.MaxRequestBody+1))
+	if err != nil {
+		return
+	}
+	request := traffic.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: body}
+	if len(body) > traffic.MaxRequestBody {
+		request.Body, request.Unread = nil, true
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+	if c, ok := s.take(request); !ok {
+		traffic.Refuse(w, request, "it is not in the recording")
+	} else if s.tape.send(w, r.Method, c) != nil {
+		panic(http.ErrAbortHandler) // how a handler breaks off a reply
+	}
+}
+
+func (s *Session) take(request traffic.Request) (call, bool) {
+	asked := shapeOf(request)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := s.player.match(asked)
+	if found == none {
+		s.miss(asked.exact, request)
+		return call{}, false
+	}
+	c := s.tape.calls[found]
+	if c.kind != traffic.Login && !s.taken[c.reply] {
+		s.taken[c.reply] = true
+		s.use.Replies = append(s.use.Replies, uint64(c.reply))
+	}
+	return c, true
+}
+
+func (s *Session) miss(key digest, request traffic.Request) {
+	const most = 1000
+	if !s.missed[key] && len(s.missed) < most {
+		s.missed[key] = true
+		s.use.Misses = append(s.use.Misses, Miss{Request: request.String(), Key: uint64(key), After: len(s.use.Replies)})
+	}
+}
+
+// Use says what the session has asked for so far.
+func (s *Session) Use() Use {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Use{Replies: slices.Clone(s.use.Replies), Misses: slices.Clone(s.use.Misses)}
+}
+
+// Entries are the positions in the archive of the calls that have been played, in order.
+func (s *Session) Entries() []int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var entries []int
+	for i := range s.player.used {
+		entries = append(entries, s.tape.calls[i].entry)
+	}
+	slices.Sort(entries)
+	return entries
+}
