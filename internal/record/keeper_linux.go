@@ -1,0 +1,165 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tfbisect/tfbisect/internal/traffic"
+	"github.com/tfbisect/tfbisect/internal/traffic/har"
+)
+
+// A keeper writes the providers' calls to a file. After a fault it writes no more, and their traffic goes on.
+type keeper struct {
+	ownRoots   []string
+	aws, other *traffic.Watcher
+	open       sync.WaitGroup // the connections being watched
+
+	mu       sync.Mutex
+	file     *os.File
+	calls    *har.Writer
+	scrubber *har.Scrubber
+	gaps     map[string]bool
+	fault    string
+}
+
+func newKeeper(o order, authority *traffic.Authority) (*keeper, error) {
+	file, err := os.OpenFile(filepath.Join(o.Dir, callsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	k := &keeper{
+		ownRoots: o.OwnRoots, file: file, calls: har.NewWriter(file), scrubber: har.NewScrubber(o.Credentials),
+		gaps: map[string]bool{},
+	}
+	watcher := func() *traffic.Watcher {
+		return &traffic.Watcher{
+			Route: traffic.UsersRoute(os.Environ()), Authority: authority, Dir: o.Dir, Keep: k.keep,
+			Missed: func(address, why string) { k.gap("Calls to %s were not recorded: %s.", address, why) },
+		}
+	}
+	k.aws, k.other = watcher(), watcher()
+	k.aws.Roots = traffic.AWSRoots(os.Getenv)
+	return k, nil
+}
+
+// serve watches a connection if it is a provider's own, and reports whether it did.
+func (k *keeper) serve(conn net.Conn, peer traffic.Peer) bool {
+	provider, ok := providerHolding(peer)
+	if !ok {
+		return false
+	}
+	if slices.Contains(k.ownRoots, provider) {
+		k.gap("The %s provider's calls were not recorded: it may have certificate authorities of its own.", provider)
+		return false
+	}
+	k.mu.Lock()
+	ended := k.fault != ""
+	if !ended {
+		k.open.Add(1)
+		defer k.open.Done()
+	}
+	k.mu.Unlock()
+	switch {
+	case ended:
+		return false
+	case provider == "aws" || provider == "awscc":
+		k.aws.Serve(conn)
+	default:
+		k.other.Serve(conn)
+	}
+	return true
+}
+
+// providerHolding returns the type of the provider whose process has the socket open.
+func providerHolding(peer traffic.Peer) (provider string, ok bool) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// Unlike its command line, a process's name can be read while it is stuck.
+		if name, _ := os.ReadFile("/proc/" + entry.Name() + "/comm"); string(name) != "terraform-provi\n" || !peer.HeldBy(pid) {
+			continue
+		}
+		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
+		program, _, _ := strings.Cut(string(line), "\x00")
+		provider, _, _ = strings.Cut(strings.TrimPrefix(filepath.Base(program), "terraform-provider-"), "_")
+		return provider, true
+	}
+	return "", false
+}
+
+func (k *keeper) keep(e *traffic.Exchange) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.fault != "" {
+		return
+	}
+	call, err := k.scrubber.Call(e)
+	if err == nil {
+		err = k.calls.Add(call)
+	}
+	if errors.Is(err, har.ErrLongReply) {
+		k.addGap(fmt.Sprintf("A reply from %s was not recorded: it is over %d MiB.", e.Request.URL.Host, traffic.MaxReplyBody>>20))
+	} else if err != nil {
+		k.end(err.Error())
+	}
+}
+
+func (k *keeper) gap(format string, args ...any) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.addGap(fmt.Sprintf(format, args...))
+}
+
+func (k *keeper) addGap(text string) {
+	const most = 20
+	if len(k.gaps) < most {
+		k.gaps[text] = true
+	}
+}
+
+func (k *keeper) fail(why string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.end(why)
+}
+
+// end gives the space back, since the command may need it for its state.
+func (k *keeper) end(why string) {
+	k.fault = why
+	_, _ = k.file.Close(), os.Remove(k.file.Name())
+}
+
+// finish waits for the calls whose replies have passed but which are not written yet.
+func (k *keeper) finish() summary {
+	idle := make(chan struct{})
+	go func() {
+		k.open.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(2 * time.Second): // a server that is still working on a dead provider's request
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	s := summary{Gaps: slices.Sorted(maps.Keys(k.gaps)), Fault: k.fault}
+	if k.fault == "" {
+		if err := errors.Join(k.calls.Close(), k.file.Close()); err != nil {
+			s.Fault = err.Error()
+		}
+	}
+	k.fault = "the command has ended"
+	return s
+}

@@ -1,0 +1,38 @@
+package record
+
+import (
+	"syscall"
+
+	"github.com/tfbisect/tfbisect/internal/traffic/har"
+)
+
+// The forwarder is this executable, started again. It reads JSON on its standard
+// input, an order and then messages, and answers on its standard output.
+const (
+	forwarderVar = "TFBISECT_FORWARDER"
+	callsFile    = "calls.har"
+)
+
+// An order starts the forwarder. The answer is a readiness.
+type order struct {
+	Dir         string // where the calls go; empty if nothing is to be forwarded
+	Credentials har.Secrets
+	OwnRoots    []string
+}
+
+type readiness struct {
+	Trust []string // the variables that make providers trust the forwarder
+	Fault string
+}
+
+// A message has one field set.
+type message struct {
+	Command int            // the command's process, which the forwarder must outlive
+	Signal  syscall.Signal // asks whether the forwarder has just had this signal too; the answer is a boolean
+	Finish  bool           // asks for the summary
+}
+
+type summary struct {
+	Gaps  []string
+	Fault string // why the recording ended early
+}

@@ -1,0 +1,127 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/recording"
+	"github.com/tfbisect/tfbisect/internal/remotestate"
+	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// snapshotLimit is the longest that the command is kept waiting.
+const snapshotLimit = 2 * time.Minute
+
+// snapshot copies the configuration with the modules that init fetched, and reads the state without a lock.
+func (t *take) snapshot(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, snapshotLimit)
+	defer cancel()
+	options, err := t.workspaceOptions()
+	if err != nil {
+		return err
+	}
+	installed, err := tfcli.Installed(ctx, options.Dir, t.Args[0])
+	if err != nil {
+		return err
+	}
+	cli := installed[0]
+	options.Tofu = cli.Tofu
+	config, err := workspace.Load(options)
+	if err != nil {
+		return err
+	}
+	snapshot, err := config.Snapshot(ctx, t.scratch, workspace.Tools{
+		GetModules: func(context.Context, string) error { return nil }, // the command needs them installed too
+		PullState:  func(ctx context.Context) ([]byte, error) { return t.pullState(ctx, cli, config) },
+	})
+	if err != nil {
+		return err
+	}
+	t.cleanUps = append(t.cleanUps, func() { _ = snapshot.Close() })
+	sandbox, err := snapshot.Sandbox()
+	if err != nil {
+		return err
+	}
+
+	t.tree = recording.Tree{Top: sandbox.Root, State: sandbox.State}
+	t.manifest = recording.Manifest{
+		Tool: t.Tool, Command: "plan", Options: t.command.Args(), Workspace: config.Workspace,
+		CLI: recording.CLI{Tofu: cli.Tofu, Version: cli.Version.String()},
+	}
+	if t.command.Applies() {
+		t.manifest.Command = "apply"
+	}
+	t.manifest.SetProviders(snapshot.Providers)
+	return t.manifest.SetPaths(sandbox)
+}
+
+func (t *take) workspaceOptions() (workspace.Options, error) {
+	options := workspace.Options{Dir: cmp.Or(t.command.Chdir, ".")}
+	if scratch, err := filepath.Abs(t.scratch); err == nil {
+		options.Exclude = []string{scratch}
+	}
+	absolute := func(name string) string {
+		path, _ := filepath.Abs(t.inDir(name)) // an empty name fails below
+		return path
+	}
+	automatic, _ := tflang.AutoVarFiles(options.Dir) // Load reports a folder that cannot be read
+	var files []string
+	for _, name := range automatic {
+		files = append(files, absolute(name))
+	}
+	for _, v := range t.command.Vars {
+		if v.File != "" {
+			v.File = absolute(v.File)
+			files = append(files, v.File)
+		}
+		options.Vars = append(options.Vars, v)
+	}
+	if t.command.State != "" {
+		if options.StateFile = absolute(t.command.State); !exists(options.StateFile) {
+			options.StateFile = filepath.Join(t.scratch, "no-state") // the command will make it
+			if err := os.WriteFile(options.StateFile, nil, 0o600); err != nil {
+				return options, err
+			}
+		}
+		files = append(files, options.StateFile)
+	}
+	// Reading a pipe would take its content from the command.
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+			return options, fmt.Errorf("%s can be read only once; save it to a regular file", file)
+		}
+	}
+	return options, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (t *take) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.Config) ([]byte, error) {
+	settings, err := cliconfig.Load(cli.Tofu)
+	if err != nil {
+		return nil, err
+	}
+	return remotestate.Pull(ctx, remotestate.Request{
+		Backend: config.Backend, Workspace: config.Workspace, Scratch: t.scratch, Token: settings.Token,
+		Terraform: func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
+			env := runner.UserEnv()
+			maps.Copy(env, extra)
+			return launch.Terraform(dir, launch.Spec{Path: cli.Path, Env: env})
+		},
+	})
+}

@@ -1,0 +1,191 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/recording"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/traffic/har"
+)
+
+// A take is the recording of one command, from before it starts until the file is written.
+type take struct {
+	Job
+	command tfcmd.Command
+	scratch string
+
+	manifest    recording.Manifest
+	tree        recording.Tree
+	earlier     *recording.Recording // of the plan that the command applies
+	credentials har.Secrets
+	ownRoots    []string // the types of the providers that would not trust the recorder
+
+	cleanUps []func()
+}
+
+func (t *take) close() {
+	for _, cleanUp := range slices.Backward(t.cleanUps) {
+		cleanUp()
+	}
+}
+
+// inDir resolves a file's name as Terraform does.
+func (t *take) inDir(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(t.command.Chdir, name)
+}
+
+// prepare takes what has to be known from before the command.
+func (t *take) prepare(ctx context.Context) (err error) {
+	if t.command, err = tfcmd.ParseWithEnv(t.Args[1:], os.Getenv); err != nil {
+		return err
+	}
+	if err := t.checkOut(); err != nil {
+		return err
+	}
+	scratch, remove, err := t.Scratch()
+	if err != nil {
+		return err
+	}
+	t.scratch, t.cleanUps = scratch, append(t.cleanUps, remove)
+	if t.command.SavedPlan != "" {
+		err = t.continuePlan()
+	} else {
+		err = t.snapshot(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	t.credentials = t.manifest.KeepEnvironment(os.Environ())
+	facts := scan(t.tree.Top, t.manifest.Dir)
+	t.ownRoots = facts.ownRoots(os.Environ())
+	if t.earlier == nil {
+		t.manifest.Variables, t.manifest.AWSProfiles = facts.envVariables(os.LookupEnv), facts.awsProfiles()
+	}
+	for _, option := range t.command.Others {
+		t.manifest.Gaps = append(t.manifest.Gaps, fmt.Sprintf("The option %s is left out of a replay.", option))
+	}
+	return nil
+}
+
+// checkOut makes sure that the recording will replace nothing but another recording.
+func (t *take) checkOut() error {
+	if info, err := os.Stat(filepath.Dir(t.Out)); err != nil || !info.IsDir() {
+		return fmt.Errorf("there is no folder %s for --out", filepath.Dir(t.Out))
+	}
+	info, err := os.Lstat(t.Out)
+	if errors.Is(err, os.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return nil
+	}
+	if err == nil && info.Mode().IsRegular() {
+		if old, err := recording.Open(t.Out); err == nil {
+			return old.Close()
+		}
+	}
+	return fmt.Errorf("%s exists and is not a recording, so it is left alone; give --out another name", t.Out)
+}
+
+// continuePlan takes over the recording of a saved plan, whose reads the apply does not repeat.
+func (t *take) continuePlan() error {
+	advice := fmt.Errorf("the apply of a saved plan lacks that plan's reads; record `%s plan -out=%s` into %s first",
+		filepath.Base(t.Args[0]), t.command.SavedPlan, t.Out)
+	earlier, err := recording.Open(t.Out)
+	if err != nil {
+		return advice
+	}
+	t.cleanUps = append(t.cleanUps, func() { _ = earlier.Close() })
+	if digest := digestOf(t.inDir(t.command.SavedPlan)); digest == "" || digest != earlier.SavedPlan {
+		return advice
+	}
+	planned, err := earlier.Terraform()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(t.scratch, "")
+	if err != nil {
+		return err
+	}
+	if t.tree, err = earlier.Unpack(dir); err != nil {
+		return err
+	}
+	planned.Parallelism = cmp.Or(t.command.Parallelism, planned.Parallelism)
+	t.earlier, t.manifest = earlier, earlier.Manifest
+	t.manifest.Command, t.manifest.Options, t.manifest.SavedPlan = "apply", planned.Args(), ""
+	return nil
+}
+
+// digestOf is empty for what is not a readable file.
+func digestOf(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// order tells the forwarder what to do. Without recording, it only witnesses signals.
+func (t *take) order(recording bool) order {
+	if !recording {
+		return order{}
+	}
+	return order{Dir: t.scratch, Credentials: t.credentials, OwnRoots: t.ownRoots}
+}
+
+// finish writes the file.
+func (t *take) finish(seen summary) error {
+	if seen.Fault != "" {
+		return errors.New(seen.Fault)
+	}
+	if err := t.checkOut(); err != nil { // the command may have written there
+		return err
+	}
+	if t.command.Out != "" {
+		t.manifest.SavedPlan = digestOf(t.inDir(t.command.Out))
+	}
+	t.manifest.Gaps = slices.Compact(slices.Sorted(slices.Values(append(t.manifest.Gaps, seen.Gaps...))))
+	calls := 0
+	err := recording.Write(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: func(w *har.Writer) error {
+		defer func() { calls = w.Calls() }()
+		return t.copyCalls(w)
+	}})
+	if err != nil {
+		return fmt.Errorf("writing %s: %s", t.Out, strings.Split(err.Error(), "\n")[0])
+	}
+	t.announce(calls)
+	return nil
+}
+
+func (t *take) copyCalls(w *har.Writer) error {
+	add := func(archive io.Reader) error { return har.Read(archive, w.Add) }
+	if t.earlier != nil {
+		if err := t.earlier.ReadCalls(add); err != nil {
+			return err
+		}
+	}
+	file, err := os.Open(filepath.Join(t.scratch, callsFile))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return add(file)
+}
