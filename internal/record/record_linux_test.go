@@ -353,19 +353,18 @@ func TestTrafficOutlivesAFullDisk(t *testing.T) {
 	}
 }
 
-func TestProvidersWithRootsOfTheirOwn(t *testing.T) {
+func TestOnlyNamedProfilesAreKept(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"a.tf":      "provider \"one\" { ca_cert_file = 1 }\nprovider \"plain\" { location = 1 }\nprovider \"two\" {\n tls { ca = 1 }\n}",
-		"b.tf.json": `{"provider": {"three": {"custom_ca_bundle": 1}}}`,
+		"a.tf": `provider "aws" { profile = "prod" }`,
+		"aws":  "[default]\nregion=a\n[profile prod]\nregion = b\n[profile dev]\n[profile private]\nregion = c\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	t.Setenv("HOME", dir)
-	got := scan(dir, ".").ownRoots([]string{"VAULT_CACERT=a", "OS_CACERT=a", "AWS_CA_BUNDLE=a", "ARM_LOCATION=a"})
-	if want := []string{"kubernetes", "kubectl", "helm", "one", "two", "three", "vault", "openstack"}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
+	got := awsProfiles(dir, map[string]string{"profile": "dev"}, map[string]string{"AWS_CONFIG_FILE": dir + "/aws"})
+	if diff := cmp.Diff(map[string]string{"prod": "b", "dev": ""}, got); diff != "" {
+		t.Error(diff)
 	}
 }

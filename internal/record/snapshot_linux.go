@@ -63,6 +63,10 @@ func (t *take) snapshot(ctx context.Context) error {
 	if t.command.Applies() {
 		t.manifest.Command = "apply"
 	}
+	if t.manifest.Variables, err = envVariables(sandbox.Dir, cli.Tofu, runner.UserEnv()); err != nil {
+		return err
+	}
+	t.manifest.AWSProfiles = awsProfiles(sandbox.Root, t.manifest.Variables, runner.UserEnv())
 	t.manifest.SetProviders(snapshot.Providers)
 	return t.manifest.SetPaths(sandbox)
 }

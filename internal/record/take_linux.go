@@ -13,9 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/ownroots"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
+	"github.com/tfbisect/tfbisect/runner"
 )
 
 // A take is the recording of one command, from before it starts until the file is written.
@@ -69,11 +71,7 @@ func (t *take) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	t.credentials = t.manifest.KeepEnvironment(os.Environ())
-	facts := scan(t.tree.Top, t.manifest.Dir)
-	t.ownRoots = facts.ownRoots(os.Environ())
-	if t.earlier == nil {
-		t.manifest.Variables, t.manifest.AWSProfiles = facts.envVariables(os.LookupEnv), facts.awsProfiles()
-	}
+	t.ownRoots = ownroots.Providers(t.tree.Top, runner.UserEnv())
 	for _, option := range t.command.Others {
 		t.manifest.Gaps = append(t.manifest.Gaps, fmt.Sprintf("The option %s is left out of a replay.", option))
 	}

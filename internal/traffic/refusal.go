@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"net/http"
 	"strings"
+	"time"
 )
 
 const (
@@ -13,6 +14,13 @@ const (
 	// RefusedCode is the error code of a refusal.
 	RefusedCode = "TfbisectRefused"
 )
+
+// Activity says how a provider is getting on with whatever answers it. A time is zero until it has come.
+type Activity struct {
+	Progress time.Time // the latest reply that it had not had before
+	Refused  time.Time // the latest refusal
+	Stuck    time.Time // when it was first seen to retry what is refused
+}
 
 // Refuse answers r with an error that AWS's, Azure's and Google's clients all show as it is.
 func Refuse(w http.ResponseWriter, r Request, reason string) {

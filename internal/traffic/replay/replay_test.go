@@ -153,7 +153,7 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 	defer func() { _ = listener.Close() }()
 	go traffic.Serve(listener, session.Serve)
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(session.Roots())
+	roots.AppendCertsFromPEM(session.tape.Roots())
 	client := &http.Client{Transport: &http.Transport{
 		Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()}), TLSClientConfig: &tls.Config{RootCAs: roots},
 	}}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
@@ -18,17 +19,19 @@ type Session struct {
 	mu     sync.Mutex
 	player *player
 	taken  map[digest]bool
-	missed map[digest]bool
+	missed map[digest]int // how often
 	use    Use
+
+	activity traffic.Activity
 }
 
 // Play begins a session.
 func (t *Tape) Play() *Session {
-	return &Session{tape: t, player: newPlayer(t), taken: map[digest]bool{}, missed: map[digest]bool{}}
+	return &Session{tape: t, player: newPlayer(t), taken: map[digest]bool{}, missed: map[digest]int{}}
 }
 
 // Roots is the certificate, as PEM, that providers have to trust.
-func (s *Session) Roots() []byte { return s.tape.authority.PEM() }
+func (t *Tape) Roots() []byte { return t.authority.PEM() }
 
 // Serve speaks the proxy protocol with one connection, and closes it. It connects to nothing.
 func (s *Session) Serve(client net.Conn) {
@@ -67,18 +70,31 @@ func (s *Session) take(request traffic.Request) (call, bool) {
 	}
 	c := s.tape.calls[found]
 	if c.kind != traffic.Login && !s.taken[c.reply] {
-		s.taken[c.reply] = true
+		s.taken[c.reply], s.activity.Progress = true, time.Now()
 		s.use.Replies = append(s.use.Replies, uint64(c.reply))
 	}
 	return c, true
 }
 
 func (s *Session) miss(key digest, request traffic.Request) {
-	const most = 1000
-	if !s.missed[key] && len(s.missed) < most {
-		s.missed[key] = true
+	const most, retries = 1000, 4
+	s.activity.Refused = time.Now()
+	if s.missed[key] == 0 && len(s.missed) >= most {
+		return
+	}
+	if s.missed[key]++; s.missed[key] == retries && s.activity.Stuck.IsZero() {
+		s.activity.Stuck = time.Now()
+	}
+	if s.missed[key] == 1 {
 		s.use.Misses = append(s.use.Misses, Miss{Request: request.String(), Key: uint64(key), After: len(s.use.Replies)})
 	}
+}
+
+// Activity says how the session is getting on.
+func (s *Session) Activity() traffic.Activity {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.activity
 }
 
 // Use says what the session has asked for so far.
