@@ -1,0 +1,90 @@
+package shareable
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tfbisect/tfbisect/internal/recording"
+	"github.com/tfbisect/tfbisect/internal/traffic"
+	"github.com/tfbisect/tfbisect/internal/traffic/har"
+)
+
+// An identifier is no secret, but says whose infrastructure a recording shows.
+type identifier struct {
+	name    string
+	pattern *regexp.Regexp // whose last group that matches is the value
+}
+
+var identifiers = sync.OnceValue(func() []identifier {
+	const uuid = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
+	return []identifier{
+		{"AWS account ids", regexp.MustCompile(`(?:^|[^\w.-]|%3A)(\d{12})(?:$|[^\w-])`)},
+		{"Azure subscription ids", regexp.MustCompile(`(?i)subscription(?:s/|_?id\W+)(` + uuid + `)`)},
+		{"Azure tenant and client ids", regexp.MustCompile(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
+		{"Google projects", regexp.MustCompile(`\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])\b`)},
+		{"email addresses", regexp.MustCompile(`([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b`)},
+	}
+})
+
+// A Review lists what a person should look at before posting a recording. The zero value is empty.
+type Review struct {
+	found map[string]map[string]bool // the values of each kind of identifier
+	calls []string
+}
+
+// AddText looks for identifiers in a file.
+func (r *Review) AddText(text string) {
+	if r.found == nil {
+		r.found = map[string]map[string]bool{}
+	}
+	for _, kind := range identifiers() {
+		for _, match := range kind.pattern.FindAllStringSubmatch(text, -1) {
+			if r.found[kind.name] == nil {
+				r.found[kind.name] = map[string]bool{}
+			}
+			r.found[kind.name][strings.Join(match[1:], "")] = true
+		}
+	}
+}
+
+// AddCall lists a call.
+func (r *Review) AddCall(c har.Call) {
+	r.AddText(c.Request.URL.String() + "\n" + string(c.Request.Body) + "\n" + string(c.Body))
+	what := "the request, and " + humanize.Bytes(uint64(len(c.Body))) + " of reply"
+	if c.Request.Kind() == traffic.Login {
+		what = "a login, with placeholders for its credentials"
+	}
+	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what))
+}
+
+// Lines gives the identifiers, then the manifest's settings, then the calls.
+func (r *Review) Lines(m recording.Manifest) (lines []string) {
+	for _, value := range m.Settings {
+		r.AddText(value)
+	}
+	for _, kind := range identifiers() {
+		if values := slices.Sorted(maps.Keys(r.found[kind.name])); len(values) > 0 {
+			lines = append(lines, kind.name+": "+strings.Join(first(values, 10), ", "))
+		}
+	}
+	if len(m.Settings) > 0 {
+		lines = append(lines, "manifest.json: the values of "+strings.Join(slices.Sorted(maps.Keys(m.Settings)), ", "))
+	}
+	if len(m.AWSProfiles) > 0 {
+		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(slices.Sorted(maps.Keys(m.AWSProfiles)), ", "))
+	}
+	return append(lines, first(slices.Compact(r.calls), 30)...)
+}
+
+func first(items []string, most int) []string {
+	if len(items) <= most {
+		return items
+	}
+	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+}
