@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -55,26 +56,36 @@ func (c *client) request(ctx context.Context, method, url string) error {
 }
 
 func (c *client) send(ctx context.Context, via *http.Transport, method, url string) error {
-	req, err := http.NewRequestWithContext(ctx, method, url, nil)
+	_, err := c.exchange(ctx, via, method, url, nil, "")
+	return err
+}
+
+func (c *client) exchange(
+	ctx context.Context, via *http.Transport, method, url string, header map[string]string, body string,
+) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	for name, value := range header {
+		req.Header.Set(name, value)
+	}
 	resp, err := (&http.Client{Transport: via, Timeout: patience}).Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 4096))
+	reply, err := io.ReadAll(io.LimitReader(resp.Body, 4096))
 	switch {
 	case resp.StatusCode == http.StatusNotFound:
-		return fmt.Errorf("%s %s: %w", method, url, errNotFound)
+		return nil, fmt.Errorf("%s %s: %w", method, url, errNotFound)
 	case resp.StatusCode >= 300:
-		return fmt.Errorf("%s %s: %s: %s", method, url, resp.Status, body)
+		return nil, fmt.Errorf("%s %s: %s: %s", method, url, resp.Status, reply)
 	}
-	return err
+	return reply, err
 }
 
 func dialKept(address string) (net.Conn, error) {

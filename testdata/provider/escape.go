@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -31,6 +32,29 @@ func escapeResource() *schema.Resource {
 	return r
 }
 
+// requestResource sends any request, on the connections that the provider already has.
+func requestResource() *schema.Resource {
+	r := stateOnly(attributes{
+		"method": identifying(), "url": identifying(), "body": optional(schema.TypeString), "headers": optional(schema.TypeMap),
+	})
+	r.CreateContext = func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+		header := map[string]string{}
+		for name, value := range d.Get("headers").(map[string]any) {
+			header[name] = value.(string)
+		}
+		method, url, body := d.Get("method").(string), d.Get("url").(string), d.Get("body").(string)
+		if _, err := meta.(*client).exchange(ctx, proxied, method, url, header, body); err != nil {
+			return diag.FromErr(err)
+		}
+		d.SetId(method)
+		return nil
+	}
+	return r
+}
+
+// fetchArg makes this program a provider's child, which sends a GET to the URL that follows.
+const fetchArg = "fetch"
+
 func (c *client) touch(ctx context.Context, way, target string) error {
 	url := target
 	if !strings.Contains(url, "://") {
@@ -41,6 +65,11 @@ func (c *client) touch(ctx context.Context, way, target string) error {
 		return c.send(ctx, &http.Transport{Proxy: proxy}, "POST", url)
 	case "direct":
 		return c.send(ctx, &http.Transport{}, "POST", url)
+	case "child":
+		if output, err := exec.CommandContext(ctx, os.Args[0], fetchArg, url).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
 	case "kept":
 		if c.kept == nil {
 			return errors.New("the way kept needs keep_open in the provider block")

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +18,12 @@ import (
 var running = releaseOf(os.Args[0])
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == fetchArg {
+		if err := new(client).send(context.Background(), proxied, "GET", os.Args[2]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if within("", "1.0.0") {
 		// The handshake of a plugin written for Terraform 0.11.
 		fmt.Println("1|4|tcp|127.0.0.1:1|netrpc")

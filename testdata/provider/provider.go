@@ -16,6 +16,7 @@ func provider() *schema.Provider {
 			"token":     {Type: schema.TypeString, Optional: true, Sensitive: true},
 			"retry":     optional(schema.TypeBool),
 			"auth_url":  optional(schema.TypeString),
+			"login_url": optional(schema.TypeString),
 			"keep_open": optional(schema.TypeString),
 		},
 		ResourcesMap: map[string]*schema.Resource{
@@ -24,10 +25,12 @@ func provider() *schema.Provider {
 			"sample_host":    hostResource(),
 			"sample_queue":   queueResource(),
 			"sample_token":   tokenResource(),
+			"sample_topic":   topicResource(),
+			"sample_request": requestResource(),
 			"sample_escape":  escapeResource(),
 			"sample_fault":   faultResource(),
 		},
-		DataSourcesMap:       map[string]*schema.Resource{"sample_fault": faultDataSource()},
+		DataSourcesMap:       map[string]*schema.Resource{"sample_fault": faultDataSource(), "sample_topic": topicDataSource()},
 		ConfigureContextFunc: configure,
 	}
 	if within("1.2.0", "") {
@@ -38,6 +41,11 @@ func provider() *schema.Provider {
 
 func configure(ctx context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 	c := &client{endpoint: d.Get("endpoint").(string), token: d.Get("token").(string), retry: d.Get("retry").(bool)}
+	if url := d.Get("login_url").(string); url != "" {
+		if err := c.logIn(ctx, url); err != nil {
+			return nil, diag.Errorf("logging in: %s", err)
+		}
+	}
 	if url := d.Get("auth_url").(string); url != "" {
 		if err := c.request(ctx, "GET", url); err != nil {
 			return nil, diag.Errorf("authenticating: %s", err)
