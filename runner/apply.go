@@ -1,24 +1,19 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
-	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/fence"
-	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// Fenced says how an apply met the fence.
+// Fenced says how an apply, or a sealed plan, met the fence.
 type Fenced struct {
 	// Refused is set if the fence refused anything, and RefusedChange if it did
 	// so once a change had been handed to a provider.
@@ -28,6 +23,8 @@ type Fenced struct {
 	// Errors are those that the fence, or stopping the apply, caused. They are
 	// not part of the outcome's failure.
 	Errors []failure.Diagnostic
+	// Requests names the first of those that the gate turned away, each by its method, server, path and operation.
+	Requests []string
 }
 
 // FenceLimits say when a fenced apply is stopped.
@@ -41,72 +38,23 @@ type FenceLimits struct {
 	Until []string
 }
 
-// startupFactor multiplies the patience until an apply's first change:
-// large providers are slow to start, and try metadata services as they do.
-const startupFactor = 4
-
 // ApplyFenced applies the saved plan where it can change nothing outside the sandbox.
 func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, error) {
 	withVariables, err := r.savedPlanNeedsVariables(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(r.path("f"), 0o700); err != nil {
-		return nil, err
+	options := []tfexec.ApplyOption{tfexec.DirOrPlan(r.path(planFile))}
+	if r.Parallelism > 0 {
+		options = append(options, tfexec.Parallelism(r.Parallelism))
 	}
-	f, err := fence.New(r.path("f"), r.Sandbox.Root, r.dir)
-	if err != nil {
-		return nil, err
-	}
-	shims := map[tfaddr.Provider]string{}
-	for provider, executable := range r.Providers {
-		if shims[provider], err = f.Shim(executable); err != nil {
-			return nil, err
+	if withVariables {
+		for _, file := range r.Sandbox.VarFiles {
+			options = append(options, tfexec.VarFile(file))
 		}
 	}
-	if err := r.writeCLIConfig(shims, ""); err != nil {
-		return nil, err
-	}
-
-	if f.Shared, err = r.shared(filepath.Join(shims[r.Share], filepath.Base(r.Providers[r.Share]))); err != nil {
-		return nil, err
-	}
-
-	crashed := trueFor(afterCrash, func() bool { return len(f.Crashes()) > 0 })
-	var seen *events
-	finished := trueFor(afterCrash, func() bool { return len(limits.Until) > 0 && seen.allFinished(limits.Until) })
-	enough := func(e *events) error {
-		seen = e
-		idle, patience, refused := time.Since(e.lastChange()), limits.Patience, f.Refusals().First
-		if f.FirstChange().IsZero() {
-			patience *= startupFactor
-		}
-		switch {
-		case crashed() || finished() || !refused.IsZero() && min(idle, time.Since(refused)) > patience:
-			return errEnough
-		case idle > limits.Idle:
-			return cut(fmt.Sprintf("made no progress behind the fence for %s", limits.Idle.Round(time.Second)))
-		}
-		return nil
-	}
-	o, err := r.execute(ctx, r.applyBehind(f, withVariables), watching{enough: enough})
-	if err = cmp.Or(err, f.Err()); err != nil {
-		return nil, err
-	}
-	if f.Shared != nil && f.Shared.Reconfigured() {
-		return nil, ErrNotShareable
-	}
-
-	refusals, firstChange := f.Refusals(), f.FirstChange()
-	o.Fence = &Fenced{
-		Refused:       !refusals.First.IsZero(),
-		RefusedChange: !firstChange.IsZero() && refusals.Last.After(firstChange),
-		Stopped:       o.stopped,
-	}
-	// Through the relay Terraform may not see the trace, and a stopped one prints none.
-	o.addCrash(f.Crashes())
-	o.setAsideFenceErrors()
-	return o, r.writeCLIConfig(r.providerDirs(), "")
+	apply := func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Apply(ctx, options...) }
+	return r.executeFenced(ctx, apply, limits)
 }
 
 func (o *Outcome) setAsideFenceErrors() {
@@ -135,19 +83,6 @@ func (o *Outcome) setAsideFenceErrors() {
 	o.Failure = failure.FromErrors(own)
 }
 
-func (r *Run) applyBehind(f *fence.Fence, withVariables bool) command {
-	options := []tfexec.ApplyOption{tfexec.DirOrPlan(r.path(planFile))}
-	if withVariables {
-		for _, file := range r.Sandbox.VarFiles {
-			options = append(options, tfexec.VarFile(file))
-		}
-	}
-	spec := launch.Spec{Fence: f, Stop: launch.Drain}
-	return r.terraform(spec, func(ctx context.Context, tf *tfexec.Terraform) error {
-		return tf.Apply(ctx, options...)
-	})
-}
-
 // ApplyUnfenced really applies the saved plan. Only the timeout stops it, and gently.
 // If the disk was full, the error comes with the outcome, which says what was started.
 func (r *Run) ApplyUnfenced() (*Outcome, error) {
@@ -156,6 +91,9 @@ func (r *Run) ApplyUnfenced() (*Outcome, error) {
 		return nil, err
 	}
 	args := []string{"apply", "-no-color", "-input=false"}
+	if r.Parallelism > 0 {
+		args = append(args, "-parallelism="+strconv.Itoa(r.Parallelism))
+	}
 	if withVariables {
 		args = append(args, r.varFileArgs()...)
 	}

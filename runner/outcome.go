@@ -9,8 +9,6 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
-
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -33,7 +31,7 @@ type Outcome struct {
 	// command met any. With Job.DropIdentities it went on without them, which a run on the real state would not.
 	UnreadableIdentities []string
 	Took                 time.Duration
-	// Fence is set for an apply behind the fence.
+	// Fence is set for a command behind the fence.
 	Fence *Fenced
 
 	stopped bool // early, on purpose
@@ -75,8 +73,11 @@ func trueFor(delay time.Duration, condition func() bool) func() bool {
 type command func(ctx context.Context, stdout, stderr io.Writer) error
 
 // terraform makes a command of a call to terraform-exec.
-func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Terraform) error) command {
+func (r *Run) terraform(spec launch.Spec, c call) command {
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		if r.Seal != nil && spec.Fence == nil {
+			return errSealed
+		}
 		spec.Path, spec.Env = r.Terraform, r.env()
 		tf, err := launch.Terraform(r.Sandbox.Dir, spec)
 		if err != nil {
@@ -84,7 +85,7 @@ func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Ter
 		}
 		tf.SetStdout(stdout)
 		tf.SetStderr(stderr)
-		return call(ctx, tf)
+		return c(ctx, tf)
 	}
 }
 
@@ -92,6 +93,9 @@ func (r *Run) terraform(spec launch.Spec, call func(context.Context, *tfexec.Ter
 // which leaves a command within reach of the terminal's signals.
 func (r *Run) terraformGently(args ...string) command {
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		if r.Seal != nil {
+			return errSealed
+		}
 		spec := launch.Spec{Path: r.Terraform, Env: r.env(), Stop: launch.Gentle}
 		cmd := launch.Command(ctx, r.Sandbox.Dir, spec, args...)
 		cmd.Stdout, cmd.Stderr = stdout, stderr
@@ -100,10 +104,13 @@ func (r *Run) terraformGently(args ...string) command {
 }
 
 // query makes a call whose answer terraform-exec parses, within the job's timeout.
-func (r *Run) query(ctx context.Context, call func(context.Context, *tfexec.Terraform) error) error {
+func (r *Run) query(ctx context.Context, c call) error {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	return r.terraform(launch.Spec{}, call)(ctx, io.Discard, io.Discard)
+	if r.Seal != nil {
+		return r.querySealed(ctx, c)
+	}
+	return r.terraform(launch.Spec{}, c)(ctx, io.Discard, io.Discard)
 }
 
 // watching says how execute follows a command.

@@ -30,10 +30,13 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 	return o, nil
 }
 
-func (r *Run) planOnce(ctx context.Context, save bool) (*Outcome, error) {
-	options := []tfexec.PlanOption{tfexec.Refresh(!r.NoRefresh), tfexec.Destroy(r.Destroy)}
+func (r *Run) planOptions(save bool) []tfexec.PlanOption {
+	options := []tfexec.PlanOption{tfexec.Refresh(!r.NoRefresh), tfexec.Destroy(r.Destroy), tfexec.RefreshOnly(r.RefreshOnly)}
 	if save {
 		options = append(options, tfexec.Out(r.path(planFile)))
+	}
+	if r.Parallelism > 0 {
+		options = append(options, tfexec.Parallelism(r.Parallelism))
 	}
 	for _, file := range r.Sandbox.VarFiles {
 		options = append(options, tfexec.VarFile(file))
@@ -41,6 +44,31 @@ func (r *Run) planOnce(ctx context.Context, save bool) (*Outcome, error) {
 	for _, target := range r.Targets {
 		options = append(options, tfexec.Target(target))
 	}
+	for _, address := range r.Replace {
+		options = append(options, tfexec.Replace(address))
+	}
+	return options
+}
+
+func (r *Run) planOnce(ctx context.Context, save bool) (o *Outcome, err error) {
+	changed := false
+	plan := func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+		changed, err = tf.Plan(ctx, r.planOptions(save)...)
+		return err
+	}
+	if r.Seal != nil {
+		o, err = r.executeFenced(ctx, plan, FenceLimits{Patience: sealedPlanPatience, Idle: r.Timeout})
+	} else {
+		o, err = r.executeUnfenced(ctx, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.Changed = changed
+	return o, nil
+}
+
+func (r *Run) executeUnfenced(ctx context.Context, plan call) (*Outcome, error) {
 	shared, err := r.shared(r.Providers[r.Share])
 	if err != nil {
 		return nil, err
@@ -55,12 +83,7 @@ func (r *Run) planOnce(ctx context.Context, save bool) (*Outcome, error) {
 			return nil
 		}
 	}
-	changed := false
-	plan := r.terraform(launch.Spec{Shared: shared}, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
-		changed, err = tf.Plan(ctx, options...)
-		return err
-	})
-	o, err := r.execute(ctx, plan, watching{enough: enough})
+	o, err := r.execute(ctx, r.terraform(launch.Spec{Shared: shared}, plan), watching{enough: enough})
 	switch {
 	case err != nil:
 		return nil, err
@@ -69,7 +92,6 @@ func (r *Run) planOnce(ctx context.Context, save bool) (*Outcome, error) {
 	case shared != nil && !o.Complete:
 		o.addCrash(shared.Crashes())
 	}
-	o.Changed = changed
 	return o, nil
 }
 

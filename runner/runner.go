@@ -43,9 +43,16 @@ type Job struct {
 	// Tmp is a private folder with a path short enough for sockets.
 	Tmp string
 
-	Destroy   bool
-	NoRefresh bool
-	Targets   []string
+	Destroy     bool
+	NoRefresh   bool
+	RefreshOnly bool
+	Targets     []string
+	Replace     []string
+	Parallelism int // 0 for the CLI's default
+	// AllowReads are the providers whose GET and HEAD requests the user vouches for, so that they pass the fence.
+	AllowReads []tfaddr.Provider
+	// Seal, if set, confines every command. Such a job can plan and apply behind the fence, and nothing else.
+	Seal *Seal
 	// Outputs makes Changes list the root outputs that change, too.
 	Outputs bool
 	// DropIdentities removes from the sandbox's state the resource identities that the providers cannot
@@ -115,7 +122,9 @@ func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) err
 	if mirror != "" {
 		fmt.Fprintf(&text, "  filesystem_mirror {\n    path = %s\n  }\n", cliconfig.Quote(mirror))
 	}
-	text.WriteString("}\n" + r.Credentials)
+	if text.WriteString("}\n"); r.Seal == nil {
+		text.WriteString(r.Credentials)
+	}
 	return os.WriteFile(r.path("cli.tfrc"), []byte(text.String()), 0o600)
 }
 
@@ -155,7 +164,11 @@ func (r *Run) env() map[string]string {
 			env["TF_DISABLE_PLUGIN_TLS"] = "1"
 		}
 	}
-	maps.Copy(env, UserEnv())
+	if r.Seal != nil {
+		maps.Copy(env, r.Seal.env())
+	} else {
+		maps.Copy(env, UserEnv())
+	}
 	delete(env, "TF_ENCRYPTION") // the sandbox's state is never encrypted
 	env["TF_CLI_CONFIG_FILE"], env["PWD"] = r.path("cli.tfrc"), r.Sandbox.Dir
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {

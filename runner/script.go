@@ -24,6 +24,9 @@ import (
 func (r *Run) Script(
 	ctx context.Context, script string, pinned map[tfaddr.Provider]*version.Version, extraEnv map[string]string,
 ) (*Outcome, error) {
+	if r.Seal != nil {
+		return nil, errSealed
+	}
 	if err := r.makeMirror(pinned); err != nil {
 		return nil, err
 	}

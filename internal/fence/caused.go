@@ -7,8 +7,8 @@ import (
 )
 
 // symptoms are the words in which Go, libc and common tools report a missing
-// network, a cut tunnel, a hidden socket and a refused write. The expression is
-// compiled on first use because every launcher and shim loads this package.
+// network, a cut tunnel, a refused request, a hidden socket and a refused write. The expression
+// is compiled on first use because every launcher and shim loads this package.
 var symptoms = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`proxyconnect|\bdial (tcp|udp|unix)|error while dialing`,
@@ -19,6 +19,7 @@ var symptoms = sync.OnceValue(func() *regexp.Regexp {
 		`connection reset by peer|broken pipe|use of closed network connection`,
 		`server closed idle connection|http2: client connection lost|transport connection broken`,
 		`\b(get|head|post|put|patch|delete) "?https?://\S+: (unexpected )?EOF|^(unexpected )?EOF\b`,
+		`tfbisect ?refused|\b418\b.{0,20}teapot|status ?(code)?[:= ]+418\b`,
 		`read-only file system|value too large for defined data type`,
 	}, "|"))
 })

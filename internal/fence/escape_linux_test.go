@@ -177,7 +177,8 @@ func TestAsTheOtherKindOfUser(t *testing.T) {
 	if os.Geteuid() == 0 {
 		attr = testbed.AsNobody(t.TempDir())
 	}
-	rerun(t, attr, "FENCE_TEST_RERUN", "TestCheck", "TestWaysOut", "TestTunnelsOpenUntilTheirOwnChange", "TestHomeIsThrowaway", "TestNoPrivileges")
+	rerun(t, attr, "FENCE_TEST_RERUN", "TestCheck", "TestWaysOut", "TestTunnelsOpenUntilTheirOwnChange", "TestHomeIsThrowaway", "TestNoPrivileges",
+		"TestGatePassesOnlyFetchesAndLogins", "TestSealedShowsOnlyWhatItIsGiven")
 }
 
 func TestBesideAMountPoint(t *testing.T) { rerun(t, asRoot(), mountVar, "TestWaysOut") }

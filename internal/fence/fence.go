@@ -1,16 +1,19 @@
 // Package fence runs a Terraform apply where the kernel allows no network and
 // no lasting write outside the sandbox. Each provider process gets one tunnel,
 // to authenticate through, which shuts before it is handed its first change.
+// From then on a gate passes only the requests that are known to be reads.
 // docs/fence.md describes the whole.
 package fence
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/plugin"
+	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 // Fence is the confinement of one apply. Make one with New. Its fields are
@@ -20,6 +23,11 @@ type Fence struct {
 	Writable []string // the folders in which writes are real
 	// Shared, if set, is started inside the fence before the program. Its executable must be a shim.
 	Shared *plugin.Shared
+
+	// Sealed is for code that is not trusted. Of the machine, the fence then shows only its
+	// programs and Visible, and the tunnels lead only to what Answer serves.
+	Sealed  bool
+	Visible []string
 }
 
 // Names in the control folder.
@@ -32,8 +40,11 @@ const (
 	firstChangeMark = "first-change"
 	firstRefusal    = "first-refusal"
 	lastRefusal     = "last-refusal"
-	// providerLink, beside a shim, points at the provider that it stands for.
+	lastRead        = "last-read"
+	refusedFile     = "refused"
+	// providerLink, beside a shim, points at the provider that it stands for, and rulesFile holds its rules.
 	providerLink = "provider"
+	rulesFile    = "rules"
 )
 
 // relayPrefix starts the name of the socket on which Terraform reaches a shim.
@@ -63,9 +74,15 @@ func New(control string, writable ...string) (*Fence, error) {
 	return f, nil
 }
 
+// rules say what a shim does with its tunnel at the provider's first change.
+type rules struct {
+	Reads    traffic.Policy // what passes from then on
+	KeepOpen bool           // set where the tunnel leads to no real server
+}
+
 // Shim returns a folder for dev_overrides that starts the provider with a
 // tunnel. A provider that is started any other way has no network at all.
-func (f *Fence) Shim(providerExecutable string) (dir string, err error) {
+func (f *Fence) Shim(providerExecutable string, reads traffic.Policy) (dir string, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", fmt.Errorf("cannot find tfbisect's own executable: %w", err)
@@ -78,7 +95,9 @@ func (f *Fence) Shim(providerExecutable string) (dir string, err error) {
 		dir, err = os.MkdirTemp(f.path(shimsDir), "")
 	}
 	if err == nil {
+		encoded, _ := json.Marshal(rules{Reads: reads, KeepOpen: f.Sealed})
 		err = errors.Join(
+			os.WriteFile(filepath.Join(dir, rulesFile), encoded, 0o600),
 			os.Symlink(self, filepath.Join(dir, filepath.Base(provider))),
 			os.Symlink(provider, filepath.Join(dir, providerLink)))
 	}

@@ -5,6 +5,7 @@ package fence
 import (
 	"context"
 	"fmt"
+	"net"
 	"os/exec"
 	"runtime"
 )
@@ -22,3 +23,6 @@ func Check(context.Context, string) error { return supported() }
 
 // Start refuses to run the command.
 func (*Fence) Start(*exec.Cmd) (stop func(), err error) { return nil, supported() }
+
+// Answer refuses too.
+func (*Fence) Answer(func(net.Conn)) (stop func(), err error) { return nil, supported() }

@@ -2,6 +2,7 @@ package fence_test
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/plugin"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 // toolsVar names a folder with copies of the CLI and the provider, for a rerun
@@ -47,6 +49,8 @@ type bench struct {
 	providers map[string]string
 	// shared has the fence start the sample provider, rather than Terraform.
 	shared bool
+	// reads are what the gate passes.
+	reads traffic.Policy
 }
 
 // shortDir makes a folder for a socket, which is writable behind f.
@@ -92,7 +96,7 @@ func (b *bench) spec(f *fence.Fence) launch.Spec {
 		dir := filepath.Dir(executable)
 		if f != nil {
 			var err error
-			dir, err = f.Shim(executable)
+			dir, err = f.Shim(executable, b.reads)
 			must(b.t, err)
 		}
 		if f != nil && b.shared && name == "sample" {
@@ -129,15 +133,23 @@ type api struct {
 	seen []string
 }
 
-func newAPI(t testing.TB) *api {
+func newAPI(t testing.TB) *api { return startAPI(t, httptest.NewServer) }
+
+func startAPI(t testing.TB, start func(http.Handler) *httptest.Server) *api {
 	a := &api{}
-	a.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	a.Server = start(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.seen = append(a.seen, r.Method+" "+r.URL.Path)
 	}))
 	t.Cleanup(a.Close)
 	return a
+}
+
+// trust makes the server's certificate one of the user's roots.
+func (b *bench) trust(server *api) {
+	b.write("roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	b.env["SSL_CERT_FILE"] = filepath.Join(b.dir, "roots.pem")
 }
 
 func (a *api) count(prefix string) (n int) {

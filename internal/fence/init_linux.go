@@ -38,7 +38,7 @@ func (f *Fence) runInit(args []string) (int, error) {
 	}
 	cmd := &exec.Cmd{Path: args[0], Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	// Shims must read the calls, and Terraform's update check would count as a refusal.
-	cmd.Env = append(os.Environ(), controlVar+"="+f.Control, "TF_DISABLE_PLUGIN_TLS=1", "CHECKPOINT_DISABLE=1")
+	cmd.Env = append(programEnv(), controlVar+"="+f.Control, "TF_DISABLE_PLUGIN_TLS=1", "CHECKPOINT_DISABLE=1")
 	if f.Shared != nil {
 		f.Shared.Attach(cmd) // it ends with the namespace
 	}

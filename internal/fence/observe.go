@@ -3,7 +3,9 @@ package fence
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/plugin"
@@ -28,6 +30,20 @@ func (f *Fence) Refusals() Refusals {
 // or zero if none was.
 func (f *Fence) FirstChange() time.Time { return f.readMark(firstChangeMark) }
 
+// LastRead is when the gate last passed a read that it had not seen before, or zero.
+func (f *Fence) LastRead() time.Time { return f.readMark(lastRead) }
+
+// RefusedRequests names the first requests that the gate turned away, each once, in order.
+func (f *Fence) RefusedRequests() (requests []string) {
+	const most = 100
+	for line := range strings.Lines(plugin.ReadKept(f.Control, refusedFile)) {
+		if request, whole := strings.CutSuffix(line, "\n"); whole && len(requests) < most && !slices.Contains(requests, request) {
+			requests = append(requests, request)
+		}
+	}
+	return requests
+}
+
 // Crashes returns the providers' traces, oldest first. During the apply, a
 // trace may still be growing.
 func (f *Fence) Crashes() []plugin.Crash { return plugin.Crashes(f.path(crashesDir)) }
@@ -35,8 +51,8 @@ func (f *Fence) Crashes() []plugin.Crash { return plugin.Crashes(f.path(crashesD
 // Err is not nil if the fence or a shim could not be set up. Nothing ran
 // unconfined, but the run's outcome says nothing about the release.
 func (f *Fence) Err() error {
-	if cause, err := os.ReadFile(f.path(brokenFile)); err == nil {
-		return errors.New(string(cause))
+	if cause := plugin.ReadKept(f.Control, brokenFile); cause != "" {
+		return errors.New(cause)
 	}
 	return nil
 }

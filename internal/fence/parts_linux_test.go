@@ -7,11 +7,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
+
+	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 func listen(t *testing.T) net.Listener {
@@ -31,6 +34,7 @@ func testTunnel(t *testing.T, env ...string) (*tunnel, *http.Transport) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	tun.start(os.Getpid())
 	t.Cleanup(tun.shut)
 	return tun, &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", User: tun.user, Host: tun.listener.Addr().String()})}
 }
@@ -99,13 +103,15 @@ func TestTLSPassesThroughTheUsersProxy(t *testing.T) {
 	defer server.Close()
 	var asked atomic.Value
 	usersProxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != basicAuth(url.UserPassword("me", "secret")) {
+		if r.Header.Get("Proxy-Authorization") != traffic.BasicAuth(url.UserPassword("me", "secret")) {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		asked.Store(r.Host)
-		r.Host = server.Listener.Addr().String()
-		connect(w, r, nil)
+		far, _ := net.Dial("tcp", server.Listener.Addr().String())
+		near, _, _ := http.NewResponseController(w).Hijack()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		traffic.Splice(near, far)
 	}))
 	defer usersProxy.Close()
 	for password, want := range map[string]string{"secret": "200 /", "wrong": "answered 403 Forbidden"} {
@@ -122,7 +128,7 @@ func TestTLSPassesThroughTheUsersProxy(t *testing.T) {
 }
 
 func TestNoProxyIsHonoured(t *testing.T) {
-	upstream := usersProxies([]string{"https_proxy=proxy.invalid:1", "no_proxy=.inner.invalid"})
+	upstream := traffic.UsersRoute([]string{"https_proxy=proxy.invalid:1", "no_proxy=.inner.invalid"}).Proxy
 	for host, want := range map[string]string{"api.invalid:443": "http://proxy.invalid:1", "api.inner.invalid:443": "<nil>"} {
 		if via, err := upstream(&url.URL{Scheme: "https", Host: host}); err != nil || fmt.Sprint(via) != want {
 			t.Errorf("%s goes through %v (%v), want %s", host, via, err, want)

@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
@@ -42,8 +43,13 @@ func countRefusals() (int, error) {
 
 // markRefusal writes the last time first, so whoever sees a first sees a last.
 func (f *Fence) markRefusal(t time.Time) {
-	const next = lastRefusal + ".next"
-	f.mark(next, t)
-	_ = os.Rename(f.path(next), f.path(lastRefusal))
+	f.markLatest(lastRefusal, t)
 	f.mark(firstRefusal, t)
+}
+
+// markLatest replaces the time under name. Several processes may do so at once.
+func (f *Fence) markLatest(name string, t time.Time) {
+	next := name + "." + rand.Text()
+	f.mark(next, t)
+	_ = os.Rename(f.path(next), f.path(name))
 }

@@ -39,20 +39,19 @@ func (f *Fence) enterRoot() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.mirror("/"), r.mountSystem()); err != nil {
-		return err
+	writable := slices.Sorted(slices.Values(append([]string{f.Control}, f.Writable...)))
+	if f.Sealed {
+		err = errors.Join(r.mountSystem(false), r.showOnly(f.Visible, writable))
+	} else {
+		err = r.showAll()
 	}
-	// An overlay cannot copy up a folder whose owner is unknown in this user
-	// namespace, such as /home. A place that is written to needs its own.
-	for _, dir := range []string{"/dev/shm", "/var/tmp", os.Getenv("TMPDIR"), os.Getenv("HOME")} {
-		if dir, err := resolve(dir); err == nil && r.branches[dir] == nil && os.MkdirAll(r.dir+dir, 0o700) == nil {
-			r.overlay(dir)
-		}
+	if err != nil {
+		return err
 	}
 	if r.overlays == 0 {
 		return fmt.Errorf("no overlay could be mounted: %w", r.lastErr)
 	}
-	for _, dir := range slices.Sorted(slices.Values(append([]string{f.Control}, f.Writable...))) {
+	for _, dir := range writable {
 		if err := os.MkdirAll(r.dir+dir, 0o700); err != nil {
 			return err
 		}
@@ -100,6 +99,21 @@ func newRoot(stage string) (*root, error) {
 		return nil, err
 	}
 	return r, mount(r.dir, r.dir, "", unix.MS_BIND, "") // only a mount point can become the root
+}
+
+// showAll builds a root that has every file of the real one.
+func (r *root) showAll() error {
+	if err := errors.Join(r.mirror("/"), r.mountSystem(true)); err != nil {
+		return err
+	}
+	// An overlay cannot copy up a folder whose owner is unknown in this user
+	// namespace, such as /home. A place that is written to needs its own.
+	for _, dir := range []string{"/dev/shm", "/var/tmp", os.Getenv("TMPDIR"), os.Getenv("HOME")} {
+		if dir, err := resolve(dir); err == nil && r.branches[dir] == nil && os.MkdirAll(r.dir+dir, 0o700) == nil {
+			r.overlay(dir)
+		}
+	}
+	return nil
 }
 
 // mirror shows the real folder dir in the new root. The kernel refuses to
@@ -199,7 +213,7 @@ func (r *root) bindSelf() error {
 
 // mountSystem provides /proc, /sys and /dev. The first two are read-only
 // because root can change kernel settings there without any capability.
-func (r *root) mountSystem() error {
+func (r *root) mountSystem(withSys bool) error {
 	for _, dir := range []string{"/proc", "/sys", "/dev"} {
 		if err := os.Mkdir(r.dir+dir, 0o755); err != nil {
 			return err
@@ -207,7 +221,7 @@ func (r *root) mountSystem() error {
 	}
 	const procFlags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 	errs := []error{mount("proc", r.dir+"/proc", "proc", procFlags, "")}
-	if mount("/sys", r.dir+"/sys", "", unix.MS_BIND|unix.MS_REC, "") == nil {
+	if withSys && mount("/sys", r.dir+"/sys", "", unix.MS_BIND|unix.MS_REC, "") == nil {
 		errs = append(errs, readOnly(r.dir+"/sys"))
 	}
 	for name := range strings.FieldsSeq("null zero full random urandom") {

@@ -3,6 +3,7 @@ package fence
 import (
 	"bufio"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +11,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/plugin"
+	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 // runShim stands between Terraform and one provider process, and returns the
@@ -25,9 +28,19 @@ func (f *Fence) runShim() (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	given, err := readRules(filepath.Dir(os.Args[0]))
+	if err != nil {
+		return 0, err
+	}
 	t, err := openTunnel(f.dialProxy)
 	if err != nil {
 		return 0, fmt.Errorf("opening a tunnel: %w", err)
+	}
+	var trust []string
+	if given.Reads != traffic.Nothing {
+		if t.gate, trust, err = f.newGate(given.Reads, t); err != nil {
+			return 0, fmt.Errorf("opening a gate: %w", err)
+		}
 	}
 	// An abstract socket belongs to the fence's network namespace and has no file.
 	listener, err := net.Listen("unix", relayPrefix+rand.Text())
@@ -36,13 +49,15 @@ func (f *Fence) runShim() (int, error) {
 	}
 	// Concurrent callers wait until the first is done.
 	beforeChange := sync.OnceFunc(func() {
-		t.shut()
+		if !given.KeepOpen {
+			t.shut()
+		}
 		f.mark(firstChangeMark, time.Now())
 	})
 
 	stdout, stdoutWriter := io.Pipe()
 	cmd := exec.Command(provider, os.Args[1:]...)
-	cmd.Env = append(withoutProxies(os.Environ()), t.env()...)
+	cmd.Env = slices.Concat(traffic.WithoutProxies(os.Environ()), t.env(), trust)
 	cmd.Stdin, cmd.Stdout = os.Stdin, stdoutWriter
 	cmd.Stderr = io.MultiWriter(plugin.KeepCrash(f.path(crashesDir), provider), os.Stderr)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -55,6 +70,7 @@ func (f *Fence) runShim() (int, error) {
 		fmt.Fprintln(os.Stderr, err)
 		return 1, nil
 	}
+	t.start(cmd.Process.Pid)
 	var copying sync.WaitGroup
 	copying.Go(func() {
 		reader := bufio.NewReader(stdout)
@@ -78,6 +94,14 @@ func (f *Fence) runShim() (int, error) {
 		return 0, err
 	}
 	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+func readRules(dir string) (r rules, err error) {
+	encoded, err := os.ReadFile(filepath.Join(dir, rulesFile))
+	if err == nil {
+		err = json.Unmarshal(encoded, &r)
+	}
+	return r, err
 }
 
 func (f *Fence) dialProxy() (conn net.Conn, err error) {

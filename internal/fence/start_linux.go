@@ -9,13 +9,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 // Variables that tell a new process which stage it is.
@@ -76,19 +76,11 @@ func (f *Fence) Start(cmd *exec.Cmd) (stop func(), err error) {
 	if err != nil {
 		return nil, f.broken(err)
 	}
-	_ = os.Remove(f.path(proxySocket)) // left by an earlier command, such as "terraform version"
-	var listener *net.UnixListener
-	err = f.withProxyAddr(func(addr *net.UnixAddr) (err error) {
-		listener, err = net.ListenUnix("unix", addr)
-		return err
-	})
-	if err != nil {
-		return nil, f.broken(err)
-	}
-	listener.SetUnlinkOnClose(false)
-
 	env := cmd.Env
-	cmd.Env = append(withoutProxies(env), initVar+"="+string(encoded))
+	if cmd.Env = traffic.WithoutProxies(env); f.Sealed {
+		cmd.Env = hidden(cmd.Env)
+	}
+	cmd.Env = append(cmd.Env, initVar+"="+string(encoded))
 	cmd.Args = append([]string{"tfbisect-fence", cmd.Path}, cmd.Args[1:]...)
 	cmd.Path = "/proc/self/exe"
 	cmd.SysProcAttr = &syscall.SysProcAttr{
@@ -102,11 +94,26 @@ func (f *Fence) Start(cmd *exec.Cmd) (stop func(), err error) {
 		Setsid:    true,
 		Pdeathsig: syscall.SIGKILL,
 	}
-	if err := cmd.Start(); err != nil {
+	if f.Sealed {
+		return func() {}, f.enter(cmd)
+	}
+	_ = os.Remove(f.path(proxySocket)) // left by an earlier command, such as "terraform version"
+	listener, err := f.listen()
+	if err != nil {
+		return nil, f.broken(err)
+	}
+	if err := f.enter(cmd); err != nil {
 		_ = listener.Close()
-		return nil, f.broken(fmt.Errorf("creating namespaces: %w", err))
+		return nil, err
 	}
 	return serveProxy(shimsOnly{listener, cmd.Process.Pid, f.Shared != nil}, env), nil
+}
+
+func (f *Fence) enter(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return f.broken(fmt.Errorf("creating namespaces: %w", err))
+	}
+	return nil
 }
 
 // withProxyAddr names the proxy's socket through a descriptor, because a
@@ -123,8 +130,13 @@ func (f *Fence) withProxyAddr(use func(*net.UnixAddr) error) error {
 // broken records why the fence could not be set up, for Err.
 func (f *Fence) broken(cause error) error {
 	err := fmt.Errorf("cannot set up the fence: %w", cause)
-	if f.Control != "" {
-		_ = os.WriteFile(f.path(brokenFile), []byte(err.Error()), 0o600)
+	if f.Control == "" {
+		return err
+	}
+	// Only a new file will do, as code behind the fence may have left a link there.
+	if file, openErr := os.OpenFile(f.path(brokenFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); openErr == nil {
+		_, _ = file.WriteString(err.Error())
+		_ = file.Close()
 	}
 	return err
 }
@@ -135,13 +147,6 @@ func (f *Fence) mark(name string, t time.Time) {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		_ = f.broken(err)
 	}
-}
-
-func withoutProxies(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"http_proxy", "https_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name))
-	})
 }
 
 func exitCode(status syscall.WaitStatus) int {

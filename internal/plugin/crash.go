@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -25,14 +27,46 @@ type Crash struct {
 // its trace may still be growing.
 func Crashes(dir string) []Crash {
 	var crashes []Crash
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		trace, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if _, plugin, ok := strings.Cut(entry.Name(), "-"); ok && len(trace) > 0 {
-			crashes = append(crashes, Crash{Plugin: plugin, Trace: string(trace)})
+	parent, base := filepath.Split(dir)
+	file, err := openKept(parent, base)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	const most = 64
+	names, _ := file.Readdirnames(most)
+	slices.Sort(names)
+	for _, name := range names {
+		trace := ReadKept(parent, filepath.Join(base, name))
+		if _, plugin, ok := strings.Cut(name, "-"); ok && trace != "" {
+			crashes = append(crashes, Crash{Plugin: plugin, Trace: trace})
 		}
 	}
 	return crashes
+}
+
+// ReadKept returns the start of a file in a folder that confined code can write to, or "".
+// It follows no link out of dir, and does not wait for a pipe.
+func ReadKept(dir, name string) string {
+	file, err := openKept(dir, name)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, maxTrace))
+	return string(text)
+}
+
+func openKept(dir, name string) (*os.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 // KeepCrash returns a provider's stderr. It saves in dir what follows the first
