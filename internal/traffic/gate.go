@@ -75,7 +75,10 @@ func (g *Gate) connect(client net.Conn, address string) {
 	if !answerConnect(client, nil) {
 		return
 	}
-	hello, client := peekHello(client)
+	hello, client := peekHello(client, address, g.IsCut())
+	if hello.hungUp {
+		return
+	}
 	host, _, _ := net.SplitHostPort(address)
 	decrypt := hello.offersHTTP(address) && strings.EqualFold(hello.name(address), host) && g.isReadable(ctx, address, probe)
 	if probe != nil {

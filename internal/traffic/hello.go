@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -20,26 +21,33 @@ const (
 	helloWait = 2 * time.Second
 )
 
-// hello is what a TLS client says first.
+// hello is what a client says first in a tunnel. It is empty unless that is TLS.
 type hello struct {
+	isTLS      bool
 	serverName string
 	protocols  []string
+	// hungUp is set if the client left without a word, as Go's does when another connection became free first.
+	hungUp bool
 }
 
-// peekHello returns nil if the client does not speak TLS. Nothing is sent to the
-// client, and the returned connection reads from the first byte again.
-func peekHello(client net.Conn) (*hello, net.Conn) {
+// peekHello sends the client nothing, and returns a connection that reads from the first byte again.
+// With patient, or on HTTPS's own port, the client is taken to be one that speaks first.
+func peekHello(client net.Conn, address string, patient bool) (found hello, _ net.Conn) {
 	const handshakeRecord = 22
+	wait := helloWait
+	if patient || strings.HasSuffix(address, ":443") {
+		wait = dialTimeout
+	}
 	var seen bytes.Buffer
-	var found *hello
-	_ = client.SetReadDeadline(time.Now().Add(helloWait))
+	_ = client.SetReadDeadline(time.Now().Add(wait))
 	_, err := io.CopyN(&seen, client, 1)
+	found.hungUp = err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
 	if err == nil && seen.Bytes()[0] == handshakeRecord {
 		_ = client.SetReadDeadline(time.Now().Add(dialTimeout))
 		reader := io.MultiReader(bytes.NewReader([]byte{handshakeRecord}), io.TeeReader(client, &seen))
 		_ = tls.Server(mute{ReadAhead{client, reader}}, &tls.Config{
 			GetConfigForClient: func(info *tls.ClientHelloInfo) (*tls.Config, error) {
-				found = &hello{serverName: info.ServerName, protocols: slices.Clone(info.SupportedProtos)}
+				found = hello{isTLS: true, serverName: info.ServerName, protocols: slices.Clone(info.SupportedProtos)}
 				return nil, os.ErrClosed
 			},
 		}).Handshake()
@@ -48,14 +56,20 @@ func peekHello(client net.Conn) (*hello, net.Conn) {
 	return found, ReadAhead{client, io.MultiReader(&seen, client)}
 }
 
+// name is what the client will look for in the server's certificate.
+func (h hello) name(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	return cmp.Or(h.serverName, host)
+}
+
 // mute is a connection that sends nothing.
 type mute struct{ net.Conn }
 
 func (mute) Write(p []byte) (int, error) { return len(p), nil }
 
 // offersHTTP reports whether the client will speak HTTP/1.1 inside TLS. gRPC offers only h2.
-func (h *hello) offersHTTP(address string) bool {
-	return h != nil && (slices.Contains(h.protocols, http1) || len(h.protocols) == 0 && strings.HasSuffix(address, ":443"))
+func (h hello) offersHTTP(address string) bool {
+	return slices.Contains(h.protocols, http1) || h.isTLS && len(h.protocols) == 0 && strings.HasSuffix(address, ":443")
 }
 
 // errPrivate marks a server whose clients would not accept another's certificate, or could not be stood in for.

@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -95,16 +94,10 @@ func (a *Authority) Impersonate(client net.Conn, handler http.Handler, unreadabl
 		if !answerConnect(client, nil) {
 			return
 		}
-		if hello, client := peekHello(client); hello.offersHTTP(address) {
+		if hello, client := peekHello(client, address, true); hello.offersHTTP(address) {
 			a.serveDecrypted(client, hello.name(address), address, handler)
-		} else {
+		} else if !hello.hungUp {
 			unreadable(address)
 		}
 	})
-}
-
-// name is what the client will look for in the server's certificate.
-func (h *hello) name(address string) string {
-	host, _, _ := net.SplitHostPort(address)
-	return cmp.Or(h.serverName, host)
 }

@@ -343,3 +343,17 @@ func TestTrustAddsToTheUsersRoots(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbandonedTunnelIsNoRequest(t *testing.T) {
+	var unreadable list
+	authority := must(NewAuthority())
+	proxy, wait := listen(t, func(conn net.Conn) { authority.Impersonate(conn, http.NotFoundHandler(), unreadable.add) })
+	route := Route{Proxy: func(*url.URL) (*url.URL, error) { return proxy, nil }, Dial: UsersRoute(nil).Dial}
+	for address, said := range map[string]string{"abandoned.invalid:443": "", "ssh.invalid:22": "SSH-2.0\r\n"} {
+		conn := must(route.Open(t.Context(), address))
+		must(io.WriteString(conn, said))
+		_ = conn.Close()
+	}
+	wait()
+	unreadable.want(t, "unreadable", "ssh.invalid:22")
+}

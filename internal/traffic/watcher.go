@@ -52,9 +52,12 @@ func (w *Watcher) connect(client net.Conn, address string) {
 		}
 		return
 	}
-	hello, client := peekHello(client)
+	hello, client := peekHello(client, address, false)
 	why, known := w.unreadable.Load(address)
 	switch {
+	case hello.hungUp:
+		_ = server.Close()
+		return
 	case known:
 	case !hello.offersHTTP(address):
 		why = "it does not speak HTTP/1.1 over TLS"
