@@ -21,7 +21,11 @@ type player struct {
 	cursors map[digest]*cursor
 }
 
-type cursor struct{ at, repeats int }
+type cursor struct {
+	at      int // the call last played
+	repeats int // how often that was played again
+	alike   int // how many calls before it had the same reply
+}
 
 func newPlayer(t *Tape) *player {
 	return &player{tape: t, used: map[int]bool{}, cursors: map[digest]*cursor{}}
@@ -109,7 +113,9 @@ func (p *player) matchRead(s shape, equal []int) int {
 	// The next reply is the first since both the last one given and the last write seen.
 	after := max(c.at, p.lastSeen(related))
 	next := window[len(window)-1]
-	if i := slices.IndexFunc(window, func(i int) bool { return i > after }); i >= 0 {
+	isAlike := func(i int) bool { return c.at != none && p.tape.calls[i].reply == p.tape.calls[c.at].reply }
+	// A provider that polls sleeps each time, so it is spared the rest of a long run of one reply.
+	if i := slices.IndexFunc(window, func(i int) bool { return i > after && (c.alike < patience || !isAlike(i)) }); i >= 0 {
 		next = window[i]
 	}
 	awaited := slices.ContainsFunc(related, func(w int) bool { return after < w && w < next })
@@ -117,7 +123,11 @@ func (p *player) matchRead(s shape, equal []int) int {
 		c.repeats++
 		return c.at
 	}
-	*c = cursor{at: next}
+	if isAlike(next) {
+		*c = cursor{at: next, alike: c.alike + 1}
+	} else {
+		*c = cursor{at: next}
+	}
 	return next
 }
 

@@ -100,6 +100,9 @@ func TestMatching(t *testing.T) {
 		"a waiter outlasts a write that never comes": {
 			[]string{"GET /v -> 200 busy", "PUT /v/child -> 200 ok", "GET /v -> 200 ready"},
 			append(slices.Repeat([]string{"GET /v -> 200 busy"}, 1+patience), "GET /v -> 200 ready")},
+		"a long wait is cut short": {
+			append(slices.Repeat([]string{"GET /v -> 200 busy"}, 50), "GET /v -> 200 ready"),
+			append(slices.Repeat([]string{"GET /v -> 200 busy"}, 1+patience), "GET /v -> 200 ready")},
 		"two roles ask the same": {
 			[]string{"AWS1 GetCallerIdentity -> 200 one", "AWS2 GetCallerIdentity -> 200 two"},
 			[]string{"AWS2 GetCallerIdentity -> 200 two", "AWS1 GetCallerIdentity -> 200 one", "AWS1 GetCallerIdentity -> 200 one"}},
@@ -121,7 +124,7 @@ func TestMatching(t *testing.T) {
 	}
 }
 
-func TestStrayed(t *testing.T) {
+func TestUse(t *testing.T) {
 	tape := load(t, "POST /oauth2/token -> 200 t", "GET /a -> 200 a", "GET /b -> 200 b", "GET /other -> 200 c")
 	play := func(requests ...string) Use {
 		session := tape.Play()
@@ -131,19 +134,13 @@ func TestStrayed(t *testing.T) {
 		return session.Use()
 	}
 	failing := play("POST /oauth2/token", "GET /probe", "GET /a", "GET /b")
-	for _, test := range []struct {
-		requests []string
-		want     string
-	}{
-		{[]string{"GET /a"}, ""}, // all that it asked was answered
-		{[]string{"GET /b", "GET /a", "GET /new"}, ""},
-		{[]string{"GET /probe", "GET /a", "GET /b"}, ""},
-		{[]string{"GET /a", "GET /other", "GET /new"}, "GET api.test/new"},
-		{[]string{"GET /new", "GET /a", "GET /b"}, "GET api.test/new"},
-	} {
-		if got, strayed := play(test.requests...).Strayed(failing); got != test.want || strayed != (got != "") {
-			t.Errorf("%q: got %q, want %q", test.requests, got, test.want)
-		}
+	use := play("GET /probe", "GET /b", "GET /other", "GET /new", "GET /new", "GET /a", "GET /b")
+	misses := use.NewMisses(failing)
+	if len(misses) != 1 || misses[0].Request != "GET api.test/new" || misses[0].After != 2 {
+		t.Fatalf("the new misses are %+v", misses)
+	}
+	if use.HadAll(failing, 2) || !use.HadAll(failing, 3) || use.Recorded != 3 || len(use.Replies) != 3 {
+		t.Errorf("got %+v against %+v", use, failing)
 	}
 }
 
@@ -170,7 +167,7 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 	if use := session.Use(); len(use.Misses) != 1 || use.Misses[0].Request != "GET other.test/a" || len(use.Replies) != 1 {
 		t.Errorf("got %+v", use)
 	}
-	if got := session.Entries(); !slices.Equal(got, []int{0}) {
+	if got := session.Use().Entries; !slices.Equal(got, []int{0}) {
 		t.Errorf("the entries played are %v", got)
 	}
 }

@@ -63,14 +63,18 @@ func (s *Session) take(request traffic.Request) (call, bool) {
 	asked := shapeOf(request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	played := len(s.player.used)
 	found := s.player.match(asked)
+	if len(s.player.used) > played {
+		s.activity.Progress = time.Now()
+	}
 	if found == none {
 		s.miss(asked.exact, request)
 		return call{}, false
 	}
 	c := s.tape.calls[found]
 	if c.kind != traffic.Login && !s.taken[c.reply] {
-		s.taken[c.reply], s.activity.Progress = true, time.Now()
+		s.taken[c.reply] = true
 		s.use.Replies = append(s.use.Replies, uint64(c.reply))
 	}
 	return c, true
@@ -101,17 +105,10 @@ func (s *Session) Activity() traffic.Activity {
 func (s *Session) Use() Use {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Use{Replies: slices.Clone(s.use.Replies), Misses: slices.Clone(s.use.Misses)}
-}
-
-// Entries are the positions in the archive of the calls that have been played, in order.
-func (s *Session) Entries() []int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var entries []int
+	use := Use{Replies: slices.Clone(s.use.Replies), Misses: slices.Clone(s.use.Misses), Recorded: s.tape.distinct}
 	for i := range s.player.used {
-		entries = append(entries, s.tape.calls[i].entry)
+		use.Entries = append(use.Entries, s.tape.calls[i].entry)
 	}
-	slices.Sort(entries)
-	return entries
+	slices.Sort(use.Entries)
+	return use
 }

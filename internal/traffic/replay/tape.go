@@ -31,7 +31,8 @@ type Tape struct {
 	writesByValue, writesByHost map[digest][]int
 	writesByObject              map[digest][]int
 
-	regions map[string]int
+	distinct int // how many different replies there are, logins aside
+	regions  map[string]int
 }
 
 // call is a recorded request, and where its reply is.
@@ -106,7 +107,12 @@ func (t *Tape) index() {
 	slices.SortStableFunc(t.calls, func(a, b call) int { return a.began.Compare(b.began) })
 	t.byExact, t.byPlace = map[digest][]int{}, map[digest][]int{}
 	t.writesByValue, t.writesByHost, t.writesByObject = map[digest][]int{}, map[digest][]int{}, map[digest][]int{}
+	replies := map[digest]bool{}
 	for i, c := range t.calls {
+		if c.kind != traffic.Login && !replies[c.reply] {
+			replies[c.reply] = true
+			t.distinct++
+		}
 		t.byExact[c.exact] = append(t.byExact[c.exact], i)
 		if c.kind == traffic.Read || !c.succeeded() {
 			continue

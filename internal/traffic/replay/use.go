@@ -7,6 +7,10 @@ type Use struct {
 	// Replies stand for the distinct replies that the run took, logins aside, in the order in which it took them.
 	Replies []uint64 `json:"replies,omitempty"`
 	Misses  []Miss   `json:"misses,omitempty"`
+	// Recorded is how many such replies there are.
+	Recorded int `json:"recorded"`
+	// Entries are the positions in the archive of the calls that were played, in order.
+	Entries []int `json:"-"`
 }
 
 // A Miss is a request that was not recorded.
@@ -23,20 +27,11 @@ func (u Use) NewMisses(failing Use) []Miss {
 	})
 }
 
-// Strayed returns the request at which the run left the recording, if it did so
-// before it had taken every reply that the failing run took. Such a run may never
-// have met the reply that sets off the failure, so it cannot show that absent.
-func (u Use) Strayed(failing Use) (request string, strayed bool) {
-	misses := u.NewMisses(failing)
-	if len(misses) == 0 {
-		return "", false
-	}
+// HadAll reports whether the first n replies that the run took hold all that the failing run took.
+func (u Use) HadAll(failing Use, n int) bool {
 	taken := map[uint64]bool{}
-	for _, reply := range u.Replies[:min(misses[0].After, len(u.Replies))] {
+	for _, reply := range u.Replies[:min(n, len(u.Replies))] {
 		taken[reply] = true
 	}
-	if slices.ContainsFunc(failing.Replies, func(reply uint64) bool { return !taken[reply] }) {
-		return misses[0].Request, true
-	}
-	return "", false
+	return !slices.ContainsFunc(failing.Replies, func(reply uint64) bool { return !taken[reply] })
 }
