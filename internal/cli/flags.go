@@ -90,6 +90,7 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 
 	f.BoolVar(&o.Apply, "apply", false, "apply too, behind a fence that lets nothing change")
 	f.BoolVar(&o.Destroy, "destroy", false, "destroy, behind that fence")
+	f.StringArrayVar(&o.AllowReads, "allow-reads", nil, "let this `provider`'s GET and HEAD through that fence")
 	f.BoolVar(&o.AllowWrites, "allow-writes", false, "no fence: really change things, for each release")
 	f.StringVar(&o.Reset, "reset", "", "`command` that undoes what --allow-writes did")
 	f.BoolVar(&o.AllowReplace, "allow-replace", false, "with --reset: let a release replace resources")

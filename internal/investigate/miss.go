@@ -81,9 +81,11 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 	case failed:
 		next = append(next, "To search for the failure that this configuration does have, run again without --like and --fail-on.")
 	case seen.Fence != nil:
-		next = append(next, "The fence keeps every change from the API, so a failure that needs the API's answer cannot "+
-			"show behind it. Against an emulator or a scratch account, add --allow-writes, which really makes the changes, "+
-			"and --reset CMD to undo them.")
+		next = append(next, "The fence keeps every write from the API, so a failure that needs the answer to one cannot "+
+			"show behind it. Record your next real apply with `tfbisect record`, and run the recording.",
+			"For a provider other than AWS's, Azure's and Google's, --allow-reads PROVIDER lets its GET and HEAD through.",
+			"Against an emulator or a scratch account, add --allow-writes, which really makes the changes, "+
+				"and --reset CMD to undo them.")
 	case sp.Command.Kind == trial.PlanOnly:
 		next = append(next, "If it fails during apply or destroy, add --apply or --destroy. "+
 			"They run behind a fence, and change nothing.")

@@ -52,7 +52,7 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		},
 		BackendConfig: f.BackendConfig, Terraform: f.Terraform, AnyCLI: f.Core && sp.StartGiven(), Command: sp.Command,
 		Jobs: sp.Jobs, Timeout: cmp.Or(f.Timeout, probe.FirstTimeout), Verbose: f.Verbose,
-		Cache: env.Cache, Journal: j, Confirm: env.Confirm,
+		Cache: env.Cache, Journal: j, Confirm: env.Confirm, AllowReads: f.AllowReads,
 	})
 	if err != nil {
 		return Setting{}, nil, err

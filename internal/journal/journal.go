@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/progress"
 	"github.com/tfbisect/tfbisect/internal/redact"
+	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
@@ -75,7 +76,7 @@ func (j *Journal) Running(label string) (done func()) {
 // Verdict shows what a release did.
 func (j *Journal) Verdict(label string, verdict trial.Verdict, took time.Duration) {
 	j.display.Started(j.prefix + label)
-	j.display.Finished(j.prefix+label, verdict.Is, j.Reason(verdict), took)
+	j.display.Finished(j.prefix+label, report.Shown(verdict), j.Reason(verdict), took)
 }
 
 // Reason returns a verdict's reason, fit to be shown.

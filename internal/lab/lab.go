@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
@@ -33,6 +34,7 @@ type Lab struct {
 	secrets   *schemaSecrets
 	pathBound pathBound
 	writer    *writer
+	vouched   []tfaddr.Provider
 }
 
 // Close stops the downloads, and removes the sandboxes with their copies of the state.
@@ -130,6 +132,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		Sandbox: sandbox, Credentials: l.CLIConfig.Credentials(), Tmp: l.work.Tmp,
 		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
+		AllowReads: l.vouched,
 	}
 	if t.Shared {
 		job.Share, job.Types = t.Subject, t.Config.Types()

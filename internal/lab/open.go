@@ -37,6 +37,8 @@ type Options struct {
 	AnyCLI    bool
 	// Command is the most that any trial will do, so that what stands in its way shows at once.
 	Command trial.Command
+	// AllowReads names the providers whose GET and HEAD requests may pass the fence.
+	AllowReads []string
 
 	Jobs    int
 	Timeout time.Duration // for fetching modules and state
@@ -93,6 +95,9 @@ func (l *Lab) open(ctx context.Context) error {
 		return err
 	}
 	o.Journal.Add(l.Snapshot.Secrets()...)
+	if l.vouched, err = vouchedFor(o.AllowReads, l.Snapshot.Providers); err != nil {
+		return err
+	}
 	for _, note := range slices.Concat(l.Config.Notes, l.Snapshot.Notes) {
 		o.Journal.Note("%s", note)
 	}

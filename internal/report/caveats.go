@@ -9,7 +9,7 @@ import (
 )
 
 const fenceCaveat = "Verdicts were reached behind the fence, which lets no change out. A release that works " +
-	"there only shows no failure before its first API call; what follows the API's answer was not tested."
+	"there only shows no failure before its first refused call; what follows that was not tested."
 
 // caveats lists what limits the answer.
 func (r *Report) caveats() (all []string) {
@@ -27,6 +27,11 @@ func (r *Report) caveats() (all []string) {
 	}
 	if r.Fenced || slices.ContainsFunc(r.Probes, func(p Probe) bool { return p.Fenced }) {
 		all = append(all, fenceCaveat)
+	}
+	for _, end := range []*string{r.LastGood, r.Fixed} {
+		if p := r.probe(value(end)); end != nil && p.shown() == goodSoFar {
+			all = append(all, oneLine(p.Version+" was stopped: "+p.Reason, 2*maxReason)+".")
+		}
 	}
 	if in := r.Intermittent; in != nil {
 		kind := "is intermittent"

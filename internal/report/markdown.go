@@ -163,7 +163,7 @@ func (r *Report) probeTable() string {
 		if p.Fenced && p.Verdict == bisect.Good {
 			verdict += ", fenced"
 		}
-		rows, rest = append(rows, row(release, Mark(p.Verdict, Style{})+" "+verdict, detail)), rest[n:]
+		rows, rest = append(rows, row(release, Mark(p.shown(), Style{})+" "+verdict, detail)), rest[n:]
 	}
 	return within(16000, rows)
 }

@@ -8,10 +8,25 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
+// goodSoFar is how a good release is drawn if it was stopped before its end.
+const goodSoFar bisect.Verdict = "good so far"
+
+// shown is the verdict whose mark the probe gets.
+func (p Probe) shown() bisect.Verdict { return Shown(trial.Verdict{Is: p.Verdict, Cause: p.Cause}) }
+
+// Shown is the verdict whose mark a run gets. It is the run's own, unless that is good and the run was stopped.
+func Shown(v trial.Verdict) bisect.Verdict {
+	if v.Is == bisect.Good && v.Cause == trial.AtFence {
+		return goodSoFar
+	}
+	return v.Is
+}
+
 // verdicts lists the verdicts, the one that a crowded strip must not lose first.
-var verdicts = []bisect.Verdict{bisect.Bad, bisect.Different, bisect.Untestable, bisect.Good, ""}
+var verdicts = []bisect.Verdict{bisect.Bad, bisect.Different, bisect.Untestable, goodSoFar, bisect.Good, ""}
 
 // Mark returns the one-column sign of a verdict; "" is a release that was not run.
 func Mark(verdict bisect.Verdict, style Style) string {
@@ -23,6 +38,8 @@ func appearance(verdict bisect.Verdict) (string, ansi.Style) {
 	switch verdict {
 	case bisect.Good:
 		return "✓", ansi.Style{}.ForegroundColor(ansi.Green)
+	case goodSoFar:
+		return "~", ansi.Style{}.ForegroundColor(ansi.Green)
 	case bisect.Bad:
 		return "✗", ansi.Style{}.ForegroundColor(ansi.Red)
 	case bisect.Different:

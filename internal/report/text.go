@@ -130,7 +130,7 @@ func (r *Report) history(s Style) []string {
 	}
 	known := map[string]bisect.Verdict{}
 	for _, p := range r.Probes {
-		known[p.Version] = p.Verdict
+		known[p.Version] = p.shown()
 	}
 	width := cmp.Or(s.Width, 80)
 	strip := Strip(r.Releases, func(v string) bisect.Verdict { return known[v] }, Style{s.Color, max(1, width-2)})
@@ -138,7 +138,10 @@ func (r *Report) history(s Style) []string {
 	for _, key := range []struct {
 		verdict bisect.Verdict
 		meaning string
-	}{{bisect.Good, "works"}, {bisect.Bad, r.words().does}, {bisect.Different, "other failure"}, {bisect.Untestable, "untestable"}, {"", "not run"}} {
+	}{
+		{bisect.Good, "works"}, {goodSoFar, "works until stopped"}, {bisect.Bad, r.words().does},
+		{bisect.Different, "other failure"}, {bisect.Untestable, "untestable"}, {"", "not run"},
+	} {
 		if !strings.Contains(strip, Mark(key.verdict, Style{})) {
 			continue
 		}
@@ -159,7 +162,7 @@ func (r *Report) probeLines(s Style) (lines []string) {
 		if p.Reason != "" && p.Verdict != bisect.Bad {
 			line += ": " + oneLine(p.Reason, maxReason)
 		}
-		lines = append(lines, s.wrap("  "+Mark(p.Verdict, s)+" ", line))
+		lines = append(lines, s.wrap("  "+Mark(p.shown(), s)+" ", line))
 	}
 	if more := len(r.Probes) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", more))

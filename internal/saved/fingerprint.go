@@ -29,7 +29,8 @@ type fingerprinted struct {
 	Mirror, ReleasesURL, ReleasesKey, Terraform string
 	Repeat                                      int
 
-	AllowReplace bool `json:",omitzero"`
+	AllowReplace bool     `json:",omitzero"`
+	AllowReads   []string `json:",omitzero"`
 }
 
 // Fingerprint sums up everything that a verdict depends on and that can be seen from here.
@@ -46,7 +47,7 @@ func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) 
 		Reset: f.Reset, State: f.State, Workspace: f.Workspace,
 		Vars: f.Vars, Targets: f.Targets, BackendConfig: f.BackendConfig,
 		Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKey: f.ReleasesKey, Terraform: f.Terraform,
-		Repeat: f.Repeat, AllowReplace: f.AllowReplace,
+		Repeat: f.Repeat, AllowReplace: f.AllowReplace, AllowReads: f.AllowReads,
 	}
 	if f.Like != nil {
 		flags.Like = fingerprintedPaste(*f.Like)

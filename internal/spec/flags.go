@@ -25,6 +25,7 @@ type Flags struct {
 	Reset, State, Workspace   string
 	Vars                      []workspace.Var
 	Targets, BackendConfig    []string
+	AllowReads                []string
 
 	Mirror, ReleasesURL, ReleasesKey, Terraform string
 
@@ -55,6 +56,8 @@ func (f Flags) conflict() error {
 		{f.Script != "" && (applies || f.NoRefresh || len(f.Targets) > 0),
 			"--script runs its own commands: put --apply, --destroy, --target and --refresh into the script"},
 		{f.AllowWrites && !applies, "--allow-writes needs --apply or --destroy"},
+		{len(f.AllowReads) > 0 && (!applies || f.AllowWrites),
+			"--allow-reads needs --apply or --destroy behind the fence: anything else reads freely"},
 		{f.Reset != "" && !f.AllowWrites,
 			"--reset needs --allow-writes: otherwise nothing is changed that would need resetting"},
 		{f.AllowReplace && f.Reset == "",
@@ -74,6 +77,7 @@ func (f Flags) conflict() error {
 func (f Flags) OfPlan(failOn string) Flags {
 	f.Match, f.Like, f.Script, f.FailOn = "", nil, "", failOn
 	f.Apply, f.Destroy, f.AllowWrites, f.AllowReplace, f.Reset = false, false, false, false, ""
+	f.AllowReads = nil
 	return f
 }
 
@@ -119,6 +123,7 @@ func (f Flags) RunArgs() []string {
 	}
 	set("--apply", f.Apply)
 	set("--destroy", f.Destroy)
+	add("--allow-reads", f.AllowReads...)
 	set("--refresh=false", f.NoRefresh)
 	return args
 }

@@ -1,6 +1,7 @@
 package symptom
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -20,6 +21,9 @@ type Fence struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// Errors are those that were put down to the fence, or to stopping the apply.
 	Errors []Symptom `json:"errors,omitempty"`
+	// Requests are those that were refused, and Stops gives the one that each resource failed at, where that is known.
+	Requests []string          `json:"requests,omitempty"`
+	Stops    map[string]string `json:"stops,omitempty"`
 }
 
 func fenceOf(res trial.Result) *Fence {
@@ -29,6 +33,7 @@ func fenceOf(res trial.Result) *Fence {
 	return &Fence{
 		Started: res.Started, Finished: res.Finished, Errors: ofErrors(res.Fence.Errors),
 		Refused: res.Fence.Refused, RefusedChange: res.Fence.RefusedChange, Stopped: res.Fence.Stopped,
+		Requests: res.Fence.Requests, Stops: stopsOf(res.Fence.Errors, res.Fence.Requests),
 	}
 }
 
@@ -75,7 +80,8 @@ func (s Sought) judgeFenced(seen Observation) trial.Verdict {
 		case len(unfamiliar) > 0 && !f.Refused:
 			return s.judgeFailures(unfamiliar)
 		default:
-			return trial.Untestable(trial.AtFence, "stopped behind the fence before the change to "+address+" began")
+			const format = "stopped behind the fence before the change to %s began%s"
+			return trial.Untestable(trial.AtFence, fmt.Sprintf(format, address, f.whyNotBegun()))
 		}
 	}
 	_, crashed := seen.Crash()
@@ -93,7 +99,7 @@ func (s Sought) judgeFenced(seen Observation) trial.Verdict {
 	case len(watched) == 0:
 		return trial.Untestable(trial.AtFence, "ran into the fence, and the failure names no resource whose change could be followed")
 	case len(f.Errors) > 0 || f.Refused:
-		return trial.Good(trial.AtFence, "no failure before its first API call, which the fence refused")
+		return trial.Good(trial.AtFence, "no failure before "+f.refusedCall(watched))
 	}
 	return trial.Untestable(trial.AtFence, "stopped behind the fence during the change to "+words.List(watched))
 }

@@ -129,8 +129,7 @@ func (o Observation) Masked(mask func(string) string) Observation {
 		o.Void.Reason = mask(o.Void.Reason)
 	}
 	if o.Fence != nil {
-		o.Fence = new(*o.Fence)
-		o.Fence.Errors = maskAll(o.Fence.Errors, mask)
+		o.Fence = o.Fence.masked(mask)
 	}
 	if o.Plan != nil {
 		o.Plan = o.Plan.masked(mask)

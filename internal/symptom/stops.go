@@ -1,0 +1,81 @@
+package symptom
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// stopsOf finds, for each resource that failed, the refused request that its error quotes.
+func stopsOf(errs []failure.Diagnostic, refused []string) map[string]string {
+	stops := map[string]string{}
+	for _, d := range errs {
+		text := strings.Join(strings.Fields(d.String()), " ") // Terraform wraps long lines
+		for _, request := range refused {
+			if len(request) > len(stops[d.Address]) && strings.Contains(text, request) {
+				stops[d.Address] = request
+			}
+		}
+	}
+	return stops
+}
+
+// stopOf names the request at which the first of the resources was stopped, or returns "" if that is not known.
+func (f *Fence) stopOf(addresses []string) string {
+	for _, address := range addresses {
+		if request := f.Stops[address]; request != "" {
+			return request
+		}
+	}
+	if len(f.Requests) == 1 || len(f.Requests) > 0 && len(addresses) == 0 {
+		return f.Requests[0]
+	}
+	return ""
+}
+
+// refusedCall describes the call at which the resources' changes were stopped.
+func (f *Fence) refusedCall(addresses []string) string {
+	if request := f.stopOf(addresses); request != "" {
+		return request + ", which the fence refused"
+	}
+	return "an API call that the fence refused"
+}
+
+// directToLoopback matches a dial of this machine that did not go to the fence's proxy.
+var directToLoopback = regexp.MustCompile(`(proxyconnect tcp: )?dial tcp (127\.[\d.]+|\[::1\]):\d+`)
+
+// whyNotBegun ends a sentence about a change that never began with what kept it from that.
+func (f *Fence) whyNotBegun() string {
+	for _, s := range f.Errors {
+		if m := directToLoopback.FindStringSubmatch(s.Message); m != nil && m[1] == "" {
+			return ": a provider's endpoint is on this machine's loopback (" + strings.TrimPrefix(m[0], "dial tcp ") +
+				"), which cannot be reached from behind the fence"
+		}
+	}
+	if request := f.stopOf(nil); request != "" {
+		return ", at " + request
+	}
+	if i := slices.IndexFunc(f.Errors, func(s Symptom) bool { return !isInterruption(s) }); i >= 0 {
+		return ": " + f.Errors[i].Message
+	}
+	return ""
+}
+
+func isInterruption(s Symptom) bool {
+	return slices.ContainsFunc(s.Errors, failure.Diagnostic.Interrupted)
+}
+
+// masked returns a copy whose text has been through mask.
+func (f *Fence) masked(mask func(string) string) *Fence {
+	copied := *f
+	copied.Errors, copied.Requests, copied.Stops = maskAll(f.Errors, mask), nil, map[string]string{}
+	for _, request := range f.Requests {
+		copied.Requests = append(copied.Requests, mask(request))
+	}
+	for address, request := range f.Stops {
+		copied.Stops[address] = mask(request)
+	}
+	return &copied
+}
