@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/tfbisect/tfbisect/internal/cli"
+	"github.com/tfbisect/tfbisect/internal/record"
 	"github.com/tfbisect/tfbisect/runner"
 )
 
@@ -13,6 +14,7 @@ var version string
 
 func main() {
 	runner.Main()
+	record.Main()
 	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	os.Exit(cli.Execute(cli.UntilSignal(), os.Args[1:], streams, version))
 }

@@ -41,6 +41,9 @@ func Execute(ctx context.Context, args []string, streams Streams, stamped string
 	root := rootCommand(&program{Streams: streams, args: args, version: buildVersion(stamped)})
 	root.SetArgs(doubleDashes(root, args))
 	err := root.ExecuteContext(ctx)
+	if code, is := errors.AsType[exitCode](err); is {
+		return int(code)
+	}
 	switch {
 	case err == nil:
 		return 0
@@ -73,6 +76,7 @@ func rootCommand(p *program) *cobra.Command {
 	root.SetErr(p.Err)
 	p.cache.add(root.PersistentFlags())
 	root.AddCommand(runCommand(p), reportCommand(p), checkCommand(p), reduceCommand(p), cacheCommand(p), versionCommand(p))
+	root.AddCommand(recordCommand(p))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: `%s --help` lists the flags", err, cmd.CommandPath())
 	})

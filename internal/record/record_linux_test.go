@@ -191,7 +191,8 @@ func (u *user) recorded() (m recording.Manifest, calls []string, state string) {
 	}); err != nil {
 		u.t.Fatal(err)
 	}
-	return r.Manifest, calls, string(must(os.ReadFile(must(r.Unpack(u.t.TempDir())).State)))
+	text, _ := os.ReadFile(must(r.Unpack(u.t.TempDir())).State)
+	return r.Manifest, calls, string(text)
 }
 
 func (u *user) stateHas(text string) bool {

@@ -49,6 +49,9 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 
 	signals := catchSignals()
 	defer signals.stop()
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
 	if exitCode, err = supervise(cmd, forwarder, signals); err != nil {
 		return 0, err
 	}

@@ -95,7 +95,7 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 	if t.command.State != "" {
 		if options.StateFile = absolute(t.command.State); !exists(options.StateFile) {
 			options.StateFile = filepath.Join(t.scratch, "no-state") // the command will make it
-			if err := os.WriteFile(options.StateFile, nil, 0o600); err != nil {
+			if err := os.WriteFile(options.StateFile, []byte(`{"version":4}`), 0o600); err != nil {
 				return options, err
 			}
 		}

@@ -18,8 +18,10 @@ var ignored = slices.DeleteFunc(slices.Clone(relayed), func(s os.Signal) bool { 
 
 type signals chan os.Signal
 
+// catchSignals takes the signals over from the rest of the program, which may end at a second interrupt.
 func catchSignals() signals {
 	caught := make(signals, 8)
+	signal.Reset(relayed...)
 	for _, s := range relayed {
 		if slices.Contains(ignored, s) {
 			signal.Ignore(s)

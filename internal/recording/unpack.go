@@ -16,7 +16,7 @@ import (
 // A Tree is a configuration on disk, as a recording holds it.
 type Tree struct {
 	Top   string // what files/ holds
-	State string // a file, which is empty or missing if there is no state
+	State string // a file; empty, or the name of none, if there is no state
 }
 
 // Unpack writes the configuration and the state into dir, an empty private folder.
@@ -36,7 +36,11 @@ func (r *Recording) Unpack(dir string) (Tree, error) {
 	} else if err != nil {
 		return Tree{}, r.refuse(err)
 	}
-	return Tree{Top: filepath.Join(dir, filesDir), State: filepath.Join(dir, stateName)}, nil
+	tree := Tree{Top: filepath.Join(dir, filesDir)}
+	if r.state != nil {
+		tree.State = filepath.Join(dir, stateName)
+	}
+	return tree, nil
 }
 
 func (r *Recording) unpack(root *os.Root) error {
@@ -54,7 +58,7 @@ func (r *Recording) unpack(root *os.Root) error {
 		return err
 	}
 	if r.state == nil {
-		return root.WriteFile(stateName, nil, 0o600)
+		return nil
 	}
 	return unpackEntry(root, r.state)
 }

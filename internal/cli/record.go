@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/record"
+)
+
+// An exitCode ends the program with another's, which has said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
+func recordCommand(p *program) *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "record --out FILE -- terraform plan|apply|destroy [OPTIONS]",
+		Short: "Run your own Terraform command, and record it for tfbisect run",
+		Long: `Runs the command as it is, in this folder and on your backend, and keeps its
+configuration, its state and its providers' API calls. "tfbisect run FILE" then
+tries other releases with no API and no credentials. The file holds secrets.
+
+An apply really applies. Its prompts, Ctrl-C and exit code are as ever, and it
+goes on even if the recording fails.`,
+		Example: `  tfbisect record --out failure.tfrec -- terraform apply
+  tfbisect record --out failure.tfrec -- tofu plan -out saved
+  tfbisect record --out failure.tfrec -- tofu apply saved`,
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the recording to this `file`")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			return errors.New("put -- before the command, as in `tfbisect record --out failure.tfrec -- terraform apply`")
+		}
+		code, err := record.Run(cmd.Context(), record.Job{
+			Out: out, Args: args, Tool: p.version, Scratch: p.scratch, Stdin: p.In, Stdout: p.Out, Stderr: p.Err,
+		})
+		if err == nil && code != 0 {
+			return exitCode(code)
+		}
+		return err
+	}
+	return cmd
+}
+
+// scratch makes a private folder. One in the cache is removed even if this process is
+// killed, but a pipeline need not have a home folder to keep a cache in.
+func (p *program) scratch() (dir string, remove func(), err error) {
+	if c, err := p.cache.open(); err == nil {
+		if work, err := c.NewWork(); err == nil {
+			return work.Dir, func() { _ = work.Close() }, nil
+		}
+	}
+	dir, err = os.MkdirTemp("", "tfbisect-")
+	return dir, func() { _ = os.RemoveAll(dir) }, err
+}
