@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -53,7 +52,7 @@ func (c *Config) locateState() error {
 	selected, _ := tflang.ReadText(filepath.Join(c.dataDir(), "environment")) // absent until one is selected
 	b := &Backend{Type: backendType(block), Dir: c.Dir}
 	b.Selected = cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)
-	asked := cmp.Or(c.opts.Workspace, os.Getenv("TF_WORKSPACE"))
+	asked := cmp.Or(c.opts.Workspace, c.getenv("TF_WORKSPACE"))
 	c.Workspace, c.declared = cmp.Or(asked, b.Selected), b
 	if block != nil {
 		b.Settings = bodyValues(block.Body, c.evalSetting)
@@ -73,6 +72,9 @@ func (c *Config) locateState() error {
 			return fmt.Errorf("there is no state file %s; check --state, or make one with `terraform state pull`",
 				c.stateFile)
 		}
+		return nil
+	}
+	if c.opts.Seal != nil {
 		return nil
 	}
 	if err := c.readSaved(b); err != nil {

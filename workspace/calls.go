@@ -13,6 +13,7 @@ import (
 // call is one place in the tree of modules. Several calls can share a module.
 type call struct {
 	config   *Config
+	bounds   bounds
 	parent   *call
 	key      string // as in modules.json: "a.b" for module.a.module.b
 	source   string
@@ -24,7 +25,7 @@ type call struct {
 }
 
 func (c *Config) rootCall() *call {
-	return &call{config: c, mod: c.modules[c.Dir], known: map[string]cty.Value{}, total: new(int)}
+	return &call{config: c, bounds: c.bounds, mod: c.modules[c.Dir], known: map[string]cty.Value{}, total: new(int)}
 }
 
 // expand reads the modules below n. fetched gives the folders of those that are
@@ -33,7 +34,7 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 	n.children = map[string]*call{}
 	for _, name := range sortedKeys(n.mod.calls) {
 		child := &call{
-			config: n.config, parent: n, key: tflang.CallKey(n.key, name),
+			config: n.config, bounds: n.bounds, parent: n, key: tflang.CallKey(n.key, name),
 			args: n.mod.calls[name], known: map[string]cty.Value{}, total: n.total,
 		}
 		n.children[name] = child
@@ -65,6 +66,9 @@ func (n *call) read(dir string, cache map[string]*module) error {
 	if err != nil {
 		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing folder", n.key,
 			err)
+	}
+	if !n.bounds.hold(dir) {
+		return errorAt(at, "module %q lies outside the files that came with the configuration, so it is not read", n.key)
 	}
 	for up := n.parent; up != nil; up = up.parent {
 		if up.mod.dir == dir {

@@ -38,6 +38,9 @@ type Options struct {
 	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
 	// It has no effect if there are Scripts, which can read anything. Leave it unset for terraform test.
 	SkipUnused bool
+
+	// Seal is set for a configuration that is not trusted. It has no state but StateFile.
+	Seal *Seal
 }
 
 // Config is a root module that has been read and checked.
@@ -51,6 +54,7 @@ type Config struct {
 	opts Options
 	// copyLinks is set on Windows, where making a link takes rights that few users have.
 	copyLinks bool
+	bounds    bounds
 	modules   map[string]*module // by folder
 	root      *call
 	declared  *Backend // the backend or cloud block, even if it is not used
@@ -72,6 +76,9 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Dir: dir, opts: opts, copyLinks: runtime.GOOS == "windows", modules: map[string]*module{}}
+	if c.bounds, err = opts.bounds(dir); err != nil {
+		return nil, err
+	}
 	root, err := readModule(dir, opts.Tofu)
 	if err != nil {
 		return nil, err
@@ -138,7 +145,7 @@ func (c *Config) find(name string) string {
 
 // dataDir is where the user's own init keeps its files.
 func (c *Config) dataDir() string {
-	if dir := os.Getenv("TF_DATA_DIR"); dir != "" {
+	if dir := c.getenv("TF_DATA_DIR"); dir != "" {
 		return resolve(c.Dir, dir)
 	}
 	return filepath.Join(c.Dir, dataDirName)

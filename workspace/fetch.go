@@ -49,6 +49,9 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	if missing == nil {
 		return c.root, nil, nil
 	}
+	if c.opts.Seal != nil {
+		tools.GetModules = func(context.Context, string) error { return nil } // it has to bring its modules
+	}
 	if tools.GetModules == nil {
 		return nil, nil, fmt.Errorf("module %q is not local, and there is no way to fetch it", missing.key)
 	}
@@ -76,6 +79,7 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 		records[r.Key], dirs[r.Key] = r, dir
 	}
 	root := c.rootCall()
+	root.bounds = c.bounds.with(t.top)
 	if err := root.expand(maps.Clone(c.modules), dirs); err != nil {
 		return nil, nil, err
 	}

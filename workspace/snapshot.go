@@ -89,7 +89,12 @@ func (s *Snapshot) Resources() []string { return slices.Clone(s.managed) }
 
 func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	t := c.newTree(s)
-	if c.opts.SkipUnused && len(c.opts.Scripts) == 0 {
+	if c.opts.Seal != nil && c.opts.Seal.CopyAll {
+		if err := t.add(c.bounds[0]); err != nil {
+			return err
+		}
+	}
+	if c.opts.SkipUnused && len(c.opts.Scripts) == 0 && c.opts.Seal == nil {
 		t.holdBack(c.root.modules())
 	}
 	if err := c.copyModules(ctx, t, c.root); err != nil {
@@ -147,7 +152,7 @@ func digestConstraints(constraints version.Constraints) string {
 
 func (c *Config) newTree(s *Snapshot) *tree {
 	t := newTree(s.top)
-	t.root, t.copyLinks = c.Dir, c.copyLinks
+	t.root, t.bounds, t.copyLinks = c.Dir, c.bounds, c.copyLinks
 	for _, dir := range append([]string{s.dir, filepath.Dir(s.dir)}, c.opts.Exclude...) {
 		if dir, err := realPath(dir); err == nil && !within(dir, c.Dir) {
 			t.exclude, t.omit[dir] = append(t.exclude, dir), true
@@ -259,7 +264,7 @@ func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err er
 	if err := t.addHeld(ctx, r, own, s.layout.under(s.top).State); err != nil {
 		return err
 	}
-	if !usesGit && !r.programs {
+	if !usesGit && !r.programs || c.opts.Seal != nil {
 		return nil
 	}
 	if s.gitDirs, err = t.addRepositories(own); err != nil {

@@ -17,6 +17,7 @@ import (
 type tree struct {
 	top       string
 	root      string // the user's root module
+	bounds    bounds
 	exclude   []string
 	omit      map[string]bool // left out unless a string names them
 	copyLinks bool            // a link becomes a copy of its target
@@ -54,7 +55,7 @@ func placeBelow(top, path string) string {
 }
 
 func (t *tree) excluded(path string) bool {
-	return inGitDir(path) && !inGitDir(t.root) || withinAny(t.exclude, path)
+	return inGitDir(path) && !inGitDir(t.root) || withinAny(t.exclude, path) || !t.bounds.hold(path)
 }
 
 func skipped(name string) bool {
@@ -82,7 +83,7 @@ func (t *tree) add(path string) error {
 }
 
 func (t *tree) walk(path string) error {
-	if t.seen[path] {
+	if t.seen[path] || !t.bounds.hold(path) {
 		return nil
 	}
 	t.seen[path] = true

@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -70,7 +69,7 @@ func (v *variable) parse(raw, source string) (cty.Value, error) {
 func (c *Config) readVariables(root *module) error {
 	c.values = map[string]cty.Value{}
 	for _, name := range sortedKeys(root.variables) {
-		if raw, ok := os.LookupEnv("TF_VAR_" + name); ok {
+		if raw, ok := c.lookupEnv("TF_VAR_" + name); ok {
 			value, err := root.variables[name].parse(raw, "TF_VAR_"+name)
 			if err != nil {
 				return err
@@ -105,7 +104,7 @@ func (c *Config) readVariables(root *module) error {
 		c.varFiles = append(c.varFiles, file)
 	}
 	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
-		if strings.Contains(os.Getenv(name), "-var") {
+		if strings.Contains(c.getenv(name), "-var") {
 			c.notef("The variables in %s were not used. Pass them with --var or --var-file.", name)
 		}
 	}
