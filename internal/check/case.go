@@ -33,7 +33,8 @@ func runCase(ctx context.Context, name string, shared spec.Flags, p pair, env in
 		if err != nil {
 			return err
 		}
-		result.Fenced = sp.Command.Kind == trial.FencedApply
+		result.Replayed = sp.Recording != nil
+		result.Fenced = sp.Command.Kind == trial.FencedApply && !result.Replayed
 		s, l, err := investigate.Open(ctx, sp, env, j)
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/hashicorp/hcl/v2/hclparse"
 
+	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -36,7 +37,7 @@ type caseFile struct {
 func caseFlags(o spec.Flags, name string) (spec.Flags, error) {
 	o.Dir = filepath.Join(o.Dir, name)
 	path := filepath.Join(o.Dir, "tfbisect.hcl")
-	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) || recording.Is(o.Dir) {
 		return o, nil
 	}
 	var c caseFile

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
 )
@@ -62,7 +63,7 @@ func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, erro
 	return check, ctx.Err()
 }
 
-// caseNames lists the shard's sub-folders. Cases are dealt out in name order.
+// caseNames lists the shard's sub-folders and recordings. Cases are dealt out in name order.
 func caseNames(dir, shard string) ([]string, error) {
 	index, count := 1, 1
 	if shard != "" {
@@ -81,7 +82,8 @@ func caseNames(dir, shard string) ([]string, error) {
 	total := 0
 	for _, entry := range entries {
 		info, err := os.Stat(filepath.Join(dir, entry.Name()))
-		if err == nil && !info.IsDir() || strings.ContainsAny(entry.Name()[:1], "._") {
+		isCase := err != nil || info.IsDir() || strings.HasSuffix(entry.Name(), recording.Extension)
+		if !isCase || strings.ContainsAny(entry.Name()[:1], "._") {
 			continue
 		}
 		if total%count == index-1 {
@@ -90,7 +92,7 @@ func caseNames(dir, shard string) ([]string, error) {
 		total++
 	}
 	if total == 0 {
-		return nil, fmt.Errorf("%s has no sub-folders: put each configuration in one of its own", dir)
+		return nil, fmt.Errorf("%s has no sub-folders or recordings: put each configuration in a sub-folder of its own", dir)
 	}
 	return names, nil
 }

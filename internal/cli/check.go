@@ -15,8 +15,9 @@ func checkCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check DIR --candidate VERSION|PATH",
 		Short: "Run a folder of configurations against a candidate build",
-		Long: `Runs each sub-folder of DIR on the candidate and on the baseline, and bisects the
-cases that regressed. Exits 2 if one did, else 1 if one could not be tested.`,
+		Long: `Runs each sub-folder and .tfrec recording of DIR on the candidate and on the
+baseline, and bisects the cases that regressed. Exits 2 if one did, else 1 if
+one could not be tested.`,
 		Example: `  tfbisect check ./cases --candidate ./terraform-provider-acme
   tfbisect check ./cases --candidate 2.0.0-rc1 --baseline 1.9.0
   tfbisect check ./cases --candidate 2.0.0 --shard 1/4 --format junit`,

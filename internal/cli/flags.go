@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -57,6 +58,7 @@ func addFormat(cmd *cobra.Command, more ...string) *string {
 func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
 	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
+	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording use the provider at this `address`")
 	f.StringVar(&o.Mirror, "mirror", "", "take providers from this mirror, a `folder` or URL")
 	f.StringVar(&o.ReleasesURL, "releases-url", "", "`URL` of a copy of HashiCorp's releases site")
 	f.StringVar(&o.ReleasesKey, "releases-key", "", "`file` with the public key that signs that site")
@@ -112,6 +114,30 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.StringVar(&o.Workspace, "workspace", "", "use the workspace of this `name`")
 	f.StringArrayVar(&o.BackendConfig, "backend-config", nil, "a backend `setting`, or a file of them")
 	addCommonFlags(cmd, o)
+}
+
+// inputArgs accepts a directory or a recording, and a Terraform command after --.
+func inputArgs(cmd *cobra.Command, args []string) error {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		args = args[:dash]
+	}
+	return cobra.MaximumNArgs(1)(cmd, args)
+}
+
+// readInput puts what inputArgs accepts into the flags.
+func readInput(cmd *cobra.Command, args []string, o *spec.Flags) {
+	dash := cmd.ArgsLenAtDash()
+	// Alone after --, a word that is no command is a directory whose name may begin with a dash.
+	isDir := dash == 0 && len(args) == 1 && !slices.Contains(tfcmd.Names, args[0]) && exists(args[0])
+	if dash >= 0 && dash < len(args) && !isDir {
+		args, o.Typed = args[:dash], args[dash:]
+	}
+	o.Dir = folderArg(args)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func folderArg(args []string) string {

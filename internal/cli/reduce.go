@@ -27,14 +27,14 @@ func reduceCommand(p *program) *cobra.Command {
 		Short: "Write a smaller configuration that still fails the same way",
 		Example: `  tfbisect reduce ./config --out ./example
   tfbisect reduce ./config --out ./example --apply --budget 10m`,
-		Args: cobra.MaximumNArgs(1),
+		Args: inputArgs,
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`")
 	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	addRunFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options.Dir = folderArg(args)
+		readInput(cmd, args, &options)
 		sp, err := spec.New(options)
 		if err != nil {
 			return err

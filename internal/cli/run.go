@@ -13,7 +13,7 @@ import (
 func runCommand(p *program) *cobra.Command {
 	var options spec.Flags
 	cmd := &cobra.Command{
-		Use:   "run [DIR]",
+		Use:   "run [DIR|RECORDING] [-- plan|apply|destroy OPTIONS]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
 		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
 find the one that brought it and the one that fixed it. Your folder and state
@@ -22,8 +22,10 @@ are only read. Each plan reads from your APIs, as your own plan does.`,
   tfbisect run ./config --apply             # an apply, with nothing changed
   tfbisect run ./config --fail-on replace   # an upgrade that replaces things
   tfbisect run ./config --like issue.txt    # the crash that someone reported
-  tfbisect run ./config --repo ../provider  # down to the commit`,
-		Args: cobra.MaximumNArgs(1),
+  tfbisect run ./config --repo ../provider  # down to the commit
+  tfbisect run failure.tfrec                # a recording, with no API
+  tfbisect run -- apply -parallelism=1      # your own options`,
+		Args: inputArgs,
 	}
 	addRunFlags(cmd, &options)
 	format := addFormat(cmd)
@@ -32,7 +34,7 @@ are only read. Each plan reads from your APIs, as your own plan does.`,
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "find the commits, building from this `path` or URL")
 	cmd.Flags().StringVar(&options.Build, "build", "", "`command` that builds the provider from --repo")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options.Dir = folderArg(args)
+		readInput(cmd, args, &options)
 		sp, err := spec.New(options)
 		if err != nil {
 			return err

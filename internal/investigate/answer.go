@@ -3,6 +3,7 @@ package investigate
 import (
 	"context"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,9 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		Fenced: s.Spec.Command.Kind == trial.FencedApply, Providers: map[string]string{},
 		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
 		Invocation: commandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
+	}
+	if m := s.Spec.Recording; m != nil {
+		r.Replayed, r.Recording = true, &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Flags.Dir)), Reduced: m.Reduced}
 	}
 	if s.Spec.Pasted != nil {
 		r.Expected = Publishable(s.Journal, *s.Spec.Pasted)

@@ -80,6 +80,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 			"See the output with --verbose, or leave --match out.")
 	case failed:
 		next = append(next, "To search for the failure that this configuration does have, run again without --like and --fail-on.")
+	case sp.Recording != nil:
+		return append(next, stepsAfterReplay(sp, seen)...)
 	case seen.Fence != nil:
 		next = append(next, "The fence keeps every write from the API, so a failure that needs the answer to one cannot "+
 			"show behind it. Record your next real apply with `tfbisect record`, and run the recording.",
@@ -106,4 +108,16 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 		next = append(next, "If it fails only now and then, add --repeat 20.")
 	}
 	return next
+}
+
+func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) (next []string) {
+	if seen.Replay != nil && len(seen.Replay.Misses) > 0 {
+		next = append(next, "A replay cannot follow a provider that asks for something else each time, as with a random name.")
+	} else if seen.Fence != nil && len(seen.Fence.Errors) > 0 {
+		next = append(next, "A replay has no network, none of your files and no login tool. Whatever needs one fails.")
+	}
+	if sp.Flags.FailOn == "" {
+		next = append(next, "If the recorded command did not fail but made an unwanted change, add --fail-on change.")
+	}
+	return append(next, "If it fails only now and then, add --repeat 20.")
 }

@@ -46,7 +46,7 @@ func (env Env) NewJournal(prefix string) *journal.Journal {
 func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setting, *lab.Lab, error) {
 	began, f := time.Now(), sp.Flags
 	l, err := lab.Open(ctx, lab.Options{
-		Input: inputOf(f, env.Cache),
+		Input: inputOf(sp, env.Cache), Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
 		Sources: release.Options{
 			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
 		},
@@ -69,8 +69,9 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 	}, l, nil
 }
 
-func inputOf(f spec.Flags, c *cache.Cache) workspace.Options {
-	input := workspace.Options{Dir: f.Dir, Vars: f.Vars, StateFile: f.State, Workspace: f.Workspace}
+func inputOf(sp spec.Spec, c *cache.Cache) workspace.Options {
+	f := sp.Flags
+	input := workspace.Options{Dir: f.Dir, Vars: sp.Variables(), StateFile: sp.StateFile(), Workspace: f.Workspace}
 	if f.Resume && saved.CopiedAsFormat1(c, f.Dir) {
 		return input
 	}

@@ -70,7 +70,7 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 
 // openSaved begins a saved run, or with --resume takes up the directory's last one.
 func openSaved(s Setting, l *lab.Lab, c *cache.Cache) (run *saved.Run, m Memory, err error) {
-	id := saved.Identity{Folder: l.Config.Dir}
+	id := saved.Identity{Folder: l.Origin()}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
 	if id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest, s.About.CLI, s.Subjects.Providers); err != nil {
 		return nil, m, err

@@ -16,8 +16,10 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // A Lab is the trial.Runner for one configuration. It is safe for concurrent use.
@@ -35,11 +37,15 @@ type Lab struct {
 	pathBound pathBound
 	writer    *writer
 	vouched   []tfaddr.Provider
+	// replay is set if the configuration is a recording's, and usersVars are then the variables given beside it.
+	replay    *replayer
+	usersVars []workspace.Var
 }
 
 // Close stops the downloads, and removes the sandboxes with their copies of the state.
 func (l *Lab) Close() {
 	l.builds.close()
+	l.replay.close()
 	if err := l.work.Close(); err != nil {
 		l.options.Journal.Say("Could not remove %s, which holds a copy of the state: %v", l.work.Dir, err)
 	}
@@ -86,8 +92,9 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 // A stage is a trial in its sandbox, ready for commands.
 type stage struct {
 	trial.Trial
-	run   *runner.Run
-	tools toolset
+	run     *runner.Run
+	tools   toolset
+	session *replay.Session // nil unless it is replayed
 }
 
 // commands says how each kind of command is run.
@@ -116,7 +123,8 @@ func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (r
 	}
 	res, err = commands[t.Command.Kind](ctx, l, s)
 	res.Total = time.Since(began)
-	locate(&res, s, l.Config.Dir)
+	addUse(&res, s.session)
+	locate(&res, s, l.Origin())
 	l.secrets.learnQuoted(ctx, s.run, res, l.options.Verbose)
 	return res, err
 }
@@ -132,7 +140,12 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		Sandbox: sandbox, Credentials: l.CLIConfig.Credentials(), Tmp: l.work.Tmp,
 		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
+		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
 		AllowReads: l.vouched,
+	}
+	var session *replay.Session
+	if l.replay != nil {
+		job.Seal, session = l.replay.seal()
 	}
 	if t.Shared {
 		job.Share, job.Types = t.Subject, t.Config.Types()
@@ -141,5 +154,5 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 	if err != nil {
 		return stage{}, nil, errors.Join(err, sandbox.Close())
 	}
-	return stage{t, run, tools}, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
+	return stage{t, run, tools, session}, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
 }

@@ -2,10 +2,13 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -30,4 +33,38 @@ func vouchedFor(names []string, providers []workspace.Provider) (vouched []tfadd
 		}
 	}
 	return vouched, nil
+}
+
+// strangers returns the providers that a recording names, and that neither HashiCorp nor the user answers for.
+// A part of an address will do for a name only where no stranger's host would be asked for the provider.
+func strangers(providers []workspace.Provider, named []string, fromMirror bool) (addresses []string) {
+	for _, p := range providers {
+		public := p.Addr.Hostname == tflang.TerraformHost || p.Addr.Hostname == tflang.TofuHost
+		isAgreed := func(name string) bool {
+			return strings.EqualFold(name, p.Addr.String()) || (public || fromMirror) && isNamed(p.Addr, name)
+		}
+		if (!public || p.Addr.Namespace != "hashicorp") && !slices.ContainsFunc(named, isAgreed) {
+			addresses = append(addresses, p.Addr.String())
+		}
+	}
+	return addresses
+}
+
+// asking lets one question at a time have the terminal, as the cases of a check are opened side by side.
+var asking sync.Mutex
+
+func askAboutStrangers(o Options, providers []workspace.Provider) error {
+	unknown := strangers(providers, o.Trusted, o.Sources.Mirror != "")
+	if len(unknown) == 0 {
+		return nil
+	}
+	need := "the recording needs " + strings.Join(unknown, " and ") + ", which tfbisect would download and run behind the fence"
+	if o.Confirm != nil {
+		asking.Lock()
+		defer asking.Unlock()
+		if o.Journal.Say("To go on, %s.", need); o.Confirm() {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: agree to that with --trust-provider %s", need, strings.Join(unknown, " --trust-provider "))
 }

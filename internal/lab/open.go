@@ -31,7 +31,10 @@ import (
 type Options struct {
 	Input         workspace.Options // the lab sets Tofu and Exclude
 	BackendConfig []string
-	Sources       release.Options // the lab sets CLI, ConfigDir and Platform
+	// Replay is set if Input.Dir is a recording. Trusted names the providers outside hashicorp/ that it may use.
+	Replay  bool
+	Trusted []string
+	Sources release.Options // the lab sets CLI, ConfigDir and Platform
 	// Terraform is the CLI that the user named. With AnyCLI, one need not meet required_version.
 	Terraform string
 	AnyCLI    bool
@@ -74,9 +77,14 @@ func Open(ctx context.Context, o Options) (*Lab, error) {
 }
 
 func (l *Lab) open(ctx context.Context) error {
+	if l.options.Replay {
+		if err := l.openRecording(); err != nil {
+			return err
+		}
+	}
 	o := l.options
 	var checks errgroup.Group
-	if o.Command.Kind == trial.FencedApply {
+	if o.Command.Kind == trial.FencedApply || o.Replay {
 		checks.Go(func() error { return fence.Check(ctx, l.work.Tmp) })
 	}
 	err := l.load(ctx)
@@ -98,10 +106,15 @@ func (l *Lab) open(ctx context.Context) error {
 	if l.vouched, err = vouchedFor(o.AllowReads, l.Snapshot.Providers); err != nil {
 		return err
 	}
+	if o.Replay {
+		if err := l.admitRecording(); err != nil {
+			return err
+		}
+	}
 	for _, note := range slices.Concat(l.Config.Notes, l.Snapshot.Notes) {
 		o.Journal.Note("%s", note)
 	}
-	if slices.ContainsFunc(os.Environ(), setsCLIArgs) {
+	if slices.ContainsFunc(os.Environ(), setsCLIArgs) && !o.Replay {
 		o.Journal.Note("TF_CLI_ARGS was ignored, as it could make Terraform write outside the sandbox. " +
 			"Pass variables with --var and --var-file.")
 	}
@@ -119,7 +132,11 @@ func setsCLIArgs(entry string) bool {
 // the CLI, and which CLI will do depends on the files.
 func (l *Lab) load(ctx context.Context) error {
 	o := l.options
-	installed, err := tfcli.Installed(ctx, o.Input.Dir, o.Terraform)
+	cliDir := o.Input.Dir
+	if o.Replay {
+		cliDir = l.replay.neutral
+	}
+	installed, err := tfcli.Installed(ctx, cliDir, o.Terraform)
 	if err != nil {
 		return err
 	}
@@ -131,7 +148,7 @@ func (l *Lab) load(ctx context.Context) error {
 		return err
 	}
 	choice, err := tfcli.Choose(ctx, installed, tfcli.Need{
-		Dir: o.Input.Dir, Required: l.Config.RequiredVersion, Scratch: l.work.Dir,
+		Dir: cliDir, Required: l.Config.RequiredVersion, Scratch: l.work.Dir,
 		Given: o.Terraform != "", AnyVersion: o.AnyCLI,
 	}, l.Catalog)
 	if err != nil {
@@ -157,6 +174,9 @@ func readProject(o Options, cli tfcli.CLI) (p Project, err error) {
 		return p, err
 	}
 	o.Sources.CLI, o.Sources.ConfigDir, o.Sources.Platform = p.CLIConfig, p.Config.Dir, cli.Platform
+	if o.Replay {
+		o.Sources.ConfigDir = "" // builds that a recording brought would pass for releases
+	}
 	p.Catalog, err = release.New(o.Cache, o.Sources)
 	return p, err
 }
@@ -165,6 +185,9 @@ func readProject(o Options, cli tfcli.CLI) (p Project, err error) {
 func (l *Lab) SnapshotOf(ctx context.Context, input workspace.Options) (*workspace.Snapshot, error) {
 	input.Tofu, input.Workspace = l.CLI.Tofu, l.Config.Workspace
 	input.Scripts, input.SkipUnused = l.options.Input.Scripts, l.options.Input.SkipUnused
+	if l.replay != nil {
+		input = l.sealed(input)
+	}
 	config, err := workspace.Load(input)
 	if err != nil {
 		return nil, err

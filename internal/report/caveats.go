@@ -25,7 +25,9 @@ func (r *Report) caveats() (all []string) {
 			all = append(all, "Inside the range, "+list(versions)+" failed in another way.")
 		}
 	}
-	if r.Fenced || slices.ContainsFunc(r.Probes, func(p Probe) bool { return p.Fenced }) {
+	if r.Replayed {
+		all = append(all, replayCaveat)
+	} else if r.Fenced || slices.ContainsFunc(r.Probes, func(p Probe) bool { return p.Fenced }) {
 		all = append(all, fenceCaveat)
 	}
 	for _, end := range []*string{r.LastGood, r.Fixed} {
@@ -49,7 +51,7 @@ func (r *Report) caveats() (all []string) {
 func (r *Report) brief() []statement {
 	all := slices.Concat(r.ends(), r.pinBriefly(), r.pinSteps())
 	for _, caveat := range r.caveats() {
-		if caveat != fenceCaveat {
+		if caveat != fenceCaveat && caveat != replayCaveat {
 			all = append(all, statement{text: caveat})
 		}
 	}

@@ -55,6 +55,9 @@ func (c *Check) caveats() (all []string) {
 	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
 		all = append(all, fenceCaveat)
 	}
+	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Replayed }) {
+		all = append(all, replayCaveat)
+	}
 	return all
 }
 
@@ -76,7 +79,7 @@ func (k Case) search() []statement {
 	}
 	all = append(all, k.Bisect.pinBriefly()...)
 	for _, caveat := range k.Bisect.caveats() {
-		if caveat != fenceCaveat || !k.Fenced {
+		if (caveat != fenceCaveat || !k.Fenced) && caveat != replayCaveat {
 			all = append(all, statement{text: caveat})
 		}
 	}

@@ -118,6 +118,8 @@ func (r *Report) notReproduced() string {
 	switch {
 	case len(r.Changes) > 0:
 		return "The plan succeeds" + with + ", but wants to " + intent(r.Changes) + "."
+	case p.Verdict == bisect.Good && r.Replayed:
+		return lead + " from the recording" + with + "."
 	case p.Verdict == bisect.Good && (p.Fenced || r.Fenced):
 		return lead + " behind the fence" + with + "."
 	case p.Verdict == bisect.Good:

@@ -40,6 +40,7 @@ func (r *Report) markdown() string {
 	if r.Invocation != "" {
 		p.add(folded("Repeat this run", codeBlock("sh", r.Invocation, 2*maxMessage)))
 	}
+	p.section("Recording", r.recordingBlock())
 	p.section("Caveats", bullets(6000, r.caveats()))
 	p.section("Next", bullets(3000, r.next()))
 	for _, also := range r.Also {
@@ -160,7 +161,7 @@ func (r *Report) probeTable() string {
 		} else if p.Runs > 1 {
 			verdict += fmt.Sprintf(" (%d runs)", p.Runs)
 		}
-		if p.Fenced && p.Verdict == bisect.Good {
+		if p.Fenced && !r.Replayed && p.Verdict == bisect.Good {
 			verdict += ", fenced"
 		}
 		rows, rest = append(rows, row(release, Mark(p.shown(), Style{})+" "+verdict, detail)), rest[n:]

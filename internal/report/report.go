@@ -97,6 +97,9 @@ type Report struct {
 	Exhaustive   bool          `json:"exhaustive"`
 	Fenced       bool          `json:"fenced"`
 	Intermittent *Intermittent `json:"intermittent,omitempty"`
+	// Replayed is set if a recording stood in for the APIs.
+	Replayed  bool       `json:"replayed"`
+	Recording *Recording `json:"recording,omitempty"`
 
 	// Notes are caveats that no other field shows, and Next is what to try next.
 	// Both hold whole sentences, which may quote a provider.
@@ -209,6 +212,7 @@ type Case struct {
 	Subject  string           `json:"subject"`
 	Baseline string           `json:"baseline"`
 	Fenced   bool             `json:"fenced"`
+	Replayed bool             `json:"replayed"`
 	Failure  *failure.Failure `json:"failure"`
 	Changes  []Change         `json:"changes,omitempty"`
 	// Bisect is the search that followed a regression.

@@ -19,7 +19,7 @@ func (p Probe) shown() bisect.Verdict { return Shown(trial.Verdict{Is: p.Verdict
 
 // Shown is the verdict whose mark a run gets. It is the run's own, unless that is good and the run was stopped.
 func Shown(v trial.Verdict) bisect.Verdict {
-	if v.Is == bisect.Good && v.Cause == trial.AtFence {
+	if v.Is == bisect.Good && (v.Cause == trial.AtFence || v.Cause == trial.EndOfRecording) {
 		return goodSoFar
 	}
 	return v.Is

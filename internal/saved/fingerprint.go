@@ -31,6 +31,7 @@ type fingerprinted struct {
 
 	AllowReplace bool     `json:",omitzero"`
 	AllowReads   []string `json:",omitzero"`
+	Typed        []string `json:",omitzero"`
 }
 
 // Fingerprint sums up everything that a verdict depends on and that can be seen from here.
@@ -47,7 +48,7 @@ func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) 
 		Reset: f.Reset, State: f.State, Workspace: f.Workspace,
 		Vars: f.Vars, Targets: f.Targets, BackendConfig: f.BackendConfig,
 		Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKey: f.ReleasesKey, Terraform: f.Terraform,
-		Repeat: f.Repeat, AllowReplace: f.AllowReplace, AllowReads: f.AllowReads,
+		Repeat: f.Repeat, AllowReplace: f.AllowReplace, AllowReads: f.AllowReads, Typed: f.Typed,
 	}
 	if f.Like != nil {
 		flags.Like = fingerprintedPaste(*f.Like)

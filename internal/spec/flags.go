@@ -11,7 +11,9 @@ import (
 
 // Flags are the command line's, as typed.
 type Flags struct {
-	Dir string
+	Dir string // or a recording
+	// Typed is the Terraform command after --.
+	Typed []string
 
 	Provider, Bad, Good, Versions string
 	Core, Prerelease, All         bool
@@ -20,12 +22,12 @@ type Flags struct {
 	Match, FailOn, Script string
 	Like                  *string // the text, not its file
 
-	Apply, Destroy, NoRefresh bool
-	AllowWrites, AllowReplace bool
-	Reset, State, Workspace   string
-	Vars                      []workspace.Var
-	Targets, BackendConfig    []string
-	AllowReads                []string
+	Apply, Destroy, NoRefresh  bool
+	AllowWrites, AllowReplace  bool
+	Reset, State, Workspace    string
+	Vars                       []workspace.Var
+	Targets, BackendConfig     []string
+	AllowReads, TrustProviders []string
 
 	Mirror, ReleasesURL, ReleasesKey, Terraform string
 
@@ -40,8 +42,8 @@ const (
 	FailOnChange  = "change"
 )
 
-func (f Flags) conflict() error {
-	applies := f.Apply || f.Destroy
+// conflict finds flags that do not go together. applies says whether the run goes beyond a plan.
+func (f Flags) conflict(applies bool) error {
 	for _, c := range []struct {
 		broken  bool
 		message string
@@ -77,7 +79,7 @@ func (f Flags) conflict() error {
 func (f Flags) OfPlan(failOn string) Flags {
 	f.Match, f.Like, f.Script, f.FailOn = "", nil, "", failOn
 	f.Apply, f.Destroy, f.AllowWrites, f.AllowReplace, f.Reset = false, false, false, false, ""
-	f.AllowReads = nil
+	f.AllowReads, f.Typed = nil, asPlan(f.Typed)
 	return f
 }
 
@@ -125,5 +127,9 @@ func (f Flags) RunArgs() []string {
 	set("--destroy", f.Destroy)
 	add("--allow-reads", f.AllowReads...)
 	set("--refresh=false", f.NoRefresh)
+	add("--trust-provider", f.TrustProviders...)
+	if len(f.Typed) > 0 {
+		args = append(append(args, "--"), f.Typed...)
+	}
 	return args
 }

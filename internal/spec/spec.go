@@ -10,8 +10,10 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/pbnjay/memory"
 
+	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -20,6 +22,10 @@ import (
 // changed: for another question, make another from other flags.
 type Spec struct {
 	Flags Flags
+
+	// Recording is set if Flags.Dir is one.
+	Recording *recording.Manifest
+	typed     tfcmd.Command
 
 	Command trial.Command
 	Rule    symptom.Rule
@@ -41,14 +47,23 @@ type Spec struct {
 // newestWord stands for the newest release in --bad.
 const newestWord = "latest"
 
-// New checks the flags.
+// New checks the flags. If they name a recording, it reads the command from that.
 func New(f Flags) (Spec, error) {
-	if err := f.conflict(); err != nil {
+	recorded, err := readRecording(f)
+	if err != nil {
 		return Spec{}, err
 	}
-	s := Spec{Flags: f, Command: commandOf(f), Jobs: jobsOf(f), StartAtNewest: f.Bad == newestWord}
+	typed, err := terraformCommand(f, recorded)
+	if err != nil {
+		return Spec{}, err
+	}
+	applies := f.Apply || f.Destroy || typed.Applies()
+	if err := f.conflict(applies); err != nil {
+		return Spec{}, err
+	}
+	s := Spec{Flags: f, Recording: recorded, typed: typed, Jobs: jobsOf(f), StartAtNewest: f.Bad == newestWord}
+	s.Command = withOptions(commandOf(f, applies), typed, recorded != nil)
 	s.Specific = f.Match != "" || f.Like != nil || f.FailOn != "" || f.Script != ""
-	var err error
 	if !s.StartAtNewest {
 		if s.Start, err = ParseVersion("--bad", f.Bad); err != nil {
 			return Spec{}, err
@@ -74,14 +89,14 @@ func (s Spec) StartGiven() bool { return s.Flags.Bad != "" }
 // SubjectGiven reports whether the user named the subject.
 func (s Spec) SubjectGiven() bool { return s.Flags.Provider != "" || s.Flags.Core }
 
-func commandOf(f Flags) trial.Command {
+func commandOf(f Flags, applies bool) trial.Command {
 	c := trial.Command{Destroy: f.Destroy, NoRefresh: f.NoRefresh, Targets: f.Targets}
 	switch {
 	case f.Script != "":
 		c.Kind, c.Shell = trial.Script, f.Script
 	case f.AllowWrites:
 		c.Kind, c.Reset, c.AllowReplace = trial.RealApply, f.Reset, f.AllowReplace
-	case f.Apply || f.Destroy:
+	case applies:
 		c.Kind = trial.FencedApply
 	}
 	return c

@@ -34,19 +34,34 @@ func Seek(start Observation, symptoms ...Symptom) []Sought {
 // Judge says whether a run shows the symptom. It is absent only if the run got far enough to show it.
 func (s Sought) Judge(seen Observation) trial.Verdict {
 	if s.change != nil {
-		return s.judgePlan(seen)
-	}
-	if message, present := s.findIn(seen); present {
+		if verdict := s.judgePlan(seen); verdict.Is == bisect.Bad {
+			return verdict
+		}
+	} else if message, present := s.findIn(seen); present {
 		return trial.Verdict{Is: bisect.Bad, Cause: trial.Shown, Reason: message}
+	}
+	if seen.Replay != nil {
+		return s.judgeReplay(seen)
+	}
+	return s.judgeAbsent(seen)
+}
+
+// judgeAbsent judges a run that lacks the symptom by how far it got.
+func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
+	seen.Replay = nil // what it missed has been weighed
+	if s.change != nil {
+		return s.judgePlan(seen)
 	}
 	switch {
 	case seen.Phase > s.start.Phase:
 		return trial.Good(trial.Ended, "the plan ran to its end")
 	case seen.Ended || seen.Void != nil:
 		return seen.Verdict()
+	case seen.Phase == trial.Planning && seen.Fence != nil && len(s.unfamiliar(seen)) == 0:
+		return seen.stoppedInPlan()
 	case seen.Phase < s.start.Phase || seen.Phase == trial.Scripting: // nothing shows how far a script got
 		return s.judgeFailures(seen.Failures)
-	case seen.Fence != nil:
+	case seen.Fence != nil && seen.Phase == trial.Applying:
 		return s.judgeFenced(seen)
 	}
 	if unfamiliar := s.unfamiliar(seen); len(unfamiliar) > 0 {
@@ -124,11 +139,16 @@ func (s Sought) judgePlan(seen Observation) trial.Verdict {
 
 // Verdict judges a run with no symptom in mind, so it is never bad.
 func (o Observation) Verdict() trial.Verdict {
+	onMisses, missed := verdictOnMisses(o.Replay)
 	switch {
 	case o.Void != nil:
 		return *o.Void
 	case len(o.Failures) > 0:
 		return verdictOn(o.Failures)
+	case missed:
+		return onMisses
+	case o.Phase == trial.Planning && o.Fence != nil:
+		return o.stoppedInPlan()
 	case o.Phase == trial.Scripting:
 		return trial.Good(trial.Ended, "the script exited with 0")
 	case o.Phase == trial.Planning:

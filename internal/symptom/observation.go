@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -23,6 +24,8 @@ type Observation struct {
 	Matches bool   `json:"matches,omitempty"`
 	Plan    *Plan  `json:"plan,omitempty"`
 	Fence   *Fence `json:"fence,omitempty"`
+	// Replay is set if a recording answered the run's requests.
+	Replay *replay.Use `json:"replay,omitempty"`
 	// UnreadableIdentities are the resource types whose identities in the state the providers cannot decode.
 	UnreadableIdentities []string `json:"unreadable_identities,omitempty"`
 	// Printed is the end of the output of a script, or of a run without a summary.
@@ -41,7 +44,7 @@ const (
 // Observe reads a result.
 func Observe(res trial.Result) Observation {
 	o := Observation{Phase: res.Phase, Took: res.Took, Plan: planOf(res.Plan), Fence: fenceOf(res)}
-	o.UnreadableIdentities = res.UnreadableIdentities
+	o.UnreadableIdentities, o.Replay = res.UnreadableIdentities, res.Replay
 	switch {
 	case res.Skipped != nil:
 		o.Void = res.Skipped
@@ -130,6 +133,9 @@ func (o Observation) Masked(mask func(string) string) Observation {
 	}
 	if o.Fence != nil {
 		o.Fence = o.Fence.masked(mask)
+	}
+	if o.Replay != nil {
+		o.Replay = maskedUse(*o.Replay, mask)
 	}
 	if o.Plan != nil {
 		o.Plan = o.Plan.masked(mask)

@@ -145,7 +145,7 @@ func (c *Command) set(name, value string) (err error) {
 }
 
 // Applies reports whether the command goes on to make changes.
-func (c Command) Applies() bool { return c.Name != "plan" }
+func (c Command) Applies() bool { return c.Name == "apply" || c.Name == "destroy" }
 
 // CheckRepeatable refuses a command that tfbisect cannot run in a sandbox.
 func (c Command) CheckRepeatable() error {

@@ -19,8 +19,11 @@ type Command struct {
 	Kind Kind
 
 	// Options of the plan.
-	Destroy, NoRefresh bool
-	Targets            []string
+	Destroy, NoRefresh, RefreshOnly bool
+	Targets, Replace                []string
+	Parallelism                     int // 0 for the CLI's default
+	// Word is the Terraform command that the user typed, if they did.
+	Word string
 
 	// Shell is the command line of a Script.
 	Shell string
@@ -35,6 +38,8 @@ func (c Command) Name() string {
 	switch {
 	case c.Kind == Script:
 		return "script"
+	case c.Word != "":
+		return c.Word
 	case c.Destroy:
 		return "destroy"
 	case c.Kind == PlanOnly:

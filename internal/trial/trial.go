@@ -9,6 +9,7 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -63,6 +64,8 @@ type Result struct {
 	Skipped *Verdict
 	// Plan is set if the trial asked for the plan's changes, and the plan succeeded.
 	Plan *Plan
+	// Replay is set if a recording answered the run's requests.
+	Replay *replay.Use
 	// Total is how long all phases took.
 	Total time.Duration
 }

@@ -48,6 +48,12 @@ const (
 // AtFence is the cause of a good or an untestable verdict on a run that the fence stopped.
 const AtFence Cause = "fence"
 
+// Causes of a verdict on a replayed run that asked for something that was not recorded.
+const (
+	EndOfRecording Cause = "end_of_recording" // good: it had taken the replies that the failure needs
+	NotRecorded    Cause = "not_recorded"     // untestable: it had not
+)
+
 // Untestable makes a verdict of that kind.
 func Untestable(cause Cause, reason string) Verdict {
 	return Verdict{Is: bisect.Untestable, Cause: cause, Reason: reason}
