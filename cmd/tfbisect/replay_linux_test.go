@@ -206,3 +206,43 @@ func TestATypedCommand(t *testing.T) {
 	l.run("--", "state", "rm", "sample_queue.q").exits(1).says("not supported")
 	l.wantAPI(a, "[q] false")
 }
+
+func TestAReducedRecordingIsFitToPost(t *testing.T) {
+	l := newLab(t, oddAmongOthers)
+	c := l.newCloud(`resource "sample_token" "old" {
+	  name   = "old"
+	  phrase = "LEAK-phrase"
+	}`)
+	l.write(files{"terraform.tfstate": stateOf("sample_token.old", `{"id":"old","name":"old","phrase":"LEAK-phrase"}`)})
+	l.env = append(l.env, "TF_VAR_password=LEAK \"pass\" & word")
+	whole, small := l.record(1, "apply", "-auto-approve", "-var", "name=unrelated"), filepath.Join(l.home, "small.tfrec")
+	l.leaveWith(whole, c)
+	l.start("reduce", whole, "--mirror", mirror, "--out", whole).exits(1).says("exists")
+	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).
+		says("fails in the same way", "may still be sensitive", "/topics/odd: the request, and")
+	text := l.unzipped(small)
+	for _, unwanted := range []string{"LEAK", "unrelated", "sample_token", l.home} {
+		if strings.Contains(text, unwanted) {
+			t.Errorf("the reduced recording holds %s:\n%s", unwanted, text)
+		}
+	}
+	l.dir = small
+	l.finds(applyAnswer)
+	l.start("report", "--format", "markdown").exits(0).says("tfbisect run small.tfrec --provider", "regression test")
+}
+
+func TestReducingKeepsNoSecretOfTheState(t *testing.T) {
+	l := newLab(t, nil)
+	c := l.newCloud(`resource "sample_topic" "it" { name = "odd" }`, "odd")
+	// Only the provider's schema says that the phrase is sensitive, and the topic is named after it.
+	l.write(files{"terraform.tfstate": stateOf(
+		"sample_token.old", `{"id":"old","name":"old","phrase":"LEAK-phrase"}`,
+		"sample_topic.it", `{"id":"odd-LEAK-phrase","name":"odd-LEAK-phrase","password":"LEAK-password"}`)})
+	c.topics["odd-LEAK-phrase"] = `"LEAK-password"`
+	whole, small := l.record(1, "plan"), filepath.Join(l.home, "small.tfrec")
+	l.leaveWith(whole, c)
+	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).says("terraform.tfstate")
+	if text := l.unzipped(small); strings.Contains(text, "LEAK") || !strings.Contains(text, "/topics/odd-"+har.Placeholder) {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -23,13 +23,14 @@ func reduceCommand(p *program) *cobra.Command {
 		budget  time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "reduce [DIR] --out DIR",
+		Use:   "reduce [DIR|RECORDING] --out DIR|FILE",
 		Short: "Write a smaller configuration that still fails the same way",
 		Example: `  tfbisect reduce ./config --out ./example
-  tfbisect reduce ./config --out ./example --apply --budget 10m`,
+  tfbisect reduce ./config --out ./example --apply --budget 10m
+  tfbisect reduce failure.tfrec --out small.tfrec`,
 		Args: inputArgs,
 	}
-	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`")
+	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`, or new file")
 	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	addRunFlags(cmd, &options)

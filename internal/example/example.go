@@ -31,6 +31,8 @@ type Result struct {
 	Release, Message string
 	// Verified is set if a last run, of the files as written, failed in the same way.
 	Verified bool
+
+	oracle oracle
 }
 
 // Write puts into out a smaller configuration that fails like the user's.
@@ -40,7 +42,11 @@ func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, 
 		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
 			"has seen: use --apply, which runs behind the fence")
 	}
-	if err := reduce.CheckOut(out); err != nil {
+	checkOut := reduce.CheckOut
+	if sp.Recording != nil {
+		checkOut = checkRecordingOut
+	}
+	if err := checkOut(out); err != nil {
 		return nil, err
 	}
 	j := env.NewJournal("")
@@ -49,6 +55,10 @@ func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, 
 		return nil, j.MaskError(err)
 	}
 	defer l.Close()
+	if sp.Recording != nil {
+		r, err := writeRecording(ctx, s, l, out, budget, env)
+		return r, j.MaskError(err)
+	}
 	r, err := write(ctx, s, l, out, budget)
 	return r, j.MaskError(err)
 }
@@ -79,7 +89,7 @@ func write(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, b
 		return nil, err
 	}
 	r := &Result{
-		Example: example, Message: s.Journal.Mask(o.sought.Message),
+		Example: example, oracle: o, Message: s.Journal.Mask(o.sought.Message),
 		Release: o.subject.Name + " " + o.start.Builds.Of(o.subject.Product).String(),
 	}
 	if ctx.Err() != nil {
@@ -107,6 +117,9 @@ func (o oracle) input() (reduce.Input, error) {
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
 			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
 		},
+	}
+	if recorded := o.Spec.Recording; recorded != nil {
+		in.Env = recorded.VariableEnv()
 	}
 	if o.lab.CLI.Tofu {
 		in.DefaultHost = cliconfig.OpenTofuRegistry.String()

@@ -2,6 +2,8 @@ package lab
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -75,6 +77,34 @@ func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
 	}
 	s.known = true
 	return true
+}
+
+// SensitiveValues returns the values in the state that the schemas of a trial's builds mark as sensitive.
+func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []string, err error) {
+	values := l.Snapshot.StateValues(func(value string) bool { return len(value) >= shortestSecret })
+	if len(values) == 0 {
+		return nil, nil
+	}
+	t.Config = l.Snapshot
+	tools, err := l.builds.install(ctx, t)
+	defer tools.release()
+	if err != nil {
+		return nil, err
+	}
+	s, done, err := l.prepare(t, tools)
+	if err != nil {
+		return nil, err
+	}
+	schemas, err := s.run.Schemas(ctx)
+	if err := errors.Join(err, done()); err != nil {
+		return nil, fmt.Errorf("cannot tell which values of the state are sensitive: %w", err)
+	}
+	for _, v := range values {
+		if sensitive(schemas, v) {
+			marked = append(marked, v.Value)
+		}
+	}
+	return marked, nil
 }
 
 // quotable returns the text of a result that may be shown.

@@ -74,6 +74,16 @@ func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
 	return credentials
 }
 
+// DropUnusedEnvironment forgets the settings and credentials of providers that are no longer listed.
+func (m *Manifest) DropUnusedEnvironment() {
+	m.Settings = maps.Clone(m.Settings)
+	maps.DeleteFunc(m.Settings, func(name, _ string) bool { return !m.isProviders(name) })
+	m.Credentials = slices.DeleteFunc(slices.Clone(m.Credentials), func(name string) bool { return !m.isProviders(name) })
+	if !m.isProviders("AWS_REGION") {
+		m.AWSProfiles = nil
+	}
+}
+
 func placeholder(name string) string {
 	if strings.HasSuffix(name, "ACCESS_KEY_ID") {
 		return har.PlaceholderKeyID

@@ -20,6 +20,8 @@ type Input struct {
 	// VarFiles apply in order, after TF_VAR_*, terraform.tfvars and *.auto.tfvars.
 	VarFiles  []string
 	Workspace string
+	// Env, unless it is nil, stands in for the environment as the source of TF_VAR_*.
+	Env map[string]string
 	// Addresses are the failing resources, where known.
 	Addresses []string
 	// Keep are paths, relative to Dir, that every attempt and the result retain with their modes, together with the

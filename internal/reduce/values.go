@@ -123,7 +123,7 @@ func (l *loader) readValues() error {
 		defs := l.index().byID[variable]
 		name := defs[0].name()
 		fallback, hasDefault := last(defs, "default").constant("default")
-		env, inEnv := fromEnvironment(last(defs, "type"))
+		env, inEnv := l.fromEnvironment(last(defs, "type"))
 		v, ok := given[name]
 		// The environment would beat a default in every attempt, as it does not beat a file.
 		shadowed := ok && inEnv && !env.RawEquals(v)
@@ -153,9 +153,17 @@ func (l *loader) readValues() error {
 	return nil
 }
 
+func (o *origin) lookupEnv(name string) (string, bool) {
+	if o.in.Env == nil {
+		return os.LookupEnv(name)
+	}
+	value, ok := o.in.Env[name]
+	return value, ok
+}
+
 // fromEnvironment reads TF_VAR_NAME, which is an expression only if the variable has a type that is not primitive.
-func fromEnvironment(b *block) (cty.Value, bool) {
-	text, ok := os.LookupEnv("TF_VAR_" + b.name())
+func (o *origin) fromEnvironment(b *block) (cty.Value, bool) {
+	text, ok := o.lookupEnv("TF_VAR_" + b.name())
 	if !ok || b.attrs["type"] == nil {
 		return cty.StringVal(text), ok
 	}

@@ -1,12 +1,15 @@
 package shareable
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -34,11 +37,48 @@ var identifiers = sync.OnceValue(func() []identifier {
 
 // A Review lists what a person should look at before posting a recording. The zero value is empty.
 type Review struct {
-	found map[string]map[string]bool // the values of each kind of identifier
-	calls []string
+	found        map[string]map[string]bool // the values of each kind of identifier
+	files, calls []string
 }
 
-// AddText looks for identifiers in a file.
+// ReviewFile lists what may still be sensitive in a recording.
+func ReviewFile(path string) ([]string, error) {
+	file, err := recording.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var r Review
+	err = errors.Join(file.ReadFiles(r.AddFile), file.ReadCalls(func(archive io.Reader) error {
+		return har.Read(archive, func(c har.Call) error { r.AddCall(c); return nil })
+	}))
+	return r.Lines(file.Manifest), err
+}
+
+// looksLikeCredential matches a private key, a URL with a password or a signature, and an AWS key's id.
+var looksLikeCredential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
+})
+
+// warning is for a text with something in it that was not known to be a secret.
+func warning(text string) string {
+	if slices.ContainsFunc(looksLikeCredential().FindAllString(text, -1), func(found string) bool { return !isPlaceholder(found) }) {
+		return "; something in it LOOKS LIKE A CREDENTIAL"
+	}
+	return ""
+}
+
+// AddFile lists a file.
+func (r *Review) AddFile(name string, content []byte) {
+	r.AddText(string(content))
+	what := "the names and values in it"
+	if !utf8.Valid(content) {
+		what = "binary, so copied as it is"
+	}
+	r.files = append(r.files, name+": "+what+warning(string(content)))
+}
+
+// AddText looks for identifiers.
 func (r *Review) AddText(text string) {
 	if r.found == nil {
 		r.found = map[string]map[string]bool{}
@@ -60,10 +100,10 @@ func (r *Review) AddCall(c har.Call) {
 	if c.Request.Kind() == traffic.Login {
 		what = "a login, with placeholders for its credentials"
 	}
-	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what))
+	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what+warning(string(c.Request.Body)+"\n"+string(c.Body))))
 }
 
-// Lines gives the identifiers, then the manifest's settings, then the calls.
+// Lines gives the identifiers, the manifest's settings, the files and the calls.
 func (r *Review) Lines(m recording.Manifest) (lines []string) {
 	for _, value := range m.Settings {
 		r.AddText(value)
@@ -79,7 +119,7 @@ func (r *Review) Lines(m recording.Manifest) (lines []string) {
 	if len(m.AWSProfiles) > 0 {
 		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(slices.Sorted(maps.Keys(m.AWSProfiles)), ", "))
 	}
-	return append(lines, first(slices.Compact(r.calls), 30)...)
+	return slices.Concat(lines, first(r.files, 50), first(slices.Compact(r.calls), 50))
 }
 
 func first(items []string, most int) []string {

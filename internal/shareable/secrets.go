@@ -13,13 +13,19 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// Placeholders gives each secret of at least minLength bytes a placeholder of
-// its own, so that values that were equal stay equal, and the rest stay apart.
-func Placeholders(secrets []string, minLength int) har.Secrets {
+// minLength is the length below which a value would be found in every other word.
+const minLength = 4
+
+// Placeholders gives each secret a placeholder of its own,
+// so that values that were equal stay equal, and the rest stay apart.
+func Placeholders(secrets []string) har.Secrets {
 	placeholders := har.Secrets{}
 	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) {
 		switch n := len(placeholders) + 1; {
@@ -60,6 +66,19 @@ func SecretsIn(c har.Call) (secrets []string) {
 var pagingName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(next|page|continuation|client|request|idempotency|http)_?tokens?$`)
 })
+
+// ValuesIn returns every string in a variable file.
+func ValuesIn(path string) (values []string, err error) {
+	file, err := tflang.ReadVarFile(path)
+	for _, value := range file.Values {
+		for _, leaf := range cty.DeepValues(value) {
+			if text, ok := tflang.AsString(leaf); ok {
+				values = append(values, text)
+			}
+		}
+	}
+	return values, err
+}
 
 // ReplaceInFiles rewrites the text files below dir.
 func ReplaceInFiles(dir string, replacer *strings.Replacer) error {
