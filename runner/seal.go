@@ -14,7 +14,7 @@ import (
 type Seal struct {
 	// Env is the whole environment, apart from what the runner itself needs.
 	Env map[string]string
-	// Home is the home folder. It is only read.
+	// Home is the home folder, whose bin is on the PATH. It is only read.
 	Home string
 	// API stands in for every server.
 	API interface {
@@ -34,7 +34,7 @@ func (s *Seal) env() map[string]string {
 	if env == nil {
 		env = map[string]string{}
 	}
-	env["HOME"], env["PATH"] = s.Home, "/usr/bin:/bin:/usr/sbin:/sbin"
+	env["HOME"], env["PATH"] = s.Home, s.Home+"/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 	env["CHECKPOINT_DISABLE"], env["TF_IN_AUTOMATION"], env["TF_INPUT"] = "1", "1", "0"
 	env["TF_APPEND_USER_AGENT"] = "" // terraform-exec would pass on the user's
 	return env

@@ -154,7 +154,7 @@ func (k *keeper) finish() summary {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s := summary{Gaps: slices.Sorted(maps.Keys(k.gaps)), Fault: k.fault}
+	s := summary{Gaps: slices.Sorted(maps.Keys(k.gaps)), AzureLogin: k.scrubber.AzureLogin(), Fault: k.fault}
 	if k.fault == "" {
 		if err := errors.Join(k.calls.Close(), k.file.Close()); err != nil {
 			s.Fault = err.Error()

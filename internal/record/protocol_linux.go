@@ -33,6 +33,7 @@ type message struct {
 }
 
 type summary struct {
-	Gaps  []string
-	Fault string // why the recording ended early
+	Gaps       []string
+	AzureLogin *har.AzureLogin
+	Fault      string // why the recording ended early
 }

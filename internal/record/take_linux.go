@@ -161,6 +161,7 @@ func (t *take) finish(seen summary) error {
 		t.manifest.SavedPlan = digestOf(t.inDir(t.command.Out))
 	}
 	t.manifest.Gaps = slices.Compact(slices.Sorted(slices.Values(append(t.manifest.Gaps, seen.Gaps...))))
+	t.manifest.AzureLogin = cmp.Or(t.manifest.AzureLogin, seen.AzureLogin)
 	calls := 0
 	err := recording.Write(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: func(w *har.Writer) error {
 		defer func() { calls = w.Calls() }()

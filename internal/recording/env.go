@@ -82,6 +82,9 @@ func (m *Manifest) DropUnusedEnvironment() {
 	if !m.isProviders("AWS_REGION") {
 		m.AWSProfiles = nil
 	}
+	if !m.isProviders("ARM_TENANT_ID") {
+		m.AzureLogin = nil
+	}
 }
 
 func placeholder(name string) string {
@@ -104,7 +107,7 @@ func (m Manifest) VariableEnv() map[string]string {
 
 // Environment is all that a replay is given of one: what was recorded, and
 // placeholders for credentials. However the user logged in, the large clouds'
-// providers get the simplest way that needs no file and no other program.
+// providers get a way that needs nothing of the user's.
 func (m Manifest) Environment() map[string]string {
 	env := m.VariableEnv()
 	for name, value := range m.Settings {
@@ -125,7 +128,7 @@ func (m Manifest) Environment() map[string]string {
 		case "google", "google-beta":
 			env["GOOGLE_OAUTH_ACCESS_TOKEN"] = har.Placeholder
 		case "azurerm", "azuread", "azapi":
-			if env["ARM_USE_MSI"] != "true" {
+			if env["ARM_USE_MSI"] != "true" && m.AzureLogin == nil {
 				env["ARM_CLIENT_SECRET"] = har.Placeholder
 			}
 		}
@@ -133,8 +136,13 @@ func (m Manifest) Environment() map[string]string {
 	return env
 }
 
-// WriteHome fills the home folder of a replay: AWS's profiles, with placeholder keys.
+// WriteHome fills the home folder of a replay: AWS's profiles with placeholder keys, and a stand-in for az.
 func (m Manifest) WriteHome(dir, defaultRegion string) error {
+	if m.AzureLogin != nil {
+		if err := writeAz(filepath.Join(dir, "bin"), *m.AzureLogin); err != nil {
+			return err
+		}
+	}
 	profiles := map[string]string{"default": defaultRegion}
 	maps.Copy(profiles, m.AWSProfiles)
 	var config, credentials strings.Builder

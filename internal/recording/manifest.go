@@ -16,6 +16,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -58,6 +59,8 @@ type Manifest struct {
 	Credentials []string          `json:"credentials,omitempty"`
 	// AWSProfiles gives the region, if any, of each profile that the configuration names.
 	AWSProfiles map[string]string `json:"aws_profiles,omitempty"`
+	// AzureLogin is set if Azure's providers got their token from az.
+	AzureLogin *har.AzureLogin `json:"azure_login,omitempty"`
 
 	// Gaps say which calls could not be recorded.
 	Gaps    []string `json:"gaps,omitempty"`

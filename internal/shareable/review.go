@@ -116,6 +116,9 @@ func (r *Review) Lines(m recording.Manifest) (lines []string) {
 	if len(m.Settings) > 0 {
 		lines = append(lines, "manifest.json: the values of "+strings.Join(slices.Sorted(maps.Keys(m.Settings)), ", "))
 	}
+	if m.AzureLogin != nil {
+		lines = append(lines, "manifest.json: the ids of your Azure tenant, subscription and user")
+	}
 	if len(m.AWSProfiles) > 0 {
 		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(slices.Sorted(maps.Keys(m.AWSProfiles)), ", "))
 	}

@@ -30,16 +30,20 @@ func (s Sought) judgeReplay(seen Observation) trial.Verdict {
 			return notRecorded(miss.Request)
 		}
 	}
-	if len(use.Misses) == 0 || seen.Ended || seen.Phase > s.start.Phase || s.changesFinished(seen) {
-		return s.judgeAbsent(seen)
+	verdict, hadAll := s.judgeAbsent(seen), use.HadAll(failing, len(use.Replies))
+	switch {
+	case seen.Ended || seen.Phase > s.start.Phase || s.changesFinished(seen):
+		return verdict
+	case len(use.Misses) == 0 && verdict.Cause == trial.AtFence && verdict.Is == bisect.Good && !hadAll:
+		return trial.Untestable(trial.AtFence, "stopped behind the fence before it had taken the recorded replies")
+	case len(use.Misses) == 0:
+		return verdict
 	}
 	// A resource that fails at a refusal takes no more, so here it does not matter when the replies were taken.
 	request := s.requestAt(seen)
-	if !use.HadAll(failing, len(use.Replies)) || s.change != nil && seen.Plan == nil {
-		return notRecorded(request)
-	}
-	verdict := s.judgeAbsent(seen)
 	switch {
+	case !hadAll || s.change != nil && seen.Plan == nil:
+		return notRecorded(request)
 	case verdict.Cause != trial.AtFence:
 		return verdict
 	case verdict.Is == bisect.Good || seen.Phase == trial.Planning && s.aloneWasStopped(seen):

@@ -73,3 +73,13 @@ func TestAReplayWithNoFailingRunGoesByTheRecordingsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplayThatTheFenceItselfStops(t *testing.T) {
+	start := crashIn(trial.Applying)
+	start.Replay = replayed(trial.Applying, "12", nil, nil).Replay
+	run := replayed(trial.Applying, "1a", []string{"x.a"}, nil)
+	run.Replay.Misses = nil // it dialled the API without the proxy
+	if got := judgeAgainst(start, run); got.Is != bisect.Untestable {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -169,6 +169,20 @@ func TestNoCredentialIsKept(t *testing.T) {
 	}
 }
 
+func TestATokenFromAzIsNoted(t *testing.T) {
+	claims := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+	header := http.Header{"Authorization": {"Bearer e30." + claims(`{"tid":"t","upn":"LEAK"}`) + ".LEAK"}}
+	scrubber := NewScrubber(nil)
+	must(scrubbed(t, scrubber, "GET", "/subscriptions/s/providers", "", header, answering("{}")))
+	token := claims(`{"alg":"none"}`) + "." + claims(`{"exp":`+neverInSeconds+`,"tid":"t"}`) + "." + Placeholder
+	if diff := cmp.Diff(&AzureLogin{Tenant: "t", Subscription: "s", Token: token}, scrubber.AzureLogin()); diff != "" {
+		t.Error(diff)
+	}
+	if must(scrubbed(t, scrubber, "POST", "/t/oauth2/token", "", http.Header{}, answering("{}"))); scrubber.AzureLogin() != nil {
+		t.Error("a provider that logs in by itself was taken to use az")
+	}
+}
+
 func TestLongBodies(t *testing.T) {
 	upload := strings.Repeat("x", traffic.MaxRequestBody+1)
 	call := must(scrubbed(t, NewScrubber(nil), "PUT", "/", upload, http.Header{}, func(_ http.ResponseWriter, r *http.Request) {

@@ -32,6 +32,9 @@ var ErrLongReply = errors.New("a reply was too long to keep")
 type Scrubber struct {
 	known    Secrets
 	replacer *strings.Replacer // nil once known has changed
+
+	azure    AzureLogin
+	loggedIn bool
 }
 
 // NewScrubber returns one that also replaces the given credentials wherever they turn up.
@@ -56,6 +59,7 @@ func (s *Scrubber) Call(e *traffic.Exchange) (Call, error) {
 	if err != nil {
 		return Call{}, err
 	}
+	s.noteAzureToken(c.Request)
 	signature := c.Request.Signature()
 	s.learn(signature.KeyID, PlaceholderKeyID)
 	if c.Request.Kind() == traffic.Login {
