@@ -40,7 +40,8 @@ type Gate struct {
 func (g *Gate) Serve(client net.Conn) {
 	g.setUp.Do(func() {
 		reads, others := g.Reads.transport(), g.Others.transport()
-		reads.TLSClientConfig, others.TLSClientConfig = &tls.Config{RootCAs: g.Roots}, &tls.Config{RootCAs: g.Roots}
+		config := &tls.Config{RootCAs: g.Roots, CurvePreferences: classicCurves}
+		reads.TLSClientConfig, others.TLSClientConfig = config, config.Clone()
 		reads.DisableKeepAlives, reads.MaxIdleConnsPerHost, reads.IdleConnTimeout = false, 16, 30*time.Second
 		g.reads, g.others = forward(reads), forward(others)
 	})
@@ -99,7 +100,7 @@ func (g *Gate) isReadable(ctx context.Context, address string, probe net.Conn) b
 		return readable.(bool)
 	}
 	host, _, _ := net.SplitHostPort(address)
-	server, err := shakeHands(ctx, probe, host, g.Roots)
+	server, err := shakeHands(ctx, probe, host, g.Roots, classicCurves)
 	if err == nil {
 		_ = server.Close()
 	}

@@ -26,6 +26,7 @@ type hello struct {
 	isTLS      bool
 	serverName string
 	protocols  []string
+	curves     []tls.CurveID
 	// hungUp is set if the client left without a word, as Go's does when another connection became free first.
 	hungUp bool
 }
@@ -47,7 +48,10 @@ func peekHello(client net.Conn, address string, patient bool) (found hello, _ ne
 		reader := io.MultiReader(bytes.NewReader([]byte{handshakeRecord}), io.TeeReader(client, &seen))
 		_ = tls.Server(mute{ReadAhead{client, reader}}, &tls.Config{
 			GetConfigForClient: func(info *tls.ClientHelloInfo) (*tls.Config, error) {
-				found = hello{isTLS: true, serverName: info.ServerName, protocols: slices.Clone(info.SupportedProtos)}
+				found = hello{
+					isTLS: true, serverName: info.ServerName,
+					protocols: slices.Clone(info.SupportedProtos), curves: slices.Clone(info.SupportedCurves),
+				}
 				return nil, os.ErrClosed
 			},
 		}).Handshake()
@@ -75,13 +79,18 @@ func (h hello) offersHTTP(address string) bool {
 // errPrivate marks a server whose clients would not accept another's certificate, or could not be stood in for.
 var errPrivate = errors.New("the server has a private certificate authority, or asks for a client certificate")
 
+// classicCurves keep a hello within one packet. Some firewalls drop the longer one of a post-quantum key exchange.
+var classicCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
+
 // shakeHands begins TLS with a server, and verifies it against roots, or the system's if nil.
 // On an error it closes conn. No byte of a request has been sent by then.
-func shakeHands(ctx context.Context, conn net.Conn, name string, roots *x509.CertPool) (*tls.Conn, error) {
+func shakeHands(
+	ctx context.Context, conn net.Conn, name string, roots *x509.CertPool, curves []tls.CurveID,
+) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	server := tls.Client(conn, &tls.Config{
-		ServerName: name, RootCAs: roots, NextProtos: []string{http1},
+		ServerName: name, RootCAs: roots, NextProtos: []string{http1}, CurvePreferences: curves,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return nil, errPrivate },
 	})
 	err := server.HandshakeContext(ctx)

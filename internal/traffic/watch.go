@@ -87,7 +87,7 @@ func (w *Watcher) readReplies(reader *bufio.Reader, queue <-chan asked) {
 		var a asked
 		select {
 		case a = <-queue:
-		case <-time.After(helloWait): // the server speaks unasked, as before it hangs up
+		case <-time.After(dialTimeout): // the server speaks unasked, as before it hangs up
 		}
 		if a.Exchange == nil {
 			return

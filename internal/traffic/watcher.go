@@ -62,12 +62,12 @@ func (w *Watcher) connect(client net.Conn, address string) {
 	case !hello.offersHTTP(address):
 		why = "it does not speak HTTP/1.1 over TLS"
 	default:
-		secured, err := shakeHands(ctx, server, hello.name(address), w.Roots)
+		secured, err := shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves)
 		if err == nil {
 			w.decrypt(client, secured, hello.name(address), address)
 			return
 		}
-		if why = err.Error(); errors.Is(err, errPrivate) {
+		if why = err.Error(); errors.Is(err, errPrivate) || errors.Is(err, context.DeadlineExceeded) {
 			w.unreadable.Store(address, why)
 		}
 		if server, err = w.Route.Open(ctx, address); err != nil {
