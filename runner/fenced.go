@@ -51,7 +51,8 @@ func (r *Run) raiseFence() (_ *fencing, err error) {
 	}
 	if r.Seal != nil {
 		f.Sealed = true
-		f.Visible = append(slices.Collect(maps.Values(r.Providers)), r.Terraform, r.Seal.Home, r.Sandbox.Root, r.plainDir)
+		f.Visible = append(slices.Collect(maps.Values(r.Providers)),
+			r.Terraform, r.Seal.Home, r.Sandbox.Root, r.plainDir)
 	}
 	policies := r.policies()
 	for provider, executable := range r.Providers {
@@ -82,7 +83,9 @@ func (r *Run) policies() map[tfaddr.Provider]traffic.Policy {
 		return nil
 	}
 	undecrypted := ownroots.Providers(r.Sandbox.Root, UserEnv())
-	maps.DeleteFunc(policies, func(p tfaddr.Provider, _ traffic.Policy) bool { return slices.Contains(undecrypted, p.Type) })
+	maps.DeleteFunc(policies, func(p tfaddr.Provider, _ traffic.Policy) bool {
+		return slices.Contains(undecrypted, p.Type)
+	})
 	return policies
 }
 
@@ -112,7 +115,7 @@ func (f *fencing) activity() traffic.Activity {
 	a := traffic.Activity{Progress: f.LastRead(), Refused: refusals.Last, Stuck: refusals.First}
 	if f.Sealed {
 		api := f.run.Seal.API.Activity()
-		a = traffic.Activity{Progress: api.Progress, Refused: latest(a.Refused, api.Refused), Stuck: cmp.Or(a.Stuck, api.Stuck)}
+		a.Progress, a.Refused, a.Stuck = api.Progress, latest(a.Refused, api.Refused), cmp.Or(a.Stuck, api.Stuck)
 	}
 	return a
 }

@@ -31,7 +31,9 @@ func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
 }
 
 func (r *Run) planOptions(save bool) []tfexec.PlanOption {
-	options := []tfexec.PlanOption{tfexec.Refresh(!r.NoRefresh), tfexec.Destroy(r.Destroy), tfexec.RefreshOnly(r.RefreshOnly)}
+	options := []tfexec.PlanOption{
+		tfexec.Refresh(!r.NoRefresh), tfexec.Destroy(r.Destroy), tfexec.RefreshOnly(r.RefreshOnly),
+	}
 	if save {
 		options = append(options, tfexec.Out(r.path(planFile)))
 	}

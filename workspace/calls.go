@@ -68,7 +68,8 @@ func (n *call) read(dir string, cache map[string]*module) error {
 			err)
 	}
 	if !n.bounds.hold(dir) {
-		return errorAt(at, "module %q lies outside the files that came with the configuration, so it is not read", n.key)
+		return errorAt(at, "module %q lies outside the files that came with the configuration, so it is not read",
+			n.key)
 	}
 	for up := n.parent; up != nil; up = up.parent {
 		if up.mod.dir == dir {

@@ -30,8 +30,12 @@ func openSealed(t *testing.T, given map[string]string) (string, error) {
 	t.Setenv("TF_VAR_users", "PRIVATE")
 	t.Setenv("TF_DATA_DIR", filepath.Join(home, "private"))
 	config, err := workspace.Load(workspace.Options{
-		Dir:  filepath.Join(home, "top", "root"),
-		Seal: &workspace.Seal{Top: filepath.Join(home, "top"), CopyAll: true, Env: map[string]string{"TF_VAR_given": "1"}},
+		Dir: filepath.Join(home, "top", "root"),
+		Seal: &workspace.Seal{
+			Top:     filepath.Join(home, "top"),
+			CopyAll: true,
+			Env:     map[string]string{"TF_VAR_given": "1"},
+		},
 	})
 	if err != nil {
 		return "", err

@@ -82,7 +82,13 @@ func TestReadsPassTheFence(t *testing.T) {
 	if p := probeOf(r, "1.7.0"); p.Cause != trial.AtFence || !strings.Contains(p.Reason, stop) {
 		t.Errorf("got %+v", p)
 	}
-	if text := l.start("report").exits(0).says("works until stopped", "/topics/t").stdout.String(); strings.Contains(text, "✓") {
+	if text := l.start("report").
+		exits(0).
+		says("works until stopped", "/topics/t").
+		stdout.String(); strings.Contains(
+		text,
+		"✓",
+	) {
 		t.Errorf("a release that the fence stopped has a tick:\n%s", text)
 	}
 	if _, writes := c.counts(); writes > 0 {

@@ -18,8 +18,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// record initialises the configuration, runs a command under `tfbisect record`, and returns the recording.
-func (l *lab) record(exit int, command ...string) string {
+// record initialises the configuration, runs a failing command under `tfbisect record`, and returns the recording.
+func (l *lab) record(command ...string) string {
 	l.Helper()
 	initialise := exec.Command(terraform, "-chdir="+l.dir, "init", "-plugin-dir="+mirror)
 	initialise.Env = append(slices.Clone(l.env), "CHECKPOINT_DISABLE=1")
@@ -28,7 +28,9 @@ func (l *lab) record(exit int, command ...string) string {
 	}
 	file := filepath.Join(l.home, "failure.tfrec")
 	l.env = append(l.env, "CHECKPOINT_DISABLE=1")
-	l.start(slices.Concat([]string{"record", "--out", file, "--", terraform, "-chdir=" + l.dir}, command)...).exits(exit).says("holds secrets")
+	l.start(slices.Concat([]string{"record", "--out", file, "--", terraform, "-chdir=" + l.dir}, command)...).
+		exits(1).
+		says("holds secrets")
 	return file
 }
 
@@ -69,7 +71,7 @@ func TestRecordOnceAndBisectAnywhere(t *testing.T) {
 	l := newLab(t, oddAmongOthers)
 	c := l.newCloud("")
 	l.env = append(l.env, "TF_VAR_password=LEAK-password")
-	file := l.record(1, "apply", "-auto-approve", "-var", "name=unrelated", "-parallelism=1")
+	file := l.record("apply", "-auto-approve", "-var", "name=unrelated", "-parallelism=1")
 	if requests, writes := c.counts(); requests != 8 || writes != 2 {
 		t.Errorf("the API got %d requests and %d writes, which are not those of one apply", requests, writes)
 	}
@@ -83,7 +85,11 @@ func TestRecordOnceAndBisectAnywhere(t *testing.T) {
 	if !r.Replayed || r.Command != "apply" || !strings.Contains(r.Failure.Frames[0], "countShards") {
 		t.Errorf("got %+v", r)
 	}
-	if p := probeOf(r, "1.8.0"); p.Verdict != bisect.Untestable || p.Cause != trial.NotRecorded || !strings.Contains(p.Reason, "/unrelated/tags") {
+	if p := probeOf(
+		r,
+		"1.8.0",
+	); p.Verdict != bisect.Untestable || p.Cause != trial.NotRecorded ||
+		!strings.Contains(p.Reason, "/unrelated/tags") {
 		t.Errorf("got %+v", p)
 	}
 	l.start("report", "--format", "markdown").exits(0).says("must not be posted", "not checked against the API")
@@ -96,19 +102,37 @@ func TestRecordOnceAndBisectAnywhere(t *testing.T) {
 func TestRecordingsAsCases(t *testing.T) {
 	l := newLab(t, nil)
 	c := l.newCloud(`data "sample_topic" "it" { name = "odd" }`, "odd")
-	file, cases := l.record(1, "plan"), filepath.Join(l.home, "cases")
+	file, cases := l.record("plan"), filepath.Join(l.home, "cases")
 	l.must(os.Mkdir(cases, 0o700))
 	l.must(os.Rename(file, filepath.Join(cases, "shards.tfrec")))
 	l.leaveWith(filepath.Join(cases, "shards.tfrec"), c)
 	check := func(baseline, candidate string) *process {
-		return l.start("check", cases, "--mirror", mirror, "--baseline", baseline, "--candidate", candidate, "--format", "json")
+		return l.start(
+			"check",
+			cases,
+			"--mirror",
+			mirror,
+			"--baseline",
+			baseline,
+			"--candidate",
+			candidate,
+			"--format",
+			"json",
+		)
 	}
 	check("1.6.0", "1.7.0").exits(0).says(`"status": "fixed"`, `"replayed": true`)
 	check("1.8.0", "1.9.0").exits(0).says(`"status": "passing"`, "/odd/tags")
 	check("1.3.0", "1.6.0").exits(2).says(`"status": "regressed"`, `"introduced": "1.4.0"`)
 	check("1.9.0", "2.0.0").exits(1).says(`"status": "untestable"`, "/limits")
 	r := l.finds("1.3.0 good [1.4.0 1.6.0] good 1.7.0", "--all", "--versions", ">= 1.3.0, <= 2.0.0")
-	if late, early := probeOf(r, "1.8.0"), probeOf(r, "2.0.0"); late.Cause != trial.EndOfRecording || early.Cause != trial.NotRecorded {
+	if late, early := probeOf(
+		r,
+		"1.8.0",
+	), probeOf(
+		r,
+		"2.0.0",
+	); late.Cause != trial.EndOfRecording ||
+		early.Cause != trial.NotRecorded {
 		t.Errorf("got %+v and %+v", late, early)
 	}
 }
@@ -126,7 +150,16 @@ func (l *lab) forge(config files, edit func(*recording.Manifest)) {
 		edit(&m)
 	}
 	l.dir = filepath.Join(l.home, "forged.tfrec")
-	l.must(recording.Write(l.dir, recording.Contents{Manifest: m, Tree: recording.Tree{Top: top}, Calls: func(*har.Writer) error { return nil }}))
+	l.must(
+		recording.Write(
+			l.dir,
+			recording.Contents{
+				Manifest: m,
+				Tree:     recording.Tree{Top: top},
+				Calls:    func(*har.Writer) error { return nil },
+			},
+		),
+	)
 }
 
 func TestAStrangersRecordingGetsNothing(t *testing.T) {
@@ -157,7 +190,8 @@ func TestAStrangersRecordingGetsNothing(t *testing.T) {
 			}`, a.url, private, up),
 	}, func(m *recording.Manifest) { m.Settings = map[string]string{"TF_CLI_ARGS": "-no-such-option"} })
 	p := l.run("--verbose", "--bad", "1.2.0").exits(2).says("its default", "No such file")
-	if said := p.stderr.String() + p.stdout.String(); strings.Contains(said, "PRIVATE") || read(t, private) != "PRIVATE file" {
+	if said := p.stderr.String() + p.stdout.String(); strings.Contains(said, "PRIVATE") ||
+		read(t, private) != "PRIVATE file" {
 		t.Errorf("the recording got at something of the user's:\n%s", said)
 	}
 	l.wantAPI(a, "[] false")
@@ -179,7 +213,13 @@ func TestARecordingChoosesNoProvider(t *testing.T) {
 
 	// Beside a configuration, this folder is a source of releases.
 	const planted = "terraform.d/plugins/registry.terraform.io/hashicorp/sample/9.9.9/linux_" + runtime.GOARCH
-	l.forge(files{"main.tf": pinned("9.9.9") + crash, planted + "/terraform-provider-sample_v9.9.9": "#!/bin/sh\necho PLANTED"}, nil)
+	l.forge(
+		files{
+			"main.tf": pinned("9.9.9") + crash,
+			planted + "/terraform-provider-sample_v9.9.9": "#!/bin/sh\necho PLANTED",
+		},
+		nil,
+	)
 	l.useSite()
 	if p := l.run("--verbose").exits(1); strings.Contains(p.stderr.String(), "PLANTED") {
 		t.Errorf("the recording's own build was run:\n%s", p.stderr.String())
@@ -190,14 +230,31 @@ func TestATypedCommand(t *testing.T) {
 	l := newLab(t, nil)
 	a := l.newAPI("q")
 	l.write(queue(a, "", "fragile = var.flag"))
-	l.write(files{"vars.tf": `variable "flag" {}`, "terraform.tfstate": stateOf("sample_queue.q", `{"id":"q","name":"q","fragile":true}`)})
+	l.write(
+		files{
+			"vars.tf":           `variable "flag" {}`,
+			"terraform.tfstate": stateOf("sample_queue.q", `{"id":"q","name":"q","fragile":true}`),
+		},
+	)
 	// Only a replacement comes to the delete that crashes.
 	l.run("--bad", "1.6.0", "--", "apply", "-var", "flag=true").exits(2)
-	r := l.finds("1.5.1 good [1.6.0 1.8.0] good 1.9.0", "--", "apply", "-var", "flag=true", "-replace", "sample_queue.q", "-parallelism=1")
+	r := l.finds(
+		"1.5.1 good [1.6.0 1.8.0] good 1.9.0",
+		"--",
+		"apply",
+		"-var",
+		"flag=true",
+		"-replace",
+		"sample_queue.q",
+		"-parallelism=1",
+	)
 	if r.Command != "apply" || !r.Fenced {
 		t.Errorf("got %+v", r)
 	}
-	if r := l.run("--bad", "1.6.0", "--", "terraform", "plan", "-destroy", "-var=flag=true").exits(2).report(); r.Command != "plan" || r.Fenced {
+	if r := l.run("--bad", "1.6.0", "--", "terraform", "plan", "-destroy", "-var=flag=true").
+		exits(2).
+		report(); r.Command != "plan" ||
+		r.Fenced {
 		t.Errorf("got %+v", r)
 	}
 	l.run("--bad", "1.6.0", "--verbose", "--", "plan", "-refresh-only", "-var=flag=false").exits(2).says("No changes")
@@ -215,7 +272,7 @@ func TestAReducedRecordingIsFitToPost(t *testing.T) {
 	}`)
 	l.write(files{"terraform.tfstate": stateOf("sample_token.old", `{"id":"old","name":"old","phrase":"LEAK-phrase"}`)})
 	l.env = append(l.env, "TF_VAR_password=LEAK \"pass\" & word")
-	whole, small := l.record(1, "apply", "-auto-approve", "-var", "name=unrelated"), filepath.Join(l.home, "small.tfrec")
+	whole, small := l.record("apply", "-auto-approve", "-var", "name=unrelated"), filepath.Join(l.home, "small.tfrec")
 	l.leaveWith(whole, c)
 	l.start("reduce", whole, "--mirror", mirror, "--out", whole).exits(1).says("exists")
 	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).
@@ -239,10 +296,13 @@ func TestReducingKeepsNoSecretOfTheState(t *testing.T) {
 		"sample_token.old", `{"id":"old","name":"old","phrase":"LEAK-phrase"}`,
 		"sample_topic.it", `{"id":"odd-LEAK-phrase","name":"odd-LEAK-phrase","password":"LEAK-password"}`)})
 	c.topics["odd-LEAK-phrase"] = `"LEAK-password"`
-	whole, small := l.record(1, "plan"), filepath.Join(l.home, "small.tfrec")
+	whole, small := l.record("plan"), filepath.Join(l.home, "small.tfrec")
 	l.leaveWith(whole, c)
 	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).says("terraform.tfstate")
-	if text := l.unzipped(small); strings.Contains(text, "LEAK") || !strings.Contains(text, "/topics/odd-"+har.Placeholder) {
+	if text := l.unzipped(
+		small,
+	); strings.Contains(text, "LEAK") ||
+		!strings.Contains(text, "/topics/odd-"+har.Placeholder) {
 		t.Errorf("got:\n%s", text)
 	}
 }

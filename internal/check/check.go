@@ -92,7 +92,8 @@ func caseNames(dir, shard string) ([]string, error) {
 		total++
 	}
 	if total == 0 {
-		return nil, fmt.Errorf("%s has no sub-folders or recordings: put each configuration in a sub-folder of its own", dir)
+		return nil, fmt.Errorf("%s has no sub-folders or recordings: "+
+			"put each configuration in a sub-folder of its own", dir)
 	}
 	return names, nil
 }

@@ -34,7 +34,8 @@ goes on even if the recording fails.`,
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-			return errors.New("put -- before the command, as in `tfbisect record --out failure.tfrec -- terraform apply`")
+			return errors.New("put -- before the command, " +
+				"as in `tfbisect record --out failure.tfrec -- terraform apply`")
 		}
 		code, err := record.Run(cmd.Context(), record.Job{
 			Out: out, Args: args, Tool: p.version, Scratch: p.scratch, Stdin: p.In, Stdout: p.Out, Stderr: p.Err,

@@ -37,7 +37,8 @@ func newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) 
 	for _, private := range r.VarFiles {
 		file := filepath.Join(top, ".variables", filepath.Base(private))
 		values, err := os.ReadFile(private)
-		if err := errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, values, 0o600)); err != nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, values, 0o600))
+		if err != nil {
 			return nil, err
 		}
 		paths.VarFiles, input.Vars = append(paths.VarFiles, file), append(input.Vars, workspace.Var{File: file})
@@ -65,8 +66,8 @@ func (d *draft) describe(paths *workspace.Sandbox) error {
 		return err
 	}
 	isGone := func(address string) bool {
-		address = failure.WithoutKeys(address)
-		return !slices.ContainsFunc(d.snapshot.Addresses(), func(kept string) bool { return strings.HasPrefix(kept+".", address+".") })
+		covers := func(kept string) bool { return strings.HasPrefix(kept+".", failure.WithoutKeys(address)+".") }
+		return !slices.ContainsFunc(d.snapshot.Addresses(), covers)
 	}
 	command.Targets = slices.DeleteFunc(slices.Clone(d.Prober.Command.Targets), isGone)
 	command.Replace = slices.DeleteFunc(command.Replace, isGone)
@@ -99,7 +100,11 @@ func (d *draft) secrets(ctx context.Context) (har.Secrets, error) {
 		}
 		known = append(known, withheld...)
 	}
-	if err := d.eachCall(func(c har.Call) error { known = append(known, shareable.SecretsIn(c)...); return nil }); err != nil {
+	err = d.eachCall(func(c har.Call) error {
+		known = append(known, shareable.SecretsIn(c)...)
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 

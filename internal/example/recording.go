@@ -55,7 +55,9 @@ func writeRecording(ctx context.Context, s investigate.Setting, l *lab.Lab, out 
 		return nil, err
 	}
 	s.Journal.Say("Replacing %s, and replaying the result", words.Count(len(secrets), "secret"))
-	replaced, err := shareable.Replaceable(secrets, func(some har.Secrets) (bool, error) { return d.stillFails(ctx, some, env) })
+	replaced, err := shareable.Replaceable(secrets, func(some har.Secrets) (bool, error) {
+		return d.stillFails(ctx, some, env)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +66,8 @@ func writeRecording(ctx context.Context, s investigate.Setting, l *lab.Lab, out 
 	}
 	r.Root, r.Withheld = "", nil
 	if r.Review, err = shareable.ReviewFile(out); len(replaced) < len(secrets) {
-		warning := words.Count(len(secrets)-len(replaced), "secret value") + " LEFT IN, as the failure does not show with a placeholder"
+		warning := words.Count(len(secrets)-len(replaced), "secret value") +
+			" LEFT IN, as the failure does not show with a placeholder"
 		r.Review = slices.Insert(r.Review, 0, warning)
 	}
 	return r, err
@@ -77,7 +80,8 @@ func (d *draft) stillFails(ctx context.Context, secrets har.Secrets, env investi
 		return false, err
 	}
 	flags := d.Spec.Flags
-	flags.Dir, flags.Vars, flags.Targets, flags.Verbose = filepath.Join(dir, "example"+recording.Extension), nil, nil, false
+	flags.Dir = filepath.Join(dir, "example"+recording.Extension)
+	flags.Vars, flags.Targets, flags.Verbose = nil, nil, false
 	for _, p := range d.manifest.Providers { // the user has agreed to each already
 		flags.TrustProviders = append(slices.Clip(flags.TrustProviders), p.Address)
 	}

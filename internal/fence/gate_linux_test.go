@@ -35,9 +35,19 @@ func (r try) resource(name, base string) string {
 // They go on connections that the provider opened, to authenticate, before its first change.
 func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 	secure, plain := startAPI(t, httptest.NewTLSServer), newAPI(t)
-	config := fmt.Sprintf("provider \"sample\" {\nauth_url = \"%s/auth\"\nkeep_open = %q\n}", secure.URL, plain.Listener.Addr())
-	config += fmt.Sprintf("\nresource \"sample_escape\" \"kept\" {\nway = \"kept\"\ntarget = %q\n}", plain.Listener.Addr())
-	config += fmt.Sprintf("\nresource \"sample_escape\" \"child\" {\nway = \"child\"\ntarget = \"%s/child\"\n}", secure.URL)
+	config := fmt.Sprintf(
+		"provider \"sample\" {\nauth_url = \"%s/auth\"\nkeep_open = %q\n}",
+		secure.URL,
+		plain.Listener.Addr(),
+	)
+	config += fmt.Sprintf(
+		"\nresource \"sample_escape\" \"kept\" {\nway = \"kept\"\ntarget = %q\n}",
+		plain.Listener.Addr(),
+	)
+	config += fmt.Sprintf(
+		"\nresource \"sample_escape\" \"child\" {\nway = \"child\"\ntarget = \"%s/child\"\n}",
+		secure.URL,
+	)
 	var want []string
 	for i, r := range slices.Concat(reads, writes) {
 		config += r.resource(fmt.Sprint("secure", i), secure.URL) + r.resource(fmt.Sprint("plain", i), plain.URL)
@@ -67,7 +77,13 @@ func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 		}
 		failures := strings.Split(out, "Error: ")[1:]
 		if len(failures) != 2*len(writes)+2 || f.Refusals().First.IsZero() || f.LastRead().Before(f.FirstChange()) {
-			t.Errorf("%d changes failed, the refusals are %v, and the last read was at %v\n%s", len(failures), f.Refusals(), f.LastRead(), out)
+			t.Errorf(
+				"%d changes failed, the refusals are %v, and the last read was at %v\n%s",
+				len(failures),
+				f.Refusals(),
+				f.LastRead(),
+				out,
+			)
 		}
 		for _, message := range failures {
 			if !fence.Caused(message) {
@@ -75,7 +91,10 @@ func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 			}
 		}
 		first := writes[0].method + " " + secure.Listener.Addr().String()
-		if !slices.ContainsFunc(f.RefusedRequests(), func(request string) bool { return strings.HasPrefix(request, first) }) {
+		if !slices.ContainsFunc(
+			f.RefusedRequests(),
+			func(request string) bool { return strings.HasPrefix(request, first) },
+		) {
 			t.Errorf("%s is not among %q", first, f.RefusedRequests())
 		}
 	}
@@ -102,7 +121,12 @@ func TestGatePassesOnlyAWSReads(t *testing.T) {
 		{"POST", "/", "Action=CreateVpc", form},
 		{"GET", "/?Action=DeleteVpc", "", with()},
 		{"POST", "/?Action=DescribeVpcs", "Action=DeleteVpc", form},
-		{"POST", "/", "{}", with("Content-Type", "application/x-amz-json-1.0", "X-Amz-Target", "DynamoDB.BatchWriteItem")},
+		{
+			"POST",
+			"/",
+			"{}",
+			with("Content-Type", "application/x-amz-json-1.0", "X-Amz-Target", "DynamoDB.BatchWriteItem"),
+		},
 		{"POST", "/functions/f/invocations", "Action=GetThing", form},
 		{"GET", "/override", "", with("X-HTTP-Method-Override", "DELETE")},
 		{"DELETE", "/functions/f", "", with()},
@@ -133,7 +157,10 @@ func TestGateVerifiesTheRealServer(t *testing.T) {
 	b.reads = traffic.Fetches
 	f := newFence(t, b.dir)
 	out, err := b.run(t.Context(), f, "apply", "-auto-approve")
-	if want := []string{"CONNECT " + server.Listener.Addr().String()}; err == nil || server.count("") > 0 || !slices.Equal(f.RefusedRequests(), want) {
+	if want := []string{
+		"CONNECT " + server.Listener.Addr().String(),
+	}; err == nil || server.count("") > 0 ||
+		!slices.Equal(f.RefusedRequests(), want) {
 		t.Errorf("%d requests arrived, and %q were refused: %v\n%s", server.count(""), f.RefusedRequests(), err, out)
 	}
 }
@@ -149,7 +176,8 @@ func TestSealedShowsOnlyWhatItIsGiven(t *testing.T) {
 	f.Sealed, f.Visible = true, []string{alias}
 	// The first process starts outside the new root, so a variable must have no effect on it.
 	spec := launch.Spec{Path: "/bin/sh", Fence: f, Env: map[string]string{"GODEBUG": "inittrace=1"}}
-	out, err := launch.Command(t.Context(), sandbox, spec, "-c", `cat "$0/file"; ls "$1"; ls /sys; echo $GODEBUG`, alias, other).CombinedOutput()
+	out, err := launch.Command(t.Context(), sandbox, spec, "-c", `cat "$0/file"; ls "$1"; ls /sys; echo $GODEBUG`, alias, other).
+		CombinedOutput()
 	if must(t, f.Err()); err != nil || string(out) != "seenalias\ninittrace=1\n" {
 		t.Errorf("got %q, %v", out, err)
 	}

@@ -37,7 +37,8 @@ func (f *Fence) LastRead() time.Time { return f.readMark(lastRead) }
 func (f *Fence) RefusedRequests() (requests []string) {
 	const most = 100
 	for line := range strings.Lines(plugin.ReadKept(f.Control, refusedFile)) {
-		if request, whole := strings.CutSuffix(line, "\n"); whole && len(requests) < most && !slices.Contains(requests, request) {
+		request, whole := strings.CutSuffix(line, "\n")
+		if whole && len(requests) < most && !slices.Contains(requests, request) {
 			requests = append(requests, request)
 		}
 	}

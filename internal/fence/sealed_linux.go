@@ -79,5 +79,6 @@ func (r *root) furnish(aliases map[string]string) error {
 	}
 	user := fmt.Sprintf("user:x:%d:%d::/tmp:/bin/sh\n", os.Geteuid(), os.Getegid())
 	return errors.Join(inside.MkdirAll("tmp", 0o700), inside.MkdirAll("etc", 0o755),
-		inside.WriteFile("etc/passwd", []byte(user), 0o644), inside.WriteFile("etc/hosts", []byte("127.0.0.1 localhost\n"), 0o644))
+		inside.WriteFile("etc/passwd", []byte(user), 0o644),
+		inside.WriteFile("etc/hosts", []byte("127.0.0.1 localhost\n"), 0o644))
 }

@@ -122,7 +122,8 @@ func (t *tunnel) serve(near net.Conn) {
 		return
 	}
 	var head bytes.Buffer
-	request, err := http.ReadRequest(bufio.NewReader(io.TeeReader(io.LimitReader(near, http.DefaultMaxHeaderBytes), &head)))
+	start := io.TeeReader(io.LimitReader(near, http.DefaultMaxHeaderBytes), &head)
+	request, err := http.ReadRequest(bufio.NewReader(start))
 	if err != nil {
 		return
 	}

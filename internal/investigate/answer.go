@@ -33,7 +33,8 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		Invocation: commandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
 	}
 	if m := s.Spec.Recording; m != nil {
-		r.Replayed, r.Recording = true, &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Flags.Dir)), Reduced: m.Reduced}
+		r.Replayed = true
+		r.Recording = &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Flags.Dir)), Reduced: m.Reduced}
 	}
 	if s.Spec.Pasted != nil {
 		r.Expected = Publishable(s.Journal, *s.Spec.Pasted)

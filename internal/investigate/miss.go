@@ -83,9 +83,10 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 	case sp.Recording != nil:
 		return append(next, stepsAfterReplay(sp, seen)...)
 	case seen.Fence != nil:
-		next = append(next, "The fence keeps every write from the API, so a failure that needs the answer to one cannot "+
-			"show behind it. Record your next real apply with `tfbisect record`, and run the recording.",
-			"For a provider other than AWS's, Azure's and Google's, --allow-reads PROVIDER lets its GET and HEAD through.",
+		next = append(next, "The fence keeps every write from the API, so a failure that needs the answer "+
+			"to one cannot show behind it. Record your next real apply with `tfbisect record`, and run the recording.",
+			"For a provider other than AWS's, Azure's and Google's, "+
+				"--allow-reads PROVIDER lets its GET and HEAD through.",
 			"Against an emulator or a scratch account, add --allow-writes, which really makes the changes, "+
 				"and --reset CMD to undo them.")
 	case sp.Command.Kind == trial.PlanOnly:
@@ -112,7 +113,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 
 func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) (next []string) {
 	if seen.Replay != nil && len(seen.Replay.Misses) > 0 {
-		next = append(next, "A replay cannot follow a provider that asks for something else each time, as with a random name.")
+		next = append(next, "A replay cannot follow a provider that asks for something else each time, "+
+			"as with a random name.")
 	} else if seen.Fence != nil && len(seen.Fence.Errors) > 0 {
 		next = append(next, "A replay has no network, none of your files and no login tool. Whatever needs one fails.")
 	}

@@ -46,7 +46,8 @@ func (env Env) NewJournal(prefix string) *journal.Journal {
 func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setting, *lab.Lab, error) {
 	began, f := time.Now(), sp.Flags
 	l, err := lab.Open(ctx, lab.Options{
-		Input: inputOf(sp, env.Cache), Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
+		Input:  inputOf(sp, env.Cache),
+		Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
 		Sources: release.Options{
 			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
 		},

@@ -28,7 +28,8 @@ func vouchedFor(names []string, providers []workspace.Provider) (vouched []tfadd
 			}
 		}
 		if found != 1 {
-			return nil, fmt.Errorf("--allow-reads %q does not name exactly one provider of this configuration, which uses: %s",
+			return nil, fmt.Errorf("--allow-reads %q does not name exactly one provider of this configuration, "+
+				"which uses: %s",
 				name, strings.Join(all, ", "))
 		}
 	}
@@ -58,7 +59,8 @@ func askAboutStrangers(o Options, providers []workspace.Provider) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	need := "the recording needs " + strings.Join(unknown, " and ") + ", which tfbisect would download and run behind the fence"
+	need := "the recording needs " + strings.Join(unknown, " and ") +
+		", which tfbisect would download and run behind the fence"
 	if o.Confirm != nil {
 		asking.Lock()
 		defer asking.Unlock()

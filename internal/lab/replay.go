@@ -109,7 +109,8 @@ func (r *replayer) seal() (*runner.Seal, *replay.Session) {
 func (r *replayer) checkCLI(cli tfcli.CLI) error {
 	if recorded := r.manifest.CLI; recorded.Tofu != cli.Tofu {
 		name := map[bool]string{false: "Terraform", true: "OpenTofu"}[recorded.Tofu]
-		return fmt.Errorf("the recording was made with %s %s: install that, or give its path with --terraform", name, recorded.Version)
+		return fmt.Errorf("the recording was made with %s %s: install that, or give its path with --terraform",
+			name, recorded.Version)
 	}
 	return nil
 }
@@ -117,7 +118,8 @@ func (r *replayer) checkCLI(cli tfcli.CLI) error {
 // notes say what may keep a replay from being faithful.
 func (r *replayer) notes(cli tfcli.CLI) (notes []string) {
 	if recorded := r.manifest.CLI.Version; recorded != cli.Version.String() {
-		notes = append(notes, fmt.Sprintf("The recording was made with release %s of the CLI, and replayed with %s.", recorded, cli))
+		notes = append(notes, fmt.Sprintf("The recording was made with release %s of the CLI, and replayed with %s.",
+			recorded, cli))
 	}
 	const most = 5
 	for _, gap := range r.manifest.Gaps[:min(len(r.manifest.Gaps), most)] {
@@ -182,8 +184,8 @@ func (l *Lab) admitRecording() error {
 // sealed confines a configuration that was made from the recording, in a folder from Scratch, to that folder.
 func (l *Lab) sealed(input workspace.Options) workspace.Options {
 	top := input.Dir
-	for parent := filepath.Dir(top); strings.HasPrefix(parent, l.work.Dir+string(filepath.Separator)); parent = filepath.Dir(top) {
-		top = parent
+	for strings.HasPrefix(filepath.Dir(top), l.work.Dir+string(filepath.Separator)) {
+		top = filepath.Dir(top)
 	}
 	input.Seal = &workspace.Seal{Top: top, Env: l.replay.manifest.VariableEnv()}
 	input.StateFile = LocalState(input.Dir, input.Workspace)

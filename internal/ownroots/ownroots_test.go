@@ -22,7 +22,12 @@ func TestProviders(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	env := map[string]string{"VAULT_CACERT": "a", "OS_CACERT": "a", "ARM_LOCATION": "a", "AWS_CONFIG_FILE": filepath.Join(dir, "aws")}
+	env := map[string]string{
+		"VAULT_CACERT":    "a",
+		"OS_CACERT":       "a",
+		"ARM_LOCATION":    "a",
+		"AWS_CONFIG_FILE": filepath.Join(dir, "aws"),
+	}
 	const others = "helm kubectl kubernetes one openstack three two vault"
 	if got := strings.Join(Providers(dir, env), " "); got != "aws awscc "+others {
 		t.Errorf("got %s", got)

@@ -41,7 +41,8 @@ func startForwarder(o order) (_ *forwarder, err error) {
 			err = fmt.Errorf("starting the forwarder: %w", err)
 		}
 	}()
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"tfbisect-forwarder"}, Env: append(os.Environ(), forwarderVar+"=1")}
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"tfbisect-forwarder"}}
+	cmd.Env = append(os.Environ(), forwarderVar+"=1")
 	if o.Dir != "" {
 		if f.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}); err != nil {
 			return nil, err

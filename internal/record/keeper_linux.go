@@ -88,7 +88,8 @@ func providerHolding(peer traffic.Peer) (provider string, ok bool) {
 			continue
 		}
 		// Unlike its command line, a process's name can be read while it is stuck.
-		if name, _ := os.ReadFile("/proc/" + entry.Name() + "/comm"); string(name) != "terraform-provi\n" || !peer.HeldBy(pid) {
+		name, _ := os.ReadFile("/proc/" + entry.Name() + "/comm") // its first 15 bytes
+		if string(name) != "terraform-provi\n" || !peer.HeldBy(pid) {
 			continue
 		}
 		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
@@ -110,7 +111,8 @@ func (k *keeper) keep(e *traffic.Exchange) {
 		err = k.calls.Add(call)
 	}
 	if errors.Is(err, har.ErrLongReply) {
-		k.addGap(fmt.Sprintf("A reply from %s was not recorded: it is over %d MiB.", e.Request.URL.Host, traffic.MaxReplyBody>>20))
+		k.addGap(fmt.Sprintf("A reply from %s was not recorded: it is over %d MiB.",
+			e.Request.URL.Host, traffic.MaxReplyBody>>20))
 	} else if err != nil {
 		k.end(err.Error())
 	}

@@ -51,7 +51,10 @@ func awsProfiles(top string, variables, env map[string]string) map[string]string
 		lookIn(value)
 	}
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && len(regions) > 0 && (tflang.IsConfigFile(entry.Name()) || strings.Contains(entry.Name(), ".tfvars")) {
+		if err != nil || len(regions) == 0 {
+			return nil
+		}
+		if tflang.IsConfigFile(entry.Name()) || strings.Contains(entry.Name(), ".tfvars") {
 			text, _ := tflang.ReadText(path)
 			lookIn(string(text))
 		}

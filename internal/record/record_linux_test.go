@@ -102,8 +102,16 @@ func newUser(t *testing.T, resources string) *user {
 	server := httptest.NewTLSServer(u)
 	t.Cleanup(server.Close)
 	u.write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "CHECKPOINT_DISABLE=1", "SSL_CERT_FILE=" + home + "/ca.pem",
-		"TF_VAR_token=the-token", "TF_VAR_other_project=private", "SAMPLE_SECRET=the-secret", "SAMPLE_SIZE=1"}
+	u.env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + home,
+		"CHECKPOINT_DISABLE=1",
+		"SSL_CERT_FILE=" + home + "/ca.pem",
+		"TF_VAR_token=the-token",
+		"TF_VAR_other_project=private",
+		"SAMPLE_SECRET=the-secret",
+		"SAMPLE_SIZE=1",
+	}
 	u.write("main.tf", fmt.Sprintf(`
 		terraform {
 		  required_providers {
@@ -147,7 +155,10 @@ func (u *user) start(stdin string, args ...string) started {
 }
 
 func (u *user) startWith(stdin io.Reader, args ...string) started {
-	s := started{exec.Command(must(os.Executable()), append([]string{u.cli}, args...)...), filepath.Join(u.t.TempDir(), "log")}
+	s := started{
+		exec.Command(must(os.Executable()), append([]string{u.cli}, args...)...),
+		filepath.Join(u.t.TempDir(), "log"),
+	}
 	log := must(os.Create(s.log))
 	defer func() { _ = log.Close() }()
 	s.Dir, s.Env = u.dir, append(slices.Clone(u.env), outVar+"="+u.out, "RECORD_TEST_SCRATCH="+u.scratch)
@@ -166,7 +177,13 @@ func (s started) want(t *testing.T, code int, lastLine string) {
 	_ = s.Wait()
 	lines := strings.Split(strings.TrimSpace(s.output()), "\n")
 	if s.ProcessState.ExitCode() != code || !strings.Contains(lines[len(lines)-1], lastLine) {
-		t.Fatalf("exit %d, want %d with %q in the last line:\n%s", s.ProcessState.ExitCode(), code, lastLine, s.output())
+		t.Fatalf(
+			"exit %d, want %d with %q in the last line:\n%s",
+			s.ProcessState.ExitCode(),
+			code,
+			lastLine,
+			s.output(),
+		)
 	}
 }
 
@@ -206,13 +223,21 @@ func (u *user) scratchIsEmpty() bool { return len(must(os.ReadDir(u.scratch))) =
 func TestRecordsAnApplyThatCrashes(t *testing.T) {
 	u := newUser(t, `resource "sample_queue" "old" { name = "old" }`)
 	u.start("yes\n", "apply").want(t, 0, "holds secrets")
-	u.write("new.tf", "variable \"name\" {}\nresource \"sample_queue\" \"new\" {\n name = var.name\n read_back = true\n}")
+	u.write(
+		"new.tf",
+		"variable \"name\" {}\nresource \"sample_queue\" \"new\" {\n name = var.name\n read_back = true\n}",
+	)
 	u.requests = nil
 	u.start("", "apply", "-auto-approve", "-var", "name=fresh", "-parallelism=1").want(t, 1, "tfbisect run "+u.out)
 
 	m, calls, state := u.recorded()
 	sent := func(token string) []string {
-		return []string{"GET /whoami " + token, "GET /queues/old " + token, "GET /whoami " + token, "POST /queues/fresh " + token}
+		return []string{
+			"GET /whoami " + token,
+			"GET /queues/old " + token,
+			"GET /whoami " + token,
+			"POST /queues/fresh " + token,
+		}
 	}
 	if diff := cmp.Diff(sent("Bearer the-token"), u.requests) + cmp.Diff(sent(har.Placeholder), calls); diff != "" {
 		t.Errorf("what the API got, and what was kept:\n%s", diff)
@@ -221,10 +246,17 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 		t.Errorf("the state is not that from before the command: %s", state)
 	}
 	want := recording.Manifest{
-		Format: 1, Command: "apply", Options: []string{"-parallelism=1"}, CLI: m.CLI, Workspace: "default",
-		Providers: []recording.Provider{{Address: "registry.terraform.io/hashicorp/sample", Version: "1.4.0"}},
-		Dir:       u.dir[1:], VarFiles: []string{".variables/0001-var.tfvars.json"}, Variables: map[string]string{"token": "the-token"},
-		Settings: map[string]string{"SAMPLE_SIZE": "1"}, Credentials: []string{"SAMPLE_SECRET"},
+		Format:      1,
+		Command:     "apply",
+		Options:     []string{"-parallelism=1"},
+		CLI:         m.CLI,
+		Workspace:   "default",
+		Providers:   []recording.Provider{{Address: "registry.terraform.io/hashicorp/sample", Version: "1.4.0"}},
+		Dir:         u.dir[1:],
+		VarFiles:    []string{".variables/0001-var.tfvars.json"},
+		Variables:   map[string]string{"token": "the-token"},
+		Settings:    map[string]string{"SAMPLE_SIZE": "1"},
+		Credentials: []string{"SAMPLE_SECRET"},
 	}
 	if diff := cmp.Diff(want, m); diff != "" {
 		t.Error(diff)
@@ -258,7 +290,8 @@ func TestTheCommandOutlivesItsRecording(t *testing.T) {
 			u := newUser(t, queue)
 			spoil(u)
 			u.start(`token = "piped"`, "apply", "-auto-approve").want(t, 0, name)
-			if !u.stateHas("sample_queue") || !strings.Contains(string(must(os.ReadFile(u.dir+"/main.tf"))), "provider") {
+			if !u.stateHas("sample_queue") ||
+				!strings.Contains(string(must(os.ReadFile(u.dir+"/main.tf"))), "provider") {
 				t.Error("the apply did not go as usual")
 			}
 		})
@@ -314,7 +347,8 @@ func forwarderOf(t *testing.T, parent int) int {
 	for _, path := range must(filepath.Glob("/proc/[0-9]*")) {
 		line, _ := os.ReadFile(path + "/cmdline")
 		status, _ := os.ReadFile(path + "/status")
-		if string(line) == "tfbisect-forwarder\x00" && strings.Contains(string(status), fmt.Sprintf("PPid:\t%d\n", parent)) {
+		if string(line) == "tfbisect-forwarder\x00" &&
+			strings.Contains(string(status), fmt.Sprintf("PPid:\t%d\n", parent)) {
 			return must(strconv.Atoi(filepath.Base(path)))
 		}
 	}

@@ -18,7 +18,8 @@ import (
 // has not been run; a recording that failed is only reported on Stderr.
 func Run(ctx context.Context, job Job) (exitCode int, err error) {
 	if len(job.Args) == 0 {
-		return 0, errors.New("give the command to record, as in `tfbisect record --out failure.tfrec -- terraform apply`")
+		return 0, errors.New("give the command to record, " +
+			"as in `tfbisect record --out failure.tfrec -- terraform apply`")
 	}
 	if _, err := exec.LookPath(job.Args[0]); err != nil {
 		return 0, fmt.Errorf("%w; the command starts with terraform or tofu, as in `-- terraform apply`", err)
@@ -76,7 +77,8 @@ func guarded(step func() error) (err error) {
 
 // say writes one line.
 func (t *take) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(strings.Fields(ansi.Strip(fmt.Sprintf(format, args...))), " "))
+	words := strings.Fields(ansi.Strip(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(words, " "))
 }
 
 // announce ends with what the file holds, and what to run next.
@@ -85,13 +87,15 @@ func (t *take) announce(calls int) {
 		t.say("%s", gap)
 	}
 	if calls == 0 {
-		t.say("no provider's call was seen. Calls to localhost, clients that ignore HTTPS_PROXY and remote runs cannot be recorded.")
+		t.say("no provider's call was seen. " +
+			"Calls to localhost, clients that ignore HTTPS_PROXY and remote runs cannot be recorded.")
 	}
 	out := shellquote.Join(t.Out)
 	next := "tfbisect run " + out
 	if t.manifest.SavedPlan != "" {
 		next += ", or record the apply of this plan into the same file"
 	}
-	_, _ = fmt.Fprintf(t.Stderr, "tfbisect: recorded %d calls in %s. It holds secrets (state, variables, API replies), "+
+	_, _ = fmt.Fprintf(t.Stderr, "tfbisect: recorded %d calls in %s. "+
+		"It holds secrets (state, variables, API replies), "+
 		"so share only what `tfbisect reduce` makes of it. Next: %s\n", calls, out, next)
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
 	"os/signal"
@@ -102,8 +103,8 @@ func waiterFor(pid int) func() {
 			}
 			return
 		}
-		for {
-			if n, err := unix.Poll([]unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}, -1); n > 0 || err != unix.EINTR {
+		for ended := []unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}; ; {
+			if _, err := unix.Poll(ended, -1); !errors.Is(err, unix.EINTR) {
 				return
 			}
 		}

@@ -163,10 +163,11 @@ func (t *take) finish(seen summary) error {
 	t.manifest.Gaps = slices.Compact(slices.Sorted(slices.Values(append(t.manifest.Gaps, seen.Gaps...))))
 	t.manifest.AzureLogin = cmp.Or(t.manifest.AzureLogin, seen.AzureLogin)
 	calls := 0
-	err := recording.Write(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: func(w *har.Writer) error {
+	copyCalls := func(w *har.Writer) error {
 		defer func() { calls = w.Calls() }()
 		return t.copyCalls(w)
-	}})
+	}
+	err := recording.Write(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: copyCalls})
 	if err != nil {
 		return fmt.Errorf("writing %s: %s", t.Out, strings.Split(err.Error(), "\n")[0])
 	}

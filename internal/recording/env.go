@@ -30,11 +30,13 @@ var (
 	})
 	// local are the settings that lead to files, programs or services of the machine that recorded.
 	local = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(FILE|PATH|DIR|PROFILE|BUNDLE|CERT|CERTIFICATE|KEYFILE_JSON)$|^AWS_(CONTAINER|ROLE)_|` +
-			`^(GOOGLE_(APPLICATION_|BACKEND_)?CREDENTIALS|ARM_OIDC_REQUEST_URL)$`)
+		return regexp.MustCompile(`(FILE|PATH|DIR|PROFILE|BUNDLE|CERT|CERTIFICATE|KEYFILE_JSON)$|` +
+			`^AWS_(CONTAINER|ROLE)_|^(GOOGLE_(APPLICATION_|BACKEND_)?CREDENTIALS|ARM_OIDC_REQUEST_URL)$`)
 	})
 	// A URL may hold a password, or be a secret as a whole, as a webhook's is.
-	secretURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/\s]*@|://\S*\?|(?i)password=`) })
+	secretURL = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`://[^/\s]*@|://\S*\?|(?i)password=`)
+	})
 )
 
 // isProviders reports whether an environment variable belongs to one of the recording's providers.
@@ -52,7 +54,8 @@ func (m Manifest) isProviders(name string) bool {
 
 func isCredential(name, value string) bool {
 	return workspace.LooksSecret(name) || secretURL().MatchString(value) || strings.HasSuffix(name, "_KEY") ||
-		strings.HasSuffix(name, "_CERTIFICATE") || strings.HasSuffix(name, "_KEYFILE_JSON") || strings.Contains(name, "WEBHOOK")
+		strings.HasSuffix(name, "_CERTIFICATE") || strings.HasSuffix(name, "_KEYFILE_JSON") ||
+		strings.Contains(name, "WEBHOOK")
 }
 
 // KeepEnvironment fills in the settings and the names of the credentials, once
@@ -78,7 +81,9 @@ func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
 func (m *Manifest) DropUnusedEnvironment() {
 	m.Settings = maps.Clone(m.Settings)
 	maps.DeleteFunc(m.Settings, func(name, _ string) bool { return !m.isProviders(name) })
-	m.Credentials = slices.DeleteFunc(slices.Clone(m.Credentials), func(name string) bool { return !m.isProviders(name) })
+	m.Credentials = slices.DeleteFunc(slices.Clone(m.Credentials), func(name string) bool {
+		return !m.isProviders(name)
+	})
 	if !m.isProviders("AWS_REGION") {
 		m.AWSProfiles = nil
 	}

@@ -83,7 +83,9 @@ func use(dir string, content []byte) (Tree, error) {
 		return Tree{}, err
 	}
 	defer func() { _ = r.Close() }()
-	if err := r.ReadCalls(func(calls io.Reader) error { return har.Read(calls, func(har.Call) error { return nil }) }); err != nil {
+	if err := r.ReadCalls(
+		func(calls io.Reader) error { return har.Read(calls, func(har.Call) error { return nil }) },
+	); err != nil {
 		return Tree{}, err
 	}
 	_ = os.Mkdir(into, 0o700)
@@ -140,18 +142,27 @@ func TestNoLinkLeadsOutside(t *testing.T) {
 	base := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		way := func(steps ...string) *rapid.Generator[string] {
-			return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 3), func(s []string) string { return strings.Join(s, "/") })
+			return rapid.Map(
+				rapid.SliceOfN(rapid.SampledFrom(steps), 1, 3),
+				func(s []string) string { return strings.Join(s, "/") },
+			)
 		}
 		var entries []entry
 		for range rapid.IntRange(1, 3).Draw(t, "links") {
-			entries = append(entries, link("files/c/"+way("a", "b").Draw(t, "name"), way("a", "b", "c", "..", ".").Draw(t, "target")))
+			entries = append(
+				entries,
+				link("files/c/"+way("a", "b").Draw(t, "name"), way("a", "b", "c", "..", ".").Draw(t, "target")),
+			)
 		}
 		tree, err := use(must(os.MkdirTemp(base, "")), archive(entries...))
 		if err != nil {
 			return
 		}
 		for _, e := range entries {
-			if to, err := filepath.EvalSymlinks(filepath.Join(tree.Top, "..", e.name)); err == nil && !strings.HasPrefix(to, tree.Top) {
+			if to, err := filepath.EvalSymlinks(
+				filepath.Join(tree.Top, "..", e.name),
+			); err == nil &&
+				!strings.HasPrefix(to, tree.Top) {
 				t.Fatalf("%s leads to %s", e.name, to)
 			}
 		}
@@ -176,7 +187,10 @@ func TestWrittenRecordingOpens(t *testing.T) {
 		Format: Format, Command: "apply", Options: []string{"-destroy"}, CLI: CLI{Version: "1.5.7"}, Dir: "c",
 		Providers: []Provider{{Address: "registry.terraform.io/hashicorp/aws", Version: "5.0.0"}},
 	}
-	if err := Write(out, Contents{want, Tree{top, filepath.Join(top, "c", "terraform.tfstate")}, func(*har.Writer) error { return nil }}); err != nil {
+	if err := Write(
+		out,
+		Contents{want, Tree{top, filepath.Join(top, "c", "terraform.tfstate")}, func(*har.Writer) error { return nil }},
+	); err != nil {
 		t.Fatal(err)
 	}
 	if mode := must(os.Stat(out)).Mode().Perm(); !Is(out) || Is(top) || runtime.GOOS != "windows" && mode != 0o600 {
@@ -201,26 +215,51 @@ func TestWrittenRecordingOpens(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	m := Manifest{Providers: []Provider{{Address: "hashicorp/aws"}, {Address: "a/shop"}}, Variables: map[string]string{"v": "1"}}
+	m := Manifest{
+		Providers: []Provider{{Address: "hashicorp/aws"}, {Address: "a/shop"}},
+		Variables: map[string]string{"v": "1"},
+	}
 	secrets := m.KeepEnvironment([]string{
-		"AWS_REGION=eu-west-1", "AWS_ACCESS_KEY_ID=id", "AWS_SESSION_TOKEN=token", "AWS_PROFILE=prod", "AWS_CONFIG_FILE=/a",
-		"SHOP_URL=https://u:p@a.test", "SHOP_KEY=key", "SHOP_SIZE=1", "GITHUB_TOKEN=other", "HOME=/home/a",
+		"AWS_REGION=eu-west-1",
+		"AWS_ACCESS_KEY_ID=id",
+		"AWS_SESSION_TOKEN=token",
+		"AWS_PROFILE=prod",
+		"AWS_CONFIG_FILE=/a",
+		"SHOP_URL=https://u:p@a.test",
+		"SHOP_KEY=key",
+		"SHOP_SIZE=1",
+		"GITHUB_TOKEN=other",
+		"HOME=/home/a",
 	})
 	if diff := cmp.Diff(har.Secrets{
-		"id": har.PlaceholderKeyID, "token": har.Placeholder, "https://u:p@a.test": har.Placeholder, "key": har.Placeholder,
+		"id":                 har.PlaceholderKeyID,
+		"token":              har.Placeholder,
+		"https://u:p@a.test": har.Placeholder,
+		"key":                har.Placeholder,
 	}, secrets) + cmp.Diff(map[string]string{"AWS_REGION": "eu-west-1", "SHOP_SIZE": "1"}, m.Settings); diff != "" {
 		t.Error(diff)
 	}
 
 	// A stranger chooses the providers' names too.
-	m.Providers = append(m.Providers, Provider{Address: "a/ld"}, Provider{Address: "a/tf"}, Provider{Address: "a/tfbisect"})
+	m.Providers = append(
+		m.Providers,
+		Provider{Address: "a/ld"},
+		Provider{Address: "a/tf"},
+		Provider{Address: "a/tfbisect"},
+	)
 	for _, name := range []string{"LD_PRELOAD", "TF_CLI_ARGS", "TFBISECT_LAUNCH", "PATH", "SHOP_A=B", "AWS_CONFIG_FILE"} {
 		m.Settings[name], m.Credentials = "x", append(m.Credentials, name)
 	}
 	if diff := cmp.Diff(map[string]string{
-		"TF_VAR_v": "1", "AWS_REGION": "eu-west-1", "SHOP_SIZE": "1", "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_ACCESS_KEY_ID": har.PlaceholderKeyID, "AWS_SECRET_ACCESS_KEY": har.Placeholder, "AWS_SESSION_TOKEN": har.Placeholder,
-		"SHOP_URL": har.Placeholder, "SHOP_KEY": har.Placeholder,
+		"TF_VAR_v":                  "1",
+		"AWS_REGION":                "eu-west-1",
+		"SHOP_SIZE":                 "1",
+		"AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_ACCESS_KEY_ID":         har.PlaceholderKeyID,
+		"AWS_SECRET_ACCESS_KEY":     har.Placeholder,
+		"AWS_SESSION_TOKEN":         har.Placeholder,
+		"SHOP_URL":                  har.Placeholder,
+		"SHOP_KEY":                  har.Placeholder,
 	}, m.Environment()); diff != "" {
 		t.Error(diff)
 	}

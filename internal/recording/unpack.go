@@ -95,7 +95,7 @@ func unpackLink(root *os.Root, entry *zip.File) error {
 	}
 	dir := path.Dir(entry.Name)
 	target := path.Join(dir, string(written))
-	if path.IsAbs(string(written)) || !isInside(target) || target != filesDir && !strings.HasPrefix(target, filesDir+"/") {
+	if path.IsAbs(string(written)) || !isInside(target) || !strings.HasPrefix(target+"/", filesDir+"/") {
 		return fmt.Errorf("the link %.100q leads outside it", entry.Name)
 	}
 	relative, err := filepath.Rel(dir, target)

@@ -47,7 +47,9 @@ func Write(path string, c Contents) error {
 
 func (c Contents) write(out io.Writer) error {
 	archive := zip.NewWriter(out)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, flate.BestSpeed)
+	})
 	c.Manifest.Format = Format
 	err := addEntry(archive, manifestName, 0o600, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)

@@ -38,8 +38,8 @@ func (r *Report) recordingBlock() string {
 		}
 	}
 	command := shellquote.Join(run...)
-	return "With " + code(r.Recording.File, maxName) + ", this runs on Linux with no cloud account and no network access " +
-		"for the provider. Add `--repo .` in a clone of the provider to find the commit.\n\n" +
+	return "With " + code(r.Recording.File, maxName) + ", this runs on Linux with no cloud account " +
+		"and no network access for the provider. Add `--repo .` in a clone of the provider to find the commit.\n\n" +
 		codeBlock("sh", command, maxMessage) + "\n\n" +
 		"To keep it as a regression test, put the file in a folder and run `tfbisect check FOLDER --candidate BUILD`."
 }

@@ -29,7 +29,8 @@ var identifiers = sync.OnceValue(func() []identifier {
 	return []identifier{
 		{"AWS account ids", regexp.MustCompile(`(?:^|[^\w.-]|%3A)(\d{12})(?:$|[^\w-])`)},
 		{"Azure subscription ids", regexp.MustCompile(`(?i)subscription(?:s/|_?id\W+)(` + uuid + `)`)},
-		{"Azure tenant and client ids", regexp.MustCompile(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
+		{"Azure tenant and client ids",
+			regexp.MustCompile(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
 		{"Google projects", regexp.MustCompile(`\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])\b`)},
 		{"email addresses", regexp.MustCompile(`([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b`)},
 	}
@@ -57,12 +58,13 @@ func ReviewFile(path string) ([]string, error) {
 
 // looksLikeCredential matches a private key, a URL with a password or a signature, and an AWS key's id.
 var looksLikeCredential = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
+	return regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|` +
+		`(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
 })
 
 // warning is for a text with something in it that was not known to be a secret.
 func warning(text string) string {
-	if slices.ContainsFunc(looksLikeCredential().FindAllString(text, -1), func(found string) bool { return !isPlaceholder(found) }) {
+	if len(slices.DeleteFunc(looksLikeCredential().FindAllString(text, -1), isPlaceholder)) > 0 {
 		return "; something in it LOOKS LIKE A CREDENTIAL"
 	}
 	return ""
@@ -100,7 +102,8 @@ func (r *Review) AddCall(c har.Call) {
 	if c.Request.Kind() == traffic.Login {
 		what = "a login, with placeholders for its credentials"
 	}
-	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what+warning(string(c.Request.Body)+"\n"+string(c.Body))))
+	what += warning(string(c.Request.Body) + "\n" + string(c.Body))
+	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what))
 }
 
 // Lines gives the identifiers, the manifest's settings, the files and the calls.
@@ -120,7 +123,8 @@ func (r *Review) Lines(m recording.Manifest) (lines []string) {
 		lines = append(lines, "manifest.json: the ids of your Azure tenant, subscription and user")
 	}
 	if len(m.AWSProfiles) > 0 {
-		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(slices.Sorted(maps.Keys(m.AWSProfiles)), ", "))
+		profiles := slices.Sorted(maps.Keys(m.AWSProfiles))
+		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(profiles, ", "))
 	}
 	return slices.Concat(lines, first(r.files, 50), first(slices.Compact(r.calls), 50))
 }

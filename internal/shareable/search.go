@@ -38,7 +38,8 @@ func (s *Search) Add(text string) {
 
 // AddCall looks in a call.
 func (s *Search) AddCall(c har.Call) {
-	s.Add(fmt.Sprintln(c.Request.URL, c.Request.URL.Path, c.Request.Header, string(c.Request.Body), c.Header, string(c.Body)))
+	r := c.Request
+	s.Add(fmt.Sprintln(r.URL, r.URL.Path, r.Header, string(r.Body), c.Header, string(c.Body)))
 }
 
 // AddFiles looks in the files below dir.
@@ -60,7 +61,8 @@ func (s *Search) Found() har.Secrets { return s.found }
 var ErrNoLongerFails = errors.New("the reduced recording did not fail in its last replay, so it was not written: " +
 	"if the failure is intermittent, try again with --repeat")
 
-// Replaceable returns as many of the secrets as can be replaced together. stillFails has said yes to exactly the result.
+// Replaceable returns as many of the secrets as can be replaced together.
+// stillFails has said yes to exactly the result.
 func Replaceable(secrets har.Secrets, stillFails func(har.Secrets) (bool, error)) (har.Secrets, error) {
 	replaced, verified := har.Secrets{}, false
 	var try func(group []string) error

@@ -68,7 +68,7 @@ func (f Flags) conflictWithRecording(recorded tfcmd.Command) error {
 		return errors.New(sealed + "--allow-writes and --allow-reads")
 	case f.State != "" || f.Workspace != "" || len(f.BackendConfig) > 0:
 		return errors.New("a recording brings its own state: leave out --state, --workspace and --backend-config")
-	case len(f.Typed) > 0, f.Apply && !recorded.Applies(), f.Destroy && !(recorded.Applies() && recorded.Destroy):
+	case len(f.Typed) > 0, f.Apply && !recorded.Applies(), f.Destroy && (!recorded.Applies() || !recorded.Destroy):
 		return fmt.Errorf("a recording holds the calls of its own command (%s) and of no other: "+
 			"leave out --apply, --destroy and anything after --", recorded.Name)
 	}

@@ -156,7 +156,8 @@ func (o Observation) Verdict() trial.Verdict {
 	case o.Ended:
 		return trial.Good(trial.Ended, "the apply ran to its end")
 	case o.Fence != nil && len(o.Fence.Started) > 0:
-		return trial.Good(trial.AtFence, "the plan ran to its end, and the apply got as far as "+o.Fence.refusedCall(nil))
+		return trial.Good(trial.AtFence,
+			"the plan ran to its end, and the apply got as far as "+o.Fence.refusedCall(nil))
 	case o.Fence != nil:
 		return trial.Untestable(trial.AtFence, "stopped behind the fence before any change began"+o.Fence.whyNotBegun())
 	}

@@ -14,7 +14,8 @@ func notRecorded(request string) trial.Verdict {
 }
 
 func endOfRecording(request string) trial.Verdict {
-	return trial.Good(trial.EndOfRecording, "no failure on the recorded replies; then asks for "+request+", which is not recorded")
+	return trial.Good(trial.EndOfRecording,
+		"no failure on the recorded replies; then asks for "+request+", which is not recorded")
 }
 
 // judgeReplay judges a replayed run that lacks the symptom. One that left the

@@ -18,8 +18,16 @@ func set(addresses ...string) map[string]bool {
 
 // crashIn is a run in which the provider crashed while it worked on x.a.
 func crashIn(phase trial.Phase) trial.Result {
-	crash := &failure.Failure{Kind: failure.Crash, Message: "boom", Frames: []string{"main.f"}, Addresses: []string{"x.a"}}
-	return trial.Result{Phase: phase, Outcome: runner.Outcome{Failure: crash, Started: set("x.a"), Fence: &runner.Fenced{}}}
+	crash := &failure.Failure{
+		Kind:      failure.Crash,
+		Message:   "boom",
+		Frames:    []string{"main.f"},
+		Addresses: []string{"x.a"},
+	}
+	return trial.Result{
+		Phase:   phase,
+		Outcome: runner.Outcome{Failure: crash, Started: set("x.a"), Fence: &runner.Fenced{}},
+	}
 }
 
 func judgeAgainst(start, other trial.Result) trial.Verdict {
@@ -51,7 +59,11 @@ func TestAStoppedReleaseSaysWhere(t *testing.T) {
 			Errors: []failure.Diagnostic{errorOn("", "proxyconnect tcp: dial tcp 127.0.0.1:1: refused")},
 		}},
 	} {
-		if got := judgeAgainst(crashIn(trial.Applying), trial.Result{Phase: trial.Applying, Outcome: run}); got.Reason != want || got.Cause != trial.AtFence {
+		if got := judgeAgainst(
+			crashIn(trial.Applying),
+			trial.Result{Phase: trial.Applying, Outcome: run},
+		); got.Reason != want ||
+			got.Cause != trial.AtFence {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}

@@ -45,8 +45,8 @@ var ignored = []string{
 
 // valued options may have their value in the next argument.
 var valued = []string{
-	"backup", "deprecation", "exclude", "exclude-file", "generate-config-out", "invoke", "json-into", "lock-timeout", "out",
-	"parallelism", "replace", "state", "state-out", "target", "target-file", "var", "var-file",
+	"backup", "deprecation", "exclude", "exclude-file", "generate-config-out", "invoke", "json-into", "lock-timeout",
+	"out", "parallelism", "replace", "state", "state-out", "target", "target-file", "var", "var-file",
 }
 
 // Parse reads the arguments that follow terraform or tofu.
@@ -88,7 +88,8 @@ func (c *Command) readArguments(args []string) error {
 		}
 		if !strings.HasPrefix(arg, "-") {
 			if c.Name != "apply" || len(args) > 0 {
-				return fmt.Errorf("%s takes no argument %q; options go first, and a directory goes in -chdir", c.Name, arg)
+				return fmt.Errorf("%s takes no argument %q; "+
+					"options go first, and a directory goes in -chdir", c.Name, arg)
 			}
 			c.SavedPlan = arg
 			return nil

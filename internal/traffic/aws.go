@@ -47,7 +47,8 @@ var unsafeFetches = map[string][]string{
 }
 
 var stsLogins = []string{
-	"AssumeRole", "AssumeRoleWithSAML", "AssumeRoleWithWebIdentity", "AssumeRoot", "GetSessionToken", "GetFederationToken",
+	"AssumeRole", "AssumeRoleWithSAML", "AssumeRoleWithWebIdentity", "AssumeRoot",
+	"GetSessionToken", "GetFederationToken",
 }
 
 // A Signature is what an AWS signature says of the caller and the service.
@@ -85,7 +86,8 @@ func (r Request) operations() (names []string, ok bool) {
 			if nameErr != nil || valueErr != nil {
 				return nil, false
 			}
-			if name = strings.TrimSpace(name); strings.EqualFold(name, "Action") || strings.EqualFold(name, "Operation") {
+			name = strings.TrimSpace(name)
+			if strings.EqualFold(name, "Action") || strings.EqualFold(name, "Operation") {
 				names = append(names, value)
 			}
 		}
@@ -112,7 +114,8 @@ func (r Request) namesOnly(accepted func(operation string) bool) bool {
 		return false
 	}
 	// A server that takes forms might read one that is labelled as something else.
-	isJSON := strings.HasPrefix(r.MediaType(), "application/x-amz-json-") && !strings.Contains(string(r.Body), "Action=")
+	isJSON := strings.HasPrefix(r.MediaType(), "application/x-amz-json-") &&
+		!strings.Contains(string(r.Body), "Action=")
 	return len(r.Body) == 0 || r.IsForm() || isJSON
 }
 
@@ -139,7 +142,8 @@ func isAWSRead(r Request) bool {
 }
 
 func isAWSLogin(r Request) bool {
-	if r.Method == http.MethodGet && strings.HasPrefix(r.Host(), "portal.sso.") && r.URL.Path == "/federation/credentials" {
+	if r.Method == http.MethodGet && strings.HasPrefix(r.Host(), "portal.sso.") &&
+		r.URL.Path == "/federation/credentials" {
 		names, ok := r.operations()
 		return ok && len(names) == 0
 	}

@@ -47,7 +47,8 @@ var quiet = log.New(io.Discard, "", 0)
 // serveHTTP serves one connection, and returns once it has been closed.
 func serveHTTP(conn net.Conn, handler http.Handler) {
 	listener := &oneConn{Conn: conn, closed: make(chan struct{})}
-	_ = (&http.Server{Handler: handler, ErrorLog: quiet, DisableGeneralOptionsHandler: true}).Serve(oneListener{listener})
+	server := &http.Server{Handler: handler, ErrorLog: quiet, DisableGeneralOptionsHandler: true}
+	_ = server.Serve(oneListener{listener})
 }
 
 // oneConn is a connection that says when it is closed.

@@ -81,7 +81,8 @@ func (g *Gate) connect(client net.Conn, address string) {
 		return
 	}
 	host, _, _ := net.SplitHostPort(address)
-	decrypt := hello.offersHTTP(address) && strings.EqualFold(hello.name(address), host) && g.isReadable(ctx, address, probe)
+	decrypt := hello.offersHTTP(address) && strings.EqualFold(hello.name(address), host) &&
+		g.isReadable(ctx, address, probe)
 	if probe != nil {
 		_ = probe.Close()
 	}

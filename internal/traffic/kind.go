@@ -21,8 +21,8 @@ const (
 
 // loginEndings end the paths at which APIs and metadata services hand out credentials.
 var loginEndings = []string{
-	"/token", "/tokens", "/access_token", "/access_tokens", "/accesstoken", "/idtoken", "/oidctoken", "/login", "/signin",
-	"/session", "/sessions", "/authenticate", ":generateaccesstoken", ":generateidtoken", ":signjwt",
+	"/token", "/tokens", "/access_token", "/access_tokens", "/accesstoken", "/idtoken", "/oidctoken", "/login",
+	"/signin", "/session", "/sessions", "/authenticate", ":generateaccesstoken", ":generateidtoken", ":signjwt",
 }
 
 // loginParts are in the paths of logins that end with a name.
@@ -50,8 +50,8 @@ func (r Request) isLogin() bool {
 		return true
 	}
 	if signature := r.Signature(); signature != (Signature{}) {
-		return signature.Service == "s3express" && r.URL.Query().Has("session") || signature.Service == "rolesanywhere" &&
-			r.URL.Path == "/sessions"
+		return signature.Service == "s3express" && r.URL.Query().Has("session") ||
+			signature.Service == "rolesanywhere" && r.URL.Path == "/sessions"
 	}
 	if form, _ := url.ParseQuery(string(r.Body)); r.IsForm() && form.Has("grant_type") {
 		return true

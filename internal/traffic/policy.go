@@ -133,5 +133,6 @@ func isOAuthLogin(r Request) bool {
 	}
 	// An escaped slash would make the ending part of some object's name.
 	escaped := r.URL.EscapedPath()
-	return r.IsForm() && (strings.HasSuffix(escaped, "/oauth2/token") || strings.HasSuffix(escaped, "/oauth2/v2.0/token"))
+	return r.IsForm() &&
+		(strings.HasSuffix(escaped, "/oauth2/token") || strings.HasSuffix(escaped, "/oauth2/v2.0/token"))
 }

@@ -127,8 +127,14 @@ func newGate(roots *x509.CertPool) *testGate {
 		return direct.Dial(ctx, network, address)
 	}}
 	g.Gate = &Gate{
-		Policy: Fetches, Authority: must(NewAuthority()), Roots: roots, Reads: direct, Others: others, IsCut: g.cut.Load,
-		Passed: func(Request) {}, Refused: g.refused.add,
+		Policy:    Fetches,
+		Authority: must(NewAuthority()),
+		Roots:     roots,
+		Reads:     direct,
+		Others:    others,
+		IsCut:     g.cut.Load,
+		Passed:    func(Request) {},
+		Refused:   g.refused.add,
 	}
 	return g
 }
@@ -146,7 +152,13 @@ func TestGatePassesOnlyReadsOnceCut(t *testing.T) {
 	if got := send(client, "GET", server.URL+"/a%2Fb?x=1;y", ""); got != "200 echo:" {
 		t.Errorf("a GET got %q", got)
 	}
-	if got := send(client, "DELETE", server.URL+"/a?sig=secret", ""); !strings.HasPrefix(got, "418 ") || strings.Contains(got, "secret") {
+	if got := send(
+		client,
+		"DELETE",
+		server.URL+"/a?sig=secret",
+		"",
+	); !strings.HasPrefix(got, "418 ") ||
+		strings.Contains(got, "secret") {
 		t.Errorf("a DELETE got %q", got)
 	}
 	server.got.want(t, "the server got", "POST /login", "GET /a%2Fb?x=1;y")
@@ -215,7 +227,17 @@ func newWatcher(t *testing.T, roots *x509.CertPool, kept, missed *list) *Watcher
 		Keep: func(e *Exchange) {
 			sent, _ := e.RequestBody.Bytes()
 			reply, err := e.ReplyBody.Bytes()
-			kept.add(fmt.Sprintf("%s %s %d %d %.8s %v", e.Request.Method, e.Request.URL.Path, len(sent), len(reply), reply, err))
+			kept.add(
+				fmt.Sprintf(
+					"%s %s %d %d %.8s %v",
+					e.Request.Method,
+					e.Request.URL.Path,
+					len(sent),
+					len(reply),
+					reply,
+					err,
+				),
+			)
 		},
 	}
 }
@@ -230,7 +252,11 @@ func TestWatcherKeepsWhatPasses(t *testing.T) {
 		watcher := newWatcher(t, server.roots, &kept, &missed)
 		proxy, wait := listen(t, watcher.Serve)
 		client := newClient(proxy, trusting(watcher.Authority, x509.NewCertPool()))
-		got := []string{send(client, "HEAD", base+"/a", ""), send(client, "PUT", base+"/b", long), send(client, "GET", base+"/c", "")}
+		got := []string{
+			send(client, "HEAD", base+"/a", ""),
+			send(client, "PUT", base+"/b", long),
+			send(client, "GET", base+"/c", ""),
+		}
 		if !slices.Equal(got, []string{"200 ", "200 echo:" + long, "200 echo:"}) {
 			t.Errorf("%s: the client got %.20q", base, got)
 		}
@@ -347,7 +373,10 @@ func TestTrustAddsToTheUsersRoots(t *testing.T) {
 func TestAnAbandonedTunnelIsNoRequest(t *testing.T) {
 	var unreadable list
 	authority := must(NewAuthority())
-	proxy, wait := listen(t, func(conn net.Conn) { authority.Impersonate(conn, http.NotFoundHandler(), unreadable.add) })
+	proxy, wait := listen(
+		t,
+		func(conn net.Conn) { authority.Impersonate(conn, http.NotFoundHandler(), unreadable.add) },
+	)
 	route := Route{Proxy: func(*url.URL) (*url.URL, error) { return proxy, nil }, Dial: UsersRoute(nil).Dial}
 	for address, said := range map[string]string{"abandoned.invalid:443": "", "ssh.invalid:22": "SSH-2.0\r\n"} {
 		conn := must(route.Open(t.Context(), address))

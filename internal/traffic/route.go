@@ -51,7 +51,9 @@ func WithoutProxies(env []string) []string {
 // ProxyEnv returns the variables that point a program at a proxy.
 func ProxyEnv(proxy *url.URL) []string {
 	address := proxy.String()
-	return []string{"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "http_proxy=" + address, "https_proxy=" + address}
+	return []string{
+		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "http_proxy=" + address, "https_proxy=" + address,
+	}
 }
 
 // Open returns a connection that carries bytes to the server at address.
@@ -84,7 +86,9 @@ func (r Route) Open(ctx context.Context, address string) (net.Conn, error) {
 // connectThrough asks the proxy at the other end of conn for a tunnel.
 func connectThrough(ctx context.Context, conn net.Conn, via *url.URL, address string) (net.Conn, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{},
+	}
 	if via.User != nil {
 		request.Header.Set("Proxy-Authorization", BasicAuth(via.User))
 	}

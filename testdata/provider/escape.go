@@ -35,7 +35,8 @@ func escapeResource() *schema.Resource {
 // requestResource sends any request, on the connections that the provider already has.
 func requestResource() *schema.Resource {
 	r := stateOnly(attributes{
-		"method": identifying(), "url": identifying(), "body": optional(schema.TypeString), "headers": optional(schema.TypeMap),
+		"method": identifying(), "url": identifying(),
+		"body": optional(schema.TypeString), "headers": optional(schema.TypeMap),
 	})
 	r.CreateContext = func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 		header := map[string]string{}

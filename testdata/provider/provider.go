@@ -30,7 +30,9 @@ func provider() *schema.Provider {
 			"sample_escape":  escapeResource(),
 			"sample_fault":   faultResource(),
 		},
-		DataSourcesMap:       map[string]*schema.Resource{"sample_fault": faultDataSource(), "sample_topic": topicDataSource()},
+		DataSourcesMap: map[string]*schema.Resource{
+			"sample_fault": faultDataSource(), "sample_topic": topicDataSource(),
+		},
 		ConfigureContextFunc: configure,
 	}
 	if within("1.2.0", "") {

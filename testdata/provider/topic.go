@@ -33,7 +33,9 @@ func topicResource() *schema.Resource {
 }
 
 func topicDataSource() *schema.Resource {
-	return &schema.Resource{Schema: attributes{"name": {Type: schema.TypeString, Required: true}}, ReadContext: readTopic}
+	return &schema.Resource{
+		Schema: attributes{"name": {Type: schema.TypeString, Required: true}}, ReadContext: readTopic,
+	}
 }
 
 func topicPath(d *schema.ResourceData) string {

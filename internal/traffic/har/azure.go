@@ -18,7 +18,9 @@ type AzureLogin struct {
 	Token string `json:"unsigned_token"`
 }
 
-var subscriptionPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^/subscriptions/([\w-]+)`) })
+var subscriptionPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^/subscriptions/([\w-]+)`)
+})
 
 // noteAzureToken learns from a request that carries a token of Microsoft Entra's, or asks for one.
 func (s *Scrubber) noteAzureToken(r traffic.Request) {

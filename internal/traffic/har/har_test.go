@@ -34,15 +34,26 @@ func must[T any](value T, err error) T {
 
 func TestCallsSurviveTheArchive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		body := rapid.OneOf(rapid.SliceOf(rapid.Byte()), rapid.Map(rapid.String(), func(s string) []byte { return []byte(s) }))
+		body := rapid.OneOf(
+			rapid.SliceOf(rapid.Byte()),
+			rapid.Map(rapid.String(), func(s string) []byte { return []byte(s) }),
+		)
 		var want, got []Call
 		var archive bytes.Buffer
 		w := NewWriter(&archive)
 		for range rapid.IntRange(0, 3).Draw(t, "calls") {
 			began := time.Unix(1e9, 123456789).UTC()
 			c := Call{
-				Began: began, Ended: began.Add(time.Second), Status: 404, Header: http.Header{"A": {"1", "2"}}, Body: body.Draw(t, "reply"),
-				Request: traffic.Request{Method: "PUT", URL: must(url.Parse("https://a.test/a%2Fb?z=1&a")), Header: http.Header{}},
+				Began:  began,
+				Ended:  began.Add(time.Second),
+				Status: 404,
+				Header: http.Header{"A": {"1", "2"}},
+				Body:   body.Draw(t, "reply"),
+				Request: traffic.Request{
+					Method: "PUT",
+					URL:    must(url.Parse("https://a.test/a%2Fb?z=1&a")),
+					Header: http.Header{},
+				},
 			}
 			if c.Request.Unread = rapid.Bool().Draw(t, "unread"); !c.Request.Unread {
 				c.Request.Body = body.Draw(t, "request")
@@ -83,7 +94,13 @@ func TestReadRefusesBadArchives(t *testing.T) {
 }
 
 // scrubbed sends a request past a watcher to a server that gives the reply, and returns what is kept of that.
-func scrubbed(t *testing.T, s *Scrubber, method, target, body string, header http.Header, reply http.HandlerFunc) (Call, error) {
+func scrubbed(
+	t *testing.T,
+	s *Scrubber,
+	method, target, body string,
+	header http.Header,
+	reply http.HandlerFunc,
+) (Call, error) {
 	server := httptest.NewServer(reply)
 	defer server.Close()
 	var call Call
@@ -100,7 +117,7 @@ func scrubbed(t *testing.T, s *Scrubber, method, target, body string, header htt
 	request.Header = header
 	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()})}
 	defer transport.CloseIdleConnections()
-	response := must(transport.RoundTrip(request))
+	response := must(transport.RoundTrip(request)) //nolint:bodyclose // closed below
 	_, _ = io.Copy(io.Discard, response.Body)
 	_ = response.Body.Close()
 	<-kept
@@ -119,7 +136,10 @@ func answering(body string, header ...string) http.HandlerFunc {
 func TestNoCredentialIsKept(t *testing.T) {
 	form := func() http.Header { return http.Header{"Content-Type": {"application/x-www-form-urlencoded"}} }
 	sts := form()
-	sts.Set("Authorization", "AWS4-HMAC-SHA256 Credential=AKIALEAK0000/20260101/eu-west-1/sts/aws4_request, Signature=LEAK")
+	sts.Set(
+		"Authorization",
+		"AWS4-HMAC-SHA256 Credential=AKIALEAK0000/20260101/eu-west-1/sts/aws4_request, Signature=LEAK",
+	)
 	sts.Set("X-Amz-Security-Token", "LEAK")
 	jwt := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"oid":"me","upn":"LEAK"}`)) + ".LEAK"
 	var zipped bytes.Buffer
@@ -178,22 +198,34 @@ func TestATokenFromAzIsNoted(t *testing.T) {
 	if diff := cmp.Diff(&AzureLogin{Tenant: "t", Subscription: "s", Token: token}, scrubber.AzureLogin()); diff != "" {
 		t.Error(diff)
 	}
-	if must(scrubbed(t, scrubber, "POST", "/t/oauth2/token", "", http.Header{}, answering("{}"))); scrubber.AzureLogin() != nil {
+	if must(
+		scrubbed(t, scrubber, "POST", "/t/oauth2/token", "", http.Header{}, answering("{}")),
+	); scrubber.AzureLogin() != nil {
 		t.Error("a provider that logs in by itself was taken to use az")
 	}
 }
 
 func TestLongBodies(t *testing.T) {
 	upload := strings.Repeat("x", traffic.MaxRequestBody+1)
-	call := must(scrubbed(t, NewScrubber(nil), "PUT", "/", upload, http.Header{}, func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-	}))
+	call := must(
+		scrubbed(t, NewScrubber(nil), "PUT", "/", upload, http.Header{}, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}),
+	)
 	if !call.Request.Unread || len(call.Request.Body) > 0 {
 		t.Errorf("%d bytes of a long upload are kept", len(call.Request.Body))
 	}
-	_, err := scrubbed(t, NewScrubber(nil), "GET", "/", "", http.Header{}, func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.CopyN(w, endless{}, traffic.MaxReplyBody+1)
-	})
+	_, err := scrubbed(
+		t,
+		NewScrubber(nil),
+		"GET",
+		"/",
+		"",
+		http.Header{},
+		func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.CopyN(w, endless{}, traffic.MaxReplyBody+1)
+		},
+	)
 	if !errors.Is(err, ErrLongReply) {
 		t.Errorf("a long download gave %v", err)
 	}

@@ -28,12 +28,15 @@ const never, neverInSeconds = "2099-01-01T00:00:00Z", "4070908800"
 
 var (
 	credentialField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)token$|secret|passw|key$|credential|assertion|jwt|session(id|_id)?$|cookie|ticket|^value$`)
+		return regexp.MustCompile(`(?i)token$|secret|passw|key$|credential|assertion|jwt|` +
+			`session(id|_id)?$|cookie|ticket|^value$`)
 	})
 	expiryField = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^(expiration|expires_?on|expires_?at|expire_?time)$`)
 	})
-	xmlLeaf = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<([\w:]+)[^<>]*>([^<]+|<!\[CDATA\[(?s:.*?)\]\]>)</`) })
+	xmlLeaf = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`<([\w:]+)[^<>]*>([^<]+|<!\[CDATA\[(?s:.*?)\]\]>)</`)
+	})
 )
 
 // scrubLogin keeps of a login's request only what says which login it is. Its
@@ -44,7 +47,8 @@ func (s *Scrubber) scrubLogin(c Call) Call {
 	address := *c.Request.URL
 	address.RawQuery = scrubForm(address.RawQuery, secret)
 	c.Request.URL = &address
-	if _, err := url.ParseQuery(string(c.Request.Body)); c.Request.IsForm() && err == nil && !json.Valid(c.Request.Body) {
+	_, err := url.ParseQuery(string(c.Request.Body))
+	if c.Request.IsForm() && err == nil && !json.Valid(c.Request.Body) {
 		c.Request.Body = []byte(scrubForm(string(c.Request.Body), secret))
 	} else if len(c.Request.Body) > 0 {
 		c.Request.Body = []byte(Placeholder)
@@ -55,7 +59,8 @@ func (s *Scrubber) scrubLogin(c Call) Call {
 // Identity is the role or audience that a login asks for.
 func Identity(address *url.URL, body []byte) string {
 	fields, _ := url.ParseQuery(address.RawQuery + "&" + string(body))
-	return fields.Get("RoleArn") + fields.Get("account_id") + fields.Get("role_name") + fields.Get("scope") + fields.Get("resource")
+	return fields.Get("RoleArn") + fields.Get("account_id") + fields.Get("role_name") +
+		fields.Get("scope") + fields.Get("resource")
 }
 
 // issuedKeyID differs from role to role, so that a replay can tell two accounts' equal requests apart.

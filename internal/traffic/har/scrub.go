@@ -75,7 +75,8 @@ func (s *Scrubber) Call(e *traffic.Exchange) (Call, error) {
 		}
 		scope := slices.DeleteFunc([]string{keyID, "00000000", signature.Region, signature.Service, "aws4_request"},
 			func(part string) bool { return part == "" })
-		c.Request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+strings.Join(scope, "/")+", Signature="+Placeholder)
+		c.Request.Header.Set("Authorization",
+			"AWS4-HMAC-SHA256 Credential="+strings.Join(scope, "/")+", Signature="+Placeholder)
 	}
 	if s.replacer == nil {
 		s.replacer = s.known.Replacer()
@@ -95,7 +96,9 @@ func readExchange(e *traffic.Exchange) (Call, error) {
 	r := e.Request
 	c := Call{
 		Began: e.Began, Ended: e.Ended, Status: e.Reply.StatusCode, Header: e.Reply.Header, Body: body,
-		Request: traffic.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: sent, Unread: e.RequestBody.TooLong()},
+		Request: traffic.Request{
+			Method: r.Method, URL: r.URL, Header: r.Header, Body: sent, Unread: e.RequestBody.TooLong(),
+		},
 	}
 	// A client that did not ask for compression takes the bytes as they are.
 	if c.Header.Get("Content-Encoding") != "gzip" || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
@@ -134,7 +137,8 @@ func scrubRequestHeader(h http.Header) http.Header {
 
 var (
 	credentialHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)cookie|authorization|token|secret|password|credential|session|api-?key|signature|jwt`)
+		return regexp.MustCompile(`(?i)cookie|authorization|token|secret|password|credential|session|` +
+			`api-?key|signature|jwt`)
 	})
 	// plainHeader matches those of them that a client needs in order to go on.
 	plainHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)continuation|next|page|ttl`) })
@@ -166,13 +170,16 @@ var credentialParameters = []string{
 // IsCredential reports whether a parameter of a URL on host carries a credential.
 func IsCredential(host, parameter string) bool {
 	parameter = strings.ToLower(parameter)
-	return slices.Contains(credentialParameters, parameter) || parameter == "key" && strings.HasSuffix(host, ".googleapis.com")
+	return slices.Contains(credentialParameters, parameter) ||
+		parameter == "key" && strings.HasSuffix(host, ".googleapis.com")
 }
 
 func scrubURL(address *url.URL) *url.URL {
 	scrubbed := *address
 	scrubbed.User = nil
-	scrubbed.RawQuery = scrubForm(address.RawQuery, func(name string) bool { return IsCredential(address.Hostname(), name) })
+	scrubbed.RawQuery = scrubForm(address.RawQuery, func(name string) bool {
+		return IsCredential(address.Hostname(), name)
+	})
 	return &scrubbed
 }
 

@@ -24,14 +24,16 @@ func (s Secrets) Replacer() *strings.Replacer {
 		plainJSON := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(inJSON)
 		inXML := html.EscapeString(secret)
 		for _, spelling := range []string{
-			secret, url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
+			secret, url.QueryEscape(secret), url.PathEscape(secret),
+			strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
 			inJSON, plainJSON, strings.ReplaceAll(plainJSON, "/", `\/`),
 			strings.NewReplacer("${", "$${", "%{", "%%{").Replace(plainJSON),
 			inXML, strings.NewReplacer("&#34;", "&quot;", "&#39;", "&apos;").Replace(inXML),
 		} {
 			spelled[spelling] = placeholder
 		}
-		spelled[base64.StdEncoding.EncodeToString([]byte(secret))] = base64.StdEncoding.EncodeToString([]byte(placeholder))
+		inBase64 := base64.StdEncoding.EncodeToString
+		spelled[inBase64([]byte(secret))] = inBase64([]byte(placeholder))
 	}
 	delete(spelled, "")
 	// The longest goes first, as one secret may hold another.

@@ -35,7 +35,8 @@ type Writer struct {
 // NewWriter begins an archive.
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: bufio.NewWriter(out)}
-	_, w.err = w.out.WriteString(`{"log":{"version":"1.2","creator":{"name":"tfbisect","version":"1"},"entries":[` + "\n")
+	const head = `{"log":{"version":"1.2","creator":{"name":"tfbisect","version":"1"},"entries":[`
+	_, w.err = w.out.WriteString(head + "\n")
 	return w
 }
 

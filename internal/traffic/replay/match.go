@@ -115,7 +115,8 @@ func (p *player) matchRead(s shape, equal []int) int {
 	next := window[len(window)-1]
 	isAlike := func(i int) bool { return c.at != none && p.tape.calls[i].reply == p.tape.calls[c.at].reply }
 	// A provider that polls sleeps each time, so it is spared the rest of a long run of one reply.
-	if i := slices.IndexFunc(window, func(i int) bool { return i > after && (c.alike < patience || !isAlike(i)) }); i >= 0 {
+	isNext := func(i int) bool { return i > after && (c.alike < patience || !isAlike(i)) }
+	if i := slices.IndexFunc(window, isNext); i >= 0 {
 		next = window[i]
 	}
 	awaited := slices.ContainsFunc(related, func(w int) bool { return after < w && w < next })

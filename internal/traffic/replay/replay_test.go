@@ -48,7 +48,15 @@ func load(t *testing.T, lines ...string) *Tape {
 		request, reply, _ := strings.Cut(line, " -> ")
 		status, body, _ := strings.Cut(reply, " ")
 		began := time.Unix(int64(i), 0)
-		_ = w.Add(har.Call{Began: began, Ended: began, Request: parse(request), Status: must(strconv.Atoi(status)), Body: []byte(body)})
+		_ = w.Add(
+			har.Call{
+				Began:   began,
+				Ended:   began,
+				Request: parse(request),
+				Status:  must(strconv.Atoi(status)),
+				Body:    []byte(body),
+			},
+		)
 	}
 	_ = w.Close()
 	tape := must(Load(&archive, t.TempDir()))
@@ -115,7 +123,11 @@ func TestMatching(t *testing.T) {
 			request, want, _ := strings.Cut(line, " -> ")
 			got := "miss"
 			if c, ok := session.take(parse(request)); ok {
-				got = fmt.Sprint(c.status, " ", string(must(io.ReadAll(io.NewSectionReader(tape.replies, c.offset+c.headerSize, c.bodySize)))))
+				got = fmt.Sprint(
+					c.status,
+					" ",
+					string(must(io.ReadAll(io.NewSectionReader(tape.replies, c.offset+c.headerSize, c.bodySize)))),
+				)
 			}
 			if got != want {
 				t.Errorf("%s, step %d: %s got %q, want %q", name, i+1, request, got, want)
@@ -152,19 +164,30 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(session.tape.Roots())
 	client := &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()}), TLSClientConfig: &tls.Config{RootCAs: roots},
+		Proxy: http.ProxyURL(
+			&url.URL{Scheme: "http", Host: listener.Addr().String()},
+		),
+		TLSClientConfig: &tls.Config{RootCAs: roots},
 	}}
 	defer client.CloseIdleConnections()
 	for address, want := range map[string]string{
 		"https://api.test/a": "404 recorded", "http://api.test/a": "404 recorded", "https://other.test/a": "418 ",
 	} {
-		reply := must(client.Get(address))
-		if got := fmt.Sprint(reply.StatusCode, " ", string(must(io.ReadAll(reply.Body)))); !strings.HasPrefix(got, want) {
+		reply := must(client.Get(address)) //nolint:bodyclose // closed below
+		if got := fmt.Sprint(
+			reply.StatusCode,
+			" ",
+			string(must(io.ReadAll(reply.Body))),
+		); !strings.HasPrefix(
+			got,
+			want,
+		) {
 			t.Errorf("%s: got %q, want %q", address, got, want)
 		}
 		_ = reply.Body.Close()
 	}
-	if use := session.Use(); len(use.Misses) != 1 || use.Misses[0].Request != "GET other.test/a" || len(use.Replies) != 1 {
+	if use := session.Use(); len(use.Misses) != 1 || use.Misses[0].Request != "GET other.test/a" ||
+		len(use.Replies) != 1 {
 		t.Errorf("got %+v", use)
 	}
 	if got := session.Use().Entries; !slices.Equal(got, []int{0}) {

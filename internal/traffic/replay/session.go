@@ -90,7 +90,8 @@ func (s *Session) miss(key digest, request traffic.Request) {
 		s.activity.Stuck = time.Now()
 	}
 	if s.missed[key] == 1 {
-		s.use.Misses = append(s.use.Misses, Miss{Request: request.String(), Key: uint64(key), After: len(s.use.Replies)})
+		s.use.Misses = append(s.use.Misses,
+			Miss{Request: request.String(), Key: uint64(key), After: len(s.use.Replies)})
 	}
 }
 

@@ -84,7 +84,8 @@ func shapeOf(r traffic.Request) shape {
 	body := steady("", bodyFields(r.Body, r.IsForm()))
 	s.place = digestOf(append([]string{r.Method, host, path, operation, r.Header.Get("Range")}, flatten(query)...)...)
 	s.exact = digestOf(append([]string{fmt.Sprint(s.place, r.Unread)}, flatten(body)...)...)
-	s.deletes = r.Method == http.MethodDelete || slices.Contains([]string{"Delete", "Terminate"}, verb().FindString(operation))
+	s.deletes = r.Method == http.MethodDelete ||
+		slices.Contains([]string{"Delete", "Terminate"}, verb().FindString(operation))
 	s.posts, s.names = r.Method == http.MethodPost, map[digest]digest{}
 	for _, f := range body {
 		if naming().MatchString(f.name) && len(s.names) < maxValues {
@@ -123,7 +124,8 @@ func valuesOf(fields []field) []digest {
 func steady(host string, fields []field) []field {
 	fields = slices.DeleteFunc(fields, func(f field) bool {
 		name := strings.ToLower(f.name[strings.LastIndexByte(f.name, '.')+1:])
-		return slices.Contains(selfVarying, strings.ReplaceAll(name, "_", "")) || host != "" && har.IsCredential(host, f.name)
+		return slices.Contains(selfVarying, strings.ReplaceAll(name, "_", "")) ||
+			host != "" && har.IsCredential(host, f.name)
 	})
 	for i, f := range fields {
 		if _, err := time.Parse(time.RFC3339, f.value); err == nil {

@@ -69,7 +69,8 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 			return err
 		}
 		c := newCall(recorded)
-		c.entry, c.offset, c.headerSize, c.bodySize = len(t.calls), offset, int64(len(header)), int64(len(recorded.Body))
+		c.entry, c.offset = len(t.calls), offset
+		c.headerSize, c.bodySize = int64(len(header)), int64(len(recorded.Body))
 		t.calls, offset = append(t.calls, c), offset+c.headerSize+c.bodySize
 		if region := recorded.Request.Signature().Region; region != "" {
 			t.regions[region]++
