@@ -10,9 +10,9 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
-func TestCommits(t *testing.T) {
-	l := newLab(t, demo(t))
-	repo := filepath.Join(l.home, "repo")
+// history makes a repository of the sample provider, and lets the user build from it.
+func (l *lab) history() (repo, introduced, fixed string) {
+	repo = filepath.Join(l.home, "repo")
 	introduced, fixed, err := testbed.History(repo)
 	l.must(err)
 	// The builds use this machine's Go and its caches.
@@ -25,7 +25,12 @@ func TestCommits(t *testing.T) {
 	}
 	l.env = append(l.env, "GOPROXY=off", "GOTELEMETRY=off")
 	l.must(os.Symlink(filepath.Join(values[0], "bin", "go"), filepath.Join(l.home, "bin", "go")))
+	return repo, introduced, fixed
+}
 
+func TestCommits(t *testing.T) {
+	l := newLab(t, demo(t))
+	repo, introduced, fixed := l.history()
 	r := l.finds(demoAnswer, "--repo", repo)
 	if r.IntroducedCommit == nil || r.FixedCommit == nil || r.IntroducedCommit.Hash != introduced || r.FixedCommit.Hash != fixed {
 		t.Errorf("got %+v and %+v, want %s and %s; notes: %q", r.IntroducedCommit, r.FixedCommit, introduced, fixed, r.Notes)

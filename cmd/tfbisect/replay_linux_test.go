@@ -19,7 +19,9 @@ import (
 )
 
 // record initialises the configuration, runs a failing command under `tfbisect record`, and returns the recording.
-func (l *lab) record(command ...string) string {
+func (l *lab) record(command ...string) string { return l.recordExiting(1, command...) }
+
+func (l *lab) recordExiting(code int, command ...string) string {
 	l.Helper()
 	initialise := exec.Command(terraform, "-chdir="+l.dir, "init", "-plugin-dir="+mirror)
 	initialise.Env = append(slices.Clone(l.env), "CHECKPOINT_DISABLE=1")
@@ -29,7 +31,7 @@ func (l *lab) record(command ...string) string {
 	file := filepath.Join(l.home, "failure.tfrec")
 	l.env = append(l.env, "CHECKPOINT_DISABLE=1")
 	l.start(slices.Concat([]string{"record", "--out", file, "--", terraform, "-chdir=" + l.dir}, command)...).
-		exits(1).
+		exits(code).
 		says("holds secrets")
 	return file
 }
@@ -305,4 +307,64 @@ func TestReducingKeepsNoSecretOfTheState(t *testing.T) {
 		!strings.Contains(text, "/topics/odd-"+har.Placeholder) {
 		t.Errorf("got:\n%s", text)
 	}
+}
+
+func TestARecordingDownToTheCommit(t *testing.T) {
+	l := newLab(t, demo(t))
+	l.dir = l.record("plan")
+	repo, introduced, _ := l.history()
+	paste := filepath.Join(l.home, "issue.txt")
+	l.must(
+		os.WriteFile(
+			paste,
+			[]byte(l.run("--versions", "1.6.0", "--bad", "1.6.0").exits(0).report().Failure.Trace),
+			0o600,
+		),
+	)
+	if r := l.finds(
+		demoAnswer,
+		"--like",
+		paste,
+		"--repo",
+		repo,
+	); r.IntroducedCommit == nil ||
+		r.IntroducedCommit.Hash != introduced {
+		t.Errorf("got %+v, want %s; notes: %q", r.IntroducedCommit, introduced, r.Notes)
+	}
+}
+
+func TestASavedPlanAndItsApply(t *testing.T) {
+	l := newLab(t, files{"environments/prod.tfvars": `name = "odd"`})
+	c := l.newCloud("variable \"name\" {}\nresource \"sample_topic\" \"it\" { name = var.name }\n")
+	l.env = append(l.env, "TF_WORKSPACE=prod")
+	l.must(os.MkdirAll(filepath.Join(l.dir, "terraform.tfstate.d", "prod"), 0o700))
+	l.recordExiting(0, "plan", "-out=saved", "-var-file=environments/prod.tfvars")
+	l.leaveWith(l.record("apply", "saved"), c)
+	l.env = slices.DeleteFunc(l.env, func(entry string) bool { return entry == "TF_WORKSPACE=prod" })
+	if r := l.finds(applyAnswer); r.Command != "apply" {
+		t.Errorf("got %+v", r)
+	}
+}
+
+// The crash cuts the other resources short, so a release that survives it asks for much that was never recorded.
+func TestACrashAmongManyChanges(t *testing.T) {
+	l := newLab(t, nil)
+	c := l.newCloud(`resource "sample_topic" "t" {
+	  count = 40
+	  name  = count.index == 0 ? "odd" : "t${count.index}"
+	}`)
+	l.leaveWith(l.record("apply", "-auto-approve"), c)
+	l.finds(applyAnswer)
+}
+
+// Other commands quit at a second interrupt. This one belongs to Terraform, as does the exit code.
+func TestRecordLeavesInterruptsToTerraform(t *testing.T) {
+	l := newLab(t, files{"main.tf": pinned("1.6.0") + `resource "sample_fault" "it" { mode = "hang" }`})
+	l.recordExiting(0, "plan")
+	p := l.start("record", "--out", "hang.tfrec", "--", terraform, "-chdir="+l.dir, "apply", "-auto-approve")
+	for _, sign := range []string{"Creating...", "Interrupt received"} {
+		l.eventually(sign, func() bool { return strings.Contains(p.stdout.String()+p.stderr.String(), sign) })
+		l.must(p.cmd.Process.Signal(os.Interrupt))
+	}
+	p.exits(1).says("Two interrupts", "holds secrets")
 }

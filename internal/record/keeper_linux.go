@@ -29,6 +29,7 @@ type keeper struct {
 	scrubber *har.Scrubber
 	gaps     map[string]bool
 	fault    string
+	closing  bool // once set, no new connection is watched
 }
 
 func newKeeper(o order, authority *traffic.Authority) (*keeper, error) {
@@ -62,7 +63,7 @@ func (k *keeper) serve(conn net.Conn, peer traffic.Peer) bool {
 		return false
 	}
 	k.mu.Lock()
-	ended := k.fault != ""
+	ended := k.fault != "" || k.closing
 	if !ended {
 		k.open.Add(1)
 		defer k.open.Done()
@@ -145,6 +146,9 @@ func (k *keeper) end(why string) {
 
 // finish waits for the calls whose replies have passed but which are not written yet.
 func (k *keeper) finish() summary {
+	k.mu.Lock()
+	k.closing = true
+	k.mu.Unlock()
 	idle := make(chan struct{})
 	go func() {
 		k.open.Wait()
