@@ -8,6 +8,9 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
+// failedRequest matches how Go's HTTP client names a request that got no reply, up to its query.
+var failedRequest = regexp.MustCompile(`\b(Get|Head|Post|Put|Patch|Delete) "https?://(?:[^/"@]*@)?([^"?]+)`)
+
 // stopsOf finds, for each resource that failed, the refused request that its error quotes.
 func stopsOf(errs []failure.Diagnostic, refused []string) map[string]string {
 	stops := map[string]string{}
@@ -17,6 +20,10 @@ func stopsOf(errs []failure.Diagnostic, refused []string) map[string]string {
 			if len(request) > len(stops[d.Address]) && strings.Contains(text, request) {
 				stops[d.Address] = request
 			}
+		}
+		// The gate sees nothing of a provider that it has no rules for, or of a call to loopback.
+		if m := failedRequest.FindStringSubmatch(text); m != nil && stops[d.Address] == "" {
+			stops[d.Address] = strings.ToUpper(m[1]) + " " + m[2]
 		}
 	}
 	return stops

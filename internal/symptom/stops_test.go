@@ -45,6 +45,9 @@ func TestAStoppedReleaseSaysWhere(t *testing.T) {
 			Requests: []string{"PUT api/a", "PUT api/a/b"},
 			Errors:   []failure.Diagnostic{errorOn("x.b", "refused PUT api/a: no"), errorOn("x.a", "refused PUT\napi/a/b: no")},
 		}},
+		"no failure before POST api/a, which the fence refused": {Started: set("x.a"), Fence: &runner.Fenced{
+			Errors: []failure.Diagnostic{errorOn("x.a", `Post "https://u:p@api/a?key=k": connection refused`)},
+		}},
 		"no failure before an API call that the fence refused": {Started: set("x.a"), Fence: &runner.Fenced{
 			Requests: []string{"PUT api/a", "PUT api/b"}, Errors: []failure.Diagnostic{errorOn("x.a", "status 418")},
 		}},
