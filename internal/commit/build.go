@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/git"
 )
 
 const (
@@ -82,7 +83,7 @@ func (r *Repo) build(ctx context.Context, hash, target string) error {
 	case limited.Err() != nil:
 		return &buildError{"it was still building after an hour"}
 	case err != nil:
-		return &buildError{plain(fmt.Sprintf("%s (%v)", output, err))}
+		return &buildError{git.Plain(fmt.Sprintf("%s (%v)", output, err))}
 	}
 	built, err := r.findBuilt(ctx, bin)
 	if err != nil {
@@ -102,7 +103,7 @@ func (r *Repo) buildCommand(ctx context.Context, output string) (*exec.Cmd, erro
 		// Providers are released without cgo. Without -buildmode, a library at the
 		// top of the repository would build into an archive.
 		env["CGO_ENABLED"], env["GOOS"], env["GOARCH"] = "0", runtime.GOOS, runtime.GOARCH
-		return command(ctx, r.tree, "go", env, "build", "-buildmode=exe", "-trimpath", "-buildvcs=false",
+		return git.Command(ctx, r.tree, "go", env, "build", "-buildmode=exe", "-trimpath", "-buildvcs=false",
 			"-ldflags=-s -w", "-o", output, ".")
 	case runtime.GOOS == "windows":
 		// Quotes do not survive as an argument to cmd.
@@ -110,9 +111,9 @@ func (r *Repo) buildCommand(ctx context.Context, output string) (*exec.Cmd, erro
 		if err := os.WriteFile(script, []byte("@echo off\r\n"+r.opts.BuildCommand+"\r\n"), 0o600); err != nil {
 			return nil, err
 		}
-		return command(ctx, r.tree, "cmd", env, "/d", "/c", script)
+		return git.Command(ctx, r.tree, "cmd", env, "/d", "/c", script)
 	}
-	return command(ctx, r.tree, "sh", env, "-c", "--", r.opts.BuildCommand)
+	return git.Command(ctx, r.tree, "sh", env, "-c", "--", r.opts.BuildCommand)
 }
 
 // findBuilt looks for the binary in bin, then among the work tree's new files.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/git"
 )
 
 // A step is one commit on a line of history.
@@ -71,7 +73,7 @@ func (r *Repo) defaultBranch(ctx context.Context) (name, tip string, err error) 
 func (r *Repo) branchGuesses(ctx context.Context) []string {
 	var names []string
 	if r.checkout != "" {
-		if ref, err := git(ctx, r.checkout, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"); err == nil {
+		if ref, err := git.Run(ctx, r.checkout, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"); err == nil {
 			names = append(names, strings.TrimPrefix(ref, "refs/remotes/origin/"))
 		}
 		names = append(names, "main", "master")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/git"
 	"github.com/tfbisect/tfbisect/internal/report"
 )
 
@@ -84,7 +85,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 	}
 	// Makefiles often name the binary after the folder.
 	r.tree = filepath.Join(r.dir, r.binaryName())
-	opts.Progress("Cloning " + plain(withoutCredentials(source, source)))
+	opts.Progress("Cloning " + git.Plain(withoutCredentials(source, source)))
 	if err := r.clone(ctx, source); err != nil {
 		_ = robustio.RemoveAll(r.dir)
 		if ctx.Err() != nil {
@@ -98,7 +99,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 	}
 	if r.checkout != "" {
 		// A repository without an origin has no web address.
-		source, _ = git(ctx, r.checkout, "config", "--local", "--get", "remote.origin.url")
+		source, _ = git.Run(ctx, r.checkout, "config", "--local", "--get", "remote.origin.url")
 	}
 	r.web = webURL(source)
 	return r, ctx.Err()
@@ -112,7 +113,7 @@ func (r *Repo) clone(ctx context.Context, source string) error {
 		kind = "--mirror"
 	}
 	// Hard links would let a build that writes into .git damage the user's objects.
-	_, err := git(ctx, r.dir, "clone", "--quiet", kind, "--no-hardlinks", "--template=", "--", source,
+	_, err := git.Run(ctx, r.dir, "clone", "--quiet", kind, "--no-hardlinks", "--template=", "--", source,
 		filepath.Join(r.tree, ".git"))
 	if err != nil {
 		return err
@@ -141,3 +142,11 @@ func (r *Repo) describe(ctx context.Context, hash string) (report.Commit, error)
 func (r *Repo) binaryName() string { return "terraform-provider-" + r.opts.ProviderType }
 
 func short(hash string) string { return hash[:12] }
+
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	return git.Run(ctx, r.tree, args...)
+}
+
+func (r *Repo) query(ctx context.Context, args ...string) (string, error) {
+	return git.Query(ctx, r.tree, args...)
+}

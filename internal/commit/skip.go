@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/git"
 )
 
 const embedDirective = "go:embed"
@@ -80,7 +82,7 @@ func (r *Repo) changes(ctx context.Context, line []step, filter ...string) (map[
 		fmt.Fprintln(&pairs, s.hash, s.parent)
 	}
 	args := []string{"diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"}
-	out, err := gitWithInput(ctx, r.tree, pairs.String(), append(args, filter...)...)
+	out, err := git.WithInput(ctx, r.tree, pairs.String(), append(args, filter...)...)
 	changes := map[string][]string{}
 	// A commit's hash is followed by two fields for each file: ":modes hashes status" and the path.
 	hash := ""

@@ -1,4 +1,5 @@
-package commit
+// Package git runs git without hooks, prompts, or the variables that point it at another repository.
+package git
 
 import (
 	"bytes"
@@ -24,17 +25,17 @@ var repositoryVariables = []string{
 	"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
 }
 
-// gitSettings override the user's configuration, which otherwise applies for the
+// settings override the user's configuration, which otherwise applies for the
 // sake of its credentials and proxies.
-var gitSettings = []string{
+var settings = []string{
 	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.autocrlf=false",
 	"-c", "core.sparseCheckout=false", "-c", "core.longpaths=true", "-c", "submodule.recurse=false",
 	"-c", "gc.auto=0", "-c", "protocol.ext.allow=never", "-c", "clone.defaultRemoteName=origin",
 }
 
-// command prepares a child that cannot be pointed at the user's repository and
+// Command prepares a child that cannot be pointed at the user's repository and
 // does not wait for a password.
-func command(ctx context.Context, dir, program string, extra map[string]string, args ...string) (*exec.Cmd, error) {
+func Command(ctx context.Context, dir, program string, extra map[string]string, args ...string) (*exec.Cmd, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return nil, err
@@ -56,8 +57,9 @@ func command(ctx context.Context, dir, program string, extra map[string]string, 
 // errNone is how git's queries say that they found nothing: status 1, in silence.
 var errNone = errors.New("git found nothing")
 
-func gitWithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
-	cmd, err := command(ctx, dir, "git", nil, slices.Concat(gitSettings, args)...)
+// WithInput is Run with text on git's standard input.
+func WithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
+	cmd, err := Command(ctx, dir, "git", nil, slices.Concat(settings, args)...)
 	if err != nil {
 		return "", err
 	}
@@ -69,7 +71,7 @@ func gitWithInput(ctx context.Context, dir, input string, args ...string) (strin
 	case err == nil:
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case stderr.Len() > 0:
-		return "", fmt.Errorf("git %s: %s", args[0], plain(stderr.String()))
+		return "", fmt.Errorf("git %s: %s", args[0], Plain(stderr.String()))
 	case cmd.ProcessState.ExitCode() == 1:
 		return "", errNone
 	default:
@@ -77,24 +79,21 @@ func gitWithInput(ctx context.Context, dir, input string, args ...string) (strin
 	}
 }
 
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	return gitWithInput(ctx, dir, "", args...)
+// Run returns what git printed, without its last line feed.
+func Run(ctx context.Context, dir string, args ...string) (string, error) {
+	return WithInput(ctx, dir, "", args...)
 }
 
-func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return git(ctx, r.tree, args...)
-}
-
-// query is git for commands that may find nothing, which gives "".
-func (r *Repo) query(ctx context.Context, args ...string) (string, error) {
-	out, err := r.git(ctx, args...)
+// Query is Run for commands that may find nothing, which gives "".
+func Query(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := Run(ctx, dir, args...)
 	if errors.Is(err, errNone) {
 		return "", nil
 	}
 	return out, err
 }
 
-// plain makes another program's output one line that is safe on a terminal.
-func plain(text string) string {
+// Plain makes another program's output one line that is safe on a terminal.
+func Plain(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(c rune) bool { return c == ' ' || !unicode.IsGraphic(c) }), " ")
 }
