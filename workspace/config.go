@@ -59,7 +59,7 @@ type Config struct {
 	root      *call
 	declared  *Backend // the backend or cloud block, even if it is not used
 	stateFile string   // local state; it need not exist
-	lock      locks
+	lock      tflang.Locks
 
 	values   map[string]cty.Value // what each root variable ends up as
 	given    []namedValue         // every value from every source, overridden or not
@@ -91,7 +91,7 @@ func Load(opts Options) (*Config, error) {
 		c.notef("terragrunt.hcl was not read, so its inputs and remote_state were not used. " +
 			"Pass them with --var and --state.")
 	}
-	if c.lock, err = readLocks(dir); err != nil {
+	if c.lock, err = tflang.ReadLocks(filepath.Join(dir, lockFileName)); err != nil {
 		return nil, err
 	}
 	if err := c.readVariables(root); err != nil {
@@ -119,7 +119,7 @@ func UsesTofu(dir string) bool {
 			return true
 		}
 	}
-	lock, _ := readLocks(dir) // Load reports a broken one
+	lock, _ := tflang.ReadLocks(filepath.Join(dir, lockFileName)) // Load reports a broken one
 	for addr := range lock {
 		if addr.Hostname == tflang.TofuHost {
 			return true

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 const (
 	dataDirName  = ".terraform"
-	lockFileName = ".terraform.lock.hcl"
+	lockFileName = tflang.LockFileName
 	stateName    = "terraform.tfstate"
 	stateDirName = "terraform.tfstate.d"
 

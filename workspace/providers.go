@@ -1,10 +1,8 @@
 package workspace
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,50 +105,12 @@ func referencedName(expr hcl.Expression) string {
 	return ""
 }
 
-type locks map[tfaddr.Provider]*version.Version
-
-func readLocks(dir string) (locks, error) {
-	path := filepath.Join(dir, lockFileName)
-	if !exists(path) {
-		return nil, nil
-	}
-	file, err := tflang.ParseFile(path)
-	if err != nil {
-		return nil, err
-	}
-	content, _, diags := file.Body.PartialContent(schema(nil, map[string]int{"provider": 1}))
-	found := locks{}
-	for _, b := range content.Blocks {
-		addr, err := tfaddr.ParseProviderSource(b.Labels[0])
-		if err == nil {
-			text, _ := tflang.AsString(bodyValues(b.Body, tflang.Literal)["version"])
-			found[addr], err = version.NewVersion(text)
-		}
-		if err != nil {
-			return nil, errorAt(b.DefRange, "this lock entry is broken (%w); remove it and run terraform init", err)
-		}
-	}
-	return found, tflang.FirstError(diags)
-}
-
-// version also accepts the other CLI's entry, which a folder keeps until its next init.
-func (l locks) version(addr tfaddr.Provider) *version.Version {
-	twin := addr
-	switch addr.Hostname {
-	case tflang.TerraformHost:
-		twin.Hostname = tflang.TofuHost
-	case tflang.TofuHost:
-		twin.Hostname = tflang.TerraformHost
-	}
-	return cmp.Or(l[addr], l[twin])
-}
-
 // findProviders fills in Providers, and the provider of each resource in the state.
-func (s *Snapshot) findProviders(state *stateSummary, lock locks) error {
+func (s *Snapshot) findProviders(state *stateSummary, lock tflang.Locks) error {
 	found := map[tfaddr.Provider]*Provider{}
 	use := func(addr tfaddr.Provider, name string) *Provider {
 		if found[addr] == nil {
-			found[addr] = &Provider{Addr: addr, LocalName: name, Locked: lock.version(addr)}
+			found[addr] = &Provider{Addr: addr, LocalName: name, Locked: lock.Version(addr)}
 		}
 		return found[addr]
 	}
