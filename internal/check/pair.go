@@ -47,10 +47,10 @@ func (p pair) subjectIn(ctx context.Context, s investigate.Setting) (subject.Sub
 	}
 	found, only := s.Subjects.Only(func(provider subject.Subject) bool {
 		if isDir(p.local) {
-			return investigate.ExecutableIn(p.local, provider.Product) != ""
+			return investigate.ExecutableIn(p.local, provider.Product.Provider) != ""
 		}
 		if named := subject.TypeIn(filepath.Base(p.local)); named != "" {
-			return named == provider.Product.Type
+			return named == provider.Product.Provider.Type
 		}
 		return len(s.Subjects.Providers) == 1 || p.candidate == nil || provider.MustHave(ctx, p.candidate) == nil
 	})
@@ -89,14 +89,14 @@ func (p pair) baselineOf(ctx context.Context, provider subject.Subject) (trial.B
 
 // placeBuild returns a path under which Terraform finds a local build, and no other.
 func placeBuild(l *lab.Lab, path string, provider subject.Subject) (string, error) {
-	prefix := "terraform-provider-" + provider.Product.Type
+	prefix := "terraform-provider-" + provider.Product.Provider.Type
 	if isDir(path) {
-		if found := investigate.ExecutableIn(path, provider.Product); found != "" {
+		if found := investigate.ExecutableIn(path, provider.Product.Provider); found != "" {
 			return found, nil
 		}
 		return "", fmt.Errorf("%s holds no file named %s: give the build's own path", path, prefix)
 	}
-	if investigate.ExecutableIn(filepath.Dir(path), provider.Product) == path {
+	if investigate.ExecutableIn(filepath.Dir(path), provider.Product.Provider) == path {
 		return path, nil
 	}
 	name := filepath.Base(path)

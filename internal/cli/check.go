@@ -29,6 +29,7 @@ one could not be tested.`,
 	cmd.Flags().StringVar(&options.Shard, "shard", "", "run only part `i/n` of the cases")
 	cobra.CheckErr(cmd.MarkFlagRequired("candidate"))
 	format := addFormat(cmd, "junit")
+	addProviderFlags(cmd, &options.Case)
 	addCommonFlags(cmd, &options.Case)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Case.Dir = args[0]

@@ -57,8 +57,6 @@ func addFormat(cmd *cobra.Command, more ...string) *string {
 // addCommonFlags adds the flags of every command that runs Terraform.
 func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
-	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
-	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording use the provider at this `address`")
 	f.StringVar(&o.Mirror, "mirror", "", "take providers from this mirror, a `folder` or URL")
 	f.StringVar(&o.ReleasesURL, "releases-url", "", "`URL` of a copy of HashiCorp's releases site")
 	f.StringVar(&o.ReleasesKey, "releases-key", "", "`file` with the public key that signs that site")
@@ -96,6 +94,14 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.BoolVar(&o.AllowWrites, "allow-writes", false, "no fence: really change things, for each release")
 	f.StringVar(&o.Reset, "reset", "", "`command` that undoes what --allow-writes did")
 	f.BoolVar(&o.AllowReplace, "allow-replace", false, "with --reset: let a release replace resources")
+	addInputFlags(cmd, o)
+	addProviderFlags(cmd, o)
+	addCommonFlags(cmd, o)
+}
+
+// addInputFlags adds the flags that Terraform has too.
+func addInputFlags(cmd *cobra.Command, o *spec.Flags) {
+	f := cmd.Flags()
 	f.Func("var", "set a variable, as `name=value`", func(value string) error {
 		o.Vars = append(o.Vars, workspace.Var{Assignment: value})
 		return nil
@@ -113,7 +119,13 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.StringVar(&o.State, "state", "", "read the state from this `file`")
 	f.StringVar(&o.Workspace, "workspace", "", "use the workspace of this `name`")
 	f.StringArrayVar(&o.BackendConfig, "backend-config", nil, "a backend `setting`, or a file of them")
-	addCommonFlags(cmd, o)
+}
+
+// addProviderFlags adds the flags that name providers.
+func addProviderFlags(cmd *cobra.Command, o *spec.Flags) {
+	f := cmd.Flags()
+	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
+	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording use the provider at this `address`")
 }
 
 // inputArgs accepts a directory or a recording, and a Terraform command after --.

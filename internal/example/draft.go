@@ -78,7 +78,7 @@ func (d *draft) describe(paths *workspace.Sandbox) error {
 	m.Variables, m.SavedPlan, m.Gaps = nil, "", nil
 	providers := slices.Clone(d.snapshot.Providers)
 	for i, p := range providers {
-		build := d.start.Builds.Of(p.Addr)
+		build := d.start.Builds.Of(trial.Product{Provider: p.Addr})
 		providers[i].Locked = cmp.Or(build.Version, build.Pinned)
 	}
 	m.SetProviders(providers)

@@ -111,7 +111,7 @@ func (o oracle) input() (reduce.Input, error) {
 	in := reduce.Input{
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
 		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
-		Subject: o.subject.Product, Pins: map[tfaddr.Provider]string{}, DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
+		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
 		Secrets: o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
 		Jobs: o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
@@ -130,9 +130,9 @@ func (o oracle) input() (reduce.Input, error) {
 			in.CoreVersion = build.String()
 		case build.Product == trial.CLI:
 		case build.Version != nil:
-			in.Pins[build.Product] = build.String()
+			in.Pins[build.Product.Provider] = build.String()
 		case build.Pinned != nil:
-			in.Pins[build.Product] = build.Pinned.String()
+			in.Pins[build.Product.Provider] = build.Pinned.String()
 		}
 	}
 	in.Scratch, err = o.lab.Scratch("reduce")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-version"
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -19,6 +20,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
+	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // Seconds rounds a duration for a report.
@@ -30,7 +32,7 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
 		Fenced: s.Spec.Command.Kind == trial.FencedApply, Providers: map[string]string{},
 		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
-		Invocation: commandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
+		Invocation: CommandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
 	}
 	if m := s.Spec.Recording; m != nil {
 		r.Replayed = true
@@ -44,7 +46,7 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		r.Start = builds.Of(tested.Product).String()
 	}
 	for _, build := range builds {
-		if build.Product != trial.CLI && build.Product.String() != r.Subject {
+		if build.Product.IsProvider() && build.Product.String() != r.Subject {
 			r.Providers[build.Product.String()] = build.String()
 		}
 	}
@@ -57,8 +59,8 @@ func withNotes(s Setting, r *report.Report) *report.Report {
 	return r
 }
 
-// commandLine quotes a command, fit to be posted.
-func commandLine(j *journal.Journal, args []string) string {
+// CommandLine quotes a command, fit to be posted.
+func CommandLine(j *journal.Journal, args []string) string {
 	var masked []string
 	for _, arg := range args {
 		if arg != "--resume" {
@@ -181,17 +183,23 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	if f.pin != nil {
 		selected := c.Releases[f.pin.Selects].Version
 		r.Pin, r.PinRelease = &f.pin.Constraint, selected.String()
-		for _, place := range subject.ToEdit(c.requirements(), selected) {
-			r.PinFiles = append(r.PinFiles, report.PinFile{
-				File: place.File, Line: place.Line, Module: place.Module,
-				Constraint: place.Constraints.String(), Excludes: !place.Constraints.Check(selected),
-			})
-		}
+		r.PinFiles = PinFiles(subject.ToEdit(c.requirements(), selected), selected)
 	}
 	for _, note := range f.notes() {
 		r.Notes = append(r.Notes, s.Journal.Mask(note))
 	}
 	return r
+}
+
+// PinFiles describes the places to edit for a release.
+func PinFiles(places []workspace.Requirement, v *version.Version) (files []report.PinFile) {
+	for _, place := range places {
+		files = append(files, report.PinFile{
+			File: place.File, Line: place.Line, Module: place.Module,
+			Constraint: place.Constraints.String(), Excludes: !place.Constraints.Check(v),
+		})
+	}
+	return files
 }
 
 func (f finding) symptoms() (all []symptom.Symptom) {

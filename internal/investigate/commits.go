@@ -20,7 +20,7 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *re
 		s.Journal.Note("--repo was not used: it searches a provider's commits, and this failure is Terraform's own.")
 		return nil
 	}
-	repo, err := open(ctx, q.subject.Product.Type)
+	repo, err := open(ctx, q.subject.Product.Provider.Type)
 	if err != nil {
 		return err
 	}

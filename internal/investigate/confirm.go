@@ -56,7 +56,7 @@ func sharedPin(earlier []finding, q *inquiry) subject.Pin {
 }
 
 func (c *course) requirements() []workspace.Requirement {
-	return c.setting.Subjects.Config.Requirements(c.Subject.Product)
+	return c.setting.Subjects.Requirements(c.Subject)
 }
 
 func (c *course) majorCap() int {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -20,7 +18,7 @@ const maxFindings = 6
 
 // A span is the answer of one inquiry. Its edges are zero if it has no range.
 type span struct {
-	subject      tfaddr.Provider
+	subject      trial.Product
 	outcome      report.Outcome
 	worldChanged bool
 	older, newer bisect.Edge

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -41,7 +39,7 @@ type course struct {
 func inquire(ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question) ([]*inquiry, error) {
 	s.Prober = s.Prober.After(start)
 	narrow := worthNarrowing(s, start)
-	courses := map[tfaddr.Provider]*course{}
+	courses := map[trial.Product]*course{}
 	var inquiries []*inquiry
 	for _, q := range questions {
 		c, known := courses[q.subject.Product]

@@ -38,7 +38,7 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	if changes := first.Seen.Plan.Unasked(); len(changes) > 0 && !s.Spec.Command.Destroy && r.Failure == nil {
 		r.Changes = PublishableChanges(s.Journal, changes)
 		r.Next = append(r.Next, "To find the release that brought this, run: "+
-			commandLine(s.Journal, s.Spec.Flags.OfPlan(FailOnFor(changes)).RunArgs()))
+			CommandLine(s.Journal, s.Spec.Flags.OfPlan(FailOnFor(changes)).RunArgs()))
 	}
 	for _, run := range tried.Tried[1:] {
 		own := slices.DeleteFunc(slices.Clone(run.Seen.Failures), func(f symptom.Symptom) bool {

@@ -3,6 +3,7 @@ package investigate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,12 +13,14 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/progress"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -59,6 +62,9 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		return Setting{}, nil, err
 	}
 	subjects, err := subjectsOf(ctx, l.Project)
+	if err == nil && f.Module != "" {
+		subjects.Modules, err = namedModule(ctx, l, f.Module)
+	}
 	if err != nil {
 		l.Close()
 		return Setting{}, nil, err
@@ -97,6 +103,33 @@ func subjectsOf(ctx context.Context, p lab.Project) (subject.Set, error) {
 		set.Providers = append(set.Providers, provider)
 	}
 	return set, nil
+}
+
+// ModulesOf returns the modules whose version may vary.
+func ModulesOf(ctx context.Context, l *lab.Lab) (subjects []subject.Subject, err error) {
+	modules, err := l.Modules(ctx)
+	for _, m := range modules {
+		releases := &module.Releases{Call: m.Call, Dir: l.Config.Dir, CLI: l.CLIConfig, Tofu: l.CLI.Tofu}
+		subjects = append(subjects, subject.Module(m.Address, m.InUse, m.File, m.Line, releases))
+	}
+	return subjects, err
+}
+
+// namedModule resolves --module, to a list of one.
+func namedModule(ctx context.Context, l *lab.Lab, name string) ([]subject.Subject, error) {
+	modules, err := ModulesOf(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for i, m := range modules {
+		if m.ID == name || m.ID == "module."+name {
+			return modules[i : i+1], nil
+		}
+		names = append(names, m.ID)
+	}
+	return nil, fmt.Errorf("--module %q is not a call with a registry's version or a git tag such as ?ref=v1.2.0. Those are: %s",
+		name, words.List(names))
 }
 
 // ExecutableIn returns the absolute path of a provider's executable in dir, or "".

@@ -63,7 +63,7 @@ func untruth(tb *table, f *report.Report, bugs []bug) string {
 		return "it blames the wrong provider"
 	}
 	if f.Outcome == report.Everywhere {
-		if f.Cleared && !(b.has(0) && b.has(tb.releases-1)) {
+		if f.Cleared && (!b.has(0) || !b.has(tb.releases-1)) {
 			return "it clears a provider that is at fault"
 		}
 		return ""

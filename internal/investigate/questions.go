@@ -33,11 +33,11 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	isPresumed := func(s subject.Subject) bool { return s.Product == presumed.Product }
 	// A subject that the user named is searched even if nothing points at it.
 	forced := sp.SubjectGiven() && !slices.ContainsFunc(picked, func(s symptom.Symptom) bool {
-		return slices.ContainsFunc(set.PointedAt(s.Failure), isPresumed)
+		return slices.ContainsFunc(pointedAt(set, s), isPresumed)
 	})
 
 	for i, sought := range symptom.Seek(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
-		suspects := set.PointedAt(sought.Failure)
+		suspects := pointedAt(set, sought.Symptom)
 		accused := sought.Accuses() && (len(suspects) == 1 || len(set.Providers) == 1 && isPresumed(set.Providers[0]))
 		switch {
 		case len(suspects) > 0:
@@ -75,6 +75,15 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		}
 	}
 	return questions, unplaced
+}
+
+// pointedAt returns the subjects that a symptom names. A module is among the subjects only if
+// the user named it, and then answers for whatever its resources do, short of crashing.
+func pointedAt(set subject.Set, s symptom.Symptom) []subject.Subject {
+	if holding := set.Holding(s.Failure); len(holding) > 0 && s.Kind != failure.Crash {
+		return holding
+	}
+	return set.PointedAt(s.Failure)
 }
 
 func trueFirst(a, b bool) int {

@@ -33,16 +33,11 @@ func Run(ctx context.Context, sp spec.Spec, env Env) (*report.Report, error) {
 // RunIn is Run in a lab that is open already. shown, if there are any, are runs
 // of the start release that have been made there, of which the last failed.
 func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []probe.Run) (*report.Report, error) {
-	run, m, err := openSaved(s, l, c)
+	run, m, err := OpenSaved(s, l, c, "")
 	if err != nil {
 		return nil, err
 	}
 	defer run.Close()
-	defer func() {
-		if _, err := c.Prune(); err != nil {
-			s.Journal.Say("Could not prune the cache: %v", err)
-		}
-	}()
 	s.Prober.Log = run.SaveLog
 	if s.Spec.Flags.Repo != "" {
 		m.Commits = commitsIn(s, l, c)
@@ -68,11 +63,12 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 	return r, errors.Join(err, run.SaveReport(r))
 }
 
-// openSaved begins a saved run, or with --resume takes up the directory's last one.
-func openSaved(s Setting, l *lab.Lab, c *cache.Cache) (run *saved.Run, m Memory, err error) {
+// OpenSaved begins a saved run, or with --resume takes up the directory's last one.
+// question is whatever its verdicts depend on besides the flags and the configuration.
+func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *saved.Run, m Memory, err error) {
 	id := saved.Identity{Folder: l.Origin()}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
-	if id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest, s.About.CLI, s.Subjects.Providers); err != nil {
+	if id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest+question, s.About.CLI, s.Subjects.Providers); err != nil {
 		return nil, m, err
 	}
 	var earlier saved.Progress
@@ -92,7 +88,7 @@ func openSaved(s Setting, l *lab.Lab, c *cache.Cache) (run *saved.Run, m Memory,
 		ran[entry.Key] = true
 	}
 	if len(ran) > 0 {
-		s.Journal.Note("The verdicts on %s come from the earlier part of run %s.", words.Count(len(ran), "release"), run.ID)
+		s.Journal.Note("The results of %s come from the earlier part of run %s.", words.Count(len(ran), "probe"), run.ID)
 	}
 	return run, Memory{Ledger: search.NewLedger(earlier.Entries, run.SaveEntry), Start: earlier.Start, OnStart: run.SaveStart}, nil
 }

@@ -67,6 +67,8 @@ func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known b
 	case flags.Provider != "":
 		provider, err := set.Find(flags.Provider)
 		return provider, true, err
+	case flags.Module != "":
+		return set.Modules[0], true, nil
 	case flags.Core && set.CLI.Unsearchable:
 		return set.CLI, true, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
 	case flags.Core || len(set.Providers) == 0 || pasted != nil && pasted.Core:

@@ -82,7 +82,7 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
 	defer tb.mu.Unlock()
 	active := slices.DeleteFunc(slices.Clone(tb.bugs(len(tb.trials), t)), func(b bug) bool {
 		targeted := len(t.Command.Targets) == 0 || slices.Contains(t.Command.Targets, b.address())
-		return !targeted || !b.has(minorOf(t.Builds.Of(address(b.provider)).Version))
+		return !targeted || !b.has(minorOf(t.Builds.Of(trial.Product{Provider: address(b.provider)}).Version))
 	})
 	tb.trials = append(tb.trials, t)
 	return resultOf(active, t.ReadChanges), nil

@@ -48,6 +48,9 @@ func (t toolset) release() {
 func (in *installer) install(ctx context.Context, t trial.Trial) (toolset, error) {
 	tools := toolset{providers: map[tfaddr.Provider]string{}}
 	for _, build := range t.Builds {
+		if build.Product.Module != "" {
+			continue // it comes with the configuration
+		}
 		path, err := in.executable(ctx, build, &tools)
 		if err != nil && build.Product != t.Subject && ctx.Err() == nil {
 			// Not wrapped: no build of a bystander says nothing about the release under test.
@@ -59,7 +62,7 @@ func (in *installer) install(ctx context.Context, t trial.Trial) (toolset, error
 		if build.Product == trial.CLI {
 			tools.cli = path
 		} else {
-			tools.providers[build.Product] = path
+			tools.providers[build.Product.Provider] = path
 		}
 	}
 	return tools, nil
@@ -69,7 +72,7 @@ func fullName(build trial.Build) string {
 	if build.Product == trial.CLI {
 		return "Terraform " + build.String()
 	}
-	return build.Product.ForDisplay() + " " + build.String()
+	return build.Product.Provider.ForDisplay() + " " + build.String()
 }
 
 // atHand returns the executable of a build that needs no installing, or "".
@@ -85,7 +88,7 @@ func (in *installer) executable(ctx context.Context, build trial.Build, holder *
 	if path := in.atHand(build); path != "" {
 		return path, nil
 	}
-	installed, err := in.catalog.Install(ctx, build.Product, build.Version)
+	installed, err := in.catalog.Install(ctx, build.Product.Provider, build.Version)
 	if err != nil {
 		return "", err
 	}
@@ -96,6 +99,9 @@ func (in *installer) executable(ctx context.Context, build trial.Build, holder *
 // HasFunction looks for a function's name in a build, where Go keeps it for stack
 // traces. If it cannot look, it says yes, which keeps two crashes apart.
 func (l *Lab) HasFunction(ctx context.Context, build trial.Build, function string) bool {
+	if build.Product.Module != "" {
+		return true
+	}
 	var holder toolset
 	path, err := l.builds.executable(ctx, build, &holder)
 	if err != nil {

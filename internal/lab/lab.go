@@ -35,6 +35,7 @@ type Lab struct {
 	builds    installer
 	secrets   *schemaSecrets
 	pathBound pathBound
+	variants  variants
 	writer    *writer
 	vouched   []tfaddr.Provider
 	// replay is set if the configuration is a recording's, and usersVars are then the variables given beside it.
@@ -59,8 +60,12 @@ const retryPause = 250 * time.Millisecond
 
 // Run implements trial.Runner. With an error, the result holds whatever had happened by then.
 func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
-	tools, err := l.builds.install(ctx, t)
-	defer tools.release()
+	var tools toolset
+	t, err := l.withModules(ctx, t)
+	if err == nil {
+		tools, err = l.builds.install(ctx, t)
+		defer tools.release()
+	}
 	if errors.Is(err, release.ErrNoBuild) {
 		return trial.Result{Skipped: new(trial.Untestable(trial.NoBuild, err.Error()))}, nil
 	}
@@ -148,7 +153,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		job.Seal, session = l.replay.seal()
 	}
 	if t.Shared {
-		job.Share, job.Types = t.Subject, t.Config.Types()
+		job.Share, job.Types = t.Subject.Provider, t.Config.Types()
 	}
 	run, err := runner.Prepare(job)
 	if err != nil {

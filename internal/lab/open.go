@@ -183,6 +183,10 @@ func readProject(o Options, cli tfcli.CLI) (p Project, err error) {
 
 // SnapshotOf reads another configuration, in the workspace and for the CLI of the user's. Close the result.
 func (l *Lab) SnapshotOf(ctx context.Context, input workspace.Options) (*workspace.Snapshot, error) {
+	return l.snapshotWith(ctx, input, l.tools())
+}
+
+func (l *Lab) snapshotWith(ctx context.Context, input workspace.Options, tools workspace.Tools) (*workspace.Snapshot, error) {
 	input.Tofu, input.Workspace = l.CLI.Tofu, l.Config.Workspace
 	input.Scripts, input.SkipUnused = l.options.Input.Scripts, l.options.Input.SkipUnused
 	if l.replay != nil {
@@ -196,7 +200,7 @@ func (l *Lab) SnapshotOf(ctx context.Context, input workspace.Options) (*workspa
 	if err != nil {
 		return nil, err
 	}
-	return config.Snapshot(ctx, dir, l.tools())
+	return config.Snapshot(ctx, dir, tools)
 }
 
 // tools fetch modules and state under the user's own CLI configuration and credentials.

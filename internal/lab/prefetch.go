@@ -28,7 +28,10 @@ func (l *Lab) Prefetch(ctx context.Context, builds []trial.Build) {
 	var missing []trial.Build
 	needed := false
 	for i, build := range builds {
-		if len(missing) < maxFetches && l.builds.atHand(build) == "" && !l.Catalog.Ready(build.Product, build.Version) {
+		if len(missing) == maxFetches || build.Product.Module != "" || l.builds.atHand(build) != "" {
+			continue
+		}
+		if !l.Catalog.Ready(build.Product.Provider, build.Version) {
 			missing, needed = append(missing, build), needed || i == 0
 		}
 	}
@@ -58,7 +61,7 @@ func (p *prefetcher) fetch(ctx context.Context, catalog *release.Catalog, builds
 		p.running[fullName(build)] = cancel
 		p.wg.Go(func() {
 			// A fault is reported if a trial comes to need this release.
-			if installed, err := catalog.Install(ctx, build.Product, build.Version); err == nil {
+			if installed, err := catalog.Install(ctx, build.Product.Provider, build.Version); err == nil {
 				installed.Release()
 			}
 		})

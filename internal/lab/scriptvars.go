@@ -18,6 +18,7 @@ func (l *Lab) learnScriptSecrets(ctx context.Context) {
 	script := locateScript(l.options.Command.Shell, l.Config.Dir)
 	for _, v := range variablesIn(script + "\n" + scriptFile(script, l.Config.Dir)) {
 		input := l.options.Input
+		input.Exclude = []string{l.options.Cache.Dir()}
 		input.Vars = append(slices.Clip(input.Vars), v)
 		snapshot, err := l.SnapshotOf(ctx, input)
 		if err != nil {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/symptom"
@@ -32,7 +30,7 @@ type Lab interface {
 type Request struct {
 	Label   string
 	Builds  trial.Builds
-	Subject tfaddr.Provider
+	Subject trial.Product
 	search.Conditions
 	// ReadChanges asks for the plan's changes, even if the rule does not.
 	ReadChanges bool

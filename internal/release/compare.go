@@ -36,3 +36,13 @@ func compareParts(x, y string) int {
 	x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
 }
+
+// Newest returns the newest usable release that fits, or nil. The releases are in the order of Compare.
+func Newest(releases []Release, fits func(*version.Version) bool) *version.Version {
+	for _, r := range slices.Backward(releases) {
+		if r.Unusable == "" && fits(r.Version) {
+			return r.Version
+		}
+	}
+	return nil
+}

@@ -16,7 +16,7 @@ func (s Status) Label() string { return oneLine(strings.ReplaceAll(string(s), "_
 
 func (s Status) mark(style Style) string {
 	switch s {
-	case Passing, Fixed:
+	case Passing, Fixed, Clean:
 		return Mark(bisect.Good, style)
 	case Regressed:
 		return Mark(bisect.Bad, style)

@@ -30,6 +30,8 @@ func (r *Report) words() words {
 			return words{"fails", "error"}
 		case failure.Diff:
 			return words{"plans the change", "change"}
+		case failure.Warning:
+			return words{"warns", "warning"}
 		case failure.Script:
 			return words{"fails the script", "failure"}
 		}
@@ -161,6 +163,8 @@ func subjectName(subject string) string {
 }
 
 func (r *Report) core() bool { return r.Subject == Terraform || r.Subject == OpenTofu }
+
+func (r *Report) module() bool { return strings.HasPrefix(r.Subject, "module.") }
 
 func (r *Report) unfinished() bool { return r.Outcome == Interrupted || r.Outcome == Stopped }
 

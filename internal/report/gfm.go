@@ -137,10 +137,12 @@ func (p *page) section(title, body string) {
 
 // comment returns the paragraphs that fit in a comment. It drops whole ones
 // only, as a cut could leave foreign text outside its fence.
-func (p page) comment() string {
+func (p page) comment() string { return p.fitting(maxComment).String() }
+
+func (p page) fitting(limit int) page {
 	const notice = "Some sections were left out to fit a comment; `--format json` has everything."
 	var kept page
-	room := maxComment - len(notice) - 8
+	room := limit - len(notice) - 8
 	for _, paragraph := range p {
 		if len(paragraph)+2 <= room {
 			kept, room = append(kept, paragraph), room-len(paragraph)-2
@@ -149,5 +151,5 @@ func (p page) comment() string {
 	if len(kept) < len(p) {
 		kept.add(notice)
 	}
-	return kept.String()
+	return kept
 }

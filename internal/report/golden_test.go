@@ -61,6 +61,7 @@ func TestGolden(t *testing.T) {
 	for name, r := range shapes() {
 		golden(t, name, r, "text", "markdown", "json")
 	}
+	golden(t, "upgrade", upgrade(), "text", "markdown", "json")
 	for name, c := range checks() {
 		golden(t, name, c, "text", "markdown", "json", "junit")
 	}
@@ -142,6 +143,7 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 		reflect.TypeFor[Report](), reflect.TypeFor[Probe](), reflect.TypeFor[Intermittent](), reflect.TypeFor[Commit](),
 		reflect.TypeFor[Check](), reflect.TypeFor[Case](), reflect.TypeFor[failure.Failure](),
 		reflect.TypeFor[Change](), reflect.TypeFor[Attribute](), reflect.TypeFor[PinFile](),
+		reflect.TypeFor[Upgrade](), reflect.TypeFor[Dependency](),
 	} {
 		for field := range typ.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && !strings.Contains(string(doc), "`"+name+"`") {

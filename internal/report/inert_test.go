@@ -159,3 +159,21 @@ func TestPlain(t *testing.T) {
 		}
 	}
 }
+
+func TestUpgradeStaysTextAndFitsAComment(t *testing.T) {
+	for s, dependencies := range map[string]int{strings.Join(hazards, ""): 2, strings.Repeat("`|long ", 3000): 40} {
+		r := tainted("gSd", s)
+		u := &Upgrade{Compared: s, Notes: r.Notes, Verified: true, Warnings: []*failure.Failure{r.Failure}}
+		u.Upgrades = slices.Repeat([]Dependency{{
+			Subject: s, From: s, To: s, Status: Regressed, Reason: s, With: []string{s}, Recommended: &s,
+			Edits: r.PinFiles, Findings: []*Report{r}, Notes: []string{s},
+		}}, dependencies)
+		comment := u.markdown()
+		if kinds := checkMarkdown(t, comment); kinds[east.KindTable] != 1 || !strings.Contains(comment, "Versions to use") {
+			t.Errorf("the table or the advice is missing from:\n%.2000s", comment)
+		}
+		if text := u.text(Style{}); strings.ContainsFunc(text, active) {
+			t.Errorf("the text has control characters: %.2000q", text)
+		}
+	}
+}

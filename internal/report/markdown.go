@@ -78,7 +78,9 @@ func (r *Report) environment() string {
 			parts = append(parts, label+" "+detail)
 		}
 	}
-	if !r.core() {
+	if r.module() {
+		add("module", r.Subject+" "+r.Start)
+	} else if !r.core() {
 		add("provider", r.Subject+" "+r.Start)
 	}
 	for _, address := range slices.Sorted(maps.Keys(r.Providers)) {

@@ -22,6 +22,9 @@ func (r *Report) workaround() (advice, hcl string) {
 		return "", ""
 	}
 	quote := func(s string) []byte { return hclwrite.TokensForValue(cty.StringVal(oneLine(s, maxReason))).Bytes() }
+	if r.module() {
+		return "Use a version of the module that works, or its tag in the source's ref:", fmt.Sprintf("version = %s", quote(*r.Pin))
+	}
 	if r.core() {
 		return "Use a release that works, and require it:", fmt.Sprintf("terraform {\n  required_version = %s\n}", quote(*r.Pin))
 	}

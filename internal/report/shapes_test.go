@@ -171,3 +171,22 @@ func checks() map[string]*Check {
 		"check-interrupted": {Candidate: "./build/terraform-provider-sample", Interrupted: true},
 	}
 }
+
+func upgrade() *Upgrade {
+	replaces := history("gSg", func(r *Report) {
+		r.Failure, r.Changes = &failure.Failure{Kind: failure.Diff, Message: "sample_thing.a must be replaced"}, replacement()
+	})
+	replaces.Pin = nil
+	return &Upgrade{
+		Compared: "The versions in the work tree are compared with those of HEAD.", UnderWay: true, Verified: true, Plans: 9, Seconds: 20,
+		Warnings: []*failure.Failure{{Kind: failure.Warning, Message: "Argument is deprecated", Addresses: []string{"sample_thing.a"}}},
+		Upgrades: []Dependency{
+			{
+				Subject: replaces.Subject, From: "1.0.0", To: "1.1.0", Status: Regressed, Recommended: new("1.0.0"),
+				Edits: []PinFile{{File: "versions.tf", Line: 3, Constraint: "1.1.0", Excludes: true}}, Findings: []*Report{replaces},
+				Notes: []string{"1.2.0 only updates sample_thing.a in place, which 1.1.0 replaces."},
+			},
+			{Subject: "module.app", From: "2.0.0", To: "2.1.0", Status: Clean, Recommended: new("2.1.0")},
+		},
+	}
+}

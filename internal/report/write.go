@@ -43,7 +43,7 @@ func put(w io.Writer, text string) error {
 	return err
 }
 
-func writeJSON[T Report | Check](w io.Writer, answer *T) error {
+func writeJSON[T Report | Check | Upgrade](w io.Writer, answer *T) error {
 	var raw, out strings.Builder
 	enc := json.NewEncoder(&raw)
 	enc.SetEscapeHTML(false) // keeps constraints readable

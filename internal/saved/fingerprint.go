@@ -29,6 +29,7 @@ type fingerprinted struct {
 	Mirror, ReleasesURL, ReleasesKey, Terraform string
 	Repeat                                      int
 
+	Module       string   `json:",omitzero"`
 	AllowReplace bool     `json:",omitzero"`
 	AllowReads   []string `json:",omitzero"`
 	Typed        []string `json:",omitzero"`
@@ -39,7 +40,7 @@ type fingerprinted struct {
 func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) (string, error) {
 	inputs := []string{digest, cli}
 	for _, p := range providers {
-		inputs = append(inputs, fmt.Sprint(p.Product, p.Pinned, p.Override))
+		inputs = append(inputs, fmt.Sprint(p.Product.Provider, p.Pinned, p.Override))
 	}
 	flags := fingerprinted{
 		Provider: f.Provider, Bad: f.Bad, Good: f.Good, Versions: f.Versions, Core: f.Core, Prerelease: f.Prerelease,
@@ -48,7 +49,7 @@ func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) 
 		Reset: f.Reset, State: f.State, Workspace: f.Workspace,
 		Vars: f.Vars, Targets: f.Targets, BackendConfig: f.BackendConfig,
 		Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKey: f.ReleasesKey, Terraform: f.Terraform,
-		Repeat: f.Repeat, AllowReplace: f.AllowReplace, AllowReads: f.AllowReads, Typed: f.Typed,
+		Repeat: f.Repeat, AllowReplace: f.AllowReplace, Module: f.Module, AllowReads: f.AllowReads, Typed: f.Typed,
 	}
 	if f.Like != nil {
 		flags.Like = fingerprintedPaste(*f.Like)

@@ -9,14 +9,15 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
 func fingerprintOf(t *testing.T, f spec.Flags) string {
 	t.Helper()
 	got, err := Fingerprint(f, "digest", "Terraform 1.11.4", []subject.Subject{
-		{Product: tfaddr.MustParseProviderSource("acme/a"), Pinned: version.Must(version.NewVersion("1.2.3"))},
-		{Product: tfaddr.MustParseProviderSource("acme/b"), Override: "/dev/b"},
+		{Product: trial.Product{Provider: tfaddr.MustParseProviderSource("acme/a")}, Pinned: version.Must(version.NewVersion("1.2.3"))},
+		{Product: trial.Product{Provider: tfaddr.MustParseProviderSource("acme/b")}, Override: "/dev/b"},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -74,7 +74,7 @@ func (old findings1) progress(subjects subject.Set) (Progress, error) {
 	if old.Want == nil || old.Start == nil {
 		return p, nil
 	}
-	tested := subjectNamed(subjects, old.Subject)
+	tested := subjects.Named(old.Subject)
 	builds, err := subjects.Builds(tested.At(old.Start))
 	if err != nil {
 		return p, err

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -25,6 +26,7 @@ import (
 const (
 	findingsFile = "findings.json"
 	reportFile   = "report.json"
+	upgradeFile  = "upgrade.json"
 	// format covers findings.json and the ledger's files, down to how a symptom's key is made.
 	format = 2
 )
@@ -62,6 +64,7 @@ type Progress struct {
 // A Run is a saved run that is being written. Close it.
 type Run struct {
 	*cache.Run
+	cache   *cache.Cache
 	head    findings
 	journal *journal.Journal
 	logs    atomic.Int64
@@ -73,7 +76,7 @@ func Begin(c *cache.Cache, id Identity, j *journal.Journal) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Run: stored, head: findings{Format: format, Identity: id}, journal: j}
+	r := &Run{Run: stored, cache: c, head: findings{Format: format, Identity: id}, journal: j}
 	return r, r.writeHead()
 }
 
@@ -95,7 +98,7 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 	if err != nil {
 		return nil, Progress{}, err
 	}
-	r := &Run{Run: stored, head: old, journal: j}
+	r := &Run{Run: stored, cache: c, head: old, journal: j}
 	r.logs.Store(lastLog(stored))
 	progress := Progress{Notes: old.Notes}
 	if old.Format == 1 {
@@ -134,7 +137,7 @@ func readEntries(run *cache.Run) (entries []probe.Entry, err error) {
 }
 
 type document interface {
-	findings | findings1 | probe.Entry | report.Report
+	findings | findings1 | probe.Entry | report.Report | report.Upgrade
 }
 
 func readJSON[T document](run *cache.Run, name string, into *T) error {
@@ -191,12 +194,28 @@ func lastLog(run *cache.Run) (last int64) {
 // SaveReport gives a report the run's id, and keeps it.
 func (r *Run) SaveReport(answer *report.Report) error {
 	answer.Run = r.ID
+	return r.saveAnswer(reportFile, answer, slices.ContainsFunc(answer.Findings(), func(f *report.Report) bool { return f.WorldChanged }))
+}
+
+// SaveUpgrade does the same for an upgrade, during which the infrastructure may have changed.
+func (r *Run) SaveUpgrade(answer *report.Upgrade, worldChanged bool) error {
+	answer.Run = r.ID
+	return r.saveAnswer(upgradeFile, answer, worldChanged)
+}
+
+func (r *Run) saveAnswer(name string, answer Answer, spoiled bool) error {
 	var text bytes.Buffer
 	if err := answer.Write(&text, "json", report.Style{}); err != nil {
 		return err
 	}
-	for _, finding := range answer.Findings() {
-		r.head.Spoiled = r.head.Spoiled || finding.WorldChanged
+	r.head.Spoiled = r.head.Spoiled || spoiled
+	return errors.Join(r.writeHead(), r.Write(name, text.Bytes()))
+}
+
+// Close lets the run be pruned, and prunes the cache.
+func (r *Run) Close() {
+	if _, err := r.cache.Prune(); err != nil {
+		r.journal.Say("Could not prune the cache: %v", err)
 	}
-	return errors.Join(r.writeHead(), r.Write(reportFile, text.Bytes()))
+	r.Run.Close()
 }

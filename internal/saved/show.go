@@ -3,6 +3,7 @@ package saved
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -35,8 +36,18 @@ func FolderOf(run *cache.Run) string {
 	return f.Folder
 }
 
-// ReportOf returns a saved run's report.
-func ReportOf(run *cache.Run) (*report.Report, error) {
+// An Answer is a report of either kind.
+type Answer interface {
+	Finding() string
+	Write(w io.Writer, format string, style report.Style) error
+}
+
+// ReportOf returns a saved run's answer.
+func ReportOf(run *cache.Run) (Answer, error) {
+	var upgrade report.Upgrade
+	if readJSON(run, upgradeFile, &upgrade) == nil {
+		return &upgrade, nil
+	}
 	var r report.Report
 	err := readJSON(run, reportFile, &r)
 	major, _, _ := strings.Cut(r.FormatVersion, ".")

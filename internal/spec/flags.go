@@ -15,9 +15,9 @@ type Flags struct {
 	// Typed is the Terraform command after --.
 	Typed []string
 
-	Provider, Bad, Good, Versions string
-	Core, Prerelease, All         bool
-	Repo, Build                   string
+	Provider, Module, Bad, Good, Versions string
+	Core, Prerelease, All                 bool
+	Repo, Build                           string
 
 	Match, FailOn, Script string
 	Like                  *string // the text, not its file
@@ -54,6 +54,7 @@ func (f Flags) conflict(applies bool) error {
 		{f.FailOn != "" && f.Script != "", "--fail-on judges tfbisect's own plan: leave out --script"},
 		{f.FailOn != "" && applies, "--fail-on judges the plan: leave out --apply and --destroy"},
 		{f.Core && f.Provider != "", "give either --core or --provider"},
+		{f.Module != "" && (f.Core || f.Provider != "" || f.Repo != ""), "--module goes with none of --core, --provider and --repo"},
 		{f.Apply && f.Destroy, "give either --apply or --destroy"},
 		{f.Script != "" && (applies || f.NoRefresh || len(f.Targets) > 0),
 			"--script runs its own commands: put --apply, --destroy, --target and --refresh into the script"},
@@ -100,6 +101,7 @@ func (f Flags) RunArgs() []string {
 		}
 	}
 	add("--provider", f.Provider)
+	add("--module", f.Module)
 	set("--core", f.Core)
 	add("--bad", f.Bad)
 	add("--good", f.Good)

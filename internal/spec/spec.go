@@ -53,6 +53,9 @@ func New(f Flags) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
+	if recorded != nil && f.Module != "" {
+		return Spec{}, errors.New("a recording holds its modules as they were, and may fetch none: leave out --module")
+	}
 	typed, err := terraformCommand(f, recorded)
 	if err != nil {
 		return Spec{}, err
@@ -87,7 +90,9 @@ func New(f Flags) (Spec, error) {
 func (s Spec) StartGiven() bool { return s.Flags.Bad != "" }
 
 // SubjectGiven reports whether the user named the subject.
-func (s Spec) SubjectGiven() bool { return s.Flags.Provider != "" || s.Flags.Core }
+func (s Spec) SubjectGiven() bool {
+	return s.Flags.Provider != "" || s.Flags.Module != "" || s.Flags.Core
+}
 
 func commandOf(f Flags, applies bool) trial.Command {
 	c := trial.Command{Destroy: f.Destroy, NoRefresh: f.NoRefresh, Targets: f.Targets}

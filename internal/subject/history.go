@@ -46,7 +46,7 @@ type History struct {
 
 // History lists the releases around a start.
 func (s Subject) History(ctx context.Context, start *version.Version, b Bounds) (History, error) {
-	listed, err := s.catalog.List(ctx, s.Product)
+	listed, err := s.catalog.List(ctx, s.Product.Provider)
 	switch {
 	case err != nil:
 	case !b.Allows(start):
@@ -65,7 +65,7 @@ func (s Subject) History(ctx context.Context, start *version.Version, b Bounds) 
 
 // Offered lists the usable releases that the bounds offer, oldest first.
 func (s Subject) Offered(ctx context.Context, b Bounds) (versions []*version.Version, err error) {
-	listed, err := s.catalog.List(ctx, s.Product)
+	listed, err := s.catalog.List(ctx, s.Product.Provider)
 	for _, r := range listed {
 		if r.Unusable == "" && b.Offers(r.Version) {
 			versions = append(versions, r.Version)
@@ -103,7 +103,7 @@ func (h History) Walk() bisect.Search {
 		walk.Also = append(walk.Also, h.Good)
 	}
 	walk.Ready = func(i int) bool {
-		return h.Releases[i].Unusable != "" || h.Subject.catalog.Ready(h.Subject.Product, h.Releases[i].Version)
+		return h.Releases[i].Unusable != "" || h.Subject.catalog.Ready(h.Subject.Product.Provider, h.Releases[i].Version)
 	}
 	return walk
 }
@@ -153,7 +153,7 @@ func (h History) Beside(i, direction int) Neighbour {
 
 // MayLackAfter reports whether releases come from a mirror, and the numbers show a gap between one and the next.
 func (h History) MayLackAfter(i int) bool {
-	return h.Beside(i, +1) == Searched && h.Subject.catalog.Mirrored(h.Subject.Product) &&
+	return h.Beside(i, +1) == Searched && h.Subject.catalog.Mirrored(h.Subject.Product.Provider) &&
 		!consecutive(h.Releases[i].Version, h.Releases[i+1].Version)
 }
 

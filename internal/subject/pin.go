@@ -58,6 +58,8 @@ func (h History) pinFrom(fixed int, known map[int]bisect.Verdict, majorCap int) 
 	newest := h.Beside(lastGood, +1) == NoNeighbour
 	reachesCap := h.Beside(last, +1) == Searched && h.Major(last+1) >= majorCap
 	switch {
+	case h.Subject.IsModule(): // whose source may be a tag, which cannot be a range
+		return Pin{h.Name(last), last}
 	case newest && majorCap == NoCap:
 		return Pin{">= " + h.Name(first), last}
 	case newest || reachesCap:

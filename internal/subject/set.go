@@ -25,21 +25,45 @@ type Config interface {
 type Set struct {
 	CLI       Subject
 	Providers []Subject
-	Config    Config
+	// Modules are those that may vary. The rest stay as the configuration has them.
+	Modules []Subject
+	Config  Config
 }
 
-// Of returns the provider with an address, or else the CLI.
-func (set Set) Of(product tfaddr.Provider) Subject {
-	if i := slices.IndexFunc(set.Providers, func(s Subject) bool { return s.Product == product }); i >= 0 {
-		return set.Providers[i]
+// Of returns the subject that is a product, or else the CLI.
+func (set Set) Of(product trial.Product) Subject { return set.Named(product.String()) }
+
+// Named returns the provider or module with an address, or else the CLI.
+func (set Set) Named(address string) Subject {
+	for _, s := range slices.Concat(set.Providers, set.Modules) {
+		if s.ID == address {
+			return s
+		}
 	}
 	return set.CLI
+}
+
+// Requirements returns the places that constrain a subject's version.
+func (set Set) Requirements(s Subject) []workspace.Requirement {
+	if s.IsModule() {
+		return []workspace.Requirement{s.call}
+	}
+	return set.Config.Requirements(s.Product.Provider)
+}
+
+// Holding returns the modules that hold one of a failure's resources.
+func (set Set) Holding(f failure.Failure) []Subject {
+	return slices.DeleteFunc(slices.Clone(set.Modules), func(s Subject) bool {
+		return !slices.ContainsFunc(f.Addresses, func(address string) bool {
+			return strings.HasPrefix(failure.WithoutKeys(address), s.ID+".")
+		})
+	})
 }
 
 // Builds returns those of the user's own run, but for the ones given.
 func (set Set) Builds(instead ...trial.Build) (trial.Builds, error) {
 	builds := trial.Builds{set.CLI.Own()}
-	for _, s := range set.Providers {
+	for _, s := range slices.Concat(set.Providers, set.Modules) {
 		builds = append(builds, s.Own())
 	}
 	for _, build := range instead {
@@ -104,7 +128,7 @@ func (set Set) PointedAt(f failure.Failure) []Subject {
 func (set Set) owns(s Subject, addresses []string) bool {
 	return slices.ContainsFunc(addresses, func(address string) bool {
 		owner, known := set.Config.ProviderOf(address)
-		return known && owner == s.Product
+		return known && owner == s.Product.Provider
 	})
 }
 
@@ -122,9 +146,9 @@ func TypeIn(text string) string {
 func (set Set) Crashed(f failure.Failure) (Subject, bool) {
 	named := TypeIn(f.Plugin + " " + strings.Join(f.Frames, " "))
 	for _, fits := range []func(Subject) bool{
-		func(s Subject) bool { return s.Product.Type == named },
-		func(s Subject) bool { return s.Product.Type == named && set.owns(s, f.Addresses) },
-		func(s Subject) bool { return siblings(s.Product.Type, named) },
+		func(s Subject) bool { return s.Product.Provider.Type == named },
+		func(s Subject) bool { return s.Product.Provider.Type == named && set.owns(s, f.Addresses) },
+		func(s Subject) bool { return siblings(s.Product.Provider.Type, named) },
 	} {
 		if s, found := set.Only(fits); found {
 			return s, true
@@ -139,12 +163,12 @@ func siblings(a, b string) bool { return strings.HasPrefix(a, b+"-") || strings.
 // NamedIn returns the subject's release that pasted text names, or nil.
 func (s Subject) NamedIn(text string) *version.Version {
 	named := failure.Releases(text)
-	found := named[s.Product.Type]
+	found := named[s.Product.Provider.Type]
 	if s.IsCLI() {
 		found = named["Terraform"]
 	}
 	for name, v := range named {
-		if found == "" && siblings(name, s.Product.Type) {
+		if found == "" && siblings(name, s.Product.Provider.Type) {
 			found = v
 		}
 	}

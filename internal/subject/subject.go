@@ -1,4 +1,4 @@
-// Package subject knows what can vary between trials, a provider or the CLI: which build the user
+// Package subject knows what can vary between trials, a provider, a module or the CLI: which build the user
 // has, which of them a failure points at, its history of releases, and which of those to pin.
 package subject
 
@@ -25,9 +25,9 @@ type Catalog interface {
 	Repository(p tfaddr.Provider) string
 }
 
-// A Subject is a provider or the CLI, as the user's own run would have it.
+// A Subject is a provider, a module or the CLI, as the user's own run would have it.
 type Subject struct {
-	Product tfaddr.Provider // trial.CLI for the CLI
+	Product trial.Product
 	// Name is for people, as in hashicorp/aws, and ID for reports, as in registry.terraform.io/hashicorp/aws.
 	Name, ID  string
 	LocalName string
@@ -40,6 +40,8 @@ type Subject struct {
 	Unsearchable bool
 
 	catalog Catalog
+	// call is where a module is called.
+	call workspace.Requirement
 }
 
 // CLI describes the Terraform or OpenTofu in use.
@@ -53,7 +55,7 @@ func CLI(v *version.Version, tofu bool, catalog Catalog) Subject {
 // Provider describes a provider at its locked version, else at the newest that the constraints allow.
 func Provider(ctx context.Context, p workspace.Provider, override string, catalog Catalog) (Subject, error) {
 	s := Subject{
-		Product: p.Addr, Name: p.Addr.ForDisplay(), ID: p.Addr.String(), LocalName: p.LocalName,
+		Product: trial.Product{Provider: p.Addr}, Name: p.Addr.ForDisplay(), ID: p.Addr.String(), LocalName: p.LocalName,
 		Pinned: p.Locked, Constraints: p.Constraints, Override: override, catalog: catalog,
 	}
 	if s.Pinned != nil {
@@ -69,6 +71,22 @@ func Provider(ctx context.Context, p workspace.Provider, override string, catalo
 	}
 	return s, err
 }
+
+// Module describes a downloaded module at the version in use. file and line are where its call names that.
+func Module(address string, inUse *version.Version, file string, line int, catalog Catalog) Subject {
+	return Subject{
+		Product: trial.Product{Module: address}, Name: address, ID: address, Pinned: inUse, catalog: catalog,
+		call: workspace.Requirement{File: file, Line: line, Constraints: Exactly(inUse)},
+	}
+}
+
+// Exactly returns the constraint that admits one version.
+func Exactly(v *version.Version) version.Constraints {
+	return version.MustConstraints(version.NewConstraint(v.String()))
+}
+
+// IsModule reports whether the subject is a module.
+func (s Subject) IsModule() bool { return s.Product.Module != "" }
 
 // IsCLI reports whether the subject is Terraform or OpenTofu itself.
 func (s Subject) IsCLI() bool { return s.Product == trial.CLI }
@@ -102,21 +120,16 @@ func (s Subject) Unpinnable() error {
 
 // Newest returns the newest usable release that fits, or nil.
 func (s Subject) Newest(ctx context.Context, fits func(*version.Version) bool) (*version.Version, error) {
-	releases, err := s.catalog.List(ctx, s.Product)
-	for _, r := range slices.Backward(releases) {
-		if r.Unusable == "" && fits(r.Version) {
-			return r.Version, nil
-		}
-	}
-	return nil, err
+	releases, err := s.catalog.List(ctx, s.Product.Provider)
+	return release.Newest(releases, fits), err
 }
 
 // MustHave returns an error, which names the nearest releases, unless v can be had.
 func (s Subject) MustHave(ctx context.Context, v *version.Version) error {
-	if s.IsCLI() && v.Equal(s.Pinned) || s.catalog.Ready(s.Product, v) {
+	if !s.Product.IsProvider() && v.Equal(s.Pinned) || s.catalog.Ready(s.Product.Provider, v) {
 		return nil
 	}
-	releases, err := s.catalog.List(ctx, s.Product)
+	releases, err := s.catalog.List(ctx, s.Product.Provider)
 	if err != nil {
 		return err
 	}
@@ -136,7 +149,7 @@ func (s Subject) Repository() string {
 	if s.Unsearchable {
 		return ""
 	}
-	return s.catalog.Repository(s.Product)
+	return s.catalog.Repository(s.Product.Provider)
 }
 
 func indexOf(releases []release.Release, v *version.Version) (int, bool) {

@@ -4,14 +4,47 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// All returns every symptom of a run, the most harmful first: a crash, errors, replacements, other changes.
-func (o Observation) All() []Symptom {
-	others := slices.DeleteFunc(o.Plan.Alterations(), func(s Symptom) bool { return s.change.Action == runner.Replace })
-	return slices.Concat(o.Failures, o.Plan.Replacements(), others)
+// Harm ranks a symptom, the worst lowest: a crash, an error, a resource that is
+// destroyed, one that is updated, one that is created, and an output.
+func Harm(s Symptom) int {
+	switch {
+	case s.Kind == failure.Crash:
+		return 0
+	case s.change == nil:
+		return 1
+	case s.change.Action == runner.Delete || s.change.Action == runner.Replace:
+		return 2
+	case trial.IsOutput(s.change.Address):
+		return 5
+	case s.change.Action == runner.Update:
+		return 3
+	}
+	return 4
+}
+
+func byHarm(symptoms []Symptom) []Symptom {
+	slices.SortStableFunc(symptoms, func(a, b Symptom) int { return Harm(a) - Harm(b) })
+	return symptoms
+}
+
+// All returns every symptom of a run, the most harmful first.
+func (o Observation) All() []Symptom { return o.symptoms(o.Plan.Unasked(), false) }
+
+func (o Observation) symptoms(changes []Change, evenAsked bool) []Symptom {
+	all := slices.Clone(o.Failures)
+	for _, c := range changes {
+		if u := (unwanted{Change: c, replacement: c.Action == runner.Replace, evenAsked: evenAsked}); u.replacement {
+			all = append(all, u.symptom())
+		} else {
+			all = append(all, u.byAttribute()...)
+		}
+	}
+	return byHarm(all)
 }
 
 // A Comparison sorts the symptoms of one run by what an earlier run says of them. Each list keeps the order of All.
@@ -22,8 +55,16 @@ type Comparison struct {
 }
 
 // Compare holds every symptom of a run against another run.
-func Compare(before, now Observation) (c Comparison) {
-	for _, s := range Seek(now, now.All()...) {
+func Compare(before, now Observation) Comparison { return compare(before, now, now.All()) }
+
+// CompareWhole counts the changes that the configuration asks for as well. With another
+// version of a module it may ask for others, such as to destroy what was renamed.
+func CompareWhole(before, now Observation) Comparison {
+	return compare(before, now, now.symptoms(now.Plan.where(func(Change) bool { return true }), true))
+}
+
+func compare(before, now Observation, symptoms []Symptom) (c Comparison) {
+	for _, s := range Seek(now, symptoms...) {
 		switch s.Judge(before).Is {
 		case bisect.Good:
 			c.New = append(c.New, s.Symptom)

@@ -78,6 +78,13 @@ func (s Sought) findIn(seen Observation) (message string, present bool) {
 		}
 		return matching(seen).Message, true
 	}
+	if s.Kind == failure.Warning { // which only --match asks about, in whatever words fit
+		i := slices.IndexFunc(seen.Warnings, func(w Symptom) bool { return w.Asked })
+		if i < 0 {
+			return "", false
+		}
+		return seen.Warnings[i].Message, true
+	}
 	candidates := seen.Failures
 	if seen.Fence != nil {
 		// An error that was put down to the fence is not the fence's if the start showed it alone.

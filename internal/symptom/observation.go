@@ -20,6 +20,7 @@ type Observation struct {
 	Void *trial.Verdict `json:"void,omitempty"`
 	// Failures are the crash, if there is one, and then each error.
 	Failures []Symptom `json:"failures,omitempty"`
+	Warnings []Symptom `json:"warnings,omitempty"`
 	// Matches is set if the run failed with output that fits --match.
 	Matches bool   `json:"matches,omitempty"`
 	Plan    *Plan  `json:"plan,omitempty"`
@@ -45,6 +46,7 @@ const (
 func Observe(res trial.Result) Observation {
 	o := Observation{Phase: res.Phase, Took: res.Took, Plan: planOf(res.Plan), Fence: fenceOf(res)}
 	o.UnreadableIdentities, o.Replay = res.UnreadableIdentities, res.Replay
+	o.Warnings = warningsIn(res.Output)
 	switch {
 	case res.Skipped != nil:
 		o.Void = res.Skipped
@@ -126,7 +128,7 @@ func (o Observation) WorthRetrying() bool {
 
 // Masked returns a copy whose text has been through mask. It gives the same verdicts.
 func (o Observation) Masked(mask func(string) string) Observation {
-	o.Failures, o.Printed = maskAll(o.Failures, mask), mask(o.Printed)
+	o.Failures, o.Warnings, o.Printed = maskAll(o.Failures, mask), maskAll(o.Warnings, mask), mask(o.Printed)
 	if o.Void != nil {
 		o.Void = new(*o.Void)
 		o.Void.Reason = mask(o.Void.Reason)

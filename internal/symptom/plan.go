@@ -35,6 +35,8 @@ type unwanted struct {
 	Change
 	replacement bool
 	attribute   string // "" if none is known
+	// evenAsked is set where two sets of modules are compared, which ask for different things.
+	evenAsked bool
 }
 
 func planOf(p *trial.Plan) *Plan {
@@ -74,24 +76,22 @@ func (p *Plan) Replacements() (symptoms []Symptom) {
 	return symptoms
 }
 
-// Alterations makes a symptom of each attribute that changes unasked, in whatever way.
-// Those of resources come before those of outputs.
-func (p *Plan) Alterations() []Symptom {
-	var resources, outputs []Symptom
+// Alterations makes a symptom of each attribute that changes unasked, in whatever way, the most harmful first.
+func (p *Plan) Alterations() (symptoms []Symptom) {
 	for _, c := range p.Unasked() {
-		attributes := c.Attributes
-		if len(attributes) == 0 {
-			attributes = []string{""}
-		}
-		for _, name := range attributes {
-			if s := (unwanted{Change: c, attribute: name}).symptom(); trial.IsOutput(c.Address) {
-				outputs = append(outputs, s)
-			} else {
-				resources = append(resources, s)
-			}
-		}
+		symptoms = append(symptoms, unwanted{Change: c}.byAttribute()...)
 	}
-	return append(resources, outputs...)
+	return byHarm(symptoms)
+}
+
+func (u unwanted) byAttribute() (symptoms []Symptom) {
+	if len(u.Attributes) == 0 {
+		return []Symptom{u.symptom()}
+	}
+	for _, u.attribute = range u.Attributes {
+		symptoms = append(symptoms, u.symptom())
+	}
+	return symptoms
 }
 
 func (u unwanted) symptom() Symptom {
@@ -104,7 +104,7 @@ func (p *Plan) find(u unwanted) (Change, bool) {
 		return cmp.Compare(c.Address, address)
 	})
 	for ; i < len(p.Changes) && p.Changes[i].Address == u.Address; i++ {
-		if c := p.Changes[i]; !c.Asked && u.includedIn(c) {
+		if c := p.Changes[i]; (!c.Asked || u.evenAsked) && u.includedIn(c) {
 			return c, true
 		}
 	}
@@ -112,11 +112,15 @@ func (p *Plan) find(u unwanted) (Change, bool) {
 }
 
 func (u unwanted) includedIn(c Change) bool {
-	if u.replacement {
-		return c.Action == runner.Replace
+	switch {
+	case u.replacement, u.evenAsked && u.Action != runner.Update && u.Action != c.Action:
+		return c.Action == u.Action
+	case c.Action == runner.Update && len(c.Attributes) == 0: // all that changes is not yet known
+		return true
+	case c.Action == runner.Update || c.Action == runner.Import:
+		return u.attribute == "" || slices.Contains(c.Attributes, u.attribute)
 	}
-	return c.Action != runner.Update || u.attribute == "" || len(c.Attributes) == 0 ||
-		slices.Contains(c.Attributes, u.attribute)
+	return true
 }
 
 // ChangesOf returns the changes behind symptoms, once each and with only those symptoms' attributes.

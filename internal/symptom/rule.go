@@ -49,7 +49,8 @@ func Unpicked(rule Rule, o Observation) []Symptom {
 	return slices.DeleteFunc(AnyFailure{}.Pick(o), func(s Symptom) bool { return s.Asked || picked[s.Key] })
 }
 
-// Match asks about any failed run whose output fits a pattern. That is one symptom, whatever fails.
+// Match asks about any failed run whose output fits a pattern. That is one symptom, whatever
+// fails. In a run that has no such failure, it asks about a warning that fits.
 type Match struct{ Pattern *regexp.Regexp }
 
 // Read implements Rule.
@@ -59,6 +60,9 @@ func (m Match) Read(res trial.Result) Observation {
 		for i, s := range o.Failures {
 			o.Failures[i].Asked = m.fits(s.Message + "\n" + s.Trace)
 		}
+	}
+	for i, w := range o.Warnings {
+		o.Warnings[i].Asked = m.fits("Warning: " + w.Message)
 	}
 	return o
 }
@@ -71,7 +75,7 @@ func (m Match) fits(text string) bool {
 // Pick implements Rule.
 func (Match) Pick(o Observation) []Symptom {
 	if !o.Matches {
-		return nil
+		return slices.DeleteFunc(slices.Clone(o.Warnings), func(w Symptom) bool { return !w.Asked })
 	}
 	s := matching(o)
 	s.anyMatch = true

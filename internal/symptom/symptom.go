@@ -84,6 +84,15 @@ func (s Symptom) Searchable() bool {
 	return s.Obstacle != trial.NoBuild && s.Obstacle != trial.NewerState
 }
 
+// Is reports whether two symptoms, of any two runs, are one.
+func (s Symptom) Is(other Symptom) bool {
+	if s.change == nil || other.change == nil {
+		return s.change == other.change && s.same(other)
+	}
+	a, b := s.change, other.change
+	return a.Address == b.Address && a.Action == b.Action && a.attribute == b.attribute
+}
+
 // same reports whether two crashes, errors or exit codes have one cause. An error must also concern the same resource.
 func (s Symptom) same(other Symptom) bool {
 	if s.Key != other.Key {

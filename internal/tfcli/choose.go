@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/hashicorp/go-version"
 
@@ -151,14 +150,11 @@ func installNewest(ctx context.Context, need Need, catalog *release.Catalog) (Ch
 
 // newest returns the newest usable release that meets required, or nil.
 func newest(releases []release.Release, required version.Constraints) *version.Version {
-	for _, r := range slices.Backward(releases) {
+	return release.Newest(releases, func(v *version.Version) bool {
 		// A constraint admits a prerelease only by naming one, but no constraint at all admits any.
-		unaskedPrerelease := r.Version.Prerelease() != "" && len(required) == 0
-		if r.Unusable == "" && required.Check(r.Version) && !unaskedPrerelease && !r.Version.LessThan(oldest) {
-			return r.Version
-		}
-	}
-	return nil
+		unaskedPrerelease := v.Prerelease() != "" && len(required) == 0
+		return required.Check(v) && !unaskedPrerelease && !v.LessThan(oldest)
+	})
 }
 
 func install(ctx context.Context, v *version.Version, catalog *release.Catalog) (Choice, error) {

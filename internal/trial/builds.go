@@ -9,12 +9,29 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 )
 
-// CLI stands for Terraform or OpenTofu itself wherever a provider's address is expected.
-var CLI tfaddr.Provider
+// A Product is what has versions: a provider, a downloaded module, or with neither set the CLI.
+type Product struct {
+	Provider tfaddr.Provider
+	Module   string // the call's address, as in module.vpc
+}
 
-// A Build is one executable of a provider or of the CLI.
+// CLI is Terraform or OpenTofu itself.
+var CLI Product
+
+// IsProvider reports whether the product is neither a module nor the CLI.
+func (p Product) IsProvider() bool { return !p.Provider.IsZero() }
+
+// String is the product's address, and empty for the CLI.
+func (p Product) String() string {
+	if p.IsProvider() {
+		return p.Provider.String()
+	}
+	return p.Module
+}
+
+// A Build is one version of a product.
 type Build struct {
-	Product tfaddr.Provider
+	Product Product
 	Version *version.Version // nil for a local build
 	// Pinned is the release that the configuration would install in its place, if there is one.
 	Pinned *version.Version
@@ -30,11 +47,11 @@ func (b Build) String() string {
 	return b.Name
 }
 
-// Builds are the executables of one run: the CLI's and each provider's.
+// Builds are those of one run: the CLI's, each provider's, and those of the modules that may vary.
 type Builds []Build
 
 // Of returns the build of a product, or the zero Build.
-func (all Builds) Of(product tfaddr.Provider) Build {
+func (all Builds) Of(product Product) Build {
 	if i := slices.IndexFunc(all, func(b Build) bool { return b.Product == product }); i >= 0 {
 		return all[i]
 	}
@@ -56,7 +73,7 @@ func (all Builds) With(build Build) Builds {
 func (all Builds) Key() string {
 	var parts []string
 	for _, b := range all {
-		parts = append(parts, cmp.Or(b.Product.Type, "cli")+" "+b.String())
+		parts = append(parts, cmp.Or(b.Product.Provider.Type, b.Product.Module, "cli")+" "+b.String())
 	}
 	return strings.Join(parts, ", ")
 }
@@ -65,8 +82,8 @@ func (all Builds) Key() string {
 func (all Builds) Pinned() map[tfaddr.Provider]*version.Version {
 	pinned := map[tfaddr.Provider]*version.Version{}
 	for _, b := range all {
-		if b.Product != CLI && b.Pinned != nil {
-			pinned[b.Product] = b.Pinned
+		if b.Product.IsProvider() && b.Pinned != nil {
+			pinned[b.Product.Provider] = b.Pinned
 		}
 	}
 	return pinned

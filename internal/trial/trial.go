@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -27,7 +25,7 @@ type Trial struct {
 	Builds Builds
 	// Subject is the product under test. If it has no usable build the trial is
 	// skipped, whereas a missing build of any other is an error.
-	Subject tfaddr.Provider
+	Subject Product
 	Command Command
 	// Config stands in for the user's configuration, if it is set.
 	Config *workspace.Snapshot

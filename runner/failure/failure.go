@@ -19,6 +19,8 @@ const (
 	Error Kind = "error"
 	// Diff is a plan that replaces or changes something.
 	Diff Kind = "diff"
+	// Warning is a warning diagnostic, which fails nothing.
+	Warning Kind = "warning"
 	// Script is a failing exit code from the user's script.
 	Script Kind = "script"
 )

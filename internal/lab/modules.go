@@ -1,0 +1,142 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/versions"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// variants are copies of the configuration with other versions of its modules.
+type variants struct {
+	mu    sync.Mutex
+	calls []module.Call
+	made  map[string]*workspace.Snapshot
+}
+
+// A Module is a call whose version may vary, with the version in use.
+type Module struct {
+	module.Call
+	InUse *version.Version
+}
+
+// Modules lists the user's calls that name a version or a version tag. Trials may then ask for other versions of those.
+func (l *Lab) Modules(ctx context.Context) (modules []Module, err error) {
+	named, err := versions.Read(ctx, versions.WorkTree{Root: l.Config.Dir}, l.CLI.Tofu)
+	if err != nil {
+		return nil, err
+	}
+	sandbox, err := l.Snapshot.Sandbox()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = sandbox.Close() }()
+	installed, _ := tflang.ReadManifest(filepath.Join(sandbox.Dir, ".terraform", "modules"))
+	for _, call := range named.Modules {
+		inUse := call.Exact()
+		for _, record := range installed {
+			if inUse == nil && tflang.CallAddress(record.Key) == call.Address {
+				inUse, _ = version.NewVersion(record.Version)
+			}
+		}
+		if inUse != nil && call.HasVersions() {
+			modules = append(modules, Module{call, inUse})
+		}
+	}
+	l.variants.mu.Lock()
+	defer l.variants.mu.Unlock()
+	l.variants.calls = named.Modules
+	return modules, nil
+}
+
+// withModules gives a trial the configuration with its versions of the modules, and any provider
+// that only those need. The error is release.ErrNoBuild if they cannot be had.
+func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, error) {
+	varied := slices.DeleteFunc(slices.Clone(t.Builds), func(b trial.Build) bool {
+		return b.Product.Module == "" || b.Version.Equal(b.Pinned)
+	})
+	if len(varied) == 0 {
+		return t, nil
+	}
+	var err error
+	if t.Config, err = l.variant(ctx, varied); ctx.Err() != nil {
+		return t, ctx.Err()
+	} else if err != nil {
+		return t, fmt.Errorf("%w: %s", release.ErrNoBuild, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	t.Builds = slices.Clone(t.Builds)
+	for _, p := range t.Config.Providers {
+		product := trial.Product{Provider: p.Addr}
+		if t.Builds.Of(product).Product == product {
+			continue
+		}
+		releases, err := l.Catalog.List(ctx, p.Addr)
+		v := release.Newest(releases, func(v *version.Version) bool { return v.Prerelease() == "" && p.Constraints.Check(v) })
+		if v == nil {
+			return t, errors.Join(fmt.Errorf("%w: it needs %s, of which no release fits", release.ErrNoBuild, p.Addr.ForDisplay()), err)
+		}
+		t.Builds = append(t.Builds, trial.Build{Product: product, Version: v, Pinned: v})
+	}
+	return t, nil
+}
+
+// overrideFile sorts after any of the user's, so it wins.
+const overrideFile = "~tfbisect_override.tf"
+
+func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snapshot, error) {
+	v := &l.variants
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if snapshot := v.made[varied.Key()]; snapshot != nil {
+		return snapshot, nil
+	}
+	overrides := map[string][]byte{} // by the calling module's directory
+	for _, call := range v.calls {
+		if build := varied.Of(trial.Product{Module: call.Address}); build.Version != nil {
+			dir, err := filepath.EvalSymlinks(filepath.Join(l.Config.Dir, filepath.FromSlash(path.Dir(call.File))))
+			if err == nil {
+				dir, err = filepath.Rel(l.Config.Dir, dir)
+			}
+			if err != nil {
+				return nil, err
+			}
+			overrides[dir] = append(overrides[dir], call.Override(build.Version)...)
+		}
+	}
+	tools := l.tools()
+	get := tools.GetModules
+	tools.GetModules = func(ctx context.Context, root string) error {
+		for dir, text := range overrides {
+			if err := os.WriteFile(filepath.Join(root, dir, overrideFile), text, 0o600); err != nil {
+				return err
+			}
+		}
+		return get(ctx, root)
+	}
+	input := l.options.Input
+	input.Exclude = []string{l.options.Cache.Dir()}
+	snapshot, err := l.snapshotWith(ctx, input, tools)
+	if err != nil {
+		return nil, err
+	}
+	if v.made == nil {
+		v.made = map[string]*workspace.Snapshot{}
+	}
+	v.made[varied.Key()] = snapshot
+	l.options.Journal.Add(snapshot.Secrets()...)
+	return snapshot, nil
+}

@@ -1,0 +1,93 @@
+package versions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/git"
+)
+
+// A Repository is the git repository around a root module. It is only read.
+type Repository struct {
+	dir    string // the root module
+	prefix string // its path in the repository
+}
+
+// ErrNoRepository means that there is no history to read: no git, no repository, or no commit.
+var ErrNoRepository = errors.New("not in a git repository with a commit")
+
+// OpenRepository finds the repository around a root module.
+func OpenRepository(ctx context.Context, dir string) (Repository, error) {
+	prefix, err := git.Run(ctx, dir, "rev-parse", "--show-prefix")
+	if err == nil {
+		_, err = git.Run(ctx, dir, "rev-parse", "--verify", "--quiet", "HEAD")
+	}
+	if err != nil {
+		return Repository{dir: dir}, fmt.Errorf("%w (%w)", ErrNoRepository, err)
+	}
+	return Repository{dir: dir, prefix: prefix}, nil
+}
+
+// WorkTree returns the files as they are.
+func (r Repository) WorkTree() WorkTree {
+	return WorkTree{Root: r.dir, Above: strings.Count(r.prefix, "/")}
+}
+
+// At returns the files of a ref, which it copies into scratch as they are asked for.
+func (r Repository) At(ctx context.Context, ref, scratch string) (Tree, error) {
+	commit, err := r.resolve(ctx, ref)
+	if err == nil && commit == "" {
+		err = fmt.Errorf("%q is neither a lock file nor a commit of this repository: check its spelling", ref)
+		if r.isShallow(ctx) {
+			err = fmt.Errorf("%w, or fetch it, as this checkout is shallow:\n  %s", err, fetchCommand(strings.TrimPrefix(ref, "origin/")))
+		}
+	}
+	return commitTree{repo: r, commit: commit, scratch: scratch}, err
+}
+
+func (r Repository) resolve(ctx context.Context, ref string) (string, error) {
+	return git.Query(ctx, r.dir, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+}
+
+func (r Repository) isShallow(ctx context.Context) bool {
+	answer, _ := git.Run(ctx, r.dir, "rev-parse", "--is-shallow-repository")
+	return answer == "true"
+}
+
+func fetchCommand(branch string) string {
+	return fmt.Sprintf("git fetch --unshallow origin %s:refs/remotes/origin/%s", branch, branch)
+}
+
+// MergeBase returns the commit at which HEAD left the branch that it is to be merged into: a pull
+// request's base, else the default branch. Both are "" if there is no such branch.
+func (r Repository) MergeBase(ctx context.Context) (commit, branch string, err error) {
+	branches, wanted := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}, "main"
+	for _, variable := range []string{"GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"} {
+		if name := os.Getenv(variable); name != "" {
+			branches, wanted = []string{"origin/" + name, name}, name
+		}
+	}
+	for _, candidate := range branches {
+		tip, err := r.resolve(ctx, candidate)
+		if err != nil {
+			return "", "", err
+		}
+		if tip != "" {
+			if commit, err = git.Query(ctx, r.dir, "merge-base", "HEAD", tip); commit != "" || err != nil {
+				return commit, candidate, err
+			}
+			if name := strings.TrimPrefix(candidate, "origin/"); name != "HEAD" {
+				wanted = name
+			}
+			break
+		}
+	}
+	if r.isShallow(ctx) {
+		return "", "", fmt.Errorf("this checkout is shallow, and lacks the commit that it branched from. Fetch it:\n  %s\n"+
+			"or give actions/checkout fetch-depth: 0, or name the old versions with --from", fetchCommand(wanted))
+	}
+	return "", "", nil
+}
