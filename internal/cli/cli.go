@@ -76,7 +76,7 @@ func rootCommand(p *program) *cobra.Command {
 	root.SetErr(p.Err)
 	p.cache.add(root.PersistentFlags())
 	root.AddCommand(runCommand(p), reportCommand(p), checkCommand(p), reduceCommand(p), cacheCommand(p), versionCommand(p))
-	root.AddCommand(recordCommand(p))
+	root.AddCommand(recordCommand(p), upgradeCommand(p))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: `%s --help` lists the flags", err, cmd.CommandPath())
 	})

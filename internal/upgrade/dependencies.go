@@ -1,0 +1,165 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/module"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/versions"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A dependency is a subject that has one version in the old set and another in the new.
+type dependency struct {
+	subject.Subject
+	from, to *version.Version
+	// present is the version that the configuration names today, and places are where.
+	present *version.Version
+	places  []workspace.Requirement
+}
+
+// sides are the two sets of dependencies to compare.
+type sides struct {
+	// compared says which they are, in a sentence.
+	compared string
+	underWay bool
+	// all holds every dependency, raised or not, with the version of each side.
+	all []dependency
+}
+
+func (s sides) raised() []dependency {
+	return slices.DeleteFunc(slices.Clone(s.all), func(d dependency) bool { return d.from.Equal(d.to) })
+}
+
+// presentOf lists the dependencies as the work tree names them, on both sides.
+func presentOf(ctx context.Context, set subject.Set, named versions.Named, j *journal.Journal) (all []dependency, err error) {
+	if file := named.CLI; file != nil && !set.CLI.Unsearchable {
+		place := workspace.Requirement{File: file.Path, Line: file.Line, Constraints: subject.Exactly(file.Version)}
+		places := slices.Concat([]workspace.Requirement{place}, set.Requirements(set.CLI))
+		all = append(all, dependency{Subject: set.CLI, present: file.Version, places: places})
+	}
+	for _, s := range slices.Concat(set.Providers, set.Modules) {
+		present := s.Pinned
+		if s.Override != "" {
+			j.Note("%s was left at your dev_overrides build.", s.Name)
+			continue
+		}
+		if present != nil && !s.Constraints.Check(present) { // the constraint was raised, and the lock file not yet
+			if present, err = s.Newest(ctx, s.Constraints.Check); err != nil {
+				return nil, err
+			}
+		}
+		if present == nil {
+			s.Pinned = nil
+			return nil, s.Unpinnable()
+		}
+		all = append(all, dependency{Subject: s, present: present, places: set.Requirements(s)})
+	}
+	for i, d := range all {
+		all[i].from, all[i].to = d.present, d.present
+	}
+	return all, nil
+}
+
+// lowered returns the dependencies with the old side as an earlier version of the files names it.
+func lowered(ctx context.Context, present []dependency, old, now versions.Named) ([]dependency, error) {
+	all := slices.Clone(present)
+	for i, d := range all {
+		from, err := oldVersion(ctx, d, old, now)
+		if err != nil {
+			return nil, err
+		}
+		all[i].from = cmp.Or(from, d.present)
+	}
+	return all, nil
+}
+
+// oldVersion returns nil for a dependency that the old files do not have, or give no other version.
+func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*version.Version, error) {
+	var constraints version.Constraints
+	switch {
+	case d.IsCLI() && old.CLI != nil:
+		return old.CLI.Version, nil
+	case d.IsCLI():
+		return nil, nil
+	case d.IsModule():
+		was, is := callAt(old, d.ID), callAt(now, d.ID)
+		if was.Origin() != is.Origin() || was.Source == is.Source && was.Constraint == is.Constraint {
+			return nil, nil
+		}
+		if exact := was.Exact(); exact != nil {
+			return exact, nil
+		}
+		constraints, _ = version.NewConstraint(was.Constraint) // none for a branch or a commit
+	case old.Locks != nil:
+		return old.Locks.Version(d.Product.Provider), nil
+	default:
+		constraints = old.Required[d.Product.Provider]
+	}
+	if constraints.Check(d.present) {
+		return nil, nil
+	}
+	return d.Newest(ctx, constraints.Check)
+}
+
+func callAt(named versions.Named, address string) module.Call {
+	if i := slices.IndexFunc(named.Modules, func(c module.Call) bool { return c.Address == address }); i >= 0 {
+		return named.Modules[i]
+	}
+	return module.Call{}
+}
+
+// toNewest returns the dependencies with the newest release as the new side. One whose releases cannot be listed gets a note.
+func toNewest(ctx context.Context, present []dependency, bounds subject.Bounds, j *journal.Journal) ([]dependency, error) {
+	all := slices.Clone(present)
+	for i, d := range all {
+		newest, err := d.Newest(ctx, bounds.Offers)
+		if err != nil {
+			j.Note("%s was left as it is: %v.", d.Name, err)
+		}
+		if newest != nil && release.Compare(newest, d.present) > 0 {
+			all[i].to = newest
+		}
+	}
+	return all, ctx.Err()
+}
+
+// notComparable says which dependencies differ between two versions of the files in a way that is no upgrade.
+func notComparable(old, now versions.Named) (notes []string) {
+	const both = " Both sides run today's configuration, so that was not judged."
+	if old.Locks != nil && now.Locks != nil {
+		for provider := range now.Locks {
+			if old.Locks.Version(provider) == nil {
+				notes = append(notes, provider.ForDisplay()+" was added."+both)
+			}
+		}
+		for provider := range old.Locks {
+			if now.Locks.Version(provider) == nil {
+				notes = append(notes, provider.ForDisplay()+" was removed."+both)
+			}
+		}
+	}
+	for _, is := range now.Modules {
+		switch was := callAt(old, is.Address); {
+		case was.Address == "":
+			notes = append(notes, is.Address+" was added."+both)
+		case was.Origin() != is.Origin():
+			notes = append(notes, is.Address+" has another source."+both)
+		case was.Source != is.Source && (!was.HasVersions() || !is.HasVersions()):
+			notes = append(notes, is.Address+" has another ref, and not both are version tags."+both)
+		}
+	}
+	for _, was := range old.Modules {
+		if callAt(now, was.Address).Address == "" {
+			notes = append(notes, was.Address+" was removed."+both)
+		}
+	}
+	slices.Sort(notes)
+	return notes
+}
