@@ -83,18 +83,22 @@ func (s *stateReader) read(path string) error {
 	case errors.Is(err, errEncrypted):
 		return err
 	case err != nil:
-		return fmt.Errorf("it is broken near byte %d (%w); restore it from a backup, or pass another with --state", s.dec.InputOffset(), err)
+		return fmt.Errorf("it is broken near byte %d (%w); "+
+			"restore it from a backup, or pass another with --state", s.dec.InputOffset(), err)
 	case format == 0:
 		return errors.New("it is JSON, but not a state; use what `terraform state pull` prints, not `terraform show -json`")
 	case format != 4:
-		return fmt.Errorf("it has format version %d, and only version 4 (Terraform 0.12 and later) can be read; upgrade it with Terraform", format)
+		return fmt.Errorf("it has format version %d, and only version 4 (Terraform 0.12 and later) can be read; "+
+			"upgrade it with Terraform", format)
 	}
 	return nil
 }
 
 func (s *stateReader) readResource() error {
 	var r stateResource
-	fields := map[string]*string{"module": &r.Module, "mode": &r.Mode, "type": &r.Type, "name": &r.Name, "provider": &r.Provider}
+	fields := map[string]*string{
+		"module": &r.Module, "mode": &r.Mode, "type": &r.Type, "name": &r.Name, "provider": &r.Provider,
+	}
 	err := s.object(func(key string) error {
 		if field := fields[key]; field != nil {
 			return s.dec.Decode(field)

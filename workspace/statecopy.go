@@ -69,7 +69,8 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 	}
 	switch empty := limited.N > maxState; {
 	case size > maxState || limited.N == 0:
-		return nil, fmt.Errorf("%s is over the limit of %d GB; pass a copy with fewer resources with --state", name, maxState>>30)
+		return nil, fmt.Errorf("%s is over the limit of %d GB; pass a copy with fewer resources with --state",
+			name, maxState>>30)
 	case empty && c.opts.StateFile != "":
 		return nil, fmt.Errorf("%s is empty; check that `terraform state pull` printed something", name)
 	case empty:

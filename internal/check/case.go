@@ -96,7 +96,9 @@ func (c openCase) compare(ctx context.Context, p pair, out *report.Case) error {
 }
 
 // worstOf runs a build until it fails, or --repeat is used up.
-func (c openCase) worstOf(ctx context.Context, prober probe.Prober, build trial.Build, older bool) ([]probe.Run, error) {
+func (c openCase) worstOf(
+	ctx context.Context, prober probe.Prober, build trial.Build, older bool,
+) ([]probe.Run, error) {
 	request, err := investigate.RequestFor(c.Setting, build)
 	if err != nil {
 		return nil, err

@@ -57,9 +57,11 @@ func (p *program) showCache(c *cache.Cache) error {
 		return err
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\nBuilds: %d, using %s of %s\n", report.Plain(c.Dir()), len(usage.Builds), size(usage.BuildsSize), size(usage.Limit))
+	fmt.Fprintf(&text, "%s\n\nBuilds: %d, using %s of %s\n",
+		report.Plain(c.Dir()), len(usage.Builds), size(usage.BuildsSize), size(usage.Limit))
 	for _, b := range usage.Builds {
-		fmt.Fprintf(&text, "  %s\t%s\t%s\tused %s\n", report.Plain(b.Name), report.Plain(b.Version), size(b.Size), humanize.Time(b.LastUsed))
+		fmt.Fprintf(&text, "  %s\t%s\t%s\tused %s\n",
+			report.Plain(b.Name), report.Plain(b.Version), size(b.Size), humanize.Time(b.LastUsed))
 	}
 	fmt.Fprintf(&text, "\nSaved runs: %d, using %s\n", usage.Runs, size(usage.RunsSize))
 	for _, run := range runs[:min(len(runs), latest)] {

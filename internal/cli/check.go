@@ -51,7 +51,8 @@ one could not be tested.`,
 		case has(report.Regressed):
 			return errNegative
 		case has(report.Untestable):
-			return errors.New("some cases could not be tested: mend them, or start their folders' names with _ to leave them out")
+			return errors.New("some cases could not be tested: mend them, " +
+				"or start their folders' names with _ to leave them out")
 		}
 		return nil
 	}

@@ -22,7 +22,8 @@ type cacheFlags struct{ dir, limit string }
 
 func (c *cacheFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&c.dir, "cache-dir", os.Getenv("TFBISECT_CACHE_DIR"), "keep builds and runs in this `folder`")
-	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"), "keep builds up to this `size` (default 20GB)")
+	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"),
+		"keep builds up to this `size` (default 20GB)")
 }
 
 func (c *cacheFlags) open() (*cache.Cache, error) {
@@ -45,7 +46,8 @@ func addChoice(cmd *cobra.Command, into *string, name, usage string, choices ...
 		*into = value
 		return nil
 	})
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
 }
 
 func addFormat(cmd *cobra.Command, more ...string) *string {

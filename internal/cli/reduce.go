@@ -59,7 +59,8 @@ func reduceCommand(p *program) *cobra.Command {
 }
 
 func describeReduction(r *example.Result, out string) string {
-	lines := []string{fmt.Sprintf("Reduced from %d lines to %d, in %d attempts: %s", r.LinesBefore, r.LinesAfter, r.Attempts, filepath.Join(out, r.Root))}
+	lines := []string{fmt.Sprintf("Reduced from %d lines to %d, in %d attempts: %s",
+		r.LinesBefore, r.LinesAfter, r.Attempts, filepath.Join(out, r.Root))}
 	if r.Verified {
 		lines = append(lines, "A fresh run of it on "+r.Release+" fails in the same way:", "  "+r.Message)
 	} else {
@@ -69,7 +70,8 @@ func describeReduction(r *example.Result, out string) string {
 		lines = append(lines, "The reduction was stopped early, so a smaller example may exist.")
 	}
 	if len(r.Withheld) > 0 {
-		lines = append(lines, "", "The values of these variables were left out, and must be given to run it: "+strings.Join(r.Withheld, ", "))
+		lines = append(lines, "", "The values of these variables were left out, and must be given to run it: "+
+			strings.Join(r.Withheld, ", "))
 	}
 	if len(r.Review) > 0 {
 		lines = append(lines, "", "Before you post it, look at what may still be sensitive:")

@@ -111,8 +111,9 @@ func (o oracle) input() (reduce.Input, error) {
 	in := reduce.Input{
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
 		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
-		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
-		Secrets: o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
+		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{},
+		DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
+		Secrets:     o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
 		Jobs: o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
 			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
@@ -142,5 +143,6 @@ func (o oracle) input() (reduce.Input, error) {
 // wordsOf returns whatever in a script's command line may name a file that it needs.
 func wordsOf(script string) []string {
 	quoted, _ := shellquote.Split(script) // the plain words still count if the quotes do not match
-	return append(quoted, strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()'\"=", r) })...)
+	separates := func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()'\"=", r) }
+	return append(quoted, strings.FieldsFunc(script, separates)...)
 }

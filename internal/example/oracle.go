@@ -110,7 +110,8 @@ func (o oracle) failsAlike(ctx context.Context, dir string, varFiles []string, t
 		return false, ctx.Err()
 	}
 	defer func() { _ = snapshot.Close() }() // closing the lab removes what this cannot
-	if slices.ContainsFunc(snapshot.Providers, func(p workspace.Provider) bool { return o.Subjects.Named(p.Addr.String()).IsCLI() }) {
+	isCLI := func(p workspace.Provider) bool { return o.Subjects.Named(p.Addr.String()).IsCLI() }
+	if slices.ContainsFunc(snapshot.Providers, isCLI) {
 		return false, nil // it needs a provider that the user's configuration does not have
 	}
 	request := o.request(tuned)

@@ -97,7 +97,8 @@ func PublishableChanges(j *journal.Journal, changes []symptom.Change) (masked []
 func startReport(s Setting, outcome report.Outcome, start probe.Run, q question) *report.Report {
 	r := newReport(s, outcome, start.Builds, q.subject)
 	r.Failure = Publishable(s.Journal, q.Failure)
-	r.Probes = []report.Probe{probeReport(s, r.Start, search.Tally{Verdict: q.Judge(start.Seen), Runs: 1, Took: start.Took})}
+	once := search.Tally{Verdict: q.Judge(start.Seen), Runs: 1, Took: start.Took}
+	r.Probes = []report.Probe{probeReport(s, r.Start, once)}
 	if start.Seen.Phase == trial.Scripting {
 		r.ScriptOutput = s.Journal.Mask(start.Seen.Printed)
 	}

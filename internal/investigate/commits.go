@@ -45,7 +45,8 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *re
 	}
 	older, newer := q.search.Walk.Edges(known)
 	if older.Beside != "" {
-		if r.IntroducedCommit, err = noted(repo.Boundary(ctx, outside(older, -1), end(older.Bad), q.commitProbe(true))); err != nil {
+		r.IntroducedCommit, err = noted(repo.Boundary(ctx, outside(older, -1), end(older.Bad), q.commitProbe(true)))
+		if err != nil {
 			return err
 		}
 	}

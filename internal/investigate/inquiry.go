@@ -36,7 +36,9 @@ type course struct {
 }
 
 // inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
-func inquire(ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question) ([]*inquiry, error) {
+func inquire(
+	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question,
+) ([]*inquiry, error) {
 	s.Prober = s.Prober.After(start)
 	narrow := worthNarrowing(s, start)
 	courses := map[trial.Product]*course{}
@@ -120,7 +122,9 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 	return run.Entry(), err
 }
 
-func (c *course) inquiry(ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool) *inquiry {
+func (c *course) inquiry(
+	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
+) *inquiry {
 	s, walk := c.setting, c.Walk()
 	walk.All, walk.Jobs = s.Spec.Flags.All, s.Spec.Jobs
 	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }

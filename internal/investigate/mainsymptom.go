@@ -11,7 +11,9 @@ import (
 
 // MainSymptom returns the symptom that a report on a start run would be about, and its subject.
 // That takes a search only if several symptoms are asked about and none is a crash.
-func MainSymptom(ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger) (symptom.Sought, subject.Subject, error) {
+func MainSymptom(
+	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger,
+) (symptom.Sought, subject.Subject, error) {
 	questions, err := questionsAbout(s, start)
 	if err != nil {
 		return symptom.Sought{}, subject.Subject{}, err

@@ -42,7 +42,8 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	}
 	for _, run := range tried.Tried[1:] {
 		own := slices.DeleteFunc(slices.Clone(run.Seen.Failures), func(f symptom.Symptom) bool {
-			return slices.ContainsFunc(s.Subjects.PointedAt(f.Failure), func(p subject.Subject) bool { return p.Product != run.Subject })
+			another := func(p subject.Subject) bool { return p.Product != run.Subject }
+			return slices.ContainsFunc(s.Subjects.PointedAt(f.Failure), another)
 		})
 		if len(own) > 0 && !s.Spec.Flags.All {
 			name, message := s.Subjects.Of(run.Subject).Name, s.Journal.Mask(own[0].Message)
@@ -79,7 +80,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 		next = append(next, "The run fails, but its output does not fit --match. "+
 			"See the output with --verbose, or leave --match out.")
 	case failed:
-		next = append(next, "To search for the failure that this configuration does have, run again without --like and --fail-on.")
+		next = append(next, "To search for the failure that this configuration does have, "+
+			"run again without --like and --fail-on.")
 	case sp.Recording != nil:
 		return append(next, stepsAfterReplay(sp, seen)...)
 	case seen.Fence != nil:
@@ -93,7 +95,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 		next = append(next, "If it fails during apply or destroy, add --apply or --destroy. "+
 			"They run behind a fence, and change nothing.")
 	case seen.Phase == trial.Planning:
-		next = append(next, "The plan has no changes, so there was nothing to apply. Check --state, --workspace and the variables.")
+		next = append(next, "The plan has no changes, so there was nothing to apply. "+
+			"Check --state, --workspace and the variables.")
 	}
 	if _, crashed := seen.Crash(); crashed {
 		next = append(next, "The crash may come before your failure can show. Name your failure's resource with --target.")
@@ -103,7 +106,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 			"add --fail-on replace or --fail-on change.")
 	}
 	if !sp.StartGiven() && !sp.Flags.All {
-		next = append(next, "If you saw it on another release, name that with --bad VERSION, or try every release with --all.")
+		next = append(next, "If you saw it on another release, name that with --bad VERSION, "+
+			"or try every release with --all.")
 	}
 	if sp.Flags.Repeat == 0 {
 		next = append(next, "If it fails only now and then, add --repeat 20.")

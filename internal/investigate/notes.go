@@ -110,7 +110,8 @@ func notSearchedNote(symptoms int) string {
 // stepsWithoutRange says what to try when no release was seen to be free of a failure.
 func stepsWithoutRange(s Setting, c *course, probes []report.Probe) (next []string) {
 	next = append(next, "Check what the message names: the configuration, the credentials, or the API itself.")
-	if slices.ContainsFunc(probes, func(p report.Probe) bool { return p.Cause == trial.Rejected || p.Cause == trial.NewerState }) {
+	tooOld := func(p report.Probe) bool { return p.Cause == trial.Rejected || p.Cause == trial.NewerState }
+	if slices.ContainsFunc(probes, tooOld) {
 		next = append(next, "To test the releases that reject this configuration or its state, "+
 			"run a copy from before the upgrade, with --state for the state of that time.")
 	}
@@ -127,7 +128,8 @@ func stepsWithoutRange(s Setting, c *course, probes []report.Probe) (next []stri
 		}
 	}
 	if len(others) > 0 {
-		next = append(next, "If another provider feeds this resource, search that one with --provider ("+words.List(others)+").")
+		next = append(next, "If another provider feeds this resource, search that one with --provider ("+
+			words.List(others)+").")
 	}
 	return next
 }

@@ -128,7 +128,8 @@ func namedModule(ctx context.Context, l *lab.Lab, name string) ([]subject.Subjec
 		}
 		names = append(names, m.ID)
 	}
-	return nil, fmt.Errorf("--module %q is not a call with a registry's version or a git tag such as ?ref=v1.2.0. Those are: %s",
+	return nil, fmt.Errorf("--module %q is not a call with a registry's version or a git tag such as ?ref=v1.2.0. "+
+		"Those are: %s",
 		name, words.List(names))
 }
 

@@ -185,7 +185,8 @@ func startFault(rule symptom.Rule, seen symptom.Observation) error {
 	}
 	switch verdict.Cause {
 	case trial.CutShort:
-		return fmt.Errorf("the start release %s: raise --timeout if it needs longer, or see its output with --verbose", verdict.Reason)
+		return fmt.Errorf("the start release %s: raise --timeout if it needs longer, or see its output with --verbose",
+			verdict.Reason)
 	case trial.Destructive:
 		return errors.New(verdict.Reason + ". Nothing was applied; leave out --allow-writes to apply behind the fence")
 	case trial.BadScript:

@@ -68,7 +68,8 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *saved.Run, m Memory, err error) {
 	id := saved.Identity{Folder: l.Origin()}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
-	if id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest+question, s.About.CLI, s.Subjects.Providers); err != nil {
+	id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest+question, s.About.CLI, s.Subjects.Providers)
+	if err != nil {
 		return nil, m, err
 	}
 	var earlier saved.Progress
@@ -90,7 +91,8 @@ func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *sav
 	if len(ran) > 0 {
 		s.Journal.Note("The results of %s come from the earlier part of run %s.", words.Count(len(ran), "probe"), run.ID)
 	}
-	return run, Memory{Ledger: search.NewLedger(earlier.Entries, run.SaveEntry), Start: earlier.Start, OnStart: run.SaveStart}, nil
+	ledger := search.NewLedger(earlier.Entries, run.SaveEntry)
+	return run, Memory{Ledger: ledger, Start: earlier.Start, OnStart: run.SaveStart}, nil
 }
 
 func commitsIn(s Setting, l *lab.Lab, c *cache.Cache) Commits {

@@ -85,7 +85,8 @@ func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known b
 	if !s.Spec.StartGiven() {
 		return subject.Subject{}, false, nil
 	}
-	having, found := set.Only(func(p subject.Subject) bool { return s.Spec.Start != nil && p.MustHave(ctx, s.Spec.Start) == nil })
+	hasStart := func(p subject.Subject) bool { return s.Spec.Start != nil && p.MustHave(ctx, s.Spec.Start) == nil }
+	having, found := set.Only(hasStart)
 	if !found {
 		err = fmt.Errorf("--bad %s does not single out one of this configuration's providers: add --provider (%s), or --core",
 			flags.Bad, set.Names())

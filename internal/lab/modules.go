@@ -87,7 +87,8 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 		releases, err := l.Catalog.List(ctx, p.Addr)
 		v := release.Newest(releases, func(v *version.Version) bool { return v.Prerelease() == "" && p.Constraints.Check(v) })
 		if v == nil {
-			return t, errors.Join(fmt.Errorf("%w: it needs %s, of which no release fits", release.ErrNoBuild, p.Addr.ForDisplay()), err)
+			unfit := fmt.Errorf("%w: it needs %s, of which no release fits", release.ErrNoBuild, p.Addr.ForDisplay())
+			return t, errors.Join(unfit, err)
 		}
 		t.Builds = append(t.Builds, trial.Build{Product: product, Version: v, Pinned: v})
 	}

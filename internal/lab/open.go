@@ -186,7 +186,9 @@ func (l *Lab) SnapshotOf(ctx context.Context, input workspace.Options) (*workspa
 	return l.snapshotWith(ctx, input, l.tools())
 }
 
-func (l *Lab) snapshotWith(ctx context.Context, input workspace.Options, tools workspace.Tools) (*workspace.Snapshot, error) {
+func (l *Lab) snapshotWith(
+	ctx context.Context, input workspace.Options, tools workspace.Tools,
+) (*workspace.Snapshot, error) {
 	input.Tofu, input.Workspace = l.CLI.Tofu, l.Config.Workspace
 	input.Scripts, input.SkipUnused = l.options.Input.Scripts, l.options.Input.SkipUnused
 	if l.replay != nil {

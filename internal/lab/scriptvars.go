@@ -22,7 +22,8 @@ func (l *Lab) learnScriptSecrets(ctx context.Context) {
 		input.Vars = append(slices.Clip(input.Vars), v)
 		snapshot, err := l.SnapshotOf(ctx, input)
 		if err != nil {
-			l.options.Journal.Note("The script sets variables that could not be read beforehand, so their values are not masked.")
+			l.options.Journal.Note("The script sets variables that could not be read beforehand, " +
+				"so their values are not masked.")
 			continue
 		}
 		l.options.Journal.Add(snapshot.Secrets()...)

@@ -92,7 +92,9 @@ func (w *writer) getConsent(c trial.Command, changes []runner.Change) error {
 	return nil
 }
 
-func (w *writer) applyAndUndo(ctx context.Context, s stage, res trial.Result, changes []runner.Change) (trial.Result, error) {
+func (w *writer) applyAndUndo(
+	ctx context.Context, s stage, res trial.Result, changes []runner.Change,
+) (trial.Result, error) {
 	var addresses []string
 	for _, c := range changes {
 		addresses = append(addresses, c.Address)
@@ -139,8 +141,8 @@ func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (er
 		}
 	}
 	if unsure := unrecorded(apply); len(unsure) > 0 {
-		err = errors.Join(err, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist although no state "+
-			"records it\nLook for it and remove it, then run again with --reset CMD", words.List(unsure)))
+		err = errors.Join(err, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist "+
+			"although no state records it\nLook for it and remove it, then run again with --reset CMD", words.List(unsure)))
 	}
 	return err
 }

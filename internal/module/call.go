@@ -1,4 +1,4 @@
-// Package module knows the versions of a downloaded module: those of a module registry, or the tags of a git repository.
+// Package module knows the versions of a downloaded module: a module registry's, or a git repository's tags.
 package module
 
 import (

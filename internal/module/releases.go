@@ -21,7 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
-// Releases lists the versions of one module, once. It is a subject's catalog, and so ignores which provider is asked for.
+// Releases lists the versions of one module, once. It is a subject's catalog, and ignores the provider asked for.
 type Releases struct {
 	Call Call
 	// Dir is where git runs, and CLI has the registries' tokens. Tofu makes OpenTofu's registry the default.
@@ -120,7 +120,8 @@ type (
 // getJSON returns the URL that redirects led to.
 func getJSON[T services | versionList](ctx context.Context, at *url.URL, token string, into *T) (*url.URL, error) {
 	const limit = 64 << 20
-	data, final, err := httpclient.New().Bytes(ctx, httpclient.Request{URL: at, Token: token, Limit: limit, Timeout: listTimeout})
+	request := httpclient.Request{URL: at, Token: token, Limit: limit, Timeout: listTimeout}
+	data, final, err := httpclient.New().Bytes(ctx, request)
 	if httpclient.CauseOf(err) == httpclient.Denied {
 		return nil, fmt.Errorf("%s: %w: log in with `terraform login`", at.Host, err)
 	}

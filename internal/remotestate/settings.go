@@ -40,7 +40,8 @@ func mergeSettings(b *workspace.Backend, extra []string) (settings, error) {
 	}
 	for name, v := range s {
 		if !v.IsWhollyKnown() {
-			return nil, fmt.Errorf("its setting %q cannot be worked out; give it with --backend-config, or run `terraform init` in the folder", name)
+			return nil, fmt.Errorf("its setting %q cannot be worked out; give it with --backend-config, "+
+				"or run `terraform init` in the folder", name)
 		}
 		if v.IsNull() {
 			delete(s, name)
@@ -148,7 +149,8 @@ var (
 	// localFile matches names that hold a local path. A bare "path" or "key" is the state's remote name.
 	localFile = regexp.MustCompile(`(?i)(_files?|_paths?|_dir|credentials|ca_bundle|encryption_key|^command|kubeconfig)$`)
 	// backendEnv matches the environment variables that backends read.
-	backendEnv = regexp.MustCompile(`^(AWS_|GOOGLE_|CLOUDSDK_|ARM_|AZURE_|KUBE|CONSUL_|ALI|OCI_|TENCENTCLOUD_|SSL_CERT_|TF_CLI_CONFIG_)`)
+	backendEnv = regexp.MustCompile(`^(AWS_|GOOGLE_|CLOUDSDK_|ARM_|AZURE_|KUBE|CONSUL_|ALI|OCI_|` +
+		`TENCENTCLOUD_|SSL_CERT_|TF_CLI_CONFIG_)`)
 	tlsFileEnv = regexp.MustCompile(`^(PGSSL(CERT|KEY|ROOTCERT)|PGPASSFILE|CONSUL_(CACERT|CLIENT_CERT|CLIENT_KEY))$`)
 	pgFile     = regexp.MustCompile(`([?& ]|^)(ssl(?:cert|key|rootcert)=)([^&\s']+)`)
 )

@@ -42,7 +42,8 @@ func (r *Report) caveats() (all []string) {
 		}
 		all = append(all, fmt.Sprintf("The %s %s: it showed in %d of %s (%s) on the releases that have it. "+
 			"A release had to pass %s to count as working; the chance that a bad one does so is %s.",
-			r.words().noun, kind, in.Failures, count(in.Runs, "run"), percent(in.Rate), count(in.Repeats, "run"), percent(in.FalseGood)))
+			r.words().noun, kind, in.Failures, count(in.Runs, "run"), percent(in.Rate),
+			count(in.Repeats, "run"), percent(in.FalseGood)))
 	}
 	return append(all, r.Notes...)
 }
@@ -61,7 +62,8 @@ func (r *Report) brief() []statement {
 // next lists what to try next.
 func (r *Report) next() []string {
 	if r.WorldChanged {
-		return append(slices.Clone(r.Next), "Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
+		return append(slices.Clone(r.Next),
+			"Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
 	}
 	if r.unfinished() && len(r.Probes) > 0 && r.LeftBehind == "" {
 		return append(slices.Clone(r.Next), "Run the same command with --resume to go on without repeating finished probes.")

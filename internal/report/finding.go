@@ -56,7 +56,8 @@ func (r *Report) finding() string {
 		return start + " " + r.symptom() + ", but its releases cannot be searched."
 	case Interrupted, Stopped:
 		if r.WorldChanged {
-			return "No release can be blamed, as something else changed during the search. At first, " + start + " " + r.symptom() + "."
+			return "No release can be blamed, as something else changed during the search. At first, " +
+				start + " " + r.symptom() + "."
 		}
 		ended := "Interrupted"
 		if r.Outcome == Stopped {

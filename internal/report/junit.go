@@ -50,7 +50,8 @@ func (c *Check) writeJUnit(w io.Writer) error {
 	var suite junitSuite
 	suite.Name, suite.Time = oneLine("tfbisect check "+c.Candidate+" "+c.Shard, maxReason), seconds(c.Seconds)
 	for _, k := range c.Cases {
-		test := junitCase{Name: oneLine(k.Name, maxReason), Class: oneLine(cmp.Or(k.Subject, "tfbisect"), maxReason), Time: seconds(k.Seconds)}
+		class := oneLine(cmp.Or(k.Subject, "tfbisect"), maxReason)
+		test := junitCase{Name: oneLine(k.Name, maxReason), Class: class, Time: seconds(k.Seconds)}
 		var body page
 		body.add(k.details("", Style{})...)
 		if k.Failure != nil {
@@ -78,7 +79,8 @@ func (c *Check) writeJUnit(w io.Writer) error {
 		suite.Cases = append(suite.Cases, test)
 	}
 	if c.Interrupted {
-		suite.Cases = append(suite.Cases, junitCase{Name: "interrupted", Class: "tfbisect", Time: seconds(0), Error: &junitProblem{Message: c.caveats()[0]}})
+		problem := &junitProblem{Message: c.caveats()[0]}
+		suite.Cases = append(suite.Cases, junitCase{Name: "interrupted", Class: "tfbisect", Time: seconds(0), Error: problem})
 		suite.Errors++
 	}
 	suite.Tests = len(suite.Cases)

@@ -23,10 +23,12 @@ func (r *Report) workaround() (advice, hcl string) {
 	}
 	quote := func(s string) []byte { return hclwrite.TokensForValue(cty.StringVal(oneLine(s, maxReason))).Bytes() }
 	if r.module() {
-		return "Use a version of the module that works, or its tag in the source's ref:", fmt.Sprintf("version = %s", quote(*r.Pin))
+		return "Use a version of the module that works, or its tag in the source's ref:",
+			fmt.Sprintf("version = %s", quote(*r.Pin))
 	}
 	if r.core() {
-		return "Use a release that works, and require it:", fmt.Sprintf("terraform {\n  required_version = %s\n}", quote(*r.Pin))
+		return "Use a release that works, and require it:",
+			fmt.Sprintf("terraform {\n  required_version = %s\n}", quote(*r.Pin))
 	}
 	name := r.LocalName
 	if name == "" {
@@ -57,7 +59,8 @@ func (r *Report) pinSteps() (all []statement) {
 		place := fmt.Sprintf("%s:%d", f.File, f.Line)
 		switch {
 		case f.Module != "":
-			all = append(all, say("Change the version of %s too, as its %s shuts the pin out", f.Module, place).quoting(f.Constraint))
+			step := say("Change the version of %s too, as its %s shuts the pin out", f.Module, place)
+			all = append(all, step.quoting(f.Constraint))
 		case f.Excludes:
 			all = append(all, say("Edit %s, whose constraint shuts the pin out", place).quoting(f.Constraint))
 		default:

@@ -94,7 +94,8 @@ func condense(cells []bisect.Verdict, width int) []stretch {
 		return all
 	}
 	if len(all) > width {
-		if run := slices.DeleteFunc(slices.Clone(cells), func(v bisect.Verdict) bool { return v == "" }); len(run) < len(cells) {
+		run := slices.DeleteFunc(slices.Clone(cells), func(v bisect.Verdict) bool { return v == "" })
+		if len(run) < len(cells) {
 			return condense(run, width)
 		}
 		worst := make([]bisect.Verdict, width)

@@ -178,7 +178,8 @@ func (u *Upgrade) caveats() []string {
 }
 
 func (u *Upgrade) cost() string {
-	return fmt.Sprintf("Made %s in %s. Releases between two that agree were not all run.", count(u.Plans, "plan"), duration(u.Seconds))
+	return fmt.Sprintf("Made %s in %s. Releases between two that agree were not all run.",
+		count(u.Plans, "plan"), duration(u.Seconds))
 }
 
 func (d Dependency) title() string { return subjectName(d.Subject) + " " + d.From + " to " + d.To }

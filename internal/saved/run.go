@@ -93,7 +93,8 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 		err = fmt.Errorf("the inputs have changed since run %s (the configuration, state, variables, flags or Terraform), "+
 			"so its verdicts may not hold: run without --resume", stored.ID)
 	case old.Spoiled:
-		err = fmt.Errorf("the infrastructure changed during run %s, so its verdicts do not hold: run without --resume", stored.ID)
+		err = fmt.Errorf("the infrastructure changed during run %s, so its verdicts do not hold: run without --resume",
+			stored.ID)
 	}
 	if err != nil {
 		return nil, Progress{}, err
@@ -194,7 +195,8 @@ func lastLog(run *cache.Run) (last int64) {
 // SaveReport gives a report the run's id, and keeps it.
 func (r *Run) SaveReport(answer *report.Report) error {
 	answer.Run = r.ID
-	return r.saveAnswer(reportFile, answer, slices.ContainsFunc(answer.Findings(), func(f *report.Report) bool { return f.WorldChanged }))
+	changed := slices.ContainsFunc(answer.Findings(), func(f *report.Report) bool { return f.WorldChanged })
+	return r.saveAnswer(reportFile, answer, changed)
 }
 
 // SaveUpgrade does the same for an upgrade, during which the infrastructure may have changed.

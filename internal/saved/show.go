@@ -54,11 +54,13 @@ func ReportOf(run *cache.Run) (Answer, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		// Showing an earlier run in its place could get the wrong report posted.
-		return nil, fmt.Errorf("run %s has no report, as it failed early or is still going: `tfbisect cache` lists the runs", run.ID)
+		return nil, fmt.Errorf("run %s has no report, as it failed early or is still going: "+
+			"`tfbisect cache` lists the runs", run.ID)
 	case err != nil:
 		return nil, fmt.Errorf("the report of run %s is damaged (%w): run it again", run.ID, err)
 	case !strings.HasPrefix(report.FormatVersion, major+"."):
-		return nil, fmt.Errorf("run %s was saved in format %s, which this tfbisect cannot read: upgrade it", run.ID, r.FormatVersion)
+		return nil, fmt.Errorf("run %s was saved in format %s, which this tfbisect cannot read: upgrade it",
+			run.ID, r.FormatVersion)
 	}
 	for i, p := range r.Probes {
 		if p.Cause == "" {

@@ -25,7 +25,10 @@ func startOf(run *probe.Run) *start {
 	if run == nil {
 		return nil
 	}
-	s := &start{Label: run.Label, Subject: run.Subject.String(), Releases: map[string]*version.Version{}, Seen: run.Seen, Took: run.Took}
+	s := &start{
+		Label: run.Label, Subject: run.Subject.String(), Seen: run.Seen, Took: run.Took,
+		Releases: map[string]*version.Version{},
+	}
 	for _, build := range run.Builds {
 		if build.Version != nil {
 			s.Releases[build.Product.String()] = build.Version

@@ -34,7 +34,9 @@ const maxUntestable = 2
 
 // rerun tries a candidate until it gives its earlier verdict again, as often as it takes to tell a
 // symptom that is intermittent from one that is gone. Only the first try may be tuned.
-func (s Search[O]) rerun(i int, was bisect.Verdict, try func(number int, tuned bool) (Run[O], error)) ([]Run[O], error) {
+func (s Search[O]) rerun(
+	i int, was bisect.Verdict, try func(number int, tuned bool) (Run[O], error),
+) ([]Run[O], error) {
 	e, untestable := s.Evidence(), 0
 	limit := max(e.Repeats, repeatsFor(e.Hits, e.Misses+1))
 	runs, err := Repeat(limit, func(made []Run[O]) (Run[O], error) {

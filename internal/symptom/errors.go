@@ -14,7 +14,8 @@ var (
 	newerState = regexp.MustCompile(`(?i)managed by newer provider version|which is newer than current|` +
 		`Unsupported state file format`)
 	noLogin = regexp.MustCompile(`(?i)\b(status|code|statuscode|http|response|error)[\s:="']{1,4}401\b|\bunauthorized\b|` +
-		`unauthenticated|no valid credential|could not find default credentials|invalid_grant|ExpiredToken|InvalidClientTokenId`)
+		`unauthenticated|no valid credential|could not find default credentials|invalid_grant|` +
+		`ExpiredToken|InvalidClientTokenId`)
 )
 
 // obstacleOf says how an error keeps a run from the code under test, or returns "".

@@ -91,13 +91,15 @@ func (s Sought) judgeFenced(seen Observation) trial.Verdict {
 	case len(unfamiliar) > 0 && (crashed || !f.accountsFor(watched)):
 		verdict := s.judgeFailures(unfamiliar)
 		if seen.MayBeTheFence() {
-			return trial.Untestable(trial.AtFence, "failed after the fence refused a call, which may be the cause: "+verdict.Reason)
+			return trial.Untestable(trial.AtFence,
+				"failed after the fence refused a call, which may be the cause: "+verdict.Reason)
 		}
 		return verdict
 	case len(seen.Failures) > 0 && !f.stoppedIt():
 		return gotPast(seen)
 	case len(watched) == 0:
-		return trial.Untestable(trial.AtFence, "ran into the fence, and the failure names no resource whose change could be followed")
+		return trial.Untestable(trial.AtFence,
+			"ran into the fence, and the failure names no resource whose change could be followed")
 	case len(f.Errors) > 0 || f.Refused:
 		return trial.Good(trial.AtFence, "no failure before "+f.refusedCall(watched))
 	}

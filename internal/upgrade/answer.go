@@ -20,7 +20,8 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 		Seconds: investigate.Seconds(time.Since(c.About.Began)),
 	}
 	raised := c.raised()
-	slices.SortStableFunc(raised, func(a, b dependency) int { return c.outcomes[a.Product].rank() - c.outcomes[b.Product].rank() })
+	byHarm := func(a, b dependency) int { return c.outcomes[a.Product].rank() - c.outcomes[b.Product].rank() }
+	slices.SortStableFunc(raised, byHarm)
 	for _, d := range raised {
 		entry := c.outcomes[d.Product].entry(d)
 		if entry.Status == "" {
@@ -51,7 +52,8 @@ func (o *outcome) rank() int {
 
 func (o *outcome) entry(d dependency) report.Dependency {
 	entry := report.Dependency{
-		Subject: d.ID, From: d.from.String(), To: d.to.String(), Status: o.status, Reason: o.reason, Notes: slices.Clone(o.notes),
+		Subject: d.ID, From: d.from.String(), To: d.to.String(),
+		Status: o.status, Reason: o.reason, Notes: slices.Clone(o.notes),
 	}
 	for _, partner := range o.partners {
 		entry.With = append(entry.With, partner.ID)

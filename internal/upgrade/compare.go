@@ -58,13 +58,16 @@ func (c *comparison) compare(ctx context.Context, old trial.Builds) error {
 }
 
 // mendBaseline raises the dependencies without which the old set fails on today's configuration, and returns them.
-func (c *comparison) mendBaseline(ctx context.Context, raised []dependency, now probe.Run) (needed []dependency, err error) {
+func (c *comparison) mendBaseline(
+	ctx context.Context, raised []dependency, now probe.Run,
+) (needed []dependency, err error) {
 	for rest := raised; len(rest) > 0 && now.Seen.Void == nil; rest = without(raised, needed...) {
 		fault, why, stuck := faultOf(c.baseline.Seen, now.Seen)
 		if !stuck {
 			break
 		}
-		cure, err := c.blame(ctx, c.baseline.Builds, rest, c.suspectsOf(fault.Symptom, rest), func(seen symptom.Observation) bisect.Verdict {
+		suspects := c.suspectsOf(fault.Symptom, rest)
+		cure, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
 			if seen.Void != nil || len(fault.Message) > 0 && fault.Judge(seen).Is == bisect.Bad {
 				return bisect.Good
 			}
@@ -138,7 +141,8 @@ func (c *comparison) judge(ctx context.Context, rest []dependency) error {
 			return nil
 		}
 		worst := symptom.Seek(run.Seen, fresh[0])[0]
-		culprits, err := c.blame(ctx, c.baseline.Builds, rest, c.suspectsOf(worst.Symptom, rest), func(seen symptom.Observation) bisect.Verdict {
+		suspects := c.suspectsOf(worst.Symptom, rest)
+		culprits, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
 			return worst.Judge(seen).Is
 		})
 		if err != nil {
@@ -173,9 +177,11 @@ func news(baseline, run symptom.Observation) (fresh []symptom.Symptom, doubt str
 	case verdict.Is == bisect.Untestable:
 		doubt = "The plan could not be made: " + verdict.Reason
 	case len(compared.Unknown) > 0:
-		doubt = "The old versions do not get far enough to show whether this is new: " + symptom.Summary(compared.Unknown).Message
+		doubt = "The old versions do not get far enough to show whether this is new: " +
+			symptom.Summary(compared.Unknown).Message
 	case len(run.Failures) > 0:
-		doubt = "The plan fails with the old and the new versions alike, so their changes cannot be compared: " + verdict.Reason
+		doubt = "The plan fails with the old and the new versions alike, so their changes cannot be compared: " +
+			verdict.Reason
 	case run.Plan != nil && run.Plan.Unreadable != "":
 		doubt = "The plans cannot be compared, as " + run.Plan.Unreadable + "."
 	}
@@ -205,7 +211,8 @@ func (c *comparison) verify(ctx context.Context) error {
 			c.addWarnings(run)
 			return nil
 		}
-		c.Journal.Note("The newest clean release of each dependency does not go with the others: %s", symptom.Summary(fresh).Message)
+		c.Journal.Note("The newest clean release of each dependency does not go with the others: %s",
+			symptom.Summary(fresh).Message)
 	}
 	return nil
 }

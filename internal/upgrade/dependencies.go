@@ -38,7 +38,9 @@ func (s sides) raised() []dependency {
 }
 
 // presentOf lists the dependencies as the work tree names them, on both sides.
-func presentOf(ctx context.Context, set subject.Set, named versions.Named, j *journal.Journal) (all []dependency, err error) {
+func presentOf(
+	ctx context.Context, set subject.Set, named versions.Named, j *journal.Journal,
+) (all []dependency, err error) {
 	if file := named.CLI; file != nil && !set.CLI.Unsearchable {
 		place := workspace.Requirement{File: file.Path, Line: file.Line, Constraints: subject.Exactly(file.Version)}
 		places := slices.Concat([]workspace.Requirement{place}, set.Requirements(set.CLI))
@@ -115,8 +117,11 @@ func callAt(named versions.Named, address string) module.Call {
 	return module.Call{}
 }
 
-// toNewest returns the dependencies with the newest release as the new side. One whose releases cannot be listed gets a note.
-func toNewest(ctx context.Context, present []dependency, bounds subject.Bounds, j *journal.Journal) ([]dependency, error) {
+// toNewest returns the dependencies with the newest release as the new side.
+// One whose releases cannot be listed gets a note.
+func toNewest(
+	ctx context.Context, present []dependency, bounds subject.Bounds, j *journal.Journal,
+) ([]dependency, error) {
 	all := slices.Clone(present)
 	for i, d := range all {
 		newest, err := d.Newest(ctx, bounds.Offers)

@@ -91,7 +91,8 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 			return err
 		}
 	}
-	if i := slices.IndexFunc(found, func(r investigate.Range) bool { return r.Stopped != nil }); i >= 0 && len(o.findings) == 0 {
+	stopped := func(r investigate.Range) bool { return r.Stopped != nil }
+	if i := slices.IndexFunc(found, stopped); i >= 0 && len(o.findings) == 0 {
 		o.status, o.reason = report.Untestable, "Its search stopped: "+found[i].Stopped.Error()+"."
 		return nil
 	}
@@ -104,12 +105,17 @@ func (c *comparison) boundsOf(d dependency) subject.Bounds {
 	return subject.Bounds{Good: d.from, Prerelease: c.Spec.Bounds.Prerelease}
 }
 
-func (c *comparison) rangesOf(ctx context.Context, d dependency, start probe.Run, symptoms []symptom.Symptom) ([]investigate.Range, error) {
-	c.Journal.Say("Searching %s for: %s", d.Name, c.Journal.Reason(symptom.Seek(start.Seen, symptoms[0])[0].Judge(start.Seen)))
+func (c *comparison) rangesOf(
+	ctx context.Context, d dependency, start probe.Run, symptoms []symptom.Symptom,
+) ([]investigate.Range, error) {
+	verdict := symptom.Seek(start.Seen, symptoms[0])[0].Judge(start.Seen)
+	c.Journal.Say("Searching %s for: %s", d.Name, c.Journal.Reason(verdict))
 	s := c.Setting
 	s.Spec.Bounds = c.boundsOf(d)
 	ranges, err := investigate.Ranges(ctx, s, d.Subject, start, symptoms, c.ledger)
-	c.worldChanged = c.worldChanged || slices.ContainsFunc(ranges, func(r investigate.Range) bool { return r.Report.WorldChanged })
+	for _, r := range ranges {
+		c.worldChanged = c.worldChanged || r.Report.WorldChanged
+	}
 	return ranges, err
 }
 
@@ -125,7 +131,9 @@ func (c *comparison) runsOf(h subject.History, beside probe.Run) iter.Seq2[*vers
 }
 
 // unaccounted returns the newest release of the upgrade with new symptoms that no range covers, and those symptoms.
-func (c *comparison) unaccounted(h subject.History, d dependency, before probe.Run, found []investigate.Range) (probe.Run, []symptom.Symptom) {
+func (c *comparison) unaccounted(
+	h subject.History, d dependency, before probe.Run, found []investigate.Range,
+) (probe.Run, []symptom.Symptom) {
 	for v, run := range c.runsOf(h, before) {
 		if release.Compare(v, d.to)*release.Compare(d.from, d.to) < 0 || v.Equal(d.from) {
 			continue // beyond the upgrade, where only a fix matters
@@ -162,9 +170,10 @@ func (c *comparison) milderLater(h subject.History, before probe.Run, findings [
 			}
 			fresh, _ := news(before.Seen, run.Seen)
 			for _, later := range symptom.ChangesOf(fresh) {
-				if later.Action == runner.Update && slices.ContainsFunc(symptom.ChangesOf(f.Symptoms), func(earlier symptom.Change) bool {
+				replaced := slices.ContainsFunc(symptom.ChangesOf(f.Symptoms), func(earlier symptom.Change) bool {
 					return earlier.Address == later.Address && earlier.Action == runner.Replace
-				}) {
+				})
+				if replaced && later.Action == runner.Update {
 					notes = append(notes, fmt.Sprintf("%s only updates %s in place, which %s replaces. If that update is "+
 						"acceptable, it is a way forward.", v, later.Address, *f.Report.LastBad))
 					break

@@ -84,7 +84,9 @@ type test func(symptom.Observation) bisect.Verdict
 
 // blame returns the fewest of the candidates that, raised on base, make a test bad. All of them together do, and
 // none does not. suspects are tried alone first. Otherwise it takes about log n plans for each one that it returns.
-func (p planner) blame(ctx context.Context, base trial.Builds, candidates, suspects []dependency, shows test) ([]dependency, error) {
+func (p planner) blame(
+	ctx context.Context, base trial.Builds, candidates, suspects []dependency, shows test,
+) ([]dependency, error) {
 	for _, suspect := range suspects {
 		run, err := p.with(ctx, base, suspect)
 		if err != nil || shows(run.Seen) == bisect.Bad {
@@ -110,10 +112,11 @@ func (p planner) blame(ctx context.Context, base trial.Builds, candidates, suspe
 			return culprits, err
 		}
 	}
-	return nil, fmt.Errorf("the plans of %s contradict each other: if the failure is intermittent, add --repeat 10", namesOf(culprits))
+	return nil, fmt.Errorf("the plans of %s contradict each other: if the failure is intermittent, add --repeat 10",
+		namesOf(culprits))
 }
 
-// suspectsOf returns the candidates that a symptom points at: the modules that hold its resource, and then its provider.
+// suspectsOf returns the candidates that a symptom points at: the modules that hold its resource, then its provider.
 func (p planner) suspectsOf(s symptom.Symptom, candidates []dependency) (suspects []dependency) {
 	for _, pointed := range slices.Concat(p.Subjects.Holding(s.Failure), p.Subjects.PointedAt(s.Failure)) {
 		if i := slices.IndexFunc(candidates, func(d dependency) bool { return d.Product == pointed.Product }); i >= 0 {

@@ -35,7 +35,9 @@ func Run(ctx context.Context, flags spec.Flags, from string, env investigate.Env
 	return u, j.MaskError(err)
 }
 
-func runIn(ctx context.Context, s investigate.Setting, l *lab.Lab, from string, env investigate.Env) (*report.Upgrade, error) {
+func runIn(
+	ctx context.Context, s investigate.Setting, l *lab.Lab, from string, env investigate.Env,
+) (*report.Upgrade, error) {
 	var err error
 	if s.Subjects.Modules, err = investigate.ModulesOf(ctx, l); err != nil {
 		return nil, err
@@ -49,7 +51,8 @@ func runIn(ctx context.Context, s investigate.Setting, l *lab.Lab, from string, 
 	if err != nil {
 		return nil, err
 	}
-	run, memory, err := investigate.OpenSaved(s, l, env.Cache, "upgrade from "+old.Key()+" to "+raising(old, both.raised()...).Key())
+	question := "upgrade from " + old.Key() + " to " + raising(old, both.raised()...).Key()
+	run, memory, err := investigate.OpenSaved(s, l, env.Cache, question)
 	if err != nil {
 		return nil, err
 	}

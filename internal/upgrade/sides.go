@@ -88,7 +88,8 @@ func (c *chooser) since(ctx context.Context, ref, name string) (sides, error) {
 		return sides{}, err
 	}
 	if c.old, err = versions.Read(ctx, tree, c.lab.CLI.Tofu); err != nil {
-		return sides{}, fmt.Errorf("the configuration at %s cannot be read: %w. Name another commit, or a lock file, with --from", name, err)
+		return sides{}, fmt.Errorf("the configuration at %s cannot be read: %w. "+
+			"Name another commit, or a lock file, with --from", name, err)
 	}
 	if c.old.Empty {
 		c.Journal.Note("This directory has no configuration at %s.", name)
@@ -96,7 +97,8 @@ func (c *chooser) since(ctx context.Context, ref, name string) (sides, error) {
 	}
 	both, err := c.lowered(ctx, name)
 	if both.underWay && c.old.Locks == nil && len(c.Subjects.Providers) > 0 {
-		c.Journal.Note("There is no lock file at %s, so each provider's old version is the newest that its constraints allowed.", name)
+		c.Journal.Note("There is no lock file at %s, "+
+			"so each provider's old version is the newest that its constraints allowed.", name)
 	}
 	return both, err
 }
@@ -107,7 +109,8 @@ func (c *chooser) sinceLockFile(ctx context.Context, path string) (sides, error)
 		err = errors.New("it locks no provider")
 	}
 	if err != nil {
-		return sides{}, fmt.Errorf("--from %s is not a lock file (%w): give a copy of %s, or a git ref", path, err, tflang.LockFileName)
+		return sides{}, fmt.Errorf("--from %s is not a lock file (%w): give a copy of %s, or a git ref",
+			path, err, tflang.LockFileName)
 	}
 	c.old = c.now
 	c.old.Locks = locks

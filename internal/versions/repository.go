@@ -42,7 +42,8 @@ func (r Repository) At(ctx context.Context, ref, scratch string) (Tree, error) {
 	if err == nil && commit == "" {
 		err = fmt.Errorf("%q is neither a lock file nor a commit of this repository: check its spelling", ref)
 		if r.isShallow(ctx) {
-			err = fmt.Errorf("%w, or fetch it, as this checkout is shallow:\n  %s", err, fetchCommand(strings.TrimPrefix(ref, "origin/")))
+			fetch := fetchCommand(strings.TrimPrefix(ref, "origin/"))
+			err = fmt.Errorf("%w, or fetch it, as this checkout is shallow:\n  %s", err, fetch)
 		}
 	}
 	return commitTree{repo: r, commit: commit, scratch: scratch}, err

@@ -47,7 +47,8 @@ func (t commitTree) Dir(ctx context.Context, relative string) (string, error) {
 		return t.repo.WorkTree().Dir(ctx, relative)
 	}
 	dir := filepath.Join(t.scratch, filepath.FromSlash(inRepo))
-	listing, err := git.Run(ctx, t.repo.dir, "--literal-pathspecs", "ls-tree", "-z", "--full-tree", "--name-only", t.commit, inRepo+"/")
+	listing, err := git.Run(ctx, t.repo.dir, "--literal-pathspecs",
+		"ls-tree", "-z", "--full-tree", "--name-only", t.commit, inRepo+"/")
 	if err != nil {
 		return "", err
 	}
