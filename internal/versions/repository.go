@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/tfbisect/tfbisect/internal/git"
 )
 
@@ -59,7 +61,7 @@ func (r Repository) isShallow(ctx context.Context) bool {
 }
 
 func fetchCommand(branch string) string {
-	return fmt.Sprintf("git fetch --unshallow origin %s:refs/remotes/origin/%s", branch, branch)
+	return shellquote.Join("git", "fetch", "--unshallow", "origin", branch+":refs/remotes/origin/"+branch)
 }
 
 // MergeBase returns the commit at which HEAD left the branch that it is to be merged into: a pull
