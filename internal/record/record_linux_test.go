@@ -248,6 +248,7 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 	want := recording.Manifest{
 		Format:      1,
 		Command:     "apply",
+		Failed:      true,
 		Options:     []string{"-parallelism=1"},
 		CLI:         m.CLI,
 		Workspace:   "default",
@@ -263,6 +264,22 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 	}
 	if mode := must(os.Stat(u.out)).Mode().Perm(); mode != 0o600 || !u.scratchIsEmpty() {
 		t.Errorf("the file has mode %o, or copies are left behind", mode)
+	}
+}
+
+func TestARecordedFailureIsNeverReplaced(t *testing.T) {
+	u := newUser(t, "resource \"sample_queue\" \"a\" {\n name = \"a\"\n read_back = true\n}")
+	u.start("", "plan", "-detailed-exitcode").want(t, 2, "recorded 1 call in")
+	u.start("", "apply", "-auto-approve").want(t, 1, "recorded 3 calls")
+	crash := string(must(os.ReadFile(u.out)))
+	for _, kept := range []string{"out.1.tfrec", "out.2.tfrec"} {
+		declined := u.start("no\n", "apply")
+		if declined.want(t, 1, "holds secrets"); !strings.Contains(declined.output(), kept) {
+			t.Errorf("%s is not named:\n%s", kept, declined.output())
+		}
+	}
+	if string(must(os.ReadFile(filepath.Join(filepath.Dir(u.out), "out.1.tfrec")))) != crash {
+		t.Error("the first recording that was kept is not that of the crash")
 	}
 }
 

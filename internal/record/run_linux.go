@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 // Run runs the command and returns its exit code. An error means that the command
@@ -57,7 +58,7 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 		return 0, err
 	}
 	if fault == nil {
-		fault = guarded(func() error { return t.finish(forwarder.finish()) })
+		fault = guarded(func() error { return t.finish(forwarder.finish(), exitCode) })
 	}
 	if fault != nil {
 		t.say("the command ran as usual, but no recording was made: %s", fault)
@@ -77,8 +78,8 @@ func guarded(step func() error) (err error) {
 
 // say writes one line.
 func (t *take) say(format string, args ...any) {
-	words := strings.Fields(ansi.Strip(fmt.Sprintf(format, args...)))
-	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(words, " "))
+	fields := strings.Fields(ansi.Strip(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(fields, " "))
 }
 
 // announce ends with what the file holds, and what to run next.
@@ -87,7 +88,7 @@ func (t *take) announce(calls int) {
 		t.say("%s", gap)
 	}
 	if calls == 0 {
-		t.say("no provider's call was seen. " +
+		t.say("no provider's call was seen, as is usual for a plan that only creates. " +
 			"Calls to localhost, clients that ignore HTTPS_PROXY and remote runs cannot be recorded.")
 	}
 	out := shellquote.Join(t.Out)
@@ -95,7 +96,7 @@ func (t *take) announce(calls int) {
 	if t.manifest.SavedPlan != "" {
 		next += ", or record the apply of this plan into the same file"
 	}
-	_, _ = fmt.Fprintf(t.Stderr, "tfbisect: recorded %d calls in %s. "+
+	_, _ = fmt.Fprintf(t.Stderr, "tfbisect: recorded %s in %s. "+
 		"It holds secrets (state, variables, API replies), "+
-		"so share only what `tfbisect reduce` makes of it. Next: %s\n", calls, out, next)
+		"so share only what `tfbisect reduce` makes of it. Next: %s\n", words.Count(calls, "call"), out, next)
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/ownroots"
 	"github.com/tfbisect/tfbisect/internal/recording"
@@ -54,7 +53,7 @@ func (t *take) prepare(ctx context.Context) (err error) {
 	if t.command, err = tfcmd.ParseWithEnv(t.Args[1:], os.Getenv); err != nil {
 		return err
 	}
-	if err := t.checkOut(); err != nil {
+	if _, err := checkOut(t.Out); err != nil {
 		return err
 	}
 	scratch, remove, err := t.Scratch()
@@ -76,23 +75,6 @@ func (t *take) prepare(ctx context.Context) (err error) {
 		t.manifest.Gaps = append(t.manifest.Gaps, fmt.Sprintf("The option %s is left out of a replay.", option))
 	}
 	return nil
-}
-
-// checkOut makes sure that the recording will replace nothing but another recording.
-func (t *take) checkOut() error {
-	if info, err := os.Stat(filepath.Dir(t.Out)); err != nil || !info.IsDir() {
-		return fmt.Errorf("there is no folder %s for --out", filepath.Dir(t.Out))
-	}
-	info, err := os.Lstat(t.Out)
-	if errors.Is(err, os.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-		return nil
-	}
-	if err == nil && info.Mode().IsRegular() {
-		if old, err := recording.Open(t.Out); err == nil {
-			return old.Close()
-		}
-	}
-	return fmt.Errorf("%s exists and is not a recording, so it is left alone; give --out another name", t.Out)
 }
 
 // continuePlan takes over the recording of a saved plan, whose reads the apply does not repeat.
@@ -150,13 +132,11 @@ func (t *take) order(recording bool) order {
 }
 
 // finish writes the file.
-func (t *take) finish(seen summary) error {
+func (t *take) finish(seen summary, exitCode int) error {
 	if seen.Fault != "" {
 		return errors.New(seen.Fault)
 	}
-	if err := t.checkOut(); err != nil { // the command may have written there
-		return err
-	}
+	t.manifest.Failed = failed(t.manifest.Command, exitCode)
 	if t.command.Out != "" {
 		t.manifest.SavedPlan = digestOf(t.inDir(t.command.Out))
 	}
@@ -167,12 +147,20 @@ func (t *take) finish(seen summary) error {
 		defer func() { calls = w.Calls() }()
 		return t.copyCalls(w)
 	}
-	err := recording.Write(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: copyCalls})
+	kept, err := writeOut(t.Out, recording.Contents{Manifest: t.manifest, Tree: t.tree, Calls: copyCalls})
 	if err != nil {
-		return fmt.Errorf("writing %s: %s", t.Out, strings.Split(err.Error(), "\n")[0])
+		return err
+	}
+	if kept != "" {
+		t.say("the earlier recording was of a failed command, so it is kept as %s.", kept)
 	}
 	t.announce(calls)
 	return nil
+}
+
+// failed reads an exit code. That of a plan with changes is 2 under -detailed-exitcode.
+func failed(command string, exitCode int) bool {
+	return exitCode != 0 && (command != "plan" || exitCode != 2)
 }
 
 func (t *take) copyCalls(w *har.Writer) error {

@@ -41,6 +41,8 @@ type Manifest struct {
 
 	Command string   `json:"command"` // plan or apply
 	Options []string `json:"options"`
+	// Failed is set if the command ended in an error, or was cancelled.
+	Failed bool `json:"failed"`
 	// SavedPlan is the SHA-256 of the file that a plan wrote, by which its apply finds this recording.
 	SavedPlan string `json:"saved_plan,omitempty"`
 
