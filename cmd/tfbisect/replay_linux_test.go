@@ -106,8 +106,8 @@ func TestRecordingsAsCases(t *testing.T) {
 	c := l.newCloud(`data "sample_topic" "it" { name = "odd" }`, "odd")
 	file, cases := l.record("plan"), filepath.Join(l.home, "cases")
 	l.must(os.Mkdir(cases, 0o700))
-	l.must(os.Rename(file, filepath.Join(cases, "shards.tfrec")))
-	l.leaveWith(filepath.Join(cases, "shards.tfrec"), c)
+	l.must(os.Rename(file, filepath.Join(cases, "shards.tfrec.zip")))
+	l.leaveWith(filepath.Join(cases, "shards.tfrec.zip"), c)
 	check := func(baseline, candidate string) *process {
 		return l.start(
 			"check",
@@ -137,6 +137,18 @@ func TestRecordingsAsCases(t *testing.T) {
 		early.Cause != trial.NotRecorded {
 		t.Errorf("got %+v and %+v", late, early)
 	}
+}
+
+func TestARecordingOfNothingTestsNothing(t *testing.T) {
+	l := newLab(t, files{"more.tf": `resource "sample_topic" "it" { name = "odd" }`})
+	c := l.newCloud("")
+	l.leaveWith(l.record("apply"), c) // nobody types yes
+	cases := filepath.Join(l.home, "cases")
+	l.must(os.Mkdir(cases, 0o700))
+	l.run().exits(2).says("was cancelled")
+	l.must(os.Rename(l.dir, filepath.Join(cases, "declined.tfrec")))
+	l.start("check", cases, "--mirror", mirror, "--baseline", "1.3.0", "--candidate", "1.4.0").
+		exits(1).says("untestable", "shows no failure")
 }
 
 // forge writes a recording of an apply, as a stranger might.

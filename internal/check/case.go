@@ -84,6 +84,13 @@ func (c openCase) compare(ctx context.Context, p pair, out *report.Case) error {
 		return err
 	}
 	status := statusOf(before[len(before)-1].Seen, last.Seen)
+	if status.Status == report.Passing && last.Seen.Replay != nil && !last.Seen.Ended && provider.Pinned != nil {
+		recorded, err := c.worstOf(ctx, c.Prober.Beside(last), provider.At(provider.Pinned), false)
+		if err != nil {
+			return err
+		}
+		status = statusOfStopped(status, recorded[len(recorded)-1].Seen, last.Seen)
+	}
 	out.Status, out.Reason = status.Status, status.reason
 	if len(status.symptoms) > 0 {
 		out.Failure = investigate.Publishable(c.Journal, symptom.Summary(status.symptoms))

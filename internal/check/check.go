@@ -82,7 +82,8 @@ func caseNames(dir, shard string) ([]string, error) {
 	total := 0
 	for _, entry := range entries {
 		info, err := os.Stat(filepath.Join(dir, entry.Name()))
-		isCase := err != nil || info.IsDir() || strings.HasSuffix(entry.Name(), recording.Extension)
+		isRecording := strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".zip"), recording.Extension)
+		isCase := err != nil || info.IsDir() || isRecording
 		if !isCase || strings.ContainsAny(entry.Name()[:1], "._") {
 			continue
 		}

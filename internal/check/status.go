@@ -81,6 +81,20 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 	return because(report.Regressed, "", unknown)
 }
 
+// statusOfStopped is for a replay that passed, but only until it left the recording.
+// That shows something only if it got past the failure of the release that was recorded.
+func statusOfStopped(passing status, recorded, now symptom.Observation) status {
+	if len(recorded.Failures) == 0 && recorded.Void == nil {
+		return status{Status: report.Untestable, reason: "the recording shows no failure, and ends early: " + passing.reason}
+	}
+	for _, sought := range symptom.Seek(recorded, recorded.Failures...) {
+		if verdict := sought.Judge(now); verdict.Is != bisect.Good {
+			return status{Status: report.Untestable, reason: verdict.Reason}
+		}
+	}
+	return passing
+}
+
 // failsEarly reports whether a plan failed for nothing but the configuration's text, a provider's set-up or a login.
 func failsEarly(o symptom.Observation) bool {
 	return o.Phase == trial.Planning && len(o.Failures) > 0 &&

@@ -52,7 +52,7 @@ one could not be tested.`,
 			return errNegative
 		case has(report.Untestable):
 			return errors.New("some cases could not be tested: mend them, " +
-				"or start their folders' names with _ to leave them out")
+				"or start their names with _ to leave them out")
 		}
 		return nil
 	}

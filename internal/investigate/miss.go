@@ -116,14 +116,14 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation) (next []string) {
 }
 
 func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) (next []string) {
+	if !sp.Recording.Failed && sp.Flags.FailOn == "" {
+		return []string{"The recorded command did not fail. If it made an unwanted change, add --fail-on change."}
+	}
 	if seen.Replay != nil && len(seen.Replay.Misses) > 0 {
-		next = append(next, "A replay cannot follow a provider that asks for something else each time, "+
-			"as with a random name.")
+		next = append(next, "The replay asks for something that was not recorded. That happens if the recorded command "+
+			"was cancelled, if --var or --bad changes a request, or if a name is random.")
 	} else if seen.Fence != nil && len(seen.Fence.Errors) > 0 {
 		next = append(next, "A replay has no network, none of your files and no login tool. Whatever needs one fails.")
-	}
-	if sp.Flags.FailOn == "" {
-		next = append(next, "If the recorded command did not fail but made an unwanted change, add --fail-on change.")
 	}
 	return append(next, "If it fails only now and then, add --repeat 20.")
 }

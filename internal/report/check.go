@@ -111,7 +111,7 @@ func (c *Check) text(s Style) string {
 			title += " (baseline " + oneLine(k.Baseline, maxName) + ")"
 		}
 		lines = append(lines, s.wrap(k.Status.mark(s)+" ", title))
-		if k.Status != Passing {
+		if k.Status != Passing || k.Replayed { // a replay may have passed only as far as it was recorded
 			lines = append(lines, k.details("    ", s)...)
 		}
 	}

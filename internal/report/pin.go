@@ -67,7 +67,9 @@ func (r *Report) pinSteps() (all []statement) {
 			all = append(all, say("The pin belongs in %s.", place))
 		}
 	}
-	if r.PinRelease != "" {
+	if p := r.probe(r.PinRelease); r.PinRelease != "" && p.shown() == goodSoFar {
+		all = append(all, say("The pin selects %s, which was stopped before its end", r.PinRelease).quoting(p.Reason))
+	} else if r.PinRelease != "" {
 		all = append(all, say("The pin selects %s, which was run on the whole configuration.", r.PinRelease))
 	}
 	return all

@@ -87,6 +87,9 @@ func (r *Review) AddText(text string) {
 	}
 	for _, kind := range identifiers() {
 		for _, match := range kind.pattern.FindAllStringSubmatch(text, -1) {
+			if isPlaceholder(match[0]) {
+				continue
+			}
 			if r.found[kind.name] == nil {
 				r.found[kind.name] = map[string]bool{}
 			}
