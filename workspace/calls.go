@@ -77,7 +77,7 @@ func (n *call) read(dir string, cache map[string]*module) error {
 		}
 	}
 	if cache[dir] == nil {
-		m, err := readModule(dir, n.config.opts.Tofu)
+		m, err := readModule(dir, n.config.opts)
 		if err != nil {
 			return err
 		}

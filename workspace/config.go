@@ -39,6 +39,9 @@ type Options struct {
 	// It has no effect if there are Scripts, which can read anything. Leave it unset for terraform test.
 	SkipUnused bool
 
+	// Edited holds texts that stand in for configuration files, by path. A path's folder has its links resolved.
+	Edited map[string][]byte
+
 	// Seal is set for a configuration that is not trusted. It has no state but StateFile.
 	Seal *Seal
 }
@@ -79,7 +82,7 @@ func Load(opts Options) (*Config, error) {
 	if c.bounds, err = opts.bounds(dir); err != nil {
 		return nil, err
 	}
-	root, err := readModule(dir, opts.Tofu)
+	root, err := readModule(dir, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -51,18 +51,26 @@ var (
 	providerSchema = schema([]string{"version"}, nil)
 )
 
-func readModule(dir string, tofu bool) (*module, error) {
-	names, err := tflang.ConfigFiles(dir, tofu)
+func (o Options) parseFile(path string) (*hcl.File, error) {
+	if text, edited := o.Edited[path]; edited {
+		file, diags := tflang.Parse(text, path)
+		return file, tflang.FirstError(diags)
+	}
+	return tflang.ParseFile(path)
+}
+
+func readModule(dir string, opts Options) (*module, error) {
+	names, err := tflang.ConfigFiles(dir, opts.Tofu)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read a module's folder: %w", err)
 	}
 	m := &module{
-		dir: dir, tofu: tofu, required: map[string]requirement{}, configured: map[string][]versionLimit{},
+		dir: dir, tofu: opts.Tofu, required: map[string]requirement{}, configured: map[string][]versionLimit{},
 		resources: map[string]string{}, variables: map[string]*variable{}, locals: map[string]hcl.Expression{},
 		calls: map[string]hcl.Attributes{},
 	}
 	for _, name := range names {
-		file, err := tflang.ParseFile(filepath.Join(dir, name))
+		file, err := opts.parseFile(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
 		}

@@ -76,7 +76,8 @@ func TestUpgradeInTheWorkTree(t *testing.T) {
 	l.write(twoProviders("2.2.0", "1.9.0"))
 	const want = "hashicorp/sample 1.9.0-2.2.0 regressed use 2.0.0 [2.1.0 2.2.0]\nexample.com/acme/sample 1.6.0-1.9.0 clean use 1.9.0"
 	first := l.upgrades(2, want)
-	l.start("report").exits(0).says("2.3.0 only updates sample_token.a in place", "hashicorp/sample 2.0.0: edit main.tf:3", "ran together")
+	l.start("report").exits(0).says("2.3.0 only updates sample_token.a in place", "hashicorp/sample 2.0.0: edit main.tf:3", "ran together",
+		"take hashicorp/sample out of the lock file")
 	l.start("report", "--format", "markdown").exits(0).says("| Dependency |", "# forces replacement", "/compare/v2.0.0...v2.1.0")
 	if resumed := l.upgrades(2, want, "--resume"); resumed.Plans != 2 || resumed.Run != first.Run {
 		t.Errorf("a finished run made %d plans when resumed, want only its two controls", resumed.Plans)
@@ -102,6 +103,27 @@ func TestUpgradeOnABranchAndInAShallowClone(t *testing.T) {
 	repo.Run(append([]string{"-C", shallow}, strings.Fields(fetch)[1:]...)...)
 	l.must(repo.Err)
 	l.upgrades(0, want)
+
+	l.dir, l.env = filepath.Join(l.home, "single"), l.env[:len(l.env)-1]
+	repo.Run("checkout", "-q", "main")
+	repo.Run("clone", "-q", "--single-branch", "--branch=bump", "file://"+repo.Dir, l.dir)
+	l.start("upgrade", l.dir, "--mirror", mirror).exits(1).says("git fetch origin main:refs/remotes/origin/main")
+}
+
+func TestUpgradeThatIsSpreadOut(t *testing.T) {
+	l := newLab(t, nil)
+	repo := l.commit(twoProviders("1.2.0", "1.6.0"))
+	repo.Run("checkout", "-qb", "bump")
+	stale := twoProviders("1.9.0", "1.7.0")
+	stale[lockFile] = locked("1.9.0", "1.6.0")
+	repo.Commit("Raise one lock, and the other's constraint", stale)
+	l.upgrades(0, "example.com/acme/sample 1.6.0-1.7.0 clean use 1.7.0\nhashicorp/sample 1.2.0-1.9.0 clean use 1.9.0")
+
+	l.write(twoProviders("1.9.0", "1.8.0"))
+	u := l.upgrades(0, "example.com/acme/sample 1.7.0-1.8.0 clean use 1.8.0")
+	if notes := strings.Join(u.Notes, "\n"); !strings.Contains(notes, "commits change versions too") {
+		t.Errorf("got %s", notes)
+	}
 }
 
 func TestUpgradeWithoutGit(t *testing.T) {
@@ -125,12 +147,14 @@ func TestUpgradeWhoseOldReleaseRejectsTheConfiguration(t *testing.T) {
 	l.commit(files{"main.tf": pinned("1.5.1")})
 	l.write(files{"main.tf": pinned("1.8.0") + "resource \"sample_cluster\" \"c\" {\nname = \"c\"\nzone = \"z\"\n}"})
 	u := l.upgrades(0, "hashicorp/sample 1.5.1-1.8.0 clean use 1.8.0")
-	if !strings.Contains(u.Upgrades[0].Reason, "cannot run today's configuration") || !strings.Contains(u.Notes[0], "no lock file") {
+	if !strings.Contains(u.Upgrades[0].Reason, "cannot run today's configuration") || !strings.Contains(u.Notes[0], "no lock file") ||
+		!strings.Contains(u.Notes[1], "The state holds no resource") {
 		t.Errorf("got %+v", u)
 	}
 }
 
 // moduleRepository has the tags v1.0.0 to v1.5.0. From 1.1.0 the module warns, and 1.2.0 and 1.3.0 rename its resource.
+// Only 1.3.0 takes a size.
 func (l *lab) moduleRepository() (url string) {
 	repo := testbed.NewGit(filepath.Join(l.home, "module"))
 	for minor := range 6 {
@@ -138,6 +162,9 @@ func (l *lab) moduleRepository() (url string) {
 			map[bool]string{false: "a", true: "renamed"}[minor == 2 || minor == 3], minor)
 		if minor >= 1 {
 			text += "check \"old\" {\nassert {\ncondition = path.module == \"\"\nerror_message = \"size is deprecated\"\n}\n}\n"
+		}
+		if minor == 3 {
+			text += `variable "size" { default = 1 }`
 		}
 		repo.Commit("Release", files{"main.tf": text})
 		repo.Run("tag", fmt.Sprintf("v1.%d.0", minor))
@@ -169,10 +196,27 @@ func TestModuleByItsGitTag(t *testing.T) {
 	}
 
 	if r := l.finds("1.0.0 good [1.1.0 1.5.0] none -", "--module", "net.module.app", "--match", "is deprecated"); r.Failure.Kind != "warning" ||
-		r.Subject != "module.net.module.app" || *r.Pin != "1.0.0" {
+		r.Subject != "module.net.module.app" || *r.Pin != "1.0.0" || r.PinTag != "v1.0.0" {
 		t.Errorf("got %+v", r)
 	}
 	l.run("--module", "nope").exits(1).says("module.net.module.app")
+}
+
+func TestModuleWhoseCallChangesToo(t *testing.T) {
+	l := newLab(t, nil)
+	source := fmt.Sprintf(`source = "%s?ref=%%s"`, l.moduleRepository())
+	renamed := usingModule(fmt.Sprintf(source, "v1.0.0"))
+	renamed["net/main.tf"] = strings.Replace(renamed["net/main.tf"], `"app"`, `"former"`, 1)
+	l.commit(renamed)
+	l.write(usingModule(fmt.Sprintf(source, "v1.1.0")))
+	l.upgrades(0, "module.net.module.app 1.0.0-1.1.0 clean use 1.1.0")
+
+	l.write(usingModule(fmt.Sprintf(source, "v1.3.0") + "\nsize = 2"))
+	if u := l.upgrades(1, "module.net.module.app 1.0.0-1.3.0 untestable"); !strings.Contains(u.Upgrades[0].Reason, "size") {
+		t.Errorf("got %s", u.Upgrades[0].Reason)
+	}
+	l.write(usingModule(fmt.Sprintf(source, "main")))
+	l.upgrades(1, "module.net.module.app v1.0.0-main untestable")
 }
 
 func TestModuleFromARegistry(t *testing.T) {

@@ -183,7 +183,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	if f.pin != nil {
 		selected := c.Releases[f.pin.Selects].Version
-		r.Pin, r.PinRelease = &f.pin.Constraint, selected.String()
+		r.Pin, r.PinRelease, r.PinTag = &f.pin.Constraint, selected.String(), c.Subject.Tag(selected)
 		r.PinFiles = PinFiles(subject.ToEdit(c.requirements(), selected), selected)
 	}
 	for _, note := range f.notes() {

@@ -110,7 +110,7 @@ func ModulesOf(ctx context.Context, l *lab.Lab) (subjects []subject.Subject, err
 	modules, err := l.Modules(ctx)
 	for _, m := range modules {
 		releases := &module.Releases{Call: m.Call, Dir: l.Config.Dir, CLI: l.CLIConfig, Tofu: l.CLI.Tofu}
-		subjects = append(subjects, subject.Module(m.Address, m.InUse, m.File, m.Line, releases))
+		subjects = append(subjects, subject.Module(m.Call, m.InUse, releases))
 	}
 	return subjects, err
 }

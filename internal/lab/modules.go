@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -95,9 +94,6 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 	return t, nil
 }
 
-// overrideFile sorts after any of the user's, so it wins.
-const overrideFile = "~tfbisect_override.tf"
-
 func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snapshot, error) {
 	v := &l.variants
 	v.mu.Lock()
@@ -105,32 +101,19 @@ func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snap
 	if snapshot := v.made[varied.Key()]; snapshot != nil {
 		return snapshot, nil
 	}
-	overrides := map[string][]byte{} // by the calling module's directory
-	for _, call := range v.calls {
-		if build := varied.Of(trial.Product{Module: call.Address}); build.Version != nil {
-			dir, err := filepath.EvalSymlinks(filepath.Join(l.Config.Dir, filepath.FromSlash(path.Dir(call.File))))
-			if err == nil {
-				dir, err = filepath.Rel(l.Config.Dir, dir)
-			}
-			if err != nil {
-				return nil, err
-			}
-			overrides[dir] = append(overrides[dir], call.Override(build.Version)...)
-		}
-	}
-	tools := l.tools()
-	get := tools.GetModules
-	tools.GetModules = func(ctx context.Context, root string) error {
-		for dir, text := range overrides {
-			if err := os.WriteFile(filepath.Join(root, dir, overrideFile), text, 0o600); err != nil {
-				return err
-			}
-		}
-		return get(ctx, root)
-	}
+	edited := module.Rewrite(v.calls, func(call module.Call) *version.Version {
+		return varied.Of(trial.Product{Module: call.Address}).Version
+	})
 	input := l.options.Input
-	input.Exclude = []string{l.options.Cache.Dir()}
-	snapshot, err := l.snapshotWith(ctx, input, tools)
+	input.Exclude, input.Edited = []string{l.options.Cache.Dir()}, map[string][]byte{}
+	for file, text := range edited {
+		dir, err := filepath.EvalSymlinks(filepath.Join(l.Config.Dir, filepath.FromSlash(path.Dir(file))))
+		if err != nil {
+			return nil, err
+		}
+		input.Edited[filepath.Join(dir, path.Base(file))] = text
+	}
+	snapshot, err := l.snapshotWith(ctx, input, l.tools())
 	if err != nil {
 		return nil, err
 	}

@@ -2,14 +2,20 @@
 package module
 
 import (
+	"cmp"
+	"encoding/json"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A Call is a module block of the user's own whose source is not a local path.
@@ -19,6 +25,9 @@ type Call struct {
 	// File is relative to the root module, with slashes. Line is that of the version, or else of the source.
 	File string
 	Line int
+	// Text is that file's, and Span the bytes of the value on that line.
+	Text []byte
+	Span hcl.Range
 	// Source and Constraint are as written.
 	Source, Constraint string
 }
@@ -37,11 +46,15 @@ func (c Call) Origin() string {
 
 var versionTag = regexp.MustCompile(`^(.*?)(\d+\.\d+\.\d+(?:-[\w.]+)?)$`)
 
-// tag splits the ref of a git source into a version and what comes before it, such as "v" or "vpc/v".
-func (c Call) tag() (prefix string, v *version.Version) {
+func (c Call) ref() string {
 	_, rawQuery, _ := strings.Cut(c.Source, "?")
 	query, _ := url.ParseQuery(rawQuery)
-	m := versionTag.FindStringSubmatch(query.Get("ref"))
+	return query.Get("ref")
+}
+
+// tag splits the ref of a git source into a version and what comes before it, such as "v" or "vpc/v".
+func (c Call) tag() (prefix string, v *version.Version) {
+	m := versionTag.FindStringSubmatch(c.ref())
 	if m == nil || c.gitURL() == "" {
 		return "", nil
 	}
@@ -72,7 +85,7 @@ func (c Call) gitURL() string {
 func (c Call) HasVersions() bool {
 	_, inRegistry := c.registryAddress()
 	_, tagged := c.tag()
-	return inRegistry || tagged != nil
+	return inRegistry && c.Constraint != "" || tagged != nil
 }
 
 // Exact returns the one version that the call names, or nil if it names a range or none.
@@ -86,16 +99,43 @@ func (c Call) Exact() *version.Version {
 
 var refParameter = regexp.MustCompile(`([?&]ref=)[^&]*`)
 
-// Override returns a module block for an override file, which makes the call take a version.
-func (c Call) Override(v *version.Version) []byte {
-	file := hclwrite.NewEmptyFile()
-	body := file.Body().AppendNewBlock("module", []string{c.Name}).Body()
+// Tag returns the git tag of a version, or "" for a module from a registry.
+func (c Call) Tag(v *version.Version) string {
 	if prefix, tagged := c.tag(); tagged != nil {
-		source := refParameter.ReplaceAllString(c.Source, "${1}"+url.QueryEscape(prefix+v.String()))
-		body.SetAttributeValue("source", cty.StringVal(source))
-	} else {
-		body.SetAttributeValue("source", cty.StringVal(c.Source))
-		body.SetAttributeValue("version", cty.StringVal(v.String()))
+		return prefix + v.String()
 	}
-	return file.Bytes()
+	return ""
+}
+
+// Label is what the call says of its version, be that a version or not.
+func (c Call) Label() string { return cmp.Or(c.Constraint, c.ref(), "none") }
+
+// Rewrite returns the calls' files, edited as the user would to take the versions that at gives.
+// An override file would not do: under one, Terraform ignores arguments that the module does not know.
+func Rewrite(calls []Call, at func(Call) *version.Version) map[string][]byte {
+	files := map[string][]byte{}
+	lastFirst := func(a, b Call) int { return b.Span.Start.Byte - a.Span.Start.Byte }
+	for _, c := range slices.SortedFunc(slices.Values(calls), lastFirst) {
+		v := at(c)
+		if v == nil {
+			continue
+		}
+		if files[c.File] == nil {
+			files[c.File] = slices.Clone(c.Text)
+		}
+		files[c.File] = slices.Replace(files[c.File], c.Span.Start.Byte, c.Span.End.Byte, c.valueAt(v)...)
+	}
+	return files
+}
+
+func (c Call) valueAt(v *version.Version) []byte {
+	value := v.String()
+	if tag := c.Tag(v); tag != "" {
+		value = refParameter.ReplaceAllString(c.Source, "${1}"+url.QueryEscape(tag))
+	}
+	if tflang.IsJSON(c.File) {
+		quoted, _ := json.Marshal(value) // a string cannot fail
+		return quoted
+	}
+	return hclwrite.TokensForValue(cty.StringVal(value)).Bytes()
 }

@@ -22,9 +22,11 @@ func (r *Report) workaround() (advice, hcl string) {
 		return "", ""
 	}
 	quote := func(s string) []byte { return hclwrite.TokensForValue(cty.StringVal(oneLine(s, maxReason))).Bytes() }
+	if r.PinTag != "" {
+		return "Use a tag of the module that works, in its source:", "?ref=" + oneLine(r.PinTag, maxName)
+	}
 	if r.module() {
-		return "Use a version of the module that works, or its tag in the source's ref:",
-			fmt.Sprintf("version = %s", quote(*r.Pin))
+		return "Use a version of the module that works:", fmt.Sprintf("version = %s", quote(*r.Pin))
 	}
 	if r.core() {
 		return "Use a release that works, and require it:",

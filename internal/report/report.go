@@ -72,6 +72,7 @@ type Report struct {
 	Pin *string `json:"pin"`
 	// PinRelease is the release that it selects, and PinFiles are the places to edit.
 	PinRelease string    `json:"pin_release,omitempty"`
+	PinTag     string    `json:"pin_tag,omitempty"` // that release's git tag, for a module that is chosen by one
 	PinFiles   []PinFile `json:"pin_files,omitempty"`
 
 	// MajorChange is set if the failure came with a new major version, and may be intended.

@@ -47,6 +47,8 @@ type Dependency struct {
 	With []string `json:"with,omitempty"`
 	// Recommended is the newest release that ran with no new symptom, or nil if none did.
 	Recommended *string `json:"recommended"`
+	// Tag is its git tag, for a module that is chosen by one.
+	Tag string `json:"tag,omitempty"`
 	// Edits are the places to change for that. There are none if it is in use already.
 	Edits    []PinFile `json:"edits,omitempty"`
 	Findings []*Report `json:"findings"`
@@ -145,18 +147,37 @@ func (u *Upgrade) advice() (all []statement) {
 		case d.Recommended == nil:
 			all = append(all, say("%s: no version can be recommended.", subjectName(d.Subject)))
 		case len(places) > 0:
-			all = append(all, say("%s %s: edit %s.", subjectName(d.Subject), *d.Recommended, list(places)))
+			edit := say("%s %s: edit %s to say exactly", subjectName(d.Subject), *d.Recommended, list(places))
+			all = append(all, edit.quoting(cmp.Or(d.Tag, *d.Recommended)))
 		default:
 			all = append(all, say("%s %s.", subjectName(d.Subject), *d.Recommended))
 		}
 	}
 	if u.Verified {
 		all = append(all, say("Those ran together with no new symptom."))
+	} else {
+		all = append(all, say("Those were not shown to work together."))
 	}
-	if slices.ContainsFunc(u.Upgrades, func(d Dependency) bool { return len(d.Edits) > 0 }) {
-		all = append(all, say("After editing, run init -upgrade."))
+	return append(all, u.afterEditing()...)
+}
+
+// afterEditing says how to install the edited versions, and no others.
+func (u *Upgrade) afterEditing() []statement {
+	edited := slices.DeleteFunc(slices.Clone(u.Upgrades), func(d Dependency) bool { return len(d.Edits) == 0 })
+	var providers []string
+	for _, d := range edited {
+		if strings.Contains(d.Subject, "/") {
+			providers = append(providers, subjectName(d.Subject))
+		}
 	}
-	return all
+	switch {
+	case len(providers) > 0:
+		return []statement{say("Then take %s out of the lock file, and run init. "+
+			"Without -upgrade, it leaves the other providers as they were tested.", list(providers))}
+	case len(edited) > 0:
+		return []statement{say("Then run init. Without -upgrade, it leaves the providers as they were tested.")}
+	}
+	return nil
 }
 
 func (u *Upgrade) warnings() (all []statement) {

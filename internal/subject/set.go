@@ -46,7 +46,7 @@ func (set Set) Named(address string) Subject {
 // Requirements returns the places that constrain a subject's version.
 func (set Set) Requirements(s Subject) []workspace.Requirement {
 	if s.IsModule() {
-		return []workspace.Requirement{s.call}
+		return []workspace.Requirement{{File: s.call.File, Line: s.call.Line, Constraints: Exactly(s.Pinned)}}
 	}
 	return set.Config.Requirements(s.Product.Provider)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
@@ -41,7 +42,7 @@ type Subject struct {
 
 	catalog Catalog
 	// call is where a module is called.
-	call workspace.Requirement
+	call module.Call
 }
 
 // CLI describes the Terraform or OpenTofu in use.
@@ -72,12 +73,26 @@ func Provider(ctx context.Context, p workspace.Provider, override string, catalo
 	return s, err
 }
 
-// Module describes a downloaded module at the version in use. file and line are where its call names that.
-func Module(address string, inUse *version.Version, file string, line int, catalog Catalog) Subject {
+// Module describes a downloaded module at the version in use.
+func Module(call module.Call, inUse *version.Version, catalog Catalog) Subject {
 	return Subject{
-		Product: trial.Product{Module: address}, Name: address, ID: address, Pinned: inUse, catalog: catalog,
-		call: workspace.Requirement{File: file, Line: line, Constraints: Exactly(inUse)},
+		Product: trial.Product{Module: call.Address}, Name: call.Address, ID: call.Address,
+		Pinned: inUse, catalog: catalog, call: call,
 	}
+}
+
+// Tag returns the git tag of a module's version, or "" if the subject is not chosen by one.
+func (s Subject) Tag(v *version.Version) string { return s.call.Tag(v) }
+
+// Flag returns the arguments of run that choose the subject.
+func (s Subject) Flag() string {
+	switch {
+	case s.IsCLI():
+		return "--core"
+	case s.IsModule():
+		return "--module " + s.Name
+	}
+	return "--provider " + s.Name
 }
 
 // Exactly returns the constraint that admits one version.
@@ -115,7 +130,7 @@ func (s Subject) Unpinnable() error {
 		return nil
 	}
 	return fmt.Errorf("no release of %s for this platform meets the constraints %q: "+
-		"correct them, or name a release with --provider and --bad", s.Name, s.Constraints)
+		"correct them, or give `tfbisect run` a release with --provider and --bad", s.Name, s.Constraints)
 }
 
 // Newest returns the newest usable release that fits, or nil.

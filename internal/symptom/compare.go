@@ -35,6 +35,11 @@ func byHarm(symptoms []Symptom) []Symptom {
 // All returns every symptom of a run, the most harmful first.
 func (o Observation) All() []Symptom { return o.symptoms(o.Plan.Unasked(), false) }
 
+// AllWithDeletes adds what is destroyed because the configuration no longer has it, as after a module's rename.
+func (o Observation) AllWithDeletes() []Symptom {
+	return o.symptoms(o.Plan.where(func(c Change) bool { return !c.Asked || c.Action == runner.Delete }), true)
+}
+
 func (o Observation) symptoms(changes []Change, evenAsked bool) []Symptom {
 	all := slices.Clone(o.Failures)
 	for _, c := range changes {

@@ -24,13 +24,19 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 	slices.SortStableFunc(raised, byHarm)
 	for _, d := range raised {
 		entry := c.outcomes[d.Product].entry(d)
-		if entry.Status == "" {
+		if entry.Status == "" && interrupted {
+			entry.Status, entry.Reason = report.Untestable, "The run was interrupted before it was judged."
+		} else if entry.Status == "" {
 			entry.Status, entry.Reason = report.Untestable, "The run ended before it was judged: "+stopped.Error()
 		}
 		entry.Reason = c.Journal.Mask(entry.Reason)
 		for i, note := range entry.Notes {
 			entry.Notes[i] = c.Journal.Mask(note)
 		}
+		u.Upgrades = append(u.Upgrades, entry)
+	}
+	for _, entry := range c.unversioned {
+		entry.From, entry.To = c.Journal.Mask(entry.From), c.Journal.Mask(entry.To)
 		u.Upgrades = append(u.Upgrades, entry)
 	}
 	for _, w := range c.warnings {
@@ -64,7 +70,7 @@ func (o *outcome) entry(d dependency) report.Dependency {
 		entry.Findings = append(entry.Findings, f.Report)
 	}
 	if o.recommended != nil {
-		entry.Recommended = new(o.recommended.String())
+		entry.Recommended, entry.Tag = new(o.recommended.String()), d.Tag(o.recommended)
 		if !o.recommended.Equal(d.present) {
 			entry.Edits = investigate.PinFiles(subject.ToEdit(d.places, o.recommended), o.recommended)
 		}

@@ -77,7 +77,7 @@ func (c *comparison) mendBaseline(
 			return nil, err
 		}
 		for _, d := range cure {
-			c.outcomes[d.Product].reason = "Its old version cannot run today's configuration: " + why
+			c.outcomes[d.Product].reason = why
 		}
 		needed = append(needed, cure...)
 		if c.baseline, err = c.with(ctx, c.baseline.Builds, cure...); err != nil {
@@ -89,13 +89,17 @@ func (c *comparison) mendBaseline(
 
 // faultOf returns what stops the old set and not the new. The symptom is zero if the old set could not be run at all.
 func faultOf(old, now symptom.Observation) (fault symptom.Sought, why string, stuck bool) {
+	const cannotRun = "Its old version cannot run today's configuration: "
 	if old.Void != nil {
-		return fault, old.Void.Reason, true
+		return fault, cannotRun + old.Void.Reason, true
 	}
 	for _, s := range symptom.Seek(old, old.Failures...) {
 		// An error that a new crash or rejection only keeps from showing is not cured by the upgrade.
-		if verdict := s.Judge(now); verdict.Is == bisect.Good || verdict.Is != bisect.Bad && s.Obstacle != "" {
-			return s, s.Message, true
+		switch verdict := s.Judge(now); {
+		case verdict.Is != bisect.Bad && s.Obstacle != "":
+			return s, cannotRun + s.Message, true
+		case verdict.Is == bisect.Good:
+			return s, "Its old version fails in a way that the new one does not: " + s.Message, true
 		}
 	}
 	return fault, "", false
@@ -104,9 +108,11 @@ func faultOf(old, now symptom.Observation) (fault symptom.Sought, why string, st
 // judgeNeeded judges the dependencies that the baseline has in their new version. Nothing shows whether
 // the baseline's symptoms are theirs, unless one of their releases runs and lacks them.
 func (c *comparison) judgeNeeded(ctx context.Context, needed []dependency) error {
-	symptoms := c.baseline.Seen.All()
 	for _, d := range needed {
-		o := c.outcomes[d.Product]
+		o, symptoms := c.outcomes[d.Product], c.baseline.Seen.All()
+		if d.IsModule() {
+			symptoms = c.baseline.Seen.AllWithDeletes()
+		}
 		if len(symptoms) == 0 {
 			o.status, o.recommended = report.Clean, d.to
 			continue
@@ -120,7 +126,11 @@ func (c *comparison) judgeNeeded(ctx context.Context, needed []dependency) error
 			o.reason += " So nothing shows whether this is new: " + symptom.Summary(symptoms).Message
 			continue
 		}
-		o.status, o.recommended = report.Regressed, o.findings[0].Good
+		o.status = report.Regressed
+		free, _ := c.planned(c.baseline.Builds.With(d.At(o.findings[0].Good)))
+		if fresh, _ := news(c.baseline.Seen, free.Seen); len(fresh) == 0 {
+			o.recommended = o.findings[0].Good
+		}
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/journal"
-	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/versions"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -31,6 +31,8 @@ type sides struct {
 	underWay bool
 	// all holds every dependency, raised or not, with the version of each side.
 	all []dependency
+	// unversioned are the modules that changed to or from something that is no version.
+	unversioned []report.Dependency
 }
 
 func (s sides) raised() []dependency {
@@ -91,7 +93,8 @@ func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*ve
 	case d.IsCLI():
 		return nil, nil
 	case d.IsModule():
-		was, is := callAt(old, d.ID), callAt(now, d.ID)
+		is := callAt(now, d.ID)
+		was := formerCall(old, now, is)
 		if was.Origin() != is.Origin() || was.Source == is.Source && was.Constraint == is.Constraint {
 			return nil, nil
 		}
@@ -99,22 +102,16 @@ func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*ve
 			return exact, nil
 		}
 		constraints, _ = version.NewConstraint(was.Constraint) // none for a branch or a commit
-	case old.Locks != nil:
-		return old.Locks.Version(d.Product.Provider), nil
 	default:
 		constraints = old.Required[d.Product.Provider]
+		if locked := old.Locks.Version(d.Product.Provider); old.Locks != nil && (locked == nil || constraints.Check(locked)) {
+			return locked, nil
+		}
 	}
 	if constraints.Check(d.present) {
 		return nil, nil
 	}
 	return d.Newest(ctx, constraints.Check)
-}
-
-func callAt(named versions.Named, address string) module.Call {
-	if i := slices.IndexFunc(named.Modules, func(c module.Call) bool { return c.Address == address }); i >= 0 {
-		return named.Modules[i]
-	}
-	return module.Call{}
 }
 
 // toNewest returns the dependencies with the newest release as the new side.
@@ -133,38 +130,4 @@ func toNewest(
 		}
 	}
 	return all, ctx.Err()
-}
-
-// notComparable says which dependencies differ between two versions of the files in a way that is no upgrade.
-func notComparable(old, now versions.Named) (notes []string) {
-	const both = " Both sides run today's configuration, so that was not judged."
-	if old.Locks != nil && now.Locks != nil {
-		for provider := range now.Locks {
-			if old.Locks.Version(provider) == nil {
-				notes = append(notes, provider.ForDisplay()+" was added."+both)
-			}
-		}
-		for provider := range old.Locks {
-			if now.Locks.Version(provider) == nil {
-				notes = append(notes, provider.ForDisplay()+" was removed."+both)
-			}
-		}
-	}
-	for _, is := range now.Modules {
-		switch was := callAt(old, is.Address); {
-		case was.Address == "":
-			notes = append(notes, is.Address+" was added."+both)
-		case was.Origin() != is.Origin():
-			notes = append(notes, is.Address+" has another source."+both)
-		case was.Source != is.Source && (!was.HasVersions() || !is.HasVersions()):
-			notes = append(notes, is.Address+" has another ref, and not both are version tags."+both)
-		}
-	}
-	for _, was := range old.Modules {
-		if callAt(now, was.Address).Address == "" {
-			notes = append(notes, was.Address+" was removed."+both)
-		}
-	}
-	slices.Sort(notes)
-	return notes
 }

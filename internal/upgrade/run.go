@@ -47,6 +47,10 @@ func runIn(
 		return nil, err
 	}
 	s.Journal.Say("%s", both.compared)
+	if len(l.Snapshot.Resources()) == 0 {
+		s.Journal.Note("The state holds no resource, so the plans only create, and a replacement cannot show. " +
+			"If yours is elsewhere, give --state, --workspace or --backend-config.")
+	}
 	old, err := both.oldBuilds(s.Subjects)
 	if err != nil {
 		return nil, err

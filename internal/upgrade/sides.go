@@ -19,8 +19,6 @@ type chooser struct {
 	repo    versions.Repository
 	now     versions.Named
 	present []dependency
-	// old is the version of the files that was looked at last.
-	old versions.Named
 }
 
 // choose takes the old set from --from, else from HEAD if the work tree differs, else from the
@@ -46,7 +44,7 @@ func choose(ctx context.Context, s investigate.Setting, l *lab.Lab, from string)
 	case from != "" && noRepo != nil:
 		err = fmt.Errorf("--from %q is no file, and the configuration is %w: give an old lock file", from, noRepo)
 	case from != "":
-		both, err = c.since(ctx, from, from)
+		both, err = c.sinceRef(ctx, from)
 		why = "No version differs from " + from
 	case noRepo != nil:
 		why = "There is no git history to read old versions from (give --from LOCKFILE)"
@@ -62,45 +60,58 @@ func choose(ctx context.Context, s investigate.Setting, l *lab.Lab, from string)
 }
 
 func (c *chooser) sinceLastCommitOrBranch(ctx context.Context) (sides, error) {
-	both, err := c.since(ctx, "HEAD", "HEAD")
-	if err != nil || both.underWay {
-		return both, err
-	}
-	base, branch, err := c.repo.MergeBase(ctx)
-	if err != nil {
-		return both, err
-	}
-	if base == "" {
-		c.Journal.Note("No default branch was found. If this branch upgrades something, name its base with --from.")
-		return both, nil
-	}
-	return c.since(ctx, base, fmt.Sprintf("the merge base with %s (%.10s)", branch, base))
-}
-
-// since compares the work tree with a commit, which name describes.
-func (c *chooser) since(ctx context.Context, ref, name string) (sides, error) {
-	scratch, err := c.lab.Scratch("commit")
+	head, err := c.read(ctx, "HEAD", "HEAD")
 	if err != nil {
 		return sides{}, err
+	}
+	commit, branch, noBase := c.repo.MergeBase(ctx)
+	base, name := head, fmt.Sprintf("the merge base with %s (%.10s)", branch, commit)
+	if commit != "" {
+		base, noBase = c.read(ctx, commit, name)
+	}
+	if !head.Equal(c.now) {
+		if both, err := c.since(ctx, head, "HEAD"); err != nil || both.underWay {
+			if noBase == nil && !base.Equal(head) {
+				c.Journal.Note("This branch's commits change versions too, which was not judged. "+
+					"To judge everything, give --from %.10s.", commit)
+			}
+			return both, err
+		}
+	}
+	if noBase != nil {
+		return sides{}, noBase
+	}
+	if commit == "" {
+		c.Journal.Note("No default branch was found. If this branch upgrades something, name its base with --from.")
+		name = "HEAD"
+	}
+	return c.since(ctx, base, name)
+}
+
+// read returns what a commit names. name describes it.
+func (c *chooser) read(ctx context.Context, ref, name string) (versions.Named, error) {
+	scratch, err := c.lab.Scratch("commit")
+	if err != nil {
+		return versions.Named{}, err
 	}
 	tree, err := c.repo.At(ctx, ref, scratch)
 	if err != nil {
-		return sides{}, err
+		return versions.Named{}, err
 	}
-	if c.old, err = versions.Read(ctx, tree, c.lab.CLI.Tofu); err != nil {
-		return sides{}, fmt.Errorf("the configuration at %s cannot be read: %w. "+
+	old, err := versions.Read(ctx, tree, c.lab.CLI.Tofu)
+	if err != nil {
+		return old, fmt.Errorf("the configuration at %s cannot be read: %w. "+
 			"Name another commit, or a lock file, with --from", name, err)
 	}
-	if c.old.Empty {
-		c.Journal.Note("This directory has no configuration at %s.", name)
-		return sides{}, nil
+	return old, nil
+}
+
+func (c *chooser) sinceRef(ctx context.Context, ref string) (sides, error) {
+	old, err := c.read(ctx, ref, ref)
+	if err != nil {
+		return sides{}, err
 	}
-	both, err := c.lowered(ctx, name)
-	if both.underWay && c.old.Locks == nil && len(c.Subjects.Providers) > 0 {
-		c.Journal.Note("There is no lock file at %s, "+
-			"so each provider's old version is the newest that its constraints allowed.", name)
-	}
-	return both, err
+	return c.since(ctx, old, ref)
 }
 
 func (c *chooser) sinceLockFile(ctx context.Context, path string) (sides, error) {
@@ -112,16 +123,28 @@ func (c *chooser) sinceLockFile(ctx context.Context, path string) (sides, error)
 		return sides{}, fmt.Errorf("--from %s is not a lock file (%w): give a copy of %s, or a git ref",
 			path, err, tflang.LockFileName)
 	}
-	c.old = c.now
-	c.old.Locks = locks
-	return c.lowered(ctx, path)
+	old := c.now
+	old.Locks, old.Required = locks, nil
+	return c.since(ctx, old, path)
 }
 
-func (c *chooser) lowered(ctx context.Context, name string) (sides, error) {
-	all, err := lowered(ctx, c.present, c.old, c.now)
-	both := sides{all: all, compared: "The versions in the work tree are compared with those of " + name + "."}
-	both.underWay = len(both.raised()) > 0
-	for _, note := range notComparable(c.old, c.now) {
+// since compares the work tree with older files, which name describes.
+func (c *chooser) since(ctx context.Context, old versions.Named, name string) (sides, error) {
+	if old.Empty {
+		c.Journal.Note("This directory has no configuration at %s.", name)
+		return sides{}, nil
+	}
+	all, err := lowered(ctx, c.present, old, c.now)
+	both := sides{
+		all: all, unversioned: unversioned(old, c.now),
+		compared: "The versions in the work tree are compared with those of " + name + ".",
+	}
+	both.underWay = len(both.raised())+len(both.unversioned) > 0
+	if both.underWay && old.Locks == nil && len(c.Subjects.Providers) > 0 {
+		c.Journal.Note("There is no lock file at %s, "+
+			"so each provider's old version is the newest that its constraints allowed.", name)
+	}
+	for _, note := range addedOrRemoved(old, c.now) {
 		c.Journal.Note("%s", note)
 	}
 	return both, err

@@ -4,9 +4,11 @@ package versions
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
@@ -28,6 +30,25 @@ type Named struct {
 	CLI *File
 	// Empty is set if there is no configuration there at all.
 	Empty bool
+}
+
+// Equal reports whether two sets of files say the same of every version.
+func (n Named) Equal(other Named) bool { return slices.Equal(n.lines(), other.lines()) }
+
+func (n Named) lines() (all []string) {
+	for provider := range n.Locks {
+		all = append(all, fmt.Sprintln("locked", provider, n.Locks.Version(provider)))
+	}
+	for provider, constraints := range n.Required {
+		all = append(all, fmt.Sprintln("required", provider, constraints))
+	}
+	for _, call := range n.Modules {
+		all = append(all, fmt.Sprintln(call.Address, call.Source, call.Constraint))
+	}
+	if n.CLI != nil {
+		all = append(all, n.CLI.Version.String())
+	}
+	return slices.Sorted(slices.Values(all))
 }
 
 // A File is a place that names Terraform's version.
@@ -126,19 +147,25 @@ func (r *reader) readFiles(ctx context.Context, relative, address string) (calls
 				byName[label] = &module.Call{Name: label, Address: tflang.InModule(address, "module."+label)}
 				calls = append(calls, byName[label])
 			}
-			readCall(byName[label], block, path.Join(relative, name))
+			readCall(byName[label], block, path.Join(relative, name), file.Bytes)
 		}
 	}
 	return calls, nil
 }
 
-func readCall(call *module.Call, block *hcl.Block, file string) {
+func readCall(call *module.Call, block *hcl.Block, file string, text []byte) {
+	namedBy := func(a *hcl.Attribute) {
+		call.File, call.Line, call.Text, call.Span = file, a.Range.Start.Line, text, a.Expr.Range()
+	}
 	content, _, _ := block.Body.PartialContent(callSchema)
 	if source := content.Attributes["source"]; source != nil {
-		call.Source, call.File, call.Line = tflang.LiteralText(source.Expr), file, source.Range.Start.Line
+		if call.Source = tflang.LiteralText(source.Expr); call.Constraint == "" {
+			namedBy(source)
+		}
 	}
 	if constraint := content.Attributes["version"]; constraint != nil {
-		call.Constraint, call.File, call.Line = tflang.LiteralText(constraint.Expr), file, constraint.Range.Start.Line
+		call.Constraint = tflang.LiteralText(constraint.Expr)
+		namedBy(constraint)
 	}
 }
 

@@ -43,9 +43,9 @@ func (r Repository) At(ctx context.Context, ref, scratch string) (Tree, error) {
 	commit, err := r.resolve(ctx, ref)
 	if err == nil && commit == "" {
 		err = fmt.Errorf("%q is neither a lock file nor a commit of this repository: check its spelling", ref)
-		if r.isShallow(ctx) {
-			fetch := fetchCommand(strings.TrimPrefix(ref, "origin/"))
-			err = fmt.Errorf("%w, or fetch it, as this checkout is shallow:\n  %s", err, fetch)
+		if lack, shallow := r.lacks(ctx); lack != "" {
+			fetch := fetchCommand(strings.TrimPrefix(ref, "origin/"), shallow)
+			err = fmt.Errorf("%w, or fetch it, as this checkout %s:\n  %s", err, lack, fetch)
 		}
 	}
 	return commitTree{repo: r, commit: commit, scratch: scratch}, err
@@ -55,22 +55,34 @@ func (r Repository) resolve(ctx context.Context, ref string) (string, error) {
 	return git.Query(ctx, r.dir, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 }
 
-func (r Repository) isShallow(ctx context.Context) bool {
-	answer, _ := git.Run(ctx, r.dir, "rev-parse", "--is-shallow-repository")
-	return answer == "true"
+// lacks says in which way the checkout has only a part of its origin's history, or is "".
+func (r Repository) lacks(ctx context.Context) (how string, shallow bool) {
+	if answer, _ := git.Run(ctx, r.dir, "rev-parse", "--is-shallow-repository"); answer == "true" {
+		return "is shallow", true
+	}
+	fetched, _ := git.Query(ctx, r.dir, "config", "--get-all", "remote.origin.fetch")
+	if fetched != "" && !strings.Contains(fetched, "*") {
+		return "has a single branch", false
+	}
+	return "", false
 }
 
-func fetchCommand(branch string) string {
-	return shellquote.Join("git", "fetch", "--unshallow", "origin", branch+":refs/remotes/origin/"+branch)
+func fetchCommand(branch string, shallow bool) string {
+	args := []string{"git", "fetch"}
+	if shallow {
+		args = append(args, "--unshallow")
+	}
+	return shellquote.Join(append(args, "origin", branch+":refs/remotes/origin/"+branch)...)
 }
 
 // MergeBase returns the commit at which HEAD left the branch that it is to be merged into: a pull
 // request's base, else the default branch. Both are "" if there is no such branch.
 func (r Repository) MergeBase(ctx context.Context) (commit, branch string, err error) {
 	branches, wanted := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}, "main"
+	pullRequest := false
 	for _, variable := range []string{"GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"} {
 		if name := os.Getenv(variable); name != "" {
-			branches, wanted = []string{"origin/" + name, name}, name
+			branches, wanted, pullRequest = []string{"origin/" + name, name}, name, true
 		}
 	}
 	for _, candidate := range branches {
@@ -88,9 +100,14 @@ func (r Repository) MergeBase(ctx context.Context) (commit, branch string, err e
 			break
 		}
 	}
-	if r.isShallow(ctx) {
-		return "", "", fmt.Errorf("this checkout is shallow, and lacks the commit that it branched from. Fetch it:\n  %s\n"+
-			"or give actions/checkout fetch-depth: 0, or name the old versions with --from", fetchCommand(wanted))
+	lack, shallow := r.lacks(ctx)
+	if lack == "" && pullRequest {
+		lack = "is of a pull request"
+	}
+	if lack != "" {
+		return "", "", fmt.Errorf("this checkout %s, and lacks the commit that it branched from. Fetch it:\n  %s\n"+
+			"or give actions/checkout fetch-depth: 0, or name the old versions with --from",
+			lack, fetchCommand(wanted, shallow))
 	}
 	return "", "", nil
 }

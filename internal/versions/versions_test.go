@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/module"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
@@ -38,7 +40,7 @@ func TestVersionIn(t *testing.T) {
 
 func TestABranchStaysOneWordOfTheFetchCommand(t *testing.T) {
 	want := `git fetch --unshallow origin a\;b:refs/remotes/origin/a\;b`
-	if got := fetchCommand("a;b"); got != want {
+	if got := fetchCommand("a;b", true); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -105,5 +107,33 @@ func TestACommitAndTheWorkTreeEachGiveTheirOwnVersions(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestRewriteChangesOnlyTheVersions(t *testing.T) {
+	at := func(v string) map[string]string {
+		return map[string]string{
+			"a.tf": `module "a" { source = "git::https://example.com/a.git?ref=v` + v + `" } # é` + "\r\n" +
+				"module \"b\" {\n  source = \"x/b/c\"\n  version = \"" + v + "\"\n  size = 1\n}\n",
+			"b.tf.json": `{"module": {"c": {"version": "` + v + `", "source": "x/c/c"}}}`,
+		}
+	}
+	dir := t.TempDir()
+	for name, text := range at("1.0.0") {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("\ufeff"+text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	named, err := Read(t.Context(), WorkTree{Root: dir}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := module.Rewrite(named.Modules, func(module.Call) *version.Version {
+		return version.Must(version.NewVersion("10.20.30"))
+	})
+	for name, want := range at("10.20.30") {
+		if string(got[name]) != want {
+			t.Errorf("%s is\n%s\nwant\n%s", name, got[name], want)
+		}
 	}
 }
