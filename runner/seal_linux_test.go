@@ -21,11 +21,7 @@ type standIn struct {
 }
 
 func (s *standIn) Serve(conn net.Conn) {
-	s.authority.Impersonate(
-		conn,
-		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.requests.Add(1) }),
-		func(string) {},
-	)
+	s.authority.Impersonate(conn, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.requests.Add(1) }), func(string) {})
 }
 
 func (*standIn) Activity() traffic.Activity { return traffic.Activity{} }
@@ -79,12 +75,7 @@ func TestSealedRunSeesNothingOfTheUsers(t *testing.T) {
 		t.Errorf("the run saw something else than it was given:\n%s", output)
 	}
 	if !apply.Finished["sample_queue.q"] || api.requests.Load() != 3 || arrived.Load() != 0 {
-		t.Errorf(
-			"%d requests were answered, and %d reached a real server:\n%s",
-			api.requests.Load(),
-			arrived.Load(),
-			output,
-		)
+		t.Errorf("%d requests were answered, and %d reached a real server:\n%s", api.requests.Load(), arrived.Load(), output)
 	}
 	if _, err := os.Stat(filepath.Join(b.job.Seal.Home, "new")); err == nil || b.read(private) != "PRIVATE file" {
 		t.Error("a write has lasted")
@@ -108,9 +99,7 @@ func TestSealedRunCannotMisleadTheRunner(t *testing.T) {
 	}`, script)})
 	run := b.prepare("1.2.0")
 	b.completes(run.Plan(t.Context(), true))
-	if o := b.completes(
-		run.ApplyFenced(t.Context(), patient),
-	); strings.Contains(o.Output, "PRIVATE") ||
+	if o := b.completes(run.ApplyFenced(t.Context(), patient)); strings.Contains(o.Output, "PRIVATE") ||
 		b.read(private) != trace {
 		t.Errorf("a file outside was read or written:\n%s", o.Output)
 	}

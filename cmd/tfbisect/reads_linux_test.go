@@ -85,10 +85,7 @@ func TestReadsPassTheFence(t *testing.T) {
 	if text := l.start("report").
 		exits(0).
 		says("works until stopped", "/topics/t").
-		stdout.String(); strings.Contains(
-		text,
-		"✓",
-	) {
+		stdout.String(); strings.Contains(text, "✓") {
 		t.Errorf("a release that the fence stopped has a tick:\n%s", text)
 	}
 	if _, writes := c.counts(); writes > 0 {

@@ -87,10 +87,7 @@ func TestRecordOnceAndBisectAnywhere(t *testing.T) {
 	if !r.Replayed || r.Command != "apply" || !strings.Contains(r.Failure.Frames[0], "countShards") {
 		t.Errorf("got %+v", r)
 	}
-	if p := probeOf(
-		r,
-		"1.8.0",
-	); p.Verdict != bisect.Untestable || p.Cause != trial.NotRecorded ||
+	if p := probeOf(r, "1.8.0"); p.Verdict != bisect.Untestable || p.Cause != trial.NotRecorded ||
 		!strings.Contains(p.Reason, "/unrelated/tags") {
 		t.Errorf("got %+v", p)
 	}
@@ -109,31 +106,14 @@ func TestRecordingsAsCases(t *testing.T) {
 	l.must(os.Rename(file, filepath.Join(cases, "shards.tfrec.zip")))
 	l.leaveWith(filepath.Join(cases, "shards.tfrec.zip"), c)
 	check := func(baseline, candidate string) *process {
-		return l.start(
-			"check",
-			cases,
-			"--mirror",
-			mirror,
-			"--baseline",
-			baseline,
-			"--candidate",
-			candidate,
-			"--format",
-			"json",
-		)
+		return l.start("check", cases, "--mirror", mirror, "--baseline", baseline, "--candidate", candidate, "--format", "json")
 	}
 	check("1.6.0", "1.7.0").exits(0).says(`"status": "fixed"`, `"replayed": true`)
 	check("1.8.0", "1.9.0").exits(0).says(`"status": "passing"`, "/odd/tags")
 	check("1.3.0", "1.6.0").exits(2).says(`"status": "regressed"`, `"introduced": "1.4.0"`)
 	check("1.9.0", "2.0.0").exits(1).says(`"status": "untestable"`, "/limits")
 	r := l.finds("1.3.0 good [1.4.0 1.6.0] good 1.7.0", "--all", "--versions", ">= 1.3.0, <= 2.0.0")
-	if late, early := probeOf(
-		r,
-		"1.8.0",
-	), probeOf(
-		r,
-		"2.0.0",
-	); late.Cause != trial.EndOfRecording ||
+	if late, early := probeOf(r, "1.8.0"), probeOf(r, "2.0.0"); late.Cause != trial.EndOfRecording ||
 		early.Cause != trial.NotRecorded {
 		t.Errorf("got %+v and %+v", late, early)
 	}
@@ -252,16 +232,7 @@ func TestATypedCommand(t *testing.T) {
 	)
 	// Only a replacement comes to the delete that crashes.
 	l.run("--bad", "1.6.0", "--", "apply", "-var", "flag=true").exits(2)
-	r := l.finds(
-		"1.5.1 good [1.6.0 1.8.0] good 1.9.0",
-		"--",
-		"apply",
-		"-var",
-		"flag=true",
-		"-replace",
-		"sample_queue.q",
-		"-parallelism=1",
-	)
+	r := l.finds("1.5.1 good [1.6.0 1.8.0] good 1.9.0", "--", "apply", "-var", "flag=true", "-replace", "sample_queue.q", "-parallelism=1")
 	if r.Command != "apply" || !r.Fenced {
 		t.Errorf("got %+v", r)
 	}
@@ -313,9 +284,7 @@ func TestReducingKeepsNoSecretOfTheState(t *testing.T) {
 	whole, small := l.record("plan"), filepath.Join(l.home, "small.tfrec")
 	l.leaveWith(whole, c)
 	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).says("terraform.tfstate")
-	if text := l.unzipped(
-		small,
-	); strings.Contains(text, "LEAK") ||
+	if text := l.unzipped(small); strings.Contains(text, "LEAK") ||
 		!strings.Contains(text, "/topics/odd-"+har.Placeholder) {
 		t.Errorf("got:\n%s", text)
 	}
@@ -326,20 +295,8 @@ func TestARecordingDownToTheCommit(t *testing.T) {
 	l.dir = l.record("plan")
 	repo, introduced, _ := l.history()
 	paste := filepath.Join(l.home, "issue.txt")
-	l.must(
-		os.WriteFile(
-			paste,
-			[]byte(l.run("--versions", "1.6.0", "--bad", "1.6.0").exits(0).report().Failure.Trace),
-			0o600,
-		),
-	)
-	if r := l.finds(
-		demoAnswer,
-		"--like",
-		paste,
-		"--repo",
-		repo,
-	); r.IntroducedCommit == nil ||
+	l.must(os.WriteFile(paste, []byte(l.run("--versions", "1.6.0", "--bad", "1.6.0").exits(0).report().Failure.Trace), 0o600))
+	if r := l.finds(demoAnswer, "--like", paste, "--repo", repo); r.IntroducedCommit == nil ||
 		r.IntroducedCommit.Hash != introduced {
 		t.Errorf("got %+v, want %s; notes: %q", r.IntroducedCommit, introduced, r.Notes)
 	}

@@ -35,19 +35,9 @@ func (r try) resource(name, base string) string {
 // They go on connections that the provider opened, to authenticate, before its first change.
 func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 	secure, plain := startAPI(t, httptest.NewTLSServer), newAPI(t)
-	config := fmt.Sprintf(
-		"provider \"sample\" {\nauth_url = \"%s/auth\"\nkeep_open = %q\n}",
-		secure.URL,
-		plain.Listener.Addr(),
-	)
-	config += fmt.Sprintf(
-		"\nresource \"sample_escape\" \"kept\" {\nway = \"kept\"\ntarget = %q\n}",
-		plain.Listener.Addr(),
-	)
-	config += fmt.Sprintf(
-		"\nresource \"sample_escape\" \"child\" {\nway = \"child\"\ntarget = \"%s/child\"\n}",
-		secure.URL,
-	)
+	config := fmt.Sprintf("provider \"sample\" {\nauth_url = \"%s/auth\"\nkeep_open = %q\n}", secure.URL, plain.Listener.Addr())
+	config += fmt.Sprintf("\nresource \"sample_escape\" \"kept\" {\nway = \"kept\"\ntarget = %q\n}", plain.Listener.Addr())
+	config += fmt.Sprintf("\nresource \"sample_escape\" \"child\" {\nway = \"child\"\ntarget = \"%s/child\"\n}", secure.URL)
 	var want []string
 	for i, r := range slices.Concat(reads, writes) {
 		config += r.resource(fmt.Sprint("secure", i), secure.URL) + r.resource(fmt.Sprint("plain", i), plain.URL)
@@ -77,13 +67,7 @@ func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 		}
 		failures := strings.Split(out, "Error: ")[1:]
 		if len(failures) != 2*len(writes)+2 || f.Refusals().First.IsZero() || f.LastRead().Before(f.FirstChange()) {
-			t.Errorf(
-				"%d changes failed, the refusals are %v, and the last read was at %v\n%s",
-				len(failures),
-				f.Refusals(),
-				f.LastRead(),
-				out,
-			)
+			t.Errorf("%d changes failed, the refusals are %v, and the last read was at %v\n%s", len(failures), f.Refusals(), f.LastRead(), out)
 		}
 		for _, message := range failures {
 			if !fence.Caused(message) {
@@ -91,10 +75,7 @@ func tryAll(t *testing.T, policy traffic.Policy, reads, writes []try) {
 			}
 		}
 		first := writes[0].method + " " + secure.Listener.Addr().String()
-		if !slices.ContainsFunc(
-			f.RefusedRequests(),
-			func(request string) bool { return strings.HasPrefix(request, first) },
-		) {
+		if !slices.ContainsFunc(f.RefusedRequests(), func(request string) bool { return strings.HasPrefix(request, first) }) {
 			t.Errorf("%s is not among %q", first, f.RefusedRequests())
 		}
 	}

@@ -177,13 +177,7 @@ func (s started) want(t *testing.T, code int, lastLine string) {
 	_ = s.Wait()
 	lines := strings.Split(strings.TrimSpace(s.output()), "\n")
 	if s.ProcessState.ExitCode() != code || !strings.Contains(lines[len(lines)-1], lastLine) {
-		t.Fatalf(
-			"exit %d, want %d with %q in the last line:\n%s",
-			s.ProcessState.ExitCode(),
-			code,
-			lastLine,
-			s.output(),
-		)
+		t.Fatalf("exit %d, want %d with %q in the last line:\n%s", s.ProcessState.ExitCode(), code, lastLine, s.output())
 	}
 }
 
@@ -223,10 +217,7 @@ func (u *user) scratchIsEmpty() bool { return len(must(os.ReadDir(u.scratch))) =
 func TestRecordsAnApplyThatCrashes(t *testing.T) {
 	u := newUser(t, `resource "sample_queue" "old" { name = "old" }`)
 	u.start("yes\n", "apply").want(t, 0, "holds secrets")
-	u.write(
-		"new.tf",
-		"variable \"name\" {}\nresource \"sample_queue\" \"new\" {\n name = var.name\n read_back = true\n}",
-	)
+	u.write("new.tf", "variable \"name\" {}\nresource \"sample_queue\" \"new\" {\n name = var.name\n read_back = true\n}")
 	u.requests = nil
 	u.start("", "apply", "-auto-approve", "-var", "name=fresh", "-parallelism=1").want(t, 1, "tfbisect run "+u.out)
 

@@ -23,9 +23,7 @@ func TestAzAnswersWithTheRecordedLogin(t *testing.T) {
 	}
 	var got struct{ TenantID, AccessToken string }
 	for _, command := range []string{"show", "get-access-token"} {
-		output := must(
-			exec.Command("/bin/sh", filepath.Join(home, "bin", "az"), "account", command, "-o=json").Output(),
-		)
+		output := must(exec.Command("/bin/sh", filepath.Join(home, "bin", "az"), "account", command, "-o=json").Output())
 		if err := json.Unmarshal(output, &got); err != nil {
 			t.Fatal(err)
 		}

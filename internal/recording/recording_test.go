@@ -83,9 +83,7 @@ func use(dir string, content []byte) (Tree, error) {
 		return Tree{}, err
 	}
 	defer func() { _ = r.Close() }()
-	if err := r.ReadCalls(
-		func(calls io.Reader) error { return har.Read(calls, func(har.Call) error { return nil }) },
-	); err != nil {
+	if err := r.ReadCalls(func(calls io.Reader) error { return har.Read(calls, func(har.Call) error { return nil }) }); err != nil {
 		return Tree{}, err
 	}
 	_ = os.Mkdir(into, 0o700)
@@ -142,26 +140,18 @@ func TestNoLinkLeadsOutside(t *testing.T) {
 	base := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		way := func(steps ...string) *rapid.Generator[string] {
-			return rapid.Map(
-				rapid.SliceOfN(rapid.SampledFrom(steps), 1, 3),
-				func(s []string) string { return strings.Join(s, "/") },
-			)
+			return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 3), func(s []string) string { return strings.Join(s, "/") })
 		}
 		var entries []entry
 		for range rapid.IntRange(1, 3).Draw(t, "links") {
-			entries = append(
-				entries,
-				link("files/c/"+way("a", "b").Draw(t, "name"), way("a", "b", "c", "..", ".").Draw(t, "target")),
-			)
+			entries = append(entries, link("files/c/"+way("a", "b").Draw(t, "name"), way("a", "b", "c", "..", ".").Draw(t, "target")))
 		}
 		tree, err := use(must(os.MkdirTemp(base, "")), archive(entries...))
 		if err != nil {
 			return
 		}
 		for _, e := range entries {
-			if to, err := filepath.EvalSymlinks(
-				filepath.Join(tree.Top, "..", e.name),
-			); err == nil &&
+			if to, err := filepath.EvalSymlinks(filepath.Join(tree.Top, "..", e.name)); err == nil &&
 				!strings.HasPrefix(to, tree.Top) {
 				t.Fatalf("%s leads to %s", e.name, to)
 			}
@@ -241,12 +231,7 @@ func TestEnvironment(t *testing.T) {
 	}
 
 	// A stranger chooses the providers' names too.
-	m.Providers = append(
-		m.Providers,
-		Provider{Address: "a/ld"},
-		Provider{Address: "a/tf"},
-		Provider{Address: "a/tfbisect"},
-	)
+	m.Providers = append(m.Providers, Provider{Address: "a/ld"}, Provider{Address: "a/tf"}, Provider{Address: "a/tfbisect"})
 	for _, name := range []string{"LD_PRELOAD", "TF_CLI_ARGS", "TFBISECT_LAUNCH", "PATH", "SHOP_A=B", "AWS_CONFIG_FILE"} {
 		m.Settings[name], m.Credentials = "x", append(m.Credentials, name)
 	}

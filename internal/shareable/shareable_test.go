@@ -61,13 +61,7 @@ func TestReplaceable(t *testing.T) {
 			t.Errorf("with %q needed: got %v, %v", needed, got, err)
 		}
 	}
-	if _, err := Replaceable(
-		secrets,
-		func(har.Secrets) (bool, error) { return false, nil },
-	); !errors.Is(
-		err,
-		ErrNoLongerFails,
-	) {
+	if _, err := Replaceable(secrets, func(har.Secrets) (bool, error) { return false, nil }); !errors.Is(err, ErrNoLongerFails) {
 		t.Errorf("got %v", err)
 	}
 }

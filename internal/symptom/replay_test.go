@@ -22,16 +22,10 @@ func replayed(phase trial.Phase, steps string, started, finished []string) trial
 			continue
 		}
 		request := "GET api/" + string(step)
-		res.Replay.Misses = append(
-			res.Replay.Misses,
-			replay.Miss{Request: request, Key: uint64(step), After: len(res.Replay.Replies)},
-		)
+		res.Replay.Misses = append(res.Replay.Misses, replay.Miss{Request: request, Key: uint64(step), After: len(res.Replay.Replies)})
 		res.Fence.Refused, res.Fence.Requests = true, append(res.Fence.Requests, request)
 		if step != '?' {
-			res.Fence.Errors = append(
-				res.Fence.Errors,
-				failure.Diagnostic{Summary: "refused " + request, Address: "x." + string(step)},
-			)
+			res.Fence.Errors = append(res.Fence.Errors, failure.Diagnostic{Summary: "refused " + request, Address: "x." + string(step)})
 		}
 	}
 	if res.Complete = len(res.Fence.Errors) == 0; res.Complete && phase == trial.Planning {

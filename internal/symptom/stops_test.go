@@ -62,10 +62,7 @@ func TestAStoppedReleaseSaysWhere(t *testing.T) {
 			Errors: []failure.Diagnostic{errorOn("", "proxyconnect tcp: dial tcp 127.0.0.1:1: refused")},
 		}},
 	} {
-		if got := judgeAgainst(
-			crashIn(trial.Applying),
-			trial.Result{Phase: trial.Applying, Outcome: run},
-		); got.Reason != want ||
+		if got := judgeAgainst(crashIn(trial.Applying), trial.Result{Phase: trial.Applying, Outcome: run}); got.Reason != want ||
 			got.Cause != trial.AtFence {
 			t.Errorf("got %+v, want %q", got, want)
 		}

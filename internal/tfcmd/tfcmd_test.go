@@ -25,9 +25,7 @@ func TestParse(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", line, err, diff)
 		}
-		if again, err := Parse(
-			append([]string{"plan"}, got.Args()...),
-		); err != nil ||
+		if again, err := Parse(append([]string{"plan"}, got.Args()...)); err != nil ||
 			!cmp.Equal(again.Options, got.Options) {
 			t.Errorf("%s: %q came back as %+v, %v", line, got.Args(), again.Options, err)
 		}

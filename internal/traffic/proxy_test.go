@@ -152,12 +152,7 @@ func TestGatePassesOnlyReadsOnceCut(t *testing.T) {
 	if got := send(client, "GET", server.URL+"/a%2Fb?x=1;y", ""); got != "200 echo:" {
 		t.Errorf("a GET got %q", got)
 	}
-	if got := send(
-		client,
-		"DELETE",
-		server.URL+"/a?sig=secret",
-		"",
-	); !strings.HasPrefix(got, "418 ") ||
+	if got := send(client, "DELETE", server.URL+"/a?sig=secret", ""); !strings.HasPrefix(got, "418 ") ||
 		strings.Contains(got, "secret") {
 		t.Errorf("a DELETE got %q", got)
 	}
@@ -227,17 +222,7 @@ func newWatcher(t *testing.T, roots *x509.CertPool, kept, missed *list) *Watcher
 		Keep: func(e *Exchange) {
 			sent, _ := e.RequestBody.Bytes()
 			reply, err := e.ReplyBody.Bytes()
-			kept.add(
-				fmt.Sprintf(
-					"%s %s %d %d %.8s %v",
-					e.Request.Method,
-					e.Request.URL.Path,
-					len(sent),
-					len(reply),
-					reply,
-					err,
-				),
-			)
+			kept.add(fmt.Sprintf("%s %s %d %d %.8s %v", e.Request.Method, e.Request.URL.Path, len(sent), len(reply), reply, err))
 		},
 	}
 }
@@ -373,10 +358,7 @@ func TestTrustAddsToTheUsersRoots(t *testing.T) {
 func TestAnAbandonedTunnelIsNoRequest(t *testing.T) {
 	var unreadable list
 	authority := must(NewAuthority())
-	proxy, wait := listen(
-		t,
-		func(conn net.Conn) { authority.Impersonate(conn, http.NotFoundHandler(), unreadable.add) },
-	)
+	proxy, wait := listen(t, func(conn net.Conn) { authority.Impersonate(conn, http.NotFoundHandler(), unreadable.add) })
 	route := Route{Proxy: func(*url.URL) (*url.URL, error) { return proxy, nil }, Dial: UsersRoute(nil).Dial}
 	for address, said := range map[string]string{"abandoned.invalid:443": "", "ssh.invalid:22": "SSH-2.0\r\n"} {
 		conn := must(route.Open(t.Context(), address))

@@ -34,10 +34,7 @@ func must[T any](value T, err error) T {
 
 func TestCallsSurviveTheArchive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		body := rapid.OneOf(
-			rapid.SliceOf(rapid.Byte()),
-			rapid.Map(rapid.String(), func(s string) []byte { return []byte(s) }),
-		)
+		body := rapid.OneOf(rapid.SliceOf(rapid.Byte()), rapid.Map(rapid.String(), func(s string) []byte { return []byte(s) }))
 		var want, got []Call
 		var archive bytes.Buffer
 		w := NewWriter(&archive)
@@ -94,13 +91,7 @@ func TestReadRefusesBadArchives(t *testing.T) {
 }
 
 // scrubbed sends a request past a watcher to a server that gives the reply, and returns what is kept of that.
-func scrubbed(
-	t *testing.T,
-	s *Scrubber,
-	method, target, body string,
-	header http.Header,
-	reply http.HandlerFunc,
-) (Call, error) {
+func scrubbed(t *testing.T, s *Scrubber, method, target, body string, header http.Header, reply http.HandlerFunc) (Call, error) {
 	server := httptest.NewServer(reply)
 	defer server.Close()
 	var call Call
@@ -136,10 +127,7 @@ func answering(body string, header ...string) http.HandlerFunc {
 func TestNoCredentialIsKept(t *testing.T) {
 	form := func() http.Header { return http.Header{"Content-Type": {"application/x-www-form-urlencoded"}} }
 	sts := form()
-	sts.Set(
-		"Authorization",
-		"AWS4-HMAC-SHA256 Credential=AKIALEAK0000/20260101/eu-west-1/sts/aws4_request, Signature=LEAK",
-	)
+	sts.Set("Authorization", "AWS4-HMAC-SHA256 Credential=AKIALEAK0000/20260101/eu-west-1/sts/aws4_request, Signature=LEAK")
 	sts.Set("X-Amz-Security-Token", "LEAK")
 	jwt := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"oid":"me","upn":"LEAK"}`)) + ".LEAK"
 	var zipped bytes.Buffer
@@ -198,9 +186,7 @@ func TestATokenFromAzIsNoted(t *testing.T) {
 	if diff := cmp.Diff(&AzureLogin{Tenant: "t", Subscription: "s", Token: token}, scrubber.AzureLogin()); diff != "" {
 		t.Error(diff)
 	}
-	if must(
-		scrubbed(t, scrubber, "POST", "/t/oauth2/token", "", http.Header{}, answering("{}")),
-	); scrubber.AzureLogin() != nil {
+	if must(scrubbed(t, scrubber, "POST", "/t/oauth2/token", "", http.Header{}, answering("{}"))); scrubber.AzureLogin() != nil {
 		t.Error("a provider that logs in by itself was taken to use az")
 	}
 }

@@ -123,11 +123,7 @@ func TestMatching(t *testing.T) {
 			request, want, _ := strings.Cut(line, " -> ")
 			got := "miss"
 			if c, ok := session.take(parse(request)); ok {
-				got = fmt.Sprint(
-					c.status,
-					" ",
-					string(must(io.ReadAll(io.NewSectionReader(tape.replies, c.offset+c.headerSize, c.bodySize)))),
-				)
+				got = fmt.Sprint(c.status, " ", string(must(io.ReadAll(io.NewSectionReader(tape.replies, c.offset+c.headerSize, c.bodySize)))))
 			}
 			if got != want {
 				t.Errorf("%s, step %d: %s got %q, want %q", name, i+1, request, got, want)
@@ -164,9 +160,7 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(session.tape.Roots())
 	client := &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyURL(
-			&url.URL{Scheme: "http", Host: listener.Addr().String()},
-		),
+		Proxy:           http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()}),
 		TLSClientConfig: &tls.Config{RootCAs: roots},
 	}}
 	defer client.CloseIdleConnections()
@@ -174,14 +168,7 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 		"https://api.test/a": "404 recorded", "http://api.test/a": "404 recorded", "https://other.test/a": "418 ",
 	} {
 		reply := must(client.Get(address)) //nolint:bodyclose // closed below
-		if got := fmt.Sprint(
-			reply.StatusCode,
-			" ",
-			string(must(io.ReadAll(reply.Body))),
-		); !strings.HasPrefix(
-			got,
-			want,
-		) {
+		if got := fmt.Sprint(reply.StatusCode, " ", string(must(io.ReadAll(reply.Body)))); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", address, got, want)
 		}
 		_ = reply.Body.Close()
