@@ -64,7 +64,8 @@ func addedOrRemoved(old, now versions.Named) (notes []string) {
 // unversioned returns the modules that have changed, but not from one version of a module to another.
 func unversioned(old, now versions.Named) (changed []report.Dependency) {
 	for _, is := range now.Modules {
-		was, why := formerCall(old, now, is), ""
+		var why string
+		was := formerCall(old, now, is)
 		switch {
 		case was.Address == "" || was.Source == is.Source && was.Constraint == is.Constraint:
 			continue
