@@ -72,6 +72,7 @@ func (w *Watcher) readRequests(stream *passing, address string, queue chan<- ask
 		a := asked{w.newExchange(began, request), make(chan struct{})}
 		queue <- a
 		_, err = io.Copy(a.RequestBody, request.Body)
+		a.requestCut = err != nil
 		close(a.sent)
 		if err != nil || request.Header.Get("Upgrade") != "" {
 			return

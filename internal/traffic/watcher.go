@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"bytes"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -19,6 +20,8 @@ type Exchange struct {
 	Reply        *http.Response // its head
 	RequestBody  *Body
 	ReplyBody    *Body
+
+	requestCut bool // its body did not pass to its end
 }
 
 // A Watcher passes a provider's traffic on as it is, and keeps a copy. Inside TLS
@@ -107,6 +110,10 @@ func (w *Watcher) keep(e *Exchange) {
 			w.Missed(e.Request.URL.Host, fmt.Sprint("a call could not be kept: ", cause))
 		}
 	}()
+	if e.requestCut && !e.RequestBody.TooLong() { // a part of it may not show that it is a login
+		w.Missed(e.Request.URL.Host, "a request was answered before it had been sent whole")
+		return
+	}
 	e.Ended = time.Now()
 	w.Keep(e)
 }
@@ -122,10 +129,23 @@ type watchedTransport struct{ watcher *Watcher }
 func (t watchedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	e := t.watcher.newExchange(time.Now(), r)
 	sent := make(chan struct{})
-	if r = r.Clone(r.Context()); r.Body == nil {
+	switch r = r.Clone(r.Context()); {
+	case r.Body == nil:
 		close(sent)
-	} else {
-		r.Body = &copied{ReadCloser: r.Body, to: e.RequestBody, done: func(bool) { close(sent) }}
+	case 0 < r.ContentLength && r.ContentLength <= MaxRequestBody:
+		// Read first, as a transport stops reading a body once the server has answered.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return nil, err
+		}
+		_, _ = e.RequestBody.Write(body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		close(sent)
+	default:
+		r.Body = &copied{ReadCloser: r.Body, to: e.RequestBody, done: func(whole bool) {
+			e.requestCut = !whole
+			close(sent)
+		}}
 	}
 	finish := func(whole bool) {
 		<-sent
