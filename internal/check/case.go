@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -25,11 +26,12 @@ func runCase(ctx context.Context, name string, shared spec.Flags, p pair, env in
 	began, j := time.Now(), env.NewJournal(name+": ")
 	result := report.Case{Name: name}
 	err := func() error {
-		flags, err := caseFlags(shared, name)
+		shared.Dir = filepath.Join(shared.Dir, name)
+		file, err := spec.ReadCaseFile(shared.Dir)
 		if err != nil {
 			return err
 		}
-		sp, err := spec.New(flags)
+		sp, err := spec.New(file.Over(shared))
 		if err != nil {
 			return err
 		}

@@ -97,8 +97,24 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.StringVar(&o.Reset, "reset", "", "`command` that undoes what --allow-writes did")
 	f.BoolVar(&o.AllowReplace, "allow-replace", false, "with --reset: let a release replace resources")
 	addInputFlags(cmd, o)
+	addCaseFile(cmd, o)
 	addProviderFlags(cmd, o)
 	addCommonFlags(cmd, o)
+}
+
+// addCaseFile makes a command take, before it runs, what its flags leave open from the directory's case file.
+func addCaseFile(cmd *cobra.Command, o *spec.Flags) {
+	ignore := cmd.Flags().Bool("no-case-file", false, "do not read the directory's "+spec.CaseFileName)
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *ignore {
+			return nil
+		}
+		var given []string
+		cmd.Flags().Visit(func(flag *pflag.Flag) { given = append(given, flag.Name) })
+		readInput(cmd, args, o)
+		*o, err = o.WithCaseFile(given)
+		return err
+	}
 }
 
 // addInputFlags adds the flags that Terraform has too.

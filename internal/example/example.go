@@ -50,6 +50,7 @@ func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, 
 		return nil, err
 	}
 	j := env.NewJournal("")
+	j.NoteAll(sp.Flags.Notes)
 	s, l, err := investigate.Open(ctx, sp, env, j)
 	if err != nil {
 		return nil, j.MaskError(err)

@@ -21,6 +21,7 @@ import (
 // stops early, it returns the error together with what is known, if anything is.
 func Run(ctx context.Context, sp spec.Spec, env Env) (*report.Report, error) {
 	j := env.NewJournal("")
+	j.NoteAll(sp.Flags.Notes)
 	s, l, err := Open(ctx, sp, env, j)
 	if err != nil {
 		return nil, j.MaskError(err)

@@ -50,6 +50,13 @@ func (j *Journal) Note(format string, args ...any) {
 	}
 }
 
+// NoteAll adds caveats that are already written out.
+func (j *Journal) NoteAll(notes []string) {
+	for _, note := range notes {
+		j.Note("%s", note)
+	}
+}
+
 // Notes returns the notes so far, masked with every secret learned since.
 func (j *Journal) Notes() (notes []string) {
 	j.mu.Lock()

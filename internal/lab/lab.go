@@ -128,6 +128,9 @@ func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (r
 	}
 	res, err = commands[t.Command.Kind](ctx, l, s)
 	res.Total = time.Since(began)
+	if t.Inspect != nil && err == nil && res.Complete {
+		t.Inspect(s.run.Sandbox)
+	}
 	addUse(&res, s.session)
 	locate(&res, s, l.Origin())
 	l.secrets.learnQuoted(ctx, s.run, res, l.options.Verbose)

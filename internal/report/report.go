@@ -198,7 +198,8 @@ const (
 // A Check is the answer of `tfbisect check`.
 type Check struct {
 	FormatVersion string  `json:"format_version"`
-	Candidate     string  `json:"candidate"` // a version or a local build's path
+	Run           string  `json:"run,omitempty"` // the id of the saved run
+	Candidate     string  `json:"candidate"`     // a version or a local build's path
 	Shard         string  `json:"shard,omitempty"`
 	Interrupted   bool    `json:"interrupted,omitempty"`
 	Cases         []Case  `json:"cases"`
@@ -216,6 +217,10 @@ type Case struct {
 	Replayed bool             `json:"replayed"`
 	Failure  *failure.Failure `json:"failure"`
 	Changes  []Change         `json:"changes,omitempty"`
+	// StoppedAtFence is set if the fence kept the candidate's apply from finishing.
+	StoppedAtFence bool `json:"stopped_at_fence,omitempty"`
+	// UpgradeTested is set if the upgrade test was asked for, and says whether it was made.
+	UpgradeTested *bool `json:"upgrade_tested,omitempty"`
 	// Bisect is the search that followed a regression.
 	Bisect  *Report `json:"bisect,omitempty"`
 	Seconds float64 `json:"seconds"`

@@ -34,6 +34,9 @@ type Flags struct {
 	Repeat, Jobs    int
 	Timeout         time.Duration
 	Resume, Verbose bool
+
+	// Notes say where flags came from that were not typed.
+	Notes []string
 }
 
 // The values of --fail-on.

@@ -36,6 +36,9 @@ type Trial struct {
 	// Tuned and Shared are speed-ups: settings that save CPU, and one process of the subject for each command.
 	Tuned, Shared bool
 
+	// Inspect, if set, sees the sandbox as the command left it, if that ran to its end.
+	Inspect func(*workspace.Sandbox)
+
 	// Retry counts the earlier tries that proved nothing. The lab waits longer before each.
 	Retry int
 
