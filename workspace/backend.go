@@ -74,7 +74,7 @@ func (c *Config) locateState() error {
 		}
 		return nil
 	}
-	if c.opts.Seal != nil {
+	if c.opts.Seal != nil || c.opts.Stateless {
 		return nil
 	}
 	if err := c.readSaved(b); err != nil {

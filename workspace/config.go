@@ -36,8 +36,12 @@ type Options struct {
 	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
 	Scripts []string
 	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
-	// It has no effect if there are Scripts, which can read anything. Leave it unset for terraform test.
+	// It has no effect if there are Scripts, which can read anything, or Tests.
 	SkipUnused bool
+	// Stateless is for validate and test, which read no state and demand no variable of their caller.
+	Stateless bool
+	// Tests, if set, is the directory of the test files, relative to Dir. What they call and mention is copied too.
+	Tests string
 
 	// Edited holds texts that stand in for configuration files, by path. A path's folder has its links resolved.
 	Edited map[string][]byte
@@ -98,6 +102,9 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	if err := c.readVariables(root); err != nil {
+		return nil, err
+	}
+	if err := c.readTests(root); err != nil {
 		return nil, err
 	}
 	c.root = c.rootCall()

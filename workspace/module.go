@@ -17,6 +17,7 @@ type module struct {
 	dir   string
 	tofu  bool
 	files []textFile // as a sandbox has them
+	tests []textFile // the root module's test files, if they were asked for
 
 	requiredVersion []versionLimit
 	backend         *hcl.Block // backend, cloud or state_store
@@ -43,11 +44,12 @@ func schema(attributes []string, labelsByBlock map[string]int) *hcl.BodySchema {
 
 var (
 	fileSchema = schema(nil, map[string]int{"terraform": 0, "locals": 0, "provider": 1, "variable": 1, "module": 1,
-		"check": 1, "resource": 2, "data": 2, "ephemeral": 2, "action": 2})
+		"check": 1, "import": 0, "resource": 2, "data": 2, "ephemeral": 2, "action": 2})
 	terraformSchema = schema([]string{"required_version"},
 		map[string]int{"required_providers": 0, "backend": 1, "cloud": 0, "state_store": 1, "encryption": 0})
 	checkSchema    = schema(nil, map[string]int{"data": 2})
 	resourceSchema = schema([]string{"provider"}, nil)
+	importSchema   = schema([]string{"to"}, nil)
 	providerSchema = schema([]string{"version"}, nil)
 )
 
@@ -114,6 +116,8 @@ func (m *module) addBlock(b *hcl.Block, override bool, text []byte) error {
 			return errorAt(b.DefRange, "module %q has no source; add one", b.Labels[0])
 		}
 		m.calls[b.Labels[0]] = attrs
+	case "import":
+		m.addImport(b)
 	case "check":
 		content, _, _ := b.Body.PartialContent(checkSchema)
 		for _, data := range content.Blocks {
@@ -133,6 +137,18 @@ func (m *module) addResource(b *hcl.Block) {
 	}
 	if m.resources[key] == "" {
 		m.resources[key] = tflang.ImpliedProvider(b.Labels[0])
+	}
+}
+
+// addImport counts an import's target as a resource, since -generate-config-out needs no block for it.
+func (m *module) addImport(b *hcl.Block) {
+	content, _, _ := b.Body.PartialContent(importSchema)
+	if to := content.Attributes["to"]; to != nil {
+		steps, _ := hcl.AbsTraversalForExpr(to.Expr)
+		if len(steps) == 2 && steps.RootName() != "module" {
+			name, _ := steps[1].(hcl.TraverseAttr)
+			m.addResource(&hcl.Block{Type: "resource", Labels: []string{steps.RootName(), name.Name}, Body: b.Body})
+		}
 	}
 }
 

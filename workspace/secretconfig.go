@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -56,7 +57,7 @@ type labelledExpr struct {
 
 func scanForSecrets(set secretSet, m *module) *secretScan {
 	s := &secretScan{set: set}
-	for _, file := range m.files { // all have been parsed once, so there are no errors to report
+	for _, file := range slices.Concat(m.files, m.tests) { // all have been parsed once, so there are no errors to report
 		if tflang.IsJSON(file.name) {
 			var doc any
 			_ = json.Unmarshal(file.text, &doc)

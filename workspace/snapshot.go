@@ -94,7 +94,7 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 			return err
 		}
 	}
-	if c.opts.SkipUnused && len(c.opts.Scripts) == 0 && c.opts.Seal == nil {
+	if c.opts.SkipUnused && len(c.opts.Scripts) == 0 && c.opts.Tests == "" && c.opts.Seal == nil {
 		t.holdBack(c.root.modules())
 	}
 	if err := c.copyModules(ctx, t, c.root); err != nil {

@@ -167,6 +167,8 @@ func (c *Config) checkVariables(root *module) error {
 		case v.hasDefault:
 			c.values[name] = v.fallback
 			defaulted = append(defaulted, name)
+		case c.opts.Stateless:
+			c.values[name] = cty.DynamicVal
 		default:
 			missing = append(missing, name)
 		}
