@@ -54,7 +54,7 @@ func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, er
 		}
 	}
 	apply := func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Apply(ctx, options...) }
-	return r.executeFenced(ctx, apply, limits)
+	return r.executeFenced(ctx, withLibrary(r.Sandbox.Dir, apply), limits)
 }
 
 func (o *Outcome) setAsideFenceErrors() {
@@ -98,7 +98,7 @@ func (r *Run) ApplyUnfenced() (*Outcome, error) {
 		args = append(args, r.varFileArgs()...)
 	}
 	args = append(args, r.path(planFile))
-	return r.execute(context.Background(), r.terraformGently(args...), watching{realChanges: true})
+	return r.executeGently(args...)
 }
 
 // DestroyUnfenced really destroys everything in the sandbox's state.
@@ -106,7 +106,7 @@ func (r *Run) DestroyUnfenced() error {
 	// A refresh is one more place for this release to crash, and finds nothing new.
 	args := []string{"destroy", "-no-color", "-input=false", "-auto-approve", "-refresh=false"}
 	args = append(args, r.varFileArgs()...)
-	o, err := r.execute(context.Background(), r.terraformGently(args...), watching{realChanges: true})
+	o, err := r.executeGently(args...)
 	switch {
 	case err != nil || o.Complete:
 		return err

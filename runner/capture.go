@@ -4,11 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"maps"
-	"regexp"
-	"slices"
-	"sync"
-	"time"
 )
 
 // keep is how much of each end of an output is held.
@@ -62,56 +57,4 @@ func (c *capture) String() string {
 		return string(c.head) + "\n[...]\n" + string(c.tail)
 	}
 	return string(c.head) + string(c.tail)
-}
-
-var (
-	summaryLine = regexp.MustCompile(`^(Plan: \d+ to |No changes\.|Changes to Outputs:|(Apply|Destroy) complete! )`)
-	changeLine  = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
-		`(?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
-)
-
-// events follows the progress that Terraform prints.
-type events struct {
-	mu                sync.Mutex
-	summary           bool
-	started, finished map[string]bool
-	last              time.Time // when the command or a change last began, or a change ended
-}
-
-func newEvents() *events {
-	return &events{started: map[string]bool{}, finished: map[string]bool{}, last: time.Now()}
-}
-
-func (e *events) read(line []byte) {
-	if len(line) == 0 || line[0] == ' ' {
-		return // the body of a plan
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if summaryLine.Match(line) {
-		e.summary = true
-	} else if !bytes.Contains(line, []byte(": Refreshing state...")) {
-		if m := changeLine.FindSubmatch(line); m != nil {
-			e.started[string(m[1])], e.finished[string(m[1])] = true, len(m[2]) == 0
-			e.last = time.Now()
-		}
-	}
-}
-
-func (e *events) lastChange() time.Time {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.last
-}
-
-func (e *events) allFinished(addresses []string) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return !slices.ContainsFunc(addresses, func(address string) bool { return !e.finished[address] })
-}
-
-func (e *events) fill(o *Outcome) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	o.Complete, o.Started, o.Finished = e.summary, maps.Clone(e.started), maps.Clone(e.finished)
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/fence"
@@ -20,9 +19,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/ownroots"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
-
-// A call is one use of terraform-exec.
-type call func(context.Context, *tfexec.Terraform) error
 
 // A fencing is the fence of one command.
 type fencing struct {
@@ -89,9 +85,9 @@ func (r *Run) policies() map[tfaddr.Provider]traffic.Policy {
 	return policies
 }
 
-// command runs a call behind the fence.
-func (f *fencing) command(c call) command {
-	run := f.run.terraform(launch.Spec{Fence: f.Fence, Stop: launch.Drain}, c)
+// command runs an invocation behind the fence.
+func (f *fencing) command(invoke invocation) command {
+	run := f.run.terraform(launch.Spec{Fence: f.Fence, Stop: launch.Drain}, invoke)
 	if !f.Sealed {
 		return run
 	}
@@ -150,8 +146,8 @@ func (f *fencing) enough(limits FenceLimits) func(*events) error {
 	}
 }
 
-// executeFenced runs a plan or an apply behind a fence of its own.
-func (r *Run) executeFenced(ctx context.Context, c call, limits FenceLimits) (_ *Outcome, err error) {
+// executeFenced runs a command behind a fence of its own.
+func (r *Run) executeFenced(ctx context.Context, invoke invocation, limits FenceLimits) (_ *Outcome, err error) {
 	f, err := r.raiseFence()
 	if err != nil {
 		return nil, err
@@ -161,7 +157,7 @@ func (r *Run) executeFenced(ctx context.Context, c call, limits FenceLimits) (_ 
 		return nil, err
 	}
 	began := time.Now()
-	o, err := r.execute(ctx, f.command(c), watching{enough: f.enough(limits)})
+	o, err := r.execute(ctx, f.command(invoke), watching{enough: f.enough(limits)})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
 	}
@@ -183,11 +179,11 @@ func (r *Run) executeFenced(ctx context.Context, c call, limits FenceLimits) (_ 
 }
 
 // querySealed is query for a sealed job.
-func (r *Run) querySealed(ctx context.Context, c call) error {
+func (r *Run) querySealed(ctx context.Context, invoke invocation) error {
 	f, err := r.raiseFence()
 	if err != nil {
 		return err
 	}
-	err = f.command(c)(ctx, io.Discard, io.Discard)
+	err = f.command(invoke)(ctx, io.Discard, io.Discard)
 	return errors.Join(cmp.Or(f.Err(), err), f.lower())
 }

@@ -20,6 +20,23 @@ func (o *Outcome) mayBeAboutIdentity() bool {
 	return o.Failure != nil && aboutIdentity.MatchString(o.Failure.Message+fmt.Sprint(o.Failure.Errors))
 }
 
+// withReadableState runs a command, and again without the identities that stopped it, if the job allows that.
+func (r *Run) withReadableState(ctx context.Context, run func() (*Outcome, error)) (*Outcome, error) {
+	o, err := run()
+	if err != nil || !o.mayBeAboutIdentity() {
+		return o, err
+	}
+	unreadable, err := r.checkIdentities(ctx)
+	if err == nil && r.DropIdentities && len(unreadable) > 0 {
+		o, err = run()
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.UnreadableIdentities = unreadable
+	return o, nil
+}
+
 // checkIdentities names the resource types whose stored identities these providers cannot decode.
 // If the job allows it, they are removed from the sandbox's state, and providers fill them in afresh.
 func (r *Run) checkIdentities(ctx context.Context) (unreadable []string, err error) {

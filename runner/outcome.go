@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -19,12 +18,16 @@ type Outcome struct {
 	Complete bool
 	Failure  *failure.Failure
 	// Cut says why the command was stopped, if it hung or flooded its output.
-	Cut      string
+	Cut string
+	// Hang is set if that was for the timeout. It names the resources in flight and, with Job.Stacks, the functions.
+	Hang     *failure.Failure
 	ExitCode int
 	// Output is stdout and then stderr, each without its middle if it is long.
 	Output string
 	// Started and Finished hold the resources whose changes began and succeeded.
 	Started, Finished map[string]bool
+	// Tests holds the run blocks of a test that were not skipped, and whether each passed.
+	Tests map[string]bool
 	// Changed is set if a plan has anything to do.
 	Changed bool
 	// UnreadableIdentities are the resource types whose stored identities the providers cannot decode, if the
@@ -69,50 +72,6 @@ func trueFor(delay time.Duration, condition func() bool) func() bool {
 	}
 }
 
-// A command runs a program with the given outputs.
-type command func(ctx context.Context, stdout, stderr io.Writer) error
-
-// terraform makes a command of a call to terraform-exec.
-func (r *Run) terraform(spec launch.Spec, c call) command {
-	return func(ctx context.Context, stdout, stderr io.Writer) error {
-		if r.Seal != nil && spec.Fence == nil {
-			return errSealed
-		}
-		spec.Path, spec.Env = r.Terraform, r.env()
-		tf, err := launch.Terraform(r.Sandbox.Dir, spec)
-		if err != nil {
-			return err
-		}
-		tf.SetStdout(stdout)
-		tf.SetStderr(stderr)
-		return c(ctx, tf)
-	}
-}
-
-// terraformGently makes a command that changes real things. It goes without terraform-exec,
-// which leaves a command within reach of the terminal's signals.
-func (r *Run) terraformGently(args ...string) command {
-	return func(ctx context.Context, stdout, stderr io.Writer) error {
-		if r.Seal != nil {
-			return errSealed
-		}
-		spec := launch.Spec{Path: r.Terraform, Env: r.env(), Stop: launch.Gentle}
-		cmd := launch.Command(ctx, r.Sandbox.Dir, spec, args...)
-		cmd.Stdout, cmd.Stderr = stdout, stderr
-		return cmd.Run()
-	}
-}
-
-// query makes a call whose answer terraform-exec parses, within the job's timeout.
-func (r *Run) query(ctx context.Context, c call) error {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
-	if r.Seal != nil {
-		return r.querySealed(ctx, c)
-	}
-	return r.terraform(launch.Spec{}, c)(ctx, io.Discard, io.Discard)
-}
-
 // watching says how execute follows a command.
 type watching struct {
 	// enough, if set, is asked now and then for a reason to stop.
@@ -129,7 +88,8 @@ type watching struct {
 func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome, error) {
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	timer := time.AfterFunc(r.Timeout, func() { stop(cut(fmt.Sprintf("timed out after %s", r.Timeout))) })
+	timedOut := cut(fmt.Sprintf("timed out after %s", r.Timeout))
+	timer := time.AfterFunc(r.Timeout, func() { stop(timedOut) })
 	defer timer.Stop()
 
 	seen := newEvents()
@@ -165,6 +125,9 @@ func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome,
 		o.Cut = string(reason)
 	}
 	seen.fill(o)
+	if o.Cut == string(timedOut) {
+		o.Hang = hangOf(o, r.dumpedStacks())
+	}
 	o.stopped = errors.Is(cause, errEnough)
 	o.Complete = o.Complete && err == nil && o.Failure == nil
 	// Even a success proves nothing on a full disk: Terraform may save half a plan and exit with 0.

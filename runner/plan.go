@@ -3,31 +3,24 @@ package runner
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
-
-	"github.com/tfbisect/tfbisect/internal/launch"
 )
 
-const planFile, changesFile = "plan", "plan-changes"
+const planFile, changesFile, generatedFile = "plan", "plan-changes", "generated.tf"
 
 // Plan runs a plan as a person would see it, since some crashes lie in the code
 // that renders it. With save, the plan is kept for Changes and the applies.
 func (r *Run) Plan(ctx context.Context, save bool) (*Outcome, error) {
-	o, err := r.planOnce(ctx, save)
-	if err != nil || !o.mayBeAboutIdentity() {
-		return o, err
-	}
-	unreadable, err := r.checkIdentities(ctx)
-	if err == nil && r.DropIdentities && len(unreadable) > 0 {
-		o, err = r.planOnce(ctx, save)
-	}
-	if err != nil {
-		return nil, err
-	}
-	o.UnreadableIdentities = unreadable
-	return o, nil
+	return r.withReadableState(ctx, func() (*Outcome, error) { return r.planOnce(ctx, save, r.read) })
+}
+
+// PlanFenced makes and saves a plan behind the fence. It is for after a fenced apply, when
+// data sources are read that waited for the changes, and that a first plan would not run.
+func (r *Run) PlanFenced(ctx context.Context) (*Outcome, error) {
+	return r.planOnce(ctx, true, r.readFenced)
 }
 
 func (r *Run) planOptions(save bool) []tfexec.PlanOption {
@@ -36,6 +29,9 @@ func (r *Run) planOptions(save bool) []tfexec.PlanOption {
 	}
 	if save {
 		options = append(options, tfexec.Out(r.path(planFile)))
+	}
+	if r.GenerateConfig {
+		options = append(options, tfexec.GenerateConfigOut(r.path(generatedFile)))
 	}
 	if r.Parallelism > 0 {
 		options = append(options, tfexec.Parallelism(r.Parallelism))
@@ -52,48 +48,20 @@ func (r *Run) planOptions(save bool) []tfexec.PlanOption {
 	return options
 }
 
-func (r *Run) planOnce(ctx context.Context, save bool) (o *Outcome, err error) {
+// planOnce runs a plan by read or readFenced.
+func (r *Run) planOnce(
+	ctx context.Context, save bool, execute func(context.Context, invocation) (*Outcome, error),
+) (*Outcome, error) {
+	_ = os.Remove(r.path(generatedFile)) // Terraform refuses one that an earlier plan left
 	changed := false
-	plan := func(ctx context.Context, tf *tfexec.Terraform) (err error) {
+	o, err := execute(ctx, withLibrary(r.Sandbox.Dir, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
 		changed, err = tf.Plan(ctx, r.planOptions(save)...)
 		return err
-	}
-	if r.Seal != nil {
-		o, err = r.executeFenced(ctx, plan, FenceLimits{Patience: sealedPlanPatience, Idle: r.Timeout})
-	} else {
-		o, err = r.executeUnfenced(ctx, plan)
-	}
+	}))
 	if err != nil {
 		return nil, err
 	}
 	o.Changed = changed
-	return o, nil
-}
-
-func (r *Run) executeUnfenced(ctx context.Context, plan call) (*Outcome, error) {
-	shared, err := r.shared(r.Providers[r.Share])
-	if err != nil {
-		return nil, err
-	}
-	var enough func(*events) error
-	if shared != nil {
-		crashed := trueFor(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
-		enough = func(*events) error {
-			if shared.Reconfigured() || crashed() {
-				return errEnough
-			}
-			return nil
-		}
-	}
-	o, err := r.execute(ctx, r.terraform(launch.Spec{Shared: shared}, plan), watching{enough: enough})
-	switch {
-	case err != nil:
-		return nil, err
-	case shared != nil && shared.Reconfigured():
-		return nil, ErrNotShareable
-	case shared != nil && !o.Complete:
-		o.addCrash(shared.Crashes())
-	}
 	return o, nil
 }
 

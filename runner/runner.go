@@ -49,6 +49,8 @@ type Job struct {
 	Targets     []string
 	Replace     []string
 	Parallelism int // 0 for the CLI's default
+	// GenerateConfig lets a plan write the configuration of what it imports, to a file that goes with the run.
+	GenerateConfig bool
 	// AllowReads are the providers whose GET and HEAD requests the user vouches for, so that they pass the fence.
 	AllowReads []tfaddr.Provider
 	// Seal, if set, confines every command. Such a job can plan and apply behind the fence, and nothing else.
@@ -66,7 +68,9 @@ type Job struct {
 	Types []string
 
 	Timeout time.Duration // for each command
-	Log     io.Writer     // if set, gets the output as it comes
+	// Stacks has the providers of a command that times out print their stacks, on Linux.
+	Stacks bool
+	Log    io.Writer // if set, gets the output as it comes
 }
 
 // A Run is a job that is ready for commands. It runs one at a time.
@@ -75,6 +79,8 @@ type Run struct {
 	dir string
 	// plainDir is dir, or a link to it if its path has characters that would be misread.
 	plainDir string
+	// stacks is the file for Job.Stacks. It lies beside dir, out of reach of what runs behind the fence.
+	stacks string
 }
 
 // Prepare readies a job. Close the result.
@@ -87,14 +93,20 @@ func Prepare(job Job) (*Run, error) {
 	if r.plainDir, err = plainName(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if err := errors.Join(os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
+	if job.Stacks {
+		r.stacks = dir + ".stacks"
+		err = os.WriteFile(r.stacks, nil, 0o600)
+	}
+	if err := errors.Join(err, os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
 // Close removes the saved plan and whatever the providers left in their temporary folder.
-func (r *Run) Close() error { return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir)) }
+func (r *Run) Close() error {
+	return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks))
+}
 
 func (r *Run) path(name string) string { return filepath.Join(r.plainDir, name) }
 

@@ -42,7 +42,7 @@ func (r *Run) Script(
 			return nil, err
 		}
 	}
-	o, err := r.execute(ctx, shell(r.Sandbox.Dir, script, launch.Spec{Env: env}), watching{script: true})
+	o, err := r.execute(ctx, shell(r.Sandbox.Dir, script, r.withStacks(launch.Spec{Env: env})), watching{script: true})
 	if err == nil && !r.DropIdentities && o.mayBeAboutIdentity() {
 		unreadable, err = r.checkIdentities(ctx)
 	}

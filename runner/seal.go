@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"net"
-	"time"
 
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
@@ -25,9 +24,6 @@ type Seal struct {
 }
 
 var errSealed = errors.New("a sealed job runs nothing outside the fence")
-
-// sealedPlanPatience is how long a plan may go on retrying what is refused.
-const sealedPlanPatience = 5 * time.Second
 
 func (s *Seal) env() map[string]string {
 	env := maps.Clone(s.Env)

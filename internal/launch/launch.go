@@ -57,6 +57,8 @@ type Spec struct {
 	Stop  StopMode
 	// Shared, if set, is a provider to start first. Behind a fence, set the fence's own instead.
 	Shared *plugin.Shared
+	// Stacks, if set, is an existing file for the providers' stacks, which a Drain then makes them print.
+	Stacks string
 
 	commandLine string // on Windows, what the program gets in place of its arguments
 }
@@ -79,6 +81,7 @@ type order struct {
 	Fence  *fence.Fence
 	Stop   StopMode
 	Shared *plugin.Shared
+	Stacks string
 	Parent int
 	// CommandLine is for a Windows program with its own rules of quoting.
 	CommandLine string
@@ -135,7 +138,8 @@ func (s Spec) launcher() (string, map[string]string, error) {
 		}
 	}
 	encoded, err := json.Marshal(order{
-		Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Parent: os.Getpid(), CommandLine: s.commandLine,
+		Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Stacks: s.Stacks,
+		Parent: os.Getpid(), CommandLine: s.commandLine,
 	})
 	if err != nil {
 		return "", nil, err

@@ -90,9 +90,9 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 			if o.Stop == Kill {
 				return 128 + int(syscall.SIGKILL), nil
 			}
+			interrupt(cmd.Process, o.Stacks)
 			// A second interrupt would make Terraform give up on its state.
 			stop, deadline = nil, time.After(o.Stop.grace())
-			_ = cmd.Process.Signal(os.Interrupt)
 		case <-deadline:
 			return 128 + int(syscall.SIGKILL), nil
 		case <-wake:
@@ -109,6 +109,14 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 			}
 		}
 	}
+}
+
+// interrupt asks a program to stop, after its providers' stacks have gone to a file if one is named.
+func interrupt(program *os.Process, stacks string) {
+	if stacks != "" {
+		defer dumpStacks(stacks)()
+	}
+	_ = program.Signal(os.Interrupt)
 }
 
 func start(f *fence.Fence, cmd *exec.Cmd) error {

@@ -19,3 +19,6 @@ func childrenByParent() map[int][]int {
 	}
 	return children
 }
+
+// dumpStacks does nothing: macOS has no way to read another process's pipe.
+func dumpStacks(string) (resume func()) { return func() {} }

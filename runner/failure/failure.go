@@ -23,6 +23,8 @@ const (
 	Warning Kind = "warning"
 	// Script is a failing exit code from the user's script.
 	Script Kind = "script"
+	// Timeout is a command that outlasted its limit.
+	Timeout Kind = "timeout"
 )
 
 // A Failure is the signature of one failed run.
