@@ -84,10 +84,10 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.StringVar(&o.Match, "match", "", "bad is a failed run whose output fits this `regexp`")
 	f.Func("like", "bad is the failure pasted in this `file`; - is stdin", func(name string) error {
 		text, err := readPasted(name, cmd.InOrStdin())
-		o.Like = &text
+		o.Like, o.LikeFile = &text, name
 		return err
 	})
-	addChoice(cmd, &o.FailOn, "fail-on", "bad is a plan with this `action`", "replace", "change")
+	addChoice(cmd, &o.FailOn, "fail-on", "bad is this `symptom`", spec.FailOns...)
 	f.StringVar(&o.Script, "script", "", "judge by this `command`: 0 good, 125 skip, else bad")
 
 	f.BoolVar(&o.Apply, "apply", false, "apply too, behind a fence that lets nothing change")

@@ -13,7 +13,7 @@ import (
 func runCommand(p *program) *cobra.Command {
 	var options spec.Flags
 	cmd := &cobra.Command{
-		Use:   "run [DIR|RECORDING] [-- plan|apply|destroy OPTIONS]",
+		Use:   "run [DIR|RECORDING] [-- TERRAFORM COMMAND]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
 		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
 find the one that brought it and the one that fixed it. Your folder and state

@@ -38,9 +38,13 @@ type Result struct {
 // Write puts into out a smaller configuration that fails like the user's.
 // If ctx or the budget ends first, that is the best found so far.
 func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, env investigate.Env) (*Result, error) {
-	if sp.Command.Kind == trial.RealApply {
+	if sp.Command.Writes() {
 		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
 			"has seen: use --apply, which runs behind the fence")
+	}
+	if sp.Command.Kind == trial.FencedTest {
+		return nil, errors.New("reduce cannot shrink test files: give it the failing run block's variables " +
+			"with --var, and --apply if that applies")
 	}
 	checkOut := reduce.CheckOut
 	if sp.Recording != nil {

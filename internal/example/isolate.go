@@ -7,7 +7,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -20,7 +19,7 @@ const maxIsolations = 30
 func isolate(ctx context.Context, prober probe.Prober, crashed probe.Run, resources []string,
 	wanted func(symptom.Observation) bool,
 ) (run probe.Run, targets []string, err error) {
-	if len(prober.Command.Targets) > 0 || prober.Command.Kind == trial.Script {
+	if len(prober.Command.Targets) > 0 || !prober.Command.Plans() {
 		return run, nil, nil
 	}
 	rest := slices.DeleteFunc(resources, func(address string) bool { return strings.HasPrefix(address, "action.") })

@@ -30,7 +30,7 @@ func Seconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100
 func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested subject.Subject) *report.Report {
 	r := &report.Report{
 		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
-		Fenced: s.Spec.Command.Kind == trial.FencedApply, Providers: map[string]string{},
+		Fenced: s.Spec.Command.Fenced(), Providers: map[string]string{},
 		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
 		Invocation: CommandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
 	}
@@ -112,8 +112,8 @@ func stoppedAtStart(ctx context.Context, s Setting, tried Reproduction) *report.
 		last := tried.Tried[n-1]
 		builds = last.Builds
 		// What a real apply has left behind is easier to find with the failure that caused it.
-		if questions, _ := questionsOf(s.Spec, s.Subjects, last); len(questions) > 0 && last.Seen.Phase == trial.Applying &&
-			s.Spec.Command.Kind == trial.RealApply {
+		if questions, _ := questionsOf(s.Spec, s.Subjects, last); len(questions) > 0 &&
+			last.Seen.Phase != trial.Planning && s.Spec.Command.Writes() {
 			return withNotes(s, startReport(s, endedEarly(ctx), last, questions[0]))
 		}
 	}
@@ -126,7 +126,7 @@ func stoppedAtStart(ctx context.Context, s Setting, tried Reproduction) *report.
 func probeReport(s Setting, name string, t search.Tally) report.Probe {
 	return report.Probe{
 		Version: name, Verdict: t.Is, Cause: t.Cause, Reason: s.Journal.Reason(t.Verdict),
-		Fenced: s.Spec.Command.Kind == trial.FencedApply, Seconds: Seconds(t.Took), Runs: t.Runs,
+		Fenced: s.Spec.Command.Fenced(), Seconds: Seconds(t.Took), Runs: t.Runs,
 	}
 }
 
@@ -175,7 +175,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	switch {
 	case f.outcome == report.Everywhere:
-		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s, c, r.Probes)
+		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, c.stalemate(r.Probes))
 	case !f.worldChanged:
 		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
 		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)

@@ -52,9 +52,10 @@ func (q *inquiry) span() span {
 // hasRange reports whether a symptom is some releases' doing: it accuses the subject, or a release lacks it.
 // Releases word a refused login each in their own way, so another error in the place of one shows nothing.
 func hasRange(q question, e search.Evidence) bool {
+	ordinary := q.Kind == failure.Error || q.Kind == failure.Timeout
 	for _, t := range e.Tallies {
 		crashesInstead := t.Cause == trial.Crashed && !q.forced
-		if t.Is == bisect.Good || t.Is == bisect.Different && (q.Kind != failure.Error || crashesInstead) {
+		if t.Is == bisect.Good || t.Is == bisect.Different && (!ordinary || crashesInstead) {
 			return true
 		}
 	}

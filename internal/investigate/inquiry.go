@@ -67,8 +67,9 @@ func inquire(
 func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
 	return search.Policy{
 		Repeat: s.Spec.Flags.Repeat, Racy: sought.DataRace(),
-		// Tuning alters timing, on which an intermittent failure may depend, and how the schema is loaded.
-		MayTune: s.Spec.Flags.Repeat == 0 && s.Spec.Command.Harmless() && sought.Obstacle != trial.CannotLoad,
+		// Tuning alters timing, on which a failure may depend, and how the schema is loaded.
+		MayTune: s.Spec.Flags.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
+			sought.Obstacle != trial.CannotLoad,
 	}
 }
 
@@ -79,7 +80,7 @@ const largeFrom = 30
 func worthNarrowing(s Setting, start probe.Run) bool {
 	failing := len(s.Prober.After(start).Failing())
 	return s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
-		s.Spec.Command.Harmless() && len(s.Spec.Command.Targets) == 0 && !s.Spec.Flags.All
+		s.Spec.Command.MayNarrow() && !s.Spec.Flags.All
 }
 
 func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*course, error) {

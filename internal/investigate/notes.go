@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -57,7 +58,7 @@ func (f finding) pinNotes() (notes []string) {
 	}
 	c := f.lead().course
 	with := "With the pin (" + c.Name(f.pin.Selects) + "), "
-	if harm := f.onPin.Plan.Destructive(); len(harm) > 0 && !c.setting.Spec.Command.Destroy {
+	if harm := cmp.Or(f.onPin.Applied, f.onPin.Plan).Destructive(); len(harm) > 0 && !c.setting.Spec.Command.Destroy {
 		notes = append(notes, with+"read the plan before you apply it: "+symptom.Describe(harm)+".")
 	}
 	if plan := f.onPin.Plan; plan != nil && plan.Unreadable != "" {
@@ -96,8 +97,12 @@ func (f finding) endNotes() (notes []string) {
 		}
 	}
 	if q.Kind == failure.Diff && f.older.Good < 0 && f.newer.Good < 0 {
+		causes := "an edit to the configuration, from drift"
+		if c.setting.Spec.Command.Replan {
+			causes = "a value that differs in every plan, such as timestamp(), from the API"
+		}
 		notes = append(notes, "No release that could be tested is free of this change, "+
-			"so it may come from an edit to the configuration, from drift or from another provider.")
+			"so it may come from "+causes+" or from another provider.")
 	}
 	return notes
 }
@@ -107,29 +112,17 @@ func notSearchedNote(symptoms int) string {
 		"Pick one with --match, --provider or --target.", words.Count(symptoms, "more symptom"))
 }
 
-// stepsWithoutRange says what to try when no release was seen to be free of a failure.
-func stepsWithoutRange(s Setting, c *course, probes []report.Probe) (next []string) {
-	next = append(next, "Check what the message names: the configuration, the credentials, or the API itself.")
-	tooOld := func(p report.Probe) bool { return p.Cause == trial.Rejected || p.Cause == trial.NewerState }
-	if slices.ContainsFunc(probes, tooOld) {
-		next = append(next, "To test the releases that reject this configuration or its state, "+
-			"run a copy from before the upgrade, with --state for the state of that time.")
+// stalemate describes a search that found no release free of the failure.
+func (c *course) stalemate(probes []report.Probe) stalemate {
+	set := c.setting.Subjects
+	s := stalemate{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
+	for _, p := range probes {
+		s.causes = append(s.causes, p.Cause)
 	}
-	if c.Bounded() {
-		next = append(next, "Leave out --versions and --good to try the other releases.")
-	}
-	if !c.Subject.IsCLI() && !s.Subjects.CLI.Unsearchable {
-		next = append(next, "If it began with an upgrade of Terraform, search Terraform's releases with --core.")
-	}
-	var others []string
-	for _, p := range s.Subjects.Providers {
+	for _, p := range set.Providers {
 		if p.Product != c.Subject.Product {
-			others = append(others, p.Name)
+			s.others = append(s.others, p.Name)
 		}
 	}
-	if len(others) > 0 {
-		next = append(next, "If another provider feeds this resource, search that one with --provider ("+
-			words.List(others)+").")
-	}
-	return next
+	return s
 }

@@ -55,7 +55,7 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
 		},
 		BackendConfig: f.BackendConfig, Terraform: f.Terraform, AnyCLI: f.Core && sp.StartGiven(), Command: sp.Command,
-		Jobs: sp.Jobs, Timeout: cmp.Or(f.Timeout, probe.FirstTimeout), Verbose: f.Verbose,
+		Jobs: sp.Jobs, Timeout: fetchTimeout(sp), Verbose: f.Verbose,
 		Cache: env.Cache, Journal: j, Confirm: env.Confirm, AllowReads: f.AllowReads,
 	})
 	if err != nil {
@@ -76,9 +76,18 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 	}, l, nil
 }
 
+// fetchTimeout limits the fetching of modules and state, which is not what --fail-on timeout asks about.
+func fetchTimeout(sp spec.Spec) time.Duration {
+	if sp.Command.Timed {
+		return probe.FirstTimeout
+	}
+	return cmp.Or(sp.Flags.Timeout, probe.FirstTimeout)
+}
+
 func inputOf(sp spec.Spec, c *cache.Cache) workspace.Options {
 	f := sp.Flags
 	input := workspace.Options{Dir: f.Dir, Vars: sp.Variables(), StateFile: sp.StateFile(), Workspace: f.Workspace}
+	input.Stateless, input.Tests = sp.Stateless(), sp.Tests()
 	if f.Resume && saved.CopiedAsFormat1(c, f.Dir) {
 		return input
 	}

@@ -84,7 +84,7 @@ func (r *Reproduction) observe(ctx context.Context, s Setting, request probe.Req
 // an error's resources applied alone, any refusal is theirs.
 func withoutFenceErrors(ctx context.Context, s Setting, run probe.Run) (symptom.Observation, error) {
 	seen := run.Seen
-	if _, crashed := seen.Crash(); crashed || !seen.MayBeTheFence() {
+	if _, crashed := seen.Crash(); crashed || !seen.MayBeTheFence() || !s.Spec.Command.Plans() {
 		return seen, nil
 	}
 	for _, doubtful := range run.Seen.Failures[:min(len(seen.Failures), maxFindings)] {
@@ -183,9 +183,13 @@ func startFault(rule symptom.Rule, seen symptom.Observation) error {
 	if seen.Printed != "" {
 		printed = "\n\nIt printed:\n" + seen.Printed
 	}
+	if seen.Outlasted && verdict.Cause == trial.CutShort {
+		return fmt.Errorf("the start release %s. If that is the failure, search for it with --fail-on timeout, "+
+			"and a --timeout that a healthy run stays well within. If it only needs longer, raise --timeout", verdict.Reason)
+	}
 	switch verdict.Cause {
 	case trial.CutShort:
-		return fmt.Errorf("the start release %s: raise --timeout if it needs longer, or see its output with --verbose",
+		return fmt.Errorf("the start release %s: see its output with --verbose, or raise --timeout if it needs longer",
 			verdict.Reason)
 	case trial.Destructive:
 		return errors.New(verdict.Reason + ". Nothing was applied; leave out --allow-writes to apply behind the fence")

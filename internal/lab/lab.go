@@ -102,14 +102,6 @@ type stage struct {
 	session *replay.Session // nil unless it is replayed
 }
 
-// commands says how each kind of command is run.
-var commands = map[trial.Kind]func(context.Context, *Lab, stage) (trial.Result, error){
-	trial.PlanOnly:    runPlan,
-	trial.FencedApply: runFencedApply,
-	trial.RealApply:   runRealApply,
-	trial.Script:      runScript,
-}
-
 func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (res trial.Result, err error) {
 	began := time.Now()
 	s, done, err := l.prepare(t, tools)
@@ -149,7 +141,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
 		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
-		AllowReads: l.vouched,
+		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed,
 	}
 	var session *replay.Session
 	if l.replay != nil {

@@ -84,7 +84,7 @@ func (l *Lab) open(ctx context.Context) error {
 	}
 	o := l.options
 	var checks errgroup.Group
-	if o.Command.Kind == trial.FencedApply || o.Replay {
+	if o.Command.Fenced() || o.Replay {
 		checks.Go(func() error { return fence.Check(ctx, l.work.Tmp) })
 	}
 	err := l.load(ctx)
@@ -191,6 +191,7 @@ func (l *Lab) snapshotWith(
 ) (*workspace.Snapshot, error) {
 	input.Tofu, input.Workspace = l.CLI.Tofu, l.Config.Workspace
 	input.Scripts, input.SkipUnused = l.options.Input.Scripts, l.options.Input.SkipUnused
+	input.Stateless, input.Tests = l.options.Input.Stateless, l.options.Input.Tests
 	if l.replay != nil {
 		input = l.sealed(input)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -12,7 +13,7 @@ import (
 
 func TestForbidden(t *testing.T) {
 	plain, reset := trial.Command{}, trial.Command{Reset: "true"}
-	replacing, destroying := trial.Command{Reset: "true", AllowReplace: true}, trial.Command{Reset: "true", Destroy: true}
+	replacing, destroying := trial.Command{Reset: "true", AllowReplace: true}, trial.Command{Reset: "true", Options: tfcmd.Options{Destroy: true}}
 	for _, c := range []struct {
 		command trial.Command
 		action  runner.Action

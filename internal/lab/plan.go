@@ -15,21 +15,17 @@ func runPlan(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 
 func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	res, err := l.plan(ctx, s, true)
-	if err != nil || !res.Complete || !res.Changed {
-		return res, err
-	}
-	apply, err := s.run.ApplyFenced(ctx, s.Fence)
 	if err != nil {
 		return res, err
 	}
-	return followedBy(res, apply), nil
-}
-
-// followedBy makes an apply's outcome the result, after the plan's.
-func followedBy(plan trial.Result, apply *runner.Outcome) trial.Result {
-	res := trial.Result{Outcome: *apply, Phase: trial.Applying, Plan: plan.Plan}
-	res.Output = plan.Output + "\n" + apply.Output
-	return res
+	if res.Complete && res.Changed {
+		apply, err := s.run.ApplyFenced(ctx, s.Fence)
+		if err != nil {
+			return res, err
+		}
+		res = followedBy(res, trial.Applying, apply)
+	}
+	return replan(ctx, s, res)
 }
 
 // plan makes a plan, saves it if asked to, and reads its changes if the trial wants them.
@@ -41,7 +37,7 @@ func (l *Lab) plan(ctx context.Context, s stage, save bool) (trial.Result, error
 	if err != nil {
 		return trial.Result{}, err
 	}
-	res := trial.Result{Outcome: *outcome}
+	res := resultOf(trial.Planning, outcome)
 	if !res.Complete || !s.ReadChanges {
 		return res, nil
 	}

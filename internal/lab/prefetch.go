@@ -25,6 +25,9 @@ const maxFetches = 4
 // Prefetch downloads the first few builds that are not at hand, and drops downloads
 // of any others. The first of the builds is needed, and the rest are likely to be.
 func (l *Lab) Prefetch(ctx context.Context, builds []trial.Build) {
+	if l.options.Command.Timed {
+		return // unpacking a build would slow the run that is being timed
+	}
 	var missing []trial.Build
 	needed := false
 	for i, build := range builds {

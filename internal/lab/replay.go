@@ -138,8 +138,8 @@ func addUse(res *trial.Result, session *replay.Session) {
 		for _, miss := range res.Replay.Misses {
 			f.Requests = append(f.Requests, miss.Request)
 		}
-		if res.Phase == trial.Planning && len(f.Errors) == 0 && !f.Stopped {
-			res.Fence = nil // it was a plan like any other
+		if res.Phase != trial.Applying && len(f.Errors) == 0 && !f.Stopped {
+			res.Fence = nil // it ran as it would have without the fence
 		}
 	}
 }
@@ -162,7 +162,9 @@ func (l *Lab) openRecording() error {
 		return err
 	}
 	l.usersVars = l.options.Input.Vars
-	l.options.Input = l.replay.input(l.usersVars)
+	input := l.replay.input(l.usersVars)
+	input.Stateless, input.Tests = l.options.Input.Stateless, l.options.Input.Tests
+	l.options.Input = input
 	return nil
 }
 

@@ -20,7 +20,7 @@ func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	if err != nil {
 		return trial.Result{}, err
 	}
-	res := trial.Result{Outcome: *outcome, Phase: trial.Scripting}
+	res := resultOf(trial.Scripting, outcome)
 	if res.ExitCode >= firstFatalExit && res.Cut == "" {
 		return res, fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, s.Label)
 	}

@@ -42,17 +42,15 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	w := l.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.left != nil {
-		return trial.Result{}, w.left
-	}
-	if s.Command.Reset != "" && !w.isReset {
-		if err := w.reset(s); err != nil {
-			return trial.Result{}, err
-		}
+	if err := w.ready(s); err != nil {
+		return trial.Result{}, err
 	}
 	res, err := l.plan(ctx, s, true)
-	if err != nil || !res.Complete || !res.Changed {
+	if err != nil {
 		return res, err
+	}
+	if !res.Complete || !res.Changed {
+		return replan(ctx, s, res)
 	}
 	changes, err := s.run.Changes(ctx)
 	if errors.Is(err, runner.ErrPlanUnreadable) {
@@ -67,24 +65,39 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		return res, nil
 	}
 	changes = slices.DeleteFunc(changes, func(c runner.Change) bool { return trial.IsOutput(c.Address) })
-	if err := errors.Join(w.getConsent(s.Command, changes), ctx.Err()); err != nil {
+	if err := errors.Join(w.getConsent(warningOf(s.Command, changes)...), ctx.Err()); err != nil {
 		return res, err
 	}
 	return w.applyAndUndo(ctx, s, res, changes)
 }
 
-// getConsent names the changes before the first real apply, and asks if anyone can answer.
-func (w *writer) getConsent(c trial.Command, changes []runner.Change) error {
+// ready refuses to go on after a trial has left something behind, and resets the world before the first.
+func (w *writer) ready(s stage) error {
+	if w.left != nil || s.Command.Reset == "" || w.isReset {
+		return w.left
+	}
+	return w.reset(s)
+}
+
+func warningOf(c trial.Command, changes []runner.Change) []string {
+	lines := []string{"WARNING: --allow-writes really makes these changes, at least once for each release tried:"}
+	for _, change := range changes {
+		lines = append(lines, "  "+change.Address+" "+trial.Will(change.Action))
+	}
+	if c.AllowReplace {
+		lines = append(lines, "With --allow-replace, a release may also destroy any resource in the state and "+
+			"create it anew. Only your --reset command can bring it back.")
+	}
+	return lines
+}
+
+// getConsent gives a warning before the first real change, and asks if anyone can answer.
+func (w *writer) getConsent(warning ...string) error {
 	if w.confirmed {
 		return nil
 	}
-	w.journal.Say("WARNING: --allow-writes really makes these changes, at least once for each release tried:")
-	for _, change := range changes {
-		w.journal.Say("  %s %s", change.Address, trial.Will(change.Action))
-	}
-	if c.AllowReplace {
-		w.journal.Say("With --allow-replace, a release may also destroy any resource in the state and create it anew. " +
-			"Only your --reset command can bring it back.")
+	for _, line := range warning {
+		w.journal.Say("%s", line)
 	}
 	if w.confirmed = w.confirm == nil || w.confirm(); !w.confirmed {
 		return errors.New("not confirmed, so nothing was applied")
@@ -114,8 +127,11 @@ func (w *writer) applyAndUndo(
 	if err != nil { // such as a full disk, on which the state may not be whole
 		err = fmt.Errorf("%w\nThe apply was under way, so %s may exist or have changed", err, touched)
 	}
+	var replanErr error // which leaves nothing behind
 	if apply != nil {
-		res = followedBy(res, apply)
+		if res = followedBy(res, trial.Applying, apply); err == nil {
+			res, replanErr = replan(ctx, s, res)
+		}
 		err = errors.Join(err, w.undo(s, apply, kept, touched))
 	}
 	if err != nil {
@@ -123,7 +139,7 @@ func (w *writer) applyAndUndo(
 			errors.Join(err, rescueState(s.run.Sandbox.Dir, kept)), s.Label, kept, words.List(recorded(kept)))
 		return res, w.left
 	}
-	return res, discard(kept)
+	return res, errors.Join(replanErr, discard(kept))
 }
 
 func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (err error) {

@@ -14,7 +14,7 @@ const FirstTimeout = 30 * time.Minute
 
 // defaultTimeout is generous at first, and then goes by what the start release needed.
 func defaultTimeout(start *Run, command trial.Command) time.Duration {
-	if start == nil || command.Kind == trial.RealApply {
+	if start == nil || command.Writes() {
 		return FirstTimeout
 	}
 	// A healthy release has the rest of the run to do, which a crash cuts short.
@@ -22,12 +22,18 @@ func defaultTimeout(start *Run, command trial.Command) time.Duration {
 }
 
 // fenceLimits never give an apply less time than the start release took to fail.
-func fenceLimits(start *Run, timeout time.Duration) runner.FenceLimits {
+func fenceLimits(start *Run, command trial.Command, timeout time.Duration) runner.FenceLimits {
 	limits := runner.FenceLimits{Patience: 8 * time.Second}
-	if start != nil && start.Seen.Fence != nil {
-		limits.Patience, limits.Until = max(3*time.Second, start.Seen.Took*3/2), watched(start.Seen)
+	if start != nil && start.Seen.Fence != nil && !command.Timed {
+		limits.Patience = max(3*time.Second, start.Seen.Took*3/2)
+		if !command.Replan {
+			limits.Until = watched(start.Seen)
+		}
 	}
 	limits.Idle = cmp.Or(timeout, max(time.Minute, 10*limits.Patience))
+	if command.Kind == trial.FencedTest { // which prints nothing while a run block works
+		limits.Idle = cmp.Or(timeout, FirstTimeout)
+	}
 	return limits
 }
 

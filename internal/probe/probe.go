@@ -99,6 +99,17 @@ const maxTries = 3
 // Try runs a request once, and again if that shows nothing to judge. With an
 // error, the run holds whatever had been seen by then.
 func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
+	run, err := p.tryUntilConclusive(ctx, r)
+	if err == nil {
+		run, err = p.repeatNearLimit(ctx, run)
+	}
+	if err != nil {
+		return run, err
+	}
+	return p.Recognise(ctx, run)
+}
+
+func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) {
 	last := Run{Request: r}
 	made, err := search.Repeat(maxTries, func(made []Run) (Run, error) {
 		t := p.trial(r)
@@ -119,7 +130,7 @@ func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
 	if void := last.Seen.Void; void != nil && last.Seen.WorthRetrying() {
 		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
 	}
-	return p.Recognise(ctx, last)
+	return last, nil
 }
 
 // Until repeats a request up to limit times, until a run is enough or proves nothing.
@@ -163,8 +174,10 @@ func (p Prober) trial(r Request) trial.Trial {
 	}
 	t := trial.Trial{
 		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config,
-		ReadChanges: r.ReadChanges || needs.Changes, Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput,
-		Timeout: cmp.Or(p.Timeout, defaultTimeout(limit, p.Command)), Fence: fenceLimits(limit, p.Timeout),
+		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
+		// Tests configure a provider anew for each run block.
+		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedTest,
+		Timeout: cmp.Or(p.Timeout, defaultTimeout(limit, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
 	}
 	// An identity that the start cannot decode either may be the very failure.
 	t.DropIdentities = r.Older && p.start != nil && len(p.start.Seen.UnreadableIdentities) == 0

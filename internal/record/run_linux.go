@@ -25,9 +25,9 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 	if _, err := exec.LookPath(job.Args[0]); err != nil {
 		return 0, fmt.Errorf("%w; the command starts with terraform or tofu, as in `-- terraform apply`", err)
 	}
-	typed, typedErr := tfcmd.Parse(job.Args[1:])
-	if typedErr != nil && !typed.Known() {
-		return 0, typedErr
+	// Whatever is wrong with the options is for Terraform to say.
+	if typed, _ := tfcmd.Parse(job.Args[1:]); !typed.Plans() {
+		return 0, fmt.Errorf("the Terraform command %q is not supported by record; give plan, apply or destroy", typed.Name)
 	}
 
 	t := &take{Job: job}

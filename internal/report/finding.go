@@ -32,6 +32,8 @@ func (r *Report) words() words {
 			return words{"plans the change", "change"}
 		case failure.Warning:
 			return words{"warns", "warning"}
+		case failure.Timeout:
+			return words{"times out", "timeout"}
 		case failure.Script:
 			return words{"fails the script", "failure"}
 		}
@@ -139,7 +141,9 @@ func (r *Report) notReproduced() string {
 func (r *Report) symptom() string {
 	does := r.words().does
 	if r.Failure != nil && r.Failure.Kind == failure.Diff {
-		does = "plans an unwanted change"
+		if does = "plans an unwanted change"; r.Command == "apply" {
+			does = "still plans a change after apply"
+		}
 	} else if r.Command != "" && r.Command != "script" {
 		does += " during " + r.Command
 	}

@@ -120,7 +120,7 @@ func failureBlock(f *failure.Failure) string {
 		label := "Resources: "
 		if len(addresses) == 1 {
 			label = "Resource: "
-		} else if f.Kind == failure.Crash {
+		} else if f.Kind == failure.Crash || f.Kind == failure.Timeout {
 			label = "Resources in flight: "
 		}
 		where = append(where, label+list(addresses)+".")

@@ -52,7 +52,7 @@ type Report struct {
 	Run           string  `json:"run,omitempty"` // the id of the saved run
 	Outcome       Outcome `json:"outcome"`
 	Subject       string  `json:"subject"`
-	Command       string  `json:"command"` // plan, apply, destroy or script
+	Command       string  `json:"command"` // Terraform's, or script
 	Start         string  `json:"start"`
 
 	Failure  *failure.Failure `json:"failure"`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -33,6 +34,8 @@ type fingerprinted struct {
 	AllowReplace bool     `json:",omitzero"`
 	AllowReads   []string `json:",omitzero"`
 	Typed        []string `json:",omitzero"`
+	// Timeout counts only where outlasting it is the failure.
+	Timeout time.Duration `json:",omitzero"`
 }
 
 // Fingerprint sums up everything that a verdict depends on and that can be seen from here.
@@ -50,6 +53,9 @@ func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) 
 		Vars: f.Vars, Targets: f.Targets, BackendConfig: f.BackendConfig,
 		Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKey: f.ReleasesKey, Terraform: f.Terraform,
 		Repeat: f.Repeat, AllowReplace: f.AllowReplace, Module: f.Module, AllowReads: f.AllowReads, Typed: f.Typed,
+	}
+	if f.FailOn == spec.FailOnTimeout {
+		flags.Timeout = f.Timeout
 	}
 	if f.Like != nil {
 		flags.Like = fingerprintedPaste(*f.Like)

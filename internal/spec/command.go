@@ -24,31 +24,40 @@ func readRecording(f Flags) (*recording.Manifest, error) {
 	return &r.Manifest, r.Close()
 }
 
-// terraformCommand returns the command that was typed after --, or else recorded. It is zero if there is neither.
-func terraformCommand(f Flags, recorded *recording.Manifest) (c tfcmd.Command, err error) {
+// terraformCommand returns the command that was recorded or typed after --, or else the one that the flags
+// or the pasted output speak for.
+func terraformCommand(f Flags, recorded *recording.Manifest, pasted tfcmd.Command) (c tfcmd.Command, err error) {
 	switch {
 	case recorded != nil:
 		if c, err = recorded.Terraform(); err != nil {
 			return c, err
 		}
-		err = f.conflictWithRecording(c)
+		// Only with --apply is it the plan after the apply that counts.
+		if err = f.conflictWithRecording(c); f.JudgesChanges() && c.Applies() && !f.Apply {
+			c.Name = tfcmd.Plan
+		}
+		return c, err
 	case len(f.Typed) > 0:
-		c, err = typedCommand(f)
+		return typedCommand(f)
+	case f.Destroy:
+		return tfcmd.Command{Name: tfcmd.Destroy, Options: tfcmd.Options{Destroy: true}}, nil
+	case f.Apply:
+		return tfcmd.Command{Name: tfcmd.Apply}, nil
+	case pasted.Applies() && f.Script == "" && !f.AllowWrites: // real changes are never made on a paste's word
+		return pasted, nil
 	}
-	// --fail-on judges the plan of any command.
-	if f.FailOn != "" && recorded != nil {
-		c.Name = "plan"
-	}
-	return c, err
+	return tfcmd.Command{Name: tfcmd.Plan}, nil
 }
 
 func typedCommand(f Flags) (tfcmd.Command, error) {
 	args := f.Typed
-	if args[0] == "terraform" || args[0] == "tofu" {
+	if len(args) > 0 && (args[0] == "terraform" || args[0] == "tofu") {
 		args = args[1:]
 	}
 	c, err := tfcmd.Parse(args)
 	switch {
+	case err != nil && !c.Known():
+		return c, fmt.Errorf("after --: %w. Any other can go into a --script, which is not fenced", err)
 	case err != nil:
 		return c, fmt.Errorf("after --: %w", err)
 	case f.Apply || f.Destroy || f.Script != "":
@@ -75,19 +84,45 @@ func (f Flags) conflictWithRecording(recorded tfcmd.Command) error {
 	return nil
 }
 
-// withOptions lays a Terraform command's options over those that the flags gave.
-func withOptions(c trial.Command, typed tfcmd.Command, recorded bool) trial.Command {
-	c.Destroy, c.NoRefresh = c.Destroy || typed.Destroy, c.NoRefresh || typed.NoRefresh
-	c.RefreshOnly, c.Replace, c.Parallelism = typed.RefreshOnly, typed.Replace, typed.Parallelism
-	// --target narrows a recording, whereas Terraform adds targets together.
-	if !recorded || len(c.Targets) == 0 {
-		c.Targets = slices.Concat(c.Targets, typed.Targets)
+// kinds says how each Terraform command is run: by default, and with --allow-writes.
+var kinds = map[string]struct{ harmless, real trial.Kind }{
+	tfcmd.Plan:     {harmless: trial.PlanOnly},
+	tfcmd.Validate: {harmless: trial.Validate},
+	tfcmd.Import:   {harmless: trial.Import},
+	tfcmd.Apply:    {trial.FencedApply, trial.RealApply},
+	tfcmd.Destroy:  {trial.FencedApply, trial.RealApply},
+	tfcmd.Test:     {trial.FencedTest, trial.RealTest},
+}
+
+// commandOf lays the flags over a Terraform command.
+func commandOf(f Flags, typed tfcmd.Command, recorded bool) trial.Command {
+	c := trial.Command{
+		Kind: kinds[typed.Name].harmless, Options: typed.Options,
+		Replan: f.JudgesChanges() && typed.Applies(), Timed: f.FailOn == FailOnTimeout,
 	}
+	switch {
+	case f.Script != "":
+		c.Kind, c.Shell = trial.Script, f.Script
+	case f.AllowWrites:
+		c.Kind, c.Reset, c.AllowReplace = kinds[typed.Name].real, f.Reset, f.AllowReplace
+	}
+	c.NoRefresh = c.NoRefresh || f.NoRefresh
+	// --target narrows a recording, whereas Terraform adds targets together.
+	if recorded && len(f.Targets) > 0 {
+		c.Targets = nil
+	}
+	c.Targets = slices.Concat(f.Targets, c.Targets)
 	if !recorded || !typed.Applies() {
 		c.Word = typed.Name
 	}
 	return c
 }
+
+// Stateless reports whether the command reads no state, and demands no variable.
+func (s Spec) Stateless() bool { return s.typed.Stateless() }
+
+// Tests is the directory of the test files that the command reads, or "".
+func (s Spec) Tests() string { return s.typed.Tests() }
 
 // Variables are those of the flags, and then those of the command after --.
 func (s Spec) Variables() []workspace.Var { return slices.Concat(s.Flags.Vars, s.typed.Vars) }
@@ -99,7 +134,7 @@ func (s Spec) StateFile() string { return cmp.Or(s.Flags.State, s.typed.State) }
 func asPlan(typed []string) []string {
 	typed = slices.Clone(typed)
 	if i := slices.IndexFunc(typed, func(word string) bool { return slices.Contains(tfcmd.Names, word) }); i >= 0 {
-		typed[i] = "plan"
+		typed[i] = tfcmd.Plan
 	}
 	return typed
 }

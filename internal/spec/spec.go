@@ -1,11 +1,13 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-version"
 	"github.com/pbnjay/memory"
@@ -34,6 +36,8 @@ type Spec struct {
 	// Pasted is the failure in --like, and PastedText the cleaned text around it.
 	Pasted     *failure.Failure
 	PastedText string
+	// PastedCommand is the command which that text gives away, if any.
+	PastedCommand tfcmd.Command
 
 	// Start is the release that --bad names, unless StartAtNewest is set.
 	Start         *version.Version
@@ -47,6 +51,9 @@ type Spec struct {
 // newestWord stands for the newest release in --bad.
 const newestWord = "latest"
 
+// defaultHangLimit is the --timeout of --fail-on timeout.
+const defaultHangLimit = 5 * time.Minute
+
 // New checks the flags. If they name a recording, it reads the command from that.
 func New(f Flags) (Spec, error) {
 	recorded, err := readRecording(f)
@@ -56,16 +63,25 @@ func New(f Flags) (Spec, error) {
 	if recorded != nil && f.Module != "" {
 		return Spec{}, errors.New("a recording holds its modules as they were, and may fetch none: leave out --module")
 	}
-	typed, err := terraformCommand(f, recorded)
-	if err != nil {
+	if f.FailOn == FailOnTimeout {
+		f.Timeout = cmp.Or(f.Timeout, defaultHangLimit)
+	}
+	s := Spec{Flags: f, Recording: recorded, Jobs: jobsOf(f), StartAtNewest: f.Bad == newestWord}
+	if f.Like != nil {
+		s.PastedText = failure.Clean(*f.Like)
+		if s.Pasted = failure.Parse(s.PastedText); s.Pasted == nil || s.Pasted.LostTrace() {
+			return Spec{}, errors.New("--like: the text has neither a stack trace nor an error to look for: " +
+				"paste the output from \"panic:\" or \"Error:\" onward, or use --match")
+		}
+		s.PastedCommand = tfcmd.Behind(s.PastedText, s.Pasted)
+	}
+	if s.typed, err = terraformCommand(f, recorded, s.PastedCommand); err != nil {
 		return Spec{}, err
 	}
-	applies := f.Apply || f.Destroy || typed.Applies()
-	if err := f.conflict(applies); err != nil {
+	if err := f.conflict(s.typed); err != nil {
 		return Spec{}, err
 	}
-	s := Spec{Flags: f, Recording: recorded, typed: typed, Jobs: jobsOf(f), StartAtNewest: f.Bad == newestWord}
-	s.Command = withOptions(commandOf(f, applies), typed, recorded != nil)
+	s.Command = commandOf(f, s.typed, recorded != nil)
 	s.Specific = f.Match != "" || f.Like != nil || f.FailOn != "" || f.Script != ""
 	if !s.StartAtNewest {
 		if s.Start, err = ParseVersion("--bad", f.Bad); err != nil {
@@ -74,13 +90,6 @@ func New(f Flags) (Spec, error) {
 	}
 	if s.Bounds, err = boundsOf(f); err != nil {
 		return Spec{}, err
-	}
-	if f.Like != nil {
-		s.PastedText = failure.Clean(*f.Like)
-		if s.Pasted = failure.Parse(s.PastedText); s.Pasted == nil || s.Pasted.LostTrace() {
-			return Spec{}, errors.New("--like: the text has neither a stack trace nor an error to look for: " +
-				"paste the output from \"panic:\" or \"Error:\" onward, or use --match")
-		}
 	}
 	s.Rule, err = ruleOf(f, s.Pasted)
 	return s, err
@@ -92,19 +101,6 @@ func (s Spec) StartGiven() bool { return s.Flags.Bad != "" }
 // SubjectGiven reports whether the user named the subject.
 func (s Spec) SubjectGiven() bool {
 	return s.Flags.Provider != "" || s.Flags.Module != "" || s.Flags.Core
-}
-
-func commandOf(f Flags, applies bool) trial.Command {
-	c := trial.Command{Destroy: f.Destroy, NoRefresh: f.NoRefresh, Targets: f.Targets}
-	switch {
-	case f.Script != "":
-		c.Kind, c.Shell = trial.Script, f.Script
-	case f.AllowWrites:
-		c.Kind, c.Reset, c.AllowReplace = trial.RealApply, f.Reset, f.AllowReplace
-	case applies:
-		c.Kind = trial.FencedApply
-	}
-	return c
 }
 
 func ruleOf(f Flags, pasted *failure.Failure) (symptom.Rule, error) {
@@ -121,6 +117,8 @@ func ruleOf(f Flags, pasted *failure.Failure) (symptom.Rule, error) {
 		return symptom.Replacement{}, nil
 	case f.FailOn == FailOnChange:
 		return symptom.AnyChange{}, nil
+	case f.FailOn == FailOnTimeout:
+		return symptom.Hang{}, nil
 	}
 	return symptom.AnyFailure{}, nil
 }
@@ -150,7 +148,7 @@ func ParseVersion(flag, text string) (*version.Version, error) {
 
 func jobsOf(f Flags) int {
 	switch {
-	case f.AllowWrites:
+	case f.AllowWrites, f.FailOn == FailOnTimeout:
 		return 1
 	case f.Jobs > 0:
 		return f.Jobs

@@ -54,11 +54,13 @@ func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
 	}
 	switch {
 	case seen.Phase > s.start.Phase:
-		return trial.Good(trial.Ended, "the plan ran to its end")
+		return ended(s.start.Phase)
 	case seen.Ended || seen.Void != nil:
 		return seen.Verdict()
-	case seen.Phase == trial.Planning && seen.Fence != nil && len(s.unfamiliar(seen)) == 0:
-		return seen.stoppedInPlan()
+	case seen.Phase == trial.Testing:
+		return s.judgeTest(seen)
+	case seen.stoppedWhileReading() && len(s.unfamiliar(seen)) == 0:
+		return seen.stoppedEarly()
 	case seen.Phase < s.start.Phase || seen.Phase == trial.Scripting: // nothing shows how far a script got
 		return s.judgeFailures(seen.Failures)
 	case seen.Fence != nil && seen.Phase == trial.Applying:
@@ -128,6 +130,8 @@ func (s Sought) judgePlan(seen Observation) trial.Verdict {
 	switch {
 	case seen.Plan == nil && len(seen.Failures) > 0 && seen.Void == nil:
 		return s.judgeFailures(seen.Failures)
+	case seen.Plan == nil && seen.Void == nil && seen.Phase == trial.Applying && !seen.Ended:
+		return trial.Untestable(trial.AtFence, "the apply stopped at "+seen.Fence.refusedCall(nil)+", so no plan followed")
 	case seen.Plan == nil && !seen.Ended:
 		return seen.Verdict()
 	case seen.Plan == nil:
@@ -141,7 +145,14 @@ func (s Sought) judgePlan(seen Observation) trial.Verdict {
 	if i := slices.IndexFunc(seen.Plan.Changes, func(c Change) bool { return !c.Asked }); i >= 0 {
 		return trial.Good(trial.OtherChanges, "free of this, though "+seen.Plan.Changes[i].String())
 	}
-	return trial.Good(trial.Ended, "the plan ran to its end")
+	if seen.Phase == trial.Replanning {
+		return trial.Good(trial.Ended, "the plan after the apply has no such change")
+	}
+	return ended(trial.Planning)
+}
+
+func ended(phase trial.Phase) trial.Verdict {
+	return trial.Good(trial.Ended, "the "+phase.Noun()+" ran to its end")
 }
 
 // Verdict judges a run with no symptom in mind, so it is never bad.
@@ -154,14 +165,12 @@ func (o Observation) Verdict() trial.Verdict {
 		return verdictOn(o.Failures)
 	case missed:
 		return onMisses
-	case o.Phase == trial.Planning && o.Fence != nil:
-		return o.stoppedInPlan()
 	case o.Phase == trial.Scripting:
 		return trial.Good(trial.Ended, "the script exited with 0")
-	case o.Phase == trial.Planning:
-		return trial.Good(trial.Ended, "the plan ran to its end")
 	case o.Ended:
-		return trial.Good(trial.Ended, "the apply ran to its end")
+		return ended(o.Phase)
+	case o.Fence != nil && o.Phase != trial.Applying:
+		return o.stoppedEarly()
 	case o.Fence != nil && len(o.Fence.Started) > 0:
 		return trial.Good(trial.AtFence,
 			"the plan ran to its end, and the apply got as far as "+o.Fence.refusedCall(nil))

@@ -16,6 +16,8 @@ type Observation struct {
 	Phase trial.Phase `json:"phase"`
 	// Ended is set if the command ran to its end.
 	Ended bool `json:"ended,omitempty"`
+	// Outlasted is set if it was stopped for the timeout.
+	Outlasted bool `json:"outlasted,omitempty"`
 	// Void is the verdict of a run that can prove no symptom absent.
 	Void *trial.Verdict `json:"void,omitempty"`
 	// Failures are the crash, if there is one, and then each error.
@@ -25,13 +27,17 @@ type Observation struct {
 	Matches bool   `json:"matches,omitempty"`
 	Plan    *Plan  `json:"plan,omitempty"`
 	Fence   *Fence `json:"fence,omitempty"`
+	// Applied is the first plan, where Plan is the one after the apply.
+	Applied *Plan `json:"applied,omitempty"`
+	// Tests holds the run blocks that were not skipped, and whether each passed.
+	Tests map[string]bool `json:"tests,omitempty"`
 	// Replay is set if a recording answered the run's requests.
 	Replay *replay.Use `json:"replay,omitempty"`
 	// UnreadableIdentities are the resource types whose identities in the state the providers cannot decode.
 	UnreadableIdentities []string `json:"unreadable_identities,omitempty"`
 	// Printed is the end of the output of a script, or of a run without a summary.
 	Printed string `json:"printed,omitempty"`
-	// Took is how long the last phase took.
+	// Took is how long the last phase took, or under Hang the slowest.
 	Took time.Duration `json:"took"`
 }
 
@@ -45,8 +51,8 @@ const (
 // Observe reads a result.
 func Observe(res trial.Result) Observation {
 	o := Observation{Phase: res.Phase, Took: res.Took, Plan: planOf(res.Plan), Fence: fenceOf(res)}
-	o.UnreadableIdentities, o.Replay = res.UnreadableIdentities, res.Replay
-	o.Warnings = warningsIn(res.Output)
+	o.UnreadableIdentities, o.Replay, o.Outlasted = res.UnreadableIdentities, res.Replay, res.Hang != nil
+	o.Warnings, o.Applied, o.Tests = warningsIn(res.Output), planOf(res.Applied), res.Tests
 	switch {
 	case res.Skipped != nil:
 		o.Void = res.Skipped
@@ -139,9 +145,7 @@ func (o Observation) Masked(mask func(string) string) Observation {
 	if o.Replay != nil {
 		o.Replay = maskedUse(*o.Replay, mask)
 	}
-	if o.Plan != nil {
-		o.Plan = o.Plan.masked(mask)
-	}
+	o.Plan, o.Applied = o.Plan.masked(mask), o.Applied.masked(mask)
 	return o
 }
 

@@ -181,6 +181,9 @@ func (c Change) String() string {
 }
 
 func (p *Plan) masked(mask func(string) string) *Plan {
+	if p == nil {
+		return nil
+	}
 	masked := &Plan{Unreadable: mask(p.Unreadable)}
 	for _, c := range p.Changes {
 		c.Details = slices.Clone(c.Details)

@@ -88,9 +88,14 @@ func (f *Fence) stoppedAt(request string) bool {
 	return f != nil && slices.Contains(slices.Collect(maps.Values(f.Stops)), request)
 }
 
-// stoppedInPlan is the verdict on a plan that the fence stopped, as only a replayed one can be.
-func (o Observation) stoppedInPlan() trial.Verdict {
-	return trial.Untestable(trial.AtFence, "the plan was stopped behind the fence"+o.Fence.whyNotBegun())
+// stoppedWhileReading reports whether the fence stopped a command that makes no change, as it can a sealed one.
+func (o Observation) stoppedWhileReading() bool {
+	return o.Fence != nil && o.Phase != trial.Applying && (o.Phase == trial.Planning || o.Fence.stoppedIt())
+}
+
+// stoppedEarly is the verdict on a command other than an apply that the fence stopped.
+func (o Observation) stoppedEarly() trial.Verdict {
+	return trial.Untestable(trial.AtFence, "the "+o.Phase.Noun()+" was stopped behind the fence"+o.Fence.whyNotBegun())
 }
 
 // verdictOnMisses judges a replayed run that has no failure, with no failing run to hold it

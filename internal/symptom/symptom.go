@@ -14,7 +14,8 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A Symptom is one thing that is wrong with a run: a crash, an error, an unwanted change or a script's exit code.
+// A Symptom is one thing that is wrong with a run: a crash, an error, an unwanted change,
+// a timeout or a script's exit code.
 type Symptom struct {
 	failure.Failure
 	// Key is equal for symptoms with one cause. It is made before any text is
@@ -35,10 +36,10 @@ type Symptom struct {
 	anyMatch bool
 }
 
-// Of makes a symptom of a crash, of one error or of a script's exit code.
+// Of makes a symptom of a crash, of one error, of a timeout or of a script's exit code.
 func Of(f failure.Failure) Symptom {
 	s := Symptom{Failure: f, Key: string(f.Kind)}
-	if f.Kind != failure.Script {
+	if f.Kind != failure.Script && f.Kind != failure.Timeout {
 		sum := sha256.Sum256([]byte(f.Signature()))
 		s.Key = hex.EncodeToString(sum[:12])
 	}

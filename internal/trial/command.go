@@ -1,5 +1,7 @@
 package trial
 
+import "github.com/tfbisect/tfbisect/internal/tfcmd"
+
 // A Kind is a way to run a configuration.
 type Kind int
 
@@ -12,23 +14,30 @@ const (
 	RealApply
 	// Script runs the user's shell command.
 	Script
+	// Validate and Import are Terraform's commands, which only read.
+	Validate
+	Import
+	// FencedTest runs the tests where nothing can change, and RealTest really applies them.
+	FencedTest
+	RealTest
 )
 
 // A Command says what a trial runs. The zero value is a plain plan.
 type Command struct {
 	Kind Kind
-
-	// Options of the plan.
-	Destroy, NoRefresh, RefreshOnly bool
-	Targets, Replace                []string
-	Parallelism                     int // 0 for the CLI's default
+	tfcmd.Options
 	// Word is the Terraform command that the user typed, if they did.
 	Word string
+
+	// Replan follows an apply with a second plan, which is then the one whose changes count.
+	Replan bool
+	// Timed is set if outlasting the timeout is the failure, so that nothing else may slow a run.
+	Timed bool
 
 	// Shell is the command line of a Script.
 	Shell string
 
-	// Reset undoes a RealApply, and AllowReplace lets one replace what the state holds.
+	// Reset undoes real changes, and AllowReplace lets an apply replace what the state holds.
 	Reset        string
 	AllowReplace bool
 }
@@ -41,21 +50,38 @@ func (c Command) Name() string {
 	case c.Word != "":
 		return c.Word
 	case c.Destroy:
-		return "destroy"
+		return tfcmd.Destroy
 	case c.Kind == PlanOnly:
-		return "plan"
+		return tfcmd.Plan
 	}
-	return "apply"
+	return tfcmd.Apply
 }
 
 // UpTo leaves out the phases after the given one, which have no bearing on what failed in it.
 func (c Command) UpTo(phase Phase) Command {
-	if phase == Planning && c.Kind != Script {
-		c.Kind = PlanOnly
+	if phase == Planning && c.Applies() {
+		c.Kind, c.Replan = PlanOnly, false
 	}
 	return c
 }
 
+// Plans reports whether the command is a plan or begins with one.
+func (c Command) Plans() bool { return c.Kind == PlanOnly || c.Applies() }
+
+// Applies reports whether the command applies a plan.
+func (c Command) Applies() bool { return c.Kind == FencedApply || c.Kind == RealApply }
+
+// Fenced reports whether the command makes changes, and the fence keeps them in.
+func (c Command) Fenced() bool { return c.Kind == FencedApply || c.Kind == FencedTest }
+
+// Writes reports whether the command really makes changes.
+func (c Command) Writes() bool { return c.Kind == RealApply || c.Kind == RealTest }
+
 // Harmless reports whether it is known that running the command changes nothing. Only
 // such a command is tuned, narrowed to a part of the configuration, or run for a side question.
-func (c Command) Harmless() bool { return c.Kind == PlanOnly || c.Kind == FencedApply }
+func (c Command) Harmless() bool { return !c.Writes() && c.Kind != Script }
+
+// MayNarrow reports whether targets may stand in for the whole configuration.
+func (c Command) MayNarrow() bool {
+	return c.Plans() && c.Harmless() && !c.Timed && !c.GenerateConfig && len(c.Targets) == 0
+}

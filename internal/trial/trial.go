@@ -46,15 +46,24 @@ type Trial struct {
 	Fence   runner.FenceLimits
 }
 
-// A Phase is a step of a command. A run that reaches a later one has got through the earlier.
+// A Phase is a step of a command. Among one command's, a run that reaches a later one has got through the earlier.
 type Phase int
 
-// The phases.
+// The phases. Saved runs hold their numbers.
 const (
 	Planning Phase = iota
 	Applying
 	Scripting
+	Replanning // the plan after an apply
+	Validating
+	Importing
+	Testing
 )
+
+// Noun names what runs in the phase, as in "the plan".
+func (p Phase) Noun() string {
+	return [...]string{"plan", "apply", "script", "plan after the apply", "validation", "import", "test"}[p]
+}
 
 // A Result is what a trial did.
 type Result struct {
@@ -65,10 +74,12 @@ type Result struct {
 	Skipped *Verdict
 	// Plan is set if the trial asked for the plan's changes, and the plan succeeded.
 	Plan *Plan
+	// Applied is the first plan, where Plan is the one after the apply.
+	Applied *Plan
 	// Replay is set if a recording answered the run's requests.
 	Replay *replay.Use
-	// Total is how long all phases took.
-	Total time.Duration
+	// Total is how long all phases took, and Longest the slowest.
+	Total, Longest time.Duration
 }
 
 // A Plan is what a successful plan would do.

@@ -39,6 +39,7 @@ const (
 	Rejected     Cause = "rejected"      // the schema rejects the configuration
 	Transient    Cause = "transient"     // the network or the API failed
 	CutShort     Cause = "cut_short"     // a timeout or a flood of output
+	NearLimit    Cause = "near_limit"    // it ended in time once, and timed out once
 	Inconclusive Cause = "inconclusive"  // no summary, no trace, or a plan that cannot be read
 	Skipped      Cause = "skipped"       // the script said so
 	BadScript    Cause = "bad_script"    // the shell could not run the script

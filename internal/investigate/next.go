@@ -1,0 +1,171 @@
+package investigate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// A step is one "Next" line, and whether it fits what was asked and seen.
+type step struct {
+	fits bool
+	text string
+}
+
+func fitting(steps ...step) (next []string) {
+	for _, s := range steps {
+		if s.fits {
+			next = append(next, s.text)
+		}
+	}
+	return next
+}
+
+// stepsAfterMiss says what to try when the start release did not fail as asked. quote writes a command line.
+func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string) string) []string {
+	if flags, differs := pastedFlags(sp); differs {
+		text := "The pasted output is that of `" + sp.PastedCommand.Name + "`. Run: " + quote(flags.RunArgs())
+		if sp.PastedCommand.Name == tfcmd.Import && sp.PastedCommand.Address == "" {
+			text += " (with the resource's address and the object's id)"
+		}
+		return []string{text}
+	}
+	f, failed := sp.Flags, len(seen.Failures) > 0
+	_, crashed := seen.Crash()
+	var next []string
+	switch {
+	case failed && f.Match != "":
+		next = []string{"The run fails, but its output does not fit --match. " +
+			"See the output with --verbose, or leave --match out."}
+	case failed && f.FailOn != "":
+		next = []string{"To search for the failure that this configuration does have, leave out --fail-on."}
+	case failed && f.Like != nil:
+		next = []string{"To search for the failure that this configuration does have, leave out --like."}
+	case sp.Recording != nil:
+		return stepsAfterReplay(sp, seen)
+	case seen.Fence != nil && !seen.Ended:
+		next = stepsPastFence(sp.Command)
+	default:
+		next = stepsAfterSuccess(sp, seen)
+	}
+	return append(next, fitting(
+		step{crashed && sp.Command.Plans(),
+			"The crash may come before your failure can show. Name your failure's resource with --target."},
+		step{!sp.StartGiven() && !f.All && !sp.Command.Writes(),
+			"If you saw it on another release, name that with --bad VERSION, or try every release with --all."},
+		step{!sp.StartGiven() && sp.Command.Writes(), "If you saw it on another release, name that with --bad VERSION."},
+		step{f.Repeat == 0 && !f.JudgesChanges() && !sp.Command.Writes(), repeatStep},
+	)...)
+}
+
+const repeatStep = "If it fails only now and then, add --repeat 20."
+
+// pastedFlags returns the flags that run the command behind --like, if that is an import or a test and was not run.
+func pastedFlags(sp spec.Spec) (_ spec.Flags, differs bool) {
+	f, c := sp.Flags, sp.PastedCommand
+	if c.Name == "" || c.Plans() || c.Name == sp.Command.Name() || sp.Recording != nil || f.Script != "" {
+		return f, false
+	}
+	if c.Name == tfcmd.Import {
+		c.Address, c.ID = cmp.Or(c.Address, "ADDRESS"), cmp.Or(c.ID, "ID")
+	}
+	return f.OfCommand(c), true
+}
+
+func stepsPastFence(c trial.Command) []string {
+	const record = "The fence keeps every write from the API, so a failure that needs the answer to one cannot show " +
+		"behind it. Record your next real apply with `tfbisect record`, and run the recording."
+	return fitting(
+		step{c.Applies(), record},
+		step{!c.Applies(), "The fence keeps every write from the API, so tests that apply cannot finish behind it."},
+		step{!c.Replan, "For a provider other than AWS's, Azure's and Google's, " +
+			"--allow-reads PROVIDER lets its GET and HEAD through."},
+		step{true, "Against an emulator or a scratch account, add --allow-writes, which really makes the changes, " +
+			"and --reset CMD to undo them."},
+	)
+}
+
+func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
+	f, c := sp.Flags, sp.Command
+	typed, anyFailure := len(f.Typed) > 0, !sp.Specific
+	plan := c.Kind == trial.PlanOnly && !c.GenerateConfig
+	apply, destroy := "add --apply", "--destroy"
+	if typed {
+		apply, destroy = "put apply after --", "destroy"
+	}
+	return fitting(
+		step{c.Timed, "The " + c.Name() + " ended within " + f.Timeout.String() + ". " +
+			"If that is too slow already, give a shorter --timeout."},
+		step{plan && !f.JudgesChanges(), "If it happens during apply or destroy, " + apply + " or " + destroy + ". " +
+			"They run behind a fence, and change nothing."},
+		step{plan && f.JudgesChanges() && !c.Destroy, "If the change shows only once it has been applied, " + apply + "."},
+		step{f.FailOn == spec.FailOnReplace && len(seen.Plan.Unasked()) == 0,
+			"For an update in place, use --fail-on change."},
+		step{c.Applies() && seen.Phase == trial.Planning,
+			"The plan has no changes, so there was nothing to apply. Check the state, the workspace and the variables."},
+		step{c.Applies() && !c.Destroy && anyFailure && seen.Phase == trial.Applying,
+			"If the trouble is a change that is still planned after the apply, add --fail-on change."},
+		step{plan && anyFailure && len(seen.Plan.Unasked()) == 0,
+			"If another release plans an unwanted replacement or change, add --fail-on replace or --fail-on change."},
+		step{c.Kind == trial.Validate, "If it fails once the variables have values, put plan after --."},
+		step{plan && !typed && !f.JudgesChanges() && len(f.Targets) == 0 && !f.NoRefresh,
+			"If another command fails, put it after --, as in `-- test`. For several, write a --script, which is not fenced."},
+	)
+}
+
+func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
+	if !sp.Recording.Failed && !sp.Specific {
+		return fitting(
+			step{true, "The recorded command did not fail. If it planned an unwanted change, add --fail-on change."},
+			step{sp.Command.Applies() && !sp.Command.Destroy, "If that change comes after the apply, add --apply too."},
+		)
+	}
+	missed := seen.Replay != nil && len(seen.Replay.Misses) > 0
+	return fitting(
+		step{missed, "The replay asks for something that was not recorded. That happens if the recorded command " +
+			"was cancelled, if --var or --bad changes a request, or if a name is random."},
+		step{!missed && seen.Fence != nil && len(seen.Fence.Errors) > 0,
+			"A replay has no network, none of your files and no login tool. Whatever needs one fails."},
+		step{sp.Flags.Repeat == 0, repeatStep},
+	)
+}
+
+// A stalemate is a search in which no release was seen to be free of the failure.
+type stalemate struct {
+	causes []trial.Cause // of the releases' verdicts
+	// bounded is set if the flags left releases out, and core if the CLI's releases are yet to be searched.
+	bounded, core bool
+	// others are the providers that were not searched.
+	others []string
+}
+
+// stepsWithoutRange says what to try after a stalemate.
+func stepsWithoutRange(sp spec.Spec, s stalemate) []string {
+	f := sp.Flags
+	tooOld := slices.Contains(s.causes, trial.Rejected) || slices.Contains(s.causes, trial.NewerState)
+	bounds := fitting(step{f.Versions != "", "--versions"}, step{f.Good != "", "--good"})
+	// These speak of the subject that was searched, and so do not carry over to another.
+	own := slices.Concat(bounds, fitting(
+		step{f.Provider != "", "--provider"}, step{f.Module != "", "--module"}, step{f.Core, "--core"},
+		step{f.Bad != "", "--bad"}, step{f.Repo != "", "--repo"},
+	))
+	instead := "."
+	if len(own) > 0 {
+		instead = ", in place of your " + strings.Join(own, " and ") + "."
+	}
+	return fitting(
+		step{sp.Command.Timed, "If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
+		step{!sp.Command.Timed, "Check what the message names: the configuration, the credentials, or the API itself."},
+		step{tooOld && sp.Recording == nil && !sp.Stateless(), "To test the releases that reject this configuration or " +
+			"its state, run a copy from before the upgrade, with --state for the state of that time."},
+		step{s.bounded && len(bounds) > 0, "Leave out " + strings.Join(bounds, " and ") + " to try the other releases."},
+		step{s.core, "If it began with an upgrade of Terraform, search Terraform's releases with --core" + instead},
+		step{len(s.others) > 0, "If another provider feeds this resource, search that one with --provider (" +
+			strings.Join(s.others, ", ") + ")" + instead},
+	)
+}

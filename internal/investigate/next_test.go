@@ -1,0 +1,93 @@
+package investigate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+var flagName = regexp.MustCompile(`--[a-z-]+`)
+
+// flagsIn lists the flags that some lines name, once each.
+func flagsIn(lines []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(flagName.FindAllString(strings.Join(lines, " "), -1)))), " ")
+}
+
+func specOf(t *testing.T, f spec.Flags) spec.Spec {
+	t.Helper()
+	f.Dir = "dir"
+	sp, err := spec.New(f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sp
+}
+
+func joined(args []string) string { return strings.Join(args, " ") }
+
+func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
+	ended := func(phase trial.Phase) symptom.Observation { return symptom.Observation{Phase: phase, Ended: true} }
+	stopped := func(phase trial.Phase) symptom.Observation {
+		return symptom.Observation{Phase: phase, Fence: &symptom.Fence{Stopped: true}}
+	}
+	crashed := symptom.Observation{Failures: []symptom.Symptom{symptom.Of(failure.Failure{Kind: failure.Crash})}}
+	for name, c := range map[string]struct {
+		flags spec.Flags
+		seen  symptom.Observation
+		want  string
+	}{
+		"a plan":       {spec.Flags{}, ended(trial.Planning), "--all --apply --bad --destroy --fail-on --repeat --script"},
+		"a typed plan": {spec.Flags{Typed: []string{"plan"}, Bad: "1.0.0"}, ended(trial.Planning), "--fail-on --repeat"},
+		"--match":      {spec.Flags{Match: "x", Bad: "1.0.0", Repeat: 2}, ended(trial.Planning), "--apply --destroy --script"},
+		"no change":    {spec.Flags{FailOn: "change", Bad: "1.0.0"}, ended(trial.Planning), "--apply"},
+		"a crash before the change": {
+			spec.Flags{FailOn: "change", Bad: "1.0.0"}, crashed, "--fail-on --target",
+		},
+		"an apply that ends": {spec.Flags{Apply: true, Bad: "1.0.0"}, ended(trial.Applying), "--fail-on --repeat"},
+		"an apply at the fence": {
+			spec.Flags{Apply: true, Bad: "1.0.0"}, stopped(trial.Applying), "--allow-reads --allow-writes --repeat --reset",
+		},
+		"no second plan": {
+			spec.Flags{Apply: true, FailOn: "change", Bad: "1.0.0"}, stopped(trial.Applying), "--allow-writes --reset",
+		},
+		"a real apply": {spec.Flags{Destroy: true, AllowWrites: true}, ended(trial.Applying), "--bad"},
+		"an import that crashes otherwise": {
+			spec.Flags{Typed: []string{"import", "a.b", "c"}, Match: "x", Bad: "1.0.0"}, crashed, "--match --repeat --verbose",
+		},
+		"in time": {spec.Flags{Typed: []string{"validate"}, FailOn: "timeout", Bad: "1.0.0"}, ended(trial.Validating), "--repeat --timeout"},
+	} {
+		if next := stepsAfterMiss(specOf(t, c.flags), c.seen, joined); flagsIn(next) != c.want {
+			t.Errorf("%s: want %s in\n%s", name, c.want, strings.Join(next, "\n"))
+		}
+	}
+}
+
+func TestAPastedImportOrTestGetsItsCommand(t *testing.T) {
+	for pasted, want := range map[string]string{
+		"a.b: Importing from ID \"7\"...\n\nError: no": "tfbisect run dir --like p.txt --state s -- import a.b 7",
+		"  run \"one\"... fail\n\nError: no":           "tfbisect run dir --like p.txt -- test",
+	} {
+		sp := specOf(t, spec.Flags{Like: &pasted, LikeFile: "p.txt", State: "s", Apply: true})
+		if next := stepsAfterMiss(sp, symptom.Observation{Ended: true}, joined); len(next) != 1 || !strings.HasSuffix(next[0], want) {
+			t.Errorf("got %q, want %q", next, want)
+		}
+	}
+}
+
+func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
+	sp := specOf(t, spec.Flags{Provider: "a", Good: "1.0.0"})
+	got := stepsWithoutRange(sp, stalemate{bounded: true, core: true})[1:]
+	want := []string{
+		"Leave out --good to try the other releases.",
+		"If it began with an upgrade of Terraform, search Terraform's releases with --core, in place of your --good and --provider.",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,154 @@
+package tfcmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// ignored options change only what is asked, shown or locked.
+var ignored = []string{
+	"auto-approve", "compact-warnings", "concise", "consolidate-errors", "consolidate-warnings", "deprecation",
+	"detailed-exitcode", "ignore-remote-version", "input", "json", "lock", "lock-timeout", "no-color",
+	"show-sensitive", "verbose",
+}
+
+// valued options may have their value in the next argument.
+var valued = []string{
+	"backup", "cloud-run", "config", "deprecation", "exclude", "exclude-file", "filter", "generate-config-out",
+	"invoke", "json-into", "junit-xml", "lock-timeout", "out", "parallelism", "replace", "state", "state-out",
+	"target", "target-file", "test-directory", "var", "var-file",
+}
+
+var planOptions = []string{
+	"destroy", "out", "parallelism", "refresh", "refresh-only", "replace", "state", "target", "var", "var-file",
+}
+
+// understood lists each command's options that Parse reads into a Command.
+var understood = map[string][]string{
+	Plan:     append([]string{"generate-config-out"}, planOptions...),
+	Apply:    planOptions,
+	Destroy:  planOptions,
+	Validate: {"no-tests", "test-directory", "var", "var-file"},
+	Import:   {"parallelism", "state", "var", "var-file"},
+	Test:     {"filter", "parallelism", "test-directory", "var", "var-file"},
+}
+
+// Parse reads the arguments that follow terraform or tofu.
+func Parse(args []string) (Command, error) {
+	return ParseWithEnv(args, func(string) string { return "" })
+}
+
+// ParseWithEnv also takes the options in TF_CLI_ARGS and TF_CLI_ARGS_name, as Terraform does.
+func ParseWithEnv(args []string, getenv func(string) string) (Command, error) {
+	var c Command
+	if len(args) > 0 {
+		if dir, ok := strings.CutPrefix(args[0], "-chdir="); ok {
+			c.Chdir, args = dir, args[1:]
+		}
+	}
+	choices := "give one of " + strings.Join(Names, ", ")
+	if len(args) == 0 {
+		return c, errors.New("no Terraform command was given; " + choices)
+	}
+	if c.Name = args[0]; !c.Known() {
+		return c, fmt.Errorf("the Terraform command %q is not supported; %s", c.Name, choices)
+	}
+	c.Destroy, args = c.Name == Destroy, args[1:]
+	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_" + c.Name} {
+		more, err := shellquote.Split(getenv(name))
+		if err != nil {
+			return c, fmt.Errorf("%s cannot be read: %w", name, err)
+		}
+		args = append(more, args...)
+	}
+	args, err := c.readOptions(args)
+	if err == nil {
+		err = c.readArguments(args)
+	}
+	return c, err
+}
+
+// readOptions returns the arguments that follow the options.
+func (c *Command) readOptions(args []string) ([]string, error) {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(args[0][1:], "-"), "=")
+		switch args = args[1:]; {
+		case name == "":
+			continue
+		case hasValue:
+		case !slices.Contains(valued, name):
+			value = "true"
+		case len(args) == 0:
+			return nil, fmt.Errorf("-%s needs a value", name)
+		default:
+			value, args = args[0], args[1:]
+		}
+		if slices.Contains(understood[c.Name], name) {
+			if err := c.set(name, value); err != nil {
+				return nil, fmt.Errorf("-%s cannot be %q", name, value)
+			}
+		} else if !slices.Contains(ignored, name) {
+			c.Others = append(c.Others, "-"+name)
+		}
+	}
+	return args, nil
+}
+
+func (c *Command) readArguments(args []string) error {
+	switch {
+	case c.Name == Import && (len(args) != 2 || args[0] == ""):
+		return errors.New("import takes its options first, and then ADDRESS and ID")
+	case c.Name == Import:
+		c.Address, c.ID = args[0], args[1]
+	case c.Name == Apply && len(args) == 1:
+		c.SavedPlan = args[0]
+	case len(args) > 0:
+		return fmt.Errorf("%s takes no argument %q; options go first, and a directory goes before --", c.Name, args[0])
+	}
+	return nil
+}
+
+func (c *Command) set(name, value string) (err error) {
+	switch name {
+	case "destroy":
+		c.Destroy, err = strconv.ParseBool(value)
+	case "refresh-only":
+		c.RefreshOnly, err = strconv.ParseBool(value)
+	case "refresh":
+		var refresh bool
+		refresh, err = strconv.ParseBool(value)
+		c.NoRefresh = !refresh
+	case "no-tests":
+		c.NoTests, err = strconv.ParseBool(value)
+	case "parallelism":
+		if c.Parallelism, err = strconv.Atoi(value); c.Parallelism < 1 {
+			err = strconv.ErrRange
+		}
+	case "target":
+		c.Targets = append(c.Targets, value)
+	case "replace":
+		c.Replace = append(c.Replace, value)
+	case "filter":
+		c.Filters = append(c.Filters, value)
+	case "var":
+		c.Vars = append(c.Vars, workspace.Var{Assignment: value})
+	case "var-file":
+		c.Vars = append(c.Vars, workspace.Var{File: value})
+	case "generate-config-out":
+		c.GenerateConfig = true
+	case "test-directory":
+		c.TestDirectory = value
+	case "state":
+		c.State = value
+	case "out":
+		c.Out = value
+	}
+	return err
+}
