@@ -46,6 +46,9 @@ type Options struct {
 	// Edited holds texts that stand in for configuration files, by path. A path's folder has its links resolved.
 	Edited map[string][]byte
 
+	// Scratch is set if Dir is below a directory that has another name in each run. The digest leaves that name out.
+	Scratch string
+
 	// Seal is set for a configuration that is not trusted. It has no state but StateFile.
 	Seal *Seal
 }
@@ -96,7 +99,7 @@ func Load(opts Options) (*Config, error) {
 	c.modules[dir] = root
 	if isTerragrunt(dir) {
 		c.notef("terragrunt.hcl was not read, so its inputs and remote_state were not used. " +
-			"Pass them with --var and --state.")
+			"Pass them with --var and --state, or use `tfbisect run` in the unit, with terragrunt on PATH.")
 	}
 	if c.lock, err = tflang.ReadLocks(filepath.Join(dir, lockFileName)); err != nil {
 		return nil, err
@@ -137,6 +140,9 @@ func UsesTofu(dir string) bool {
 	}
 	return false
 }
+
+// StateFile is the path of the local state, which need not exist. It is empty if Backend is set.
+func (c *Config) StateFile() string { return c.stateFile }
 
 func (c *Config) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
@@ -186,9 +192,9 @@ func isTerragrunt(dir string) bool {
 func noConfiguration(dir string) error {
 	switch {
 	case isTerragrunt(dir):
-		return fmt.Errorf("%s is a Terragrunt folder with no .tf files; run `terragrunt init` there, "+
-			"point tfbisect at the module that it generates under .terragrunt-cache, "+
-			"and pass the inputs with --var-file", dir)
+		return fmt.Errorf("%s is a Terragrunt folder with no .tf files, which only `tfbisect run` and `reduce` can read; "+
+			"for this command, have Terragrunt start it in the unit's .terragrunt-cache, which runs init and hooks: "+
+			"`terragrunt exec --in-download-dir -- tfbisect ...`", dir)
 	case UsesTofu(dir):
 		return fmt.Errorf("%s has no .tf files, and only OpenTofu reads .tofu files; install tofu, "+
 			"or give its path with --terraform", dir)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -65,7 +66,11 @@ type copyOf struct {
 }
 
 // listEntries records the finished tree, parents first, and writes all but the state and .git to digest.
-func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer) error {
+func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer, scratch string) error {
+	stable := strings.NewReplacer()
+	if scratch != "" {
+		stable = strings.NewReplacer(filepath.Base(scratch), "")
+	}
 	// Copies get a time in the past, so that a write shows even on a coarse clock.
 	latest := time.Now().Add(-5 * time.Second)
 	var size int64
@@ -89,7 +94,8 @@ func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer) error {
 		if withinAny(s.gitDirs, path) {
 			return ctx.Err() // a fetch or a commit elsewhere must not keep a run from resuming
 		}
-		_, _ = fmt.Fprintf(digest, "%q %v %q\n", e.path, e.mode&(fs.ModeType|0o100), e.target)
+		_, _ = fmt.Fprintf(digest, "%q %v %q\n",
+			stable.Replace(e.path), e.mode&(fs.ModeType|0o100), stable.Replace(e.target))
 		if !e.mode.IsRegular() || e.path == s.layout.state {
 			return ctx.Err()
 		}

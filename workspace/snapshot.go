@@ -133,7 +133,7 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	for _, p := range s.Providers {
 		_, _ = fmt.Fprintln(hash, p.Addr, p.Locked)
 	}
-	err = s.listEntries(ctx, hash)
+	err = s.listEntries(ctx, hash, c.opts.Scratch)
 	s.Digest = hex.EncodeToString(hash.Sum(nil))
 	return err
 }

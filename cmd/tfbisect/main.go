@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cli"
 	"github.com/tfbisect/tfbisect/internal/record"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/runner"
 )
 
@@ -15,6 +16,7 @@ var version string
 func main() {
 	runner.Main()
 	record.Main()
+	terragrunt.Main()
 	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	os.Exit(cli.Execute(cli.UntilSignal(), os.Args[1:], streams, version))
 }

@@ -44,6 +44,7 @@ func reduceCommand(p *program) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		env.Units = true
 		r, err := example.Write(cmd.Context(), sp, out, budget, env)
 		env.Display.Close()
 		switch {

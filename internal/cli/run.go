@@ -44,6 +44,7 @@ are only read. Each plan reads from your APIs, as your own plan does.`,
 		if err != nil {
 			return err
 		}
+		env.Units = true
 		r, err := investigate.Run(cmd.Context(), sp, env)
 		env.Display.Close()
 		if r == nil {

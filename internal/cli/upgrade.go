@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/upgrade"
 )
 
@@ -37,6 +38,11 @@ one could not be judged.`,
 	addCommonFlags(cmd, &flags)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		flags.Dir = folderArg(args)
+		if terragrunt.Manages(flags.Dir) {
+			return errors.New("upgrade does not go through Terragrunt. In the unit, " +
+				"`tfbisect run --fail-on change` finds the release that changed the plan; " +
+				"add `--bad latest` to try the newest release first")
+		}
 		env, err := p.newEnv(cmd)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package investigate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -33,6 +35,8 @@ type Env struct {
 	// Args is the command line, and Version this program's.
 	Args    []string
 	Version string
+	// Units is set by a command that opens a single configuration, and can take a Terragrunt unit for it.
+	Units bool
 }
 
 // NewJournal returns a journal that knows the secrets of the environment and the command line.
@@ -48,8 +52,13 @@ func (env Env) NewJournal(prefix string) *journal.Journal {
 // Open reads the configuration and its state, and settles which builds it uses. Close the lab.
 func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setting, *lab.Lab, error) {
 	began, f := time.Now(), sp.Flags
+	unit := env.Units && sp.Recording == nil && terragrunt.Manages(f.Dir)
+	if unit && f.Module != "" {
+		return Setting{}, nil, errors.New("--module does not work through Terragrunt: " +
+			"run tfbisect on the source module itself, with --var-file and --state")
+	}
 	l, err := lab.Open(ctx, lab.Options{
-		Input:  inputOf(sp, env.Cache),
+		Input: inputOf(sp, env.Cache), Terragrunt: unit,
 		Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
 		Sources: release.Options{
 			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
@@ -100,6 +109,9 @@ func inputOf(sp spec.Spec, c *cache.Cache) workspace.Options {
 
 func subjectsOf(ctx context.Context, p lab.Project) (subject.Set, error) {
 	set := subject.Set{CLI: subject.CLI(p.CLI.Version, p.CLI.Tofu, p.Catalog), Config: p.Snapshot}
+	if p.Unit != nil {
+		set.Config = unitConfig{p.Snapshot, p.Unit}
+	}
 	for _, used := range p.Snapshot.Providers {
 		override := ""
 		if dir, overridden := p.CLIConfig.DevOverrides[used.Addr]; overridden {
@@ -112,6 +124,16 @@ func subjectsOf(ctx context.Context, p lab.Project) (subject.Set, error) {
 		set.Providers = append(set.Providers, provider)
 	}
 	return set, nil
+}
+
+// A unitConfig names the files that the user of a Terragrunt unit edits, rather than their copies.
+type unitConfig struct {
+	*workspace.Snapshot
+	unit *terragrunt.Unit
+}
+
+func (c unitConfig) Requirements(p tfaddr.Provider) []workspace.Requirement {
+	return c.unit.Editable(c.Snapshot.Requirements(p))
 }
 
 // ModulesOf returns the modules whose version may vary.

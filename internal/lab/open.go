@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
+	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
@@ -34,7 +35,9 @@ type Options struct {
 	// Replay is set if Input.Dir is a recording. Trusted names the providers outside hashicorp/ that it may use.
 	Replay  bool
 	Trusted []string
-	Sources release.Options // the lab sets CLI, ConfigDir and Platform
+	// Terragrunt is set if Input.Dir is a Terragrunt unit or stack.
+	Terragrunt bool
+	Sources    release.Options // the lab sets CLI, ConfigDir and Platform
 	// Terraform is the CLI that the user named. With AnyCLI, one need not meet required_version.
 	Terraform string
 	AnyCLI    bool
@@ -60,6 +63,8 @@ type Project struct {
 	CLI       tfcli.CLI
 	CLIConfig *cliconfig.Config
 	Catalog   *release.Catalog
+	// Unit is set if the configuration was laid out from a Terragrunt unit. Config.Dir is then the unit's.
+	Unit *terragrunt.Unit
 }
 
 // Open reads the configuration and its state. Close the result.
@@ -69,11 +74,29 @@ func Open(ctx context.Context, o Options) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{options: o, work: work, slots: semaphore.NewWeighted(int64(o.Jobs))}
-	if err := l.open(ctx); err != nil {
+	open := l.open
+	if o.Terragrunt {
+		open = l.openThroughTerragrunt
+	}
+	if err := open(ctx); err != nil {
 		l.Close()
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *Lab) openThroughTerragrunt(ctx context.Context) error {
+	unit, err := l.openUnit(ctx)
+	if err != nil {
+		return err
+	}
+	l.Unit = unit
+	if err := l.open(ctx); err != nil {
+		return err
+	}
+	// The snapshot has been taken, so from here on the directory only says whose configuration it is.
+	l.Unit, l.Config.Dir = unit, unit.Home
+	return nil
 }
 
 func (l *Lab) open(ctx context.Context) error {
@@ -135,6 +158,8 @@ func (l *Lab) load(ctx context.Context) error {
 	cliDir := o.Input.Dir
 	if o.Replay {
 		cliDir = l.replay.neutral
+	} else if l.Unit != nil {
+		cliDir = l.Unit.Home // where version managers look for their files
 	}
 	installed, err := tfcli.Installed(ctx, cliDir, o.Terraform)
 	if err != nil {
