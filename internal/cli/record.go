@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,9 @@ import (
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
+const recordThroughTerragrunt = "tfbisect: to record a Terragrunt unit, let Terragrunt start tfbisect: " +
+	"`terragrunt exec --in-download-dir -- tfbisect record --out \"$PWD/failure.tfrec\" -- terraform plan`"
 
 func recordCommand(p *program) *cobra.Command {
 	var out string
@@ -36,6 +41,9 @@ goes on even if the recording fails.`,
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 			return errors.New("put -- before the command, " +
 				"as in `tfbisect record --out failure.tfrec -- terraform apply`")
+		}
+		if len(args) > 0 && strings.TrimSuffix(filepath.Base(args[0]), ".exe") == "terragrunt" {
+			_, _ = fmt.Fprintln(p.Err, recordThroughTerragrunt) // the command must run whatever becomes of this
 		}
 		code, err := record.Run(cmd.Context(), record.Job{
 			Out: out, Args: args, Tool: p.version, Scratch: p.scratch, Stdin: p.In, Stdout: p.Out, Stderr: p.Err,

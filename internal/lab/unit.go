@@ -31,12 +31,11 @@ func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
 	if err := os.Mkdir(scratch, 0o700); err != nil {
 		return nil, err
 	}
-	o.Journal.Say("Asking Terragrunt for the source, inputs and state, without its hooks")
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	unit, err := terragrunt.Open(ctx, terragrunt.Options{
 		Dir: o.Input.Dir, Command: terraformWord(o.Command), Terraform: o.Terraform,
-		Scratch: scratch, Sockets: l.work.Tmp,
+		Scratch: scratch, Sockets: l.work.Tmp, Say: o.Journal.Say,
 		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) { return readState(ctx, m, scratch) },
 		Mask:      o.Journal.Add, MaskEnv: func(entries []string) { o.Journal.AddEnv(entries, workspace.LooksSecret) },
 	})

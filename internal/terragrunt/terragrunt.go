@@ -31,6 +31,8 @@ type Options struct {
 
 	// ReadState returns the state of a dependency, which is empty if it has none.
 	ReadState func(ctx context.Context, dependency Module) ([]byte, error)
+	// Say shows a line of progress.
+	Say func(format string, args ...any)
 	// Mask is told of every secret, before any message can hold it. MaskEnv judges NAME=VALUE entries by itself.
 	Mask    func(secrets ...string)
 	MaskEnv func(entries []string)
@@ -78,6 +80,7 @@ func Open(ctx context.Context, o Options) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.Say("Asking Terragrunt for the source, inputs and state, without its hooks")
 	s := &session{Options: o, program: tg, outputs: map[string]outputs{}}
 	terraform, err := s.terraformFor(home, "")
 	if err != nil {
