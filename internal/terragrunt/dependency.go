@@ -98,6 +98,8 @@ const standInConfig = `terraform {
 }
 `
 
+const standInState = `{"version":4,"terraform_version":"0.14.0","serial":1,"lineage":"stand-in","outputs":%s}`
+
 // standIn makes a unit that has nothing but these outputs, and returns its directory.
 func (e *evaluation) standIn(found outputs) (string, error) {
 	dir, err := os.MkdirTemp(e.dir, "dependency")
@@ -106,7 +108,7 @@ func (e *evaluation) standIn(found outputs) (string, error) {
 	}
 	e.empty[dir] = len(found) == 0
 	encoded, err := json.Marshal(found)
-	state := fmt.Sprintf(`{"version":4,"terraform_version":"0.14.0","serial":1,"lineage":"stand-in","outputs":%s}`, encoded)
+	state := fmt.Sprintf(standInState, encoded)
 	return dir, errors.Join(err,
 		os.WriteFile(filepath.Join(dir, unitFile), []byte(standInConfig), 0o600),
 		os.WriteFile(filepath.Join(dir, "main.tf"), nil, 0o600),

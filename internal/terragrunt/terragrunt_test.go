@@ -86,7 +86,8 @@ func TestMirrorLeavesTheOriginal(t *testing.T) {
 	if err := m.replace(one, []byte("new")); err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{one: "1", m.place(one): "new", m.place(filepath.Join(dir, "b", "two")): "2"} {
+	two := filepath.Join(dir, "b", "two")
+	for path, want := range map[string]string{one: "1", m.place(one): "new", m.place(two): "2"} {
 		if got, err := os.ReadFile(path); string(got) != want {
 			t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
 		}
