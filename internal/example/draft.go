@@ -32,6 +32,9 @@ type draft struct {
 // newDraft runs the example in top once more, to learn which calls it plays.
 func newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) {
 	d := &draft{oracle: r.oracle, top: top, manifest: *r.oracle.Spec.Recording}
+	if d.manifest.Issue != nil { // the text may name another CLI, or none
+		d.manifest.CLI = recording.CLI{Tofu: d.lab.CLI.Tofu, Version: d.lab.CLI.Version.String()}
+	}
 	paths := &workspace.Sandbox{Root: top, Dir: filepath.Join(top, r.Root)}
 	input := workspace.Options{Dir: paths.Dir}
 	for _, private := range r.VarFiles {

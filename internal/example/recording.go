@@ -106,7 +106,7 @@ func (d *draft) stillFails(ctx context.Context, secrets har.Secrets, env investi
 
 // eachCall reads the calls that the example plays.
 func (d *draft) eachCall(use func(har.Call) error) error {
-	whole, err := recording.Open(d.Spec.Flags.Dir)
+	whole, err := recording.Load(d.Spec.Flags.Dir)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
 		Invocation: CommandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
 	}
-	if m := s.Spec.Recording; m != nil {
+	if m := s.Spec.Recording; m != nil && m.Issue == nil {
 		r.Replayed = true
 		r.Recording = &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Flags.Dir)), Reduced: m.Reduced}
 	}

@@ -28,6 +28,9 @@ func fitting(steps ...step) (next []string) {
 
 // stepsAfterMiss says what to try when the start release did not fail as asked. quote writes a command line.
 func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string) string) []string {
+	if sp.Issue() != nil {
+		return stepsAfterIssue(sp, seen)
+	}
 	if flags, differs := pastedFlags(sp); differs {
 		text := "The pasted output is that of `" + sp.PastedCommand.Name + "`. Run: " + quote(flags.RunArgs())
 		if sp.PastedCommand.Name == tfcmd.Import && sp.PastedCommand.Address == "" {

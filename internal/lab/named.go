@@ -59,7 +59,7 @@ func askAboutStrangers(o Options, providers []workspace.Provider) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	need := "the recording needs " + strings.Join(unknown, " and ") +
+	need := "this configuration needs " + strings.Join(unknown, " and ") +
 		", which tfbisect would download and run behind the fence"
 	if o.Confirm != nil {
 		asking.Lock()

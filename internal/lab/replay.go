@@ -35,7 +35,7 @@ const rootsFile = "roots.pem"
 
 // openReplayer unpacks a recording into dir.
 func openReplayer(path, dir string) (*replayer, error) {
-	file, err := recording.Open(path)
+	file, err := recording.Load(path)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +59,7 @@ func openReplayer(path, dir string) (*replayer, error) {
 		return err
 	})
 	if err == nil {
+		r.tape.Blank = r.manifest.Issue != nil
 		err = r.furnish()
 	}
 	if err != nil {
@@ -107,7 +108,7 @@ func (r *replayer) seal() (*runner.Seal, *replay.Session) {
 
 // checkCLI refuses the other kind of CLI, which has other addresses for the same providers.
 func (r *replayer) checkCLI(cli tfcli.CLI) error {
-	if recorded := r.manifest.CLI; recorded.Tofu != cli.Tofu {
+	if recorded := r.manifest.CLI; recorded.Tofu != cli.Tofu && r.manifest.Issue == nil {
 		name := map[bool]string{false: "Terraform", true: "OpenTofu"}[recorded.Tofu]
 		return fmt.Errorf("the recording was made with %s %s: install that, or give its path with --terraform",
 			name, recorded.Version)
@@ -117,6 +118,12 @@ func (r *replayer) checkCLI(cli tfcli.CLI) error {
 
 // notes say what may keep a replay from being faithful.
 func (r *replayer) notes(cli tfcli.CLI) (notes []string) {
+	if is := r.manifest.Issue; is != nil {
+		if is.CLI.Version != "" && (is.CLI.Version != cli.Version.String() || is.CLI.Tofu != cli.Tofu) {
+			notes = append(notes, fmt.Sprintf("%s was run, and not the reporter's CLI. --terraform names another.", cli))
+		}
+		return notes
+	}
 	if recorded := r.manifest.CLI.Version; recorded != cli.Version.String() {
 		notes = append(notes, fmt.Sprintf("The recording was made with release %s of the CLI, and replayed with %s.",
 			recorded, cli))

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -67,6 +68,9 @@ type Manifest struct {
 	// Gaps say which calls could not be recorded.
 	Gaps    []string `json:"gaps,omitempty"`
 	Reduced bool     `json:"reduced,omitempty"`
+
+	// Issue is set if nothing was recorded, and all this was read from an issue's text. No file can set it.
+	Issue *issue.Issue `json:"-"`
 }
 
 // CLI is the Terraform or OpenTofu that ran.

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
 
@@ -32,13 +33,20 @@ type Recording struct {
 	Manifest
 	Path string
 
-	file         *os.File
+	file         archiveFile
 	calls, state *zip.File // state may be nil
 	files        []*zip.File
 }
 
-// Is reports whether path is meant as a recording, rather than as a configuration's folder.
-func Is(path string) bool {
+type archiveFile interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Is reports whether path is meant as a recording or an issue's text, rather than as a configuration's folder.
+func Is(path string) bool { return isZip(path) || issue.Is(path) }
+
+func isZip(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return strings.HasSuffix(path, Extension) && (err != nil || !info.IsDir())
@@ -67,8 +75,8 @@ func Open(path string) (*Recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the recording: %w", err)
 	}
-	r := &Recording{Path: path, file: file}
-	if err := r.readDirectory(); err != nil {
+	r := &Recording{Path: path}
+	if err := r.readFile(file); err != nil {
 		_ = file.Close()
 		return nil, r.refuse(err)
 	}
@@ -105,13 +113,18 @@ func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
 	return r.ReaderAt.ReadAt(p, offset)
 }
 
-func (r *Recording) readDirectory() error {
-	info, err := r.file.Stat()
+func (r *Recording) readFile(file *os.File) error {
+	r.file = file
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
+	return r.readDirectory(info.Size())
+}
+
+func (r *Recording) readDirectory(size int64) error {
 	source := &rationed{r.file, new(int64(maxDirectory))}
-	archive, err := zip.NewReader(source, info.Size())
+	archive, err := zip.NewReader(source, size)
 	source.left = nil
 	switch {
 	case errors.Is(err, errManyEntries), err == nil && len(archive.File) > maxEntries:

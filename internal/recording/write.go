@@ -36,10 +36,11 @@ func Write(path string, c Contents) error {
 	}
 	// What could not be opened again is no recording.
 	written := &Recording{}
-	if written.file, err = os.Open(file.Name()); err != nil {
+	reopened, err := os.Open(file.Name())
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(written.readDirectory(), written.Close()); err != nil {
+	if err := errors.Join(written.readFile(reopened), written.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

@@ -17,7 +17,7 @@ func readRecording(f Flags) (*recording.Manifest, error) {
 	if !recording.Is(f.Dir) {
 		return nil, nil
 	}
-	r, err := recording.Open(f.Dir)
+	r, err := recording.Load(f.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func readRecording(f Flags) (*recording.Manifest, error) {
 // or the pasted output speak for.
 func terraformCommand(f Flags, recorded *recording.Manifest, pasted tfcmd.Command) (c tfcmd.Command, err error) {
 	switch {
-	case recorded != nil:
+	case recorded != nil && (recorded.Issue == nil || len(f.Typed) == 0):
 		if c, err = recorded.Terraform(); err != nil {
 			return c, err
 		}

@@ -57,6 +57,9 @@ const defaultHangLimit = 5 * time.Minute
 // New checks the flags. If they name a recording, it reads the command from that.
 func New(f Flags) (Spec, error) {
 	recorded, err := readRecording(f)
+	if err == nil && recorded != nil && recorded.Issue != nil {
+		f, err = f.withIssue(recorded)
+	}
 	if err != nil {
 		return Spec{}, err
 	}

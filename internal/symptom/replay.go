@@ -9,11 +9,17 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-func notRecorded(request string) trial.Verdict {
+func notRecorded(use replay.Use, request string) trial.Verdict {
+	if use.Blank {
+		return trial.Untestable(trial.AtFence, "needs the reply to "+request+", which the fence refused")
+	}
 	return trial.Untestable(trial.NotRecorded, "asks for "+request+", which is not in the recording")
 }
 
-func endOfRecording(request string) trial.Verdict {
+func endOfRecording(use replay.Use, request string) trial.Verdict {
+	if use.Blank {
+		return trial.Good(trial.AtFence, "no failure before "+request+", which the fence refused")
+	}
 	return trial.Good(trial.EndOfRecording,
 		"no failure on the recorded replies; then asks for "+request+", which is not recorded")
 }
@@ -28,7 +34,7 @@ func (s Sought) judgeReplay(seen Observation) trial.Verdict {
 	for _, miss := range use.NewMisses(failing) {
 		// A provider that goes on after a refusal may do so on another path.
 		if !seen.Fence.stoppedAt(miss.Request) && !use.HadAll(failing, miss.After) {
-			return notRecorded(miss.Request)
+			return notRecorded(use, miss.Request)
 		}
 	}
 	verdict, hadAll := s.judgeAbsent(seen), use.HadAll(failing, len(use.Replies))
@@ -44,13 +50,13 @@ func (s Sought) judgeReplay(seen Observation) trial.Verdict {
 	request := s.requestAt(seen)
 	switch {
 	case !hadAll || s.change != nil && seen.Plan == nil:
-		return notRecorded(request)
+		return notRecorded(use, request)
 	case verdict.Cause != trial.AtFence:
 		return verdict
 	case verdict.Is == bisect.Good || seen.Phase == trial.Planning && s.aloneWasStopped(seen):
-		return endOfRecording(request)
+		return endOfRecording(use, request)
 	}
-	return notRecorded(request)
+	return notRecorded(use, request)
 }
 
 // changesFinished reports whether the changes that the symptom came from have all succeeded.
@@ -104,10 +110,13 @@ func verdictOnMisses(use *replay.Use) (_ trial.Verdict, missed bool) {
 	if use == nil || len(use.Misses) == 0 {
 		return trial.Verdict{}, false
 	}
-	if first := use.Misses[0]; first.After < use.Recorded {
-		return notRecorded(first.Request), true
+	if use.Blank { // a provider went on after the earlier ones
+		return endOfRecording(*use, use.Misses[len(use.Misses)-1].Request), true
 	}
-	return endOfRecording(use.Misses[0].Request), true
+	if first := use.Misses[0]; first.After < use.Recorded {
+		return notRecorded(*use, first.Request), true
+	}
+	return endOfRecording(*use, use.Misses[0].Request), true
 }
 
 func maskedUse(use replay.Use, mask func(string) string) *replay.Use {

@@ -53,7 +53,11 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 	}
 	if c, ok := s.take(request); !ok {
-		traffic.Refuse(w, request, "it is not in the recording")
+		why := "it is not in the recording"
+		if s.tape.Blank {
+			why = "there is no API behind the fence"
+		}
+		traffic.Refuse(w, request, why)
 	} else if s.tape.send(w, r.Method, c) != nil {
 		panic(http.ErrAbortHandler) // how a handler breaks off a reply
 	}
@@ -107,6 +111,7 @@ func (s *Session) Use() Use {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	use := Use{Replies: slices.Clone(s.use.Replies), Misses: slices.Clone(s.use.Misses), Recorded: s.tape.distinct}
+	use.Blank = s.tape.Blank
 	for i := range s.player.used {
 		use.Entries = append(use.Entries, s.tape.calls[i].entry)
 	}

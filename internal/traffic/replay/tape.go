@@ -22,6 +22,9 @@ import (
 
 // A Tape is an index of recorded calls, whose replies stay on disk. Any number of sessions may play it at once.
 type Tape struct {
+	// Blank is set by a caller whose tape has no calls as nothing was recorded, so that no message speaks of that.
+	Blank bool
+
 	authority *traffic.Authority
 	replies   *os.File
 	calls     []call // in the order in which they began

@@ -9,6 +9,8 @@ type Use struct {
 	Misses  []Miss   `json:"misses,omitempty"`
 	// Recorded is how many such replies there are.
 	Recorded int `json:"recorded"`
+	// Blank is the tape's.
+	Blank bool `json:"blank,omitempty"`
 	// Entries are the positions in the archive of the calls that were played, in order.
 	Entries []int `json:"-"`
 }
