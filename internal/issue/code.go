@@ -48,10 +48,11 @@ type code struct {
 }
 
 const (
-	// maxParsed is what GitHub takes in one post. It bounds the depth of the parser's recursion too.
+	// maxParsed is what GitHub takes in one post. With maxDepth, it bounds the parser's recursion.
 	maxParsed = 64 << 10
+	maxDepth  = 200
 	// maxBlocks bounds the work on a text that is no bug report.
-	maxBlocks = 2000
+	maxBlocks = 1000
 )
 
 var (
@@ -70,6 +71,9 @@ var (
 func findCode(passages []passage) *code {
 	c := &code{taken: map[int]bool{}}
 	for i, p := range passages {
+		if c.isTooMuch() {
+			break
+		}
 		if !p.fenced {
 			c.scan(p.lines, labelOf(nil, p))
 			continue
@@ -93,6 +97,8 @@ func findCode(passages []passage) *code {
 	}
 	return c
 }
+
+func (c *code) isTooMuch() bool { return len(c.blocks) > maxBlocks }
 
 func isTerraformFile(name string) bool {
 	return slices.Contains([]string{".tf", ".tofu", ".tfvars", ".hcl"}, path.Ext(name))
@@ -125,8 +131,8 @@ func sourceOf(lines []line) []byte {
 // parse returns the body that the lines make up, or else what is wrong with them.
 func parse(lines []line) (_ *hclsyntax.Body, fault string) {
 	source := sourceOf(lines)
-	if len(source) > maxParsed {
-		return nil, "it is too long"
+	if len(source) > maxParsed || depthOf(source) > maxDepth {
+		return nil, "it is too long, or nested too deeply"
 	}
 	file, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
 	if !diags.HasErrors() {
@@ -136,6 +142,27 @@ func parse(lines []line) (_ *hclsyntax.Body, fault string) {
 		return nil, fmt.Sprintf("line %d: %s", lines[min(at.Start.Line, len(lines))-1].number, diags[0].Summary)
 	}
 	return nil, diags[0].Summary
+}
+
+// depthOf returns how many brackets, and signs before them, are open at most.
+func depthOf(source []byte) (deepest int) {
+	tokens, _ := hclsyntax.LexConfig(source, "", hcl.InitialPos)
+	depth, signs := 0, 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
+			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth = max(0, depth-1)
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus:
+			signs++
+		default:
+			signs = 0
+		}
+		deepest = max(deepest, depth+signs)
+	}
+	return deepest
 }
 
 // add takes the blocks and attributes of lines that are HCL throughout.
@@ -205,7 +232,7 @@ func wasPrinted(gap []line) bool {
 // scan picks the blocks out of lines that hold other text too. A plan's blocks begin
 // with a sign, and an error's quotations with a number, so neither is among them.
 func (c *code) scan(lines []line, l label) {
-	for i, done := 0, 0; i < len(lines) && len(c.blocks) < maxBlocks; i++ {
+	for i, done := 0, 0; i < len(lines) && !c.isTooMuch(); i++ {
 		if !startsBlock(lines[i]) {
 			continue
 		}

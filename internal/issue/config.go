@@ -92,6 +92,10 @@ func withoutAsides(blocks []snippet, said *notes) (kept []snippet) {
 		return s.role != workaround && (s.block == nil || runs(s.block.Type))
 	})
 	if first < 0 {
+		first = slices.IndexFunc(blocks, func(s snippet) bool { return s.role != workaround })
+	}
+	if first < 0 {
+		said.add("The text calls all of that code a workaround. Check that it is what fails.")
 		return blocks
 	}
 	var workarounds, later []int

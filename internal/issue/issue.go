@@ -59,6 +59,9 @@ var errNoConfiguration = errors.New("it holds no Terraform configuration: no res
 func Read(text string) (*Issue, error) {
 	passages := split(normalise(text))
 	found := findCode(passages)
+	if found.isTooMuch() {
+		return nil, fmt.Errorf("it has over %d blocks: keep only those that the failure needs", maxBlocks)
+	}
 	var said notes
 	config := assemble(found, &said)
 	if config.isEmpty() && len(config.broken) == 0 {

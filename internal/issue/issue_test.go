@@ -184,6 +184,15 @@ resource "acme_disk" "d" {
 	}
 }
 
+func TestDeepNestingIsNotParsed(t *testing.T) {
+	for _, opener := range []string{"[", "!", `"${`} {
+		is := mustRead(t, fence("", "output \"o\" {\n  value = "+strings.Repeat(opener, 20_000)+"\n}\n"))
+		if len(is.Missing) != 1 || !strings.Contains(is.Missing[0], "nested too deeply") {
+			t.Errorf("%s: got %q", opener, is.Missing)
+		}
+	}
+}
+
 func TestVersions(t *testing.T) {
 	const both, pin = "### Terraform and Acme Provider Version\n", "provider \"acme\" { version = \"2.0.0\" }\n"
 	for text, want := range map[string]string{
@@ -270,6 +279,7 @@ func TestFiles(t *testing.T) {
 		"empty.md":           {"", "no Terraform configuration"},
 		"output.txt":         {fence("", oops), "tfbisect record"},
 		"picture.png":        {"\x89PNG\x00\x00", "not text"},
+		"many.md":            {strings.Repeat(fence("", disk), maxBlocks+1), "over 1000 blocks"},
 		"log":                {strings.Repeat("x", maxText+1), "over 2 MiB"},
 	} {
 		path := filepath.Join(dir, name)
