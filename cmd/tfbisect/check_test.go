@@ -65,6 +65,17 @@ func TestCheck(t *testing.T) {
 		t.Errorf("the replacement is not named: %s", got)
 	}
 
+	// The check is later than its searches, each of which its case's directory finds.
+	for _, format := range []string{"text", "markdown", "junit"} {
+		l.start("report", "--format", format).exits(0).says("regressed", "bad options", "sample_token.a must be replaced")
+	}
+	crashes := filepath.Join(l.dir, "crashes")
+	if r := l.start("report", crashes, "--format", "json").exits(0).report(); r.Run != cases["crashes"].Bisect.Run {
+		t.Errorf("got %+v", r)
+	}
+	l.start("report", crashes, "--format", "junit").exits(1).says("has no JUnit form")
+	l.start("report", filepath.Join(l.dir, "passes")).exits(1).says("no saved run is of")
+
 	// Two shards hold every case once, and a broken case fails the job.
 	_, first := l.check(1, "--candidate", "1.2.0", "--shard", "1/2")
 	second, _ := l.check(1, "--candidate", "1.2.0", "--shard", "2/2")
@@ -78,12 +89,14 @@ func TestCheck(t *testing.T) {
 	}
 }
 
+func localBuild(v string) string {
+	platform := runtime.GOOS + "_" + runtime.GOARCH
+	return filepath.Join(mirror, "registry.terraform.io/hashicorp/sample", v, platform, "terraform-provider-sample_v"+v)
+}
+
 func TestCheckALocalBuild(t *testing.T) {
 	l := newLab(t, suiteOf(map[string]files{"replaces": token("1.0.0", `name = "a"`)}))
-	build := func(v string) string {
-		return filepath.Join(mirror, "registry.terraform.io/hashicorp/sample", v, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-sample_v"+v)
-	}
-	if cases, _ := l.check(2, "--candidate", build("2.1.0")); cases["replaces"].Baseline != "3.0.0" || cases["replaces"].Bisect != nil {
+	if cases, _ := l.check(2, "--candidate", localBuild("2.1.0")); cases["replaces"].Baseline != "3.0.0" || cases["replaces"].Bisect != nil {
 		t.Errorf("got %+v", cases)
 	}
 	var junit struct {
@@ -91,8 +104,11 @@ func TestCheckALocalBuild(t *testing.T) {
 			Name string `xml:"name,attr"`
 		} `xml:"testsuite>testcase"`
 	}
-	p := l.start("check", l.dir, "--mirror", mirror, "--candidate", build("2.4.0"), "--format", "junit").exits(0)
+	p := l.start("check", l.dir, "--mirror", mirror, "--candidate", localBuild("2.4.0"), "--format", "junit").exits(0)
 	if err := xml.Unmarshal([]byte(p.stdout.String()), &junit); err != nil || len(junit.Cases) != 1 || junit.Cases[0].Name != "replaces" {
 		t.Errorf("got %+v, %v", junit, err)
+	}
+	if again := l.start("report", l.dir, "--format", "junit").exits(0); again.stdout.String() != p.stdout.String() {
+		t.Errorf("the saved check is %s", again.stdout.String())
 	}
 }

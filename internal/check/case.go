@@ -1,153 +1,144 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
+	"os"
+	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/probe"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // runCase compares the two builds on one configuration, and bisects a regression.
 // Whatever goes wrong before there is a status makes the case untestable.
-func runCase(ctx context.Context, name string, shared spec.Flags, p pair, env investigate.Env) report.Case {
-	began, j := time.Now(), env.NewJournal(name+": ")
-	result := report.Case{Name: name}
-	err := func() error {
-		shared.Dir = filepath.Join(shared.Dir, name)
-		file, err := spec.ReadCaseFile(shared.Dir)
-		if err != nil {
-			return err
-		}
-		sp, err := spec.New(file.Over(shared))
-		if err != nil {
-			return err
-		}
-		result.Replayed = sp.Recording != nil
-		result.Fenced = sp.Command.Kind == trial.FencedApply && !result.Replayed
-		s, l, err := investigate.Open(ctx, sp, env, j)
-		if err != nil {
-			return err
-		}
-		defer l.Close()
-		return openCase{s, l, env.Cache}.compare(ctx, p, &result)
-	}()
+func runCase(ctx context.Context, c testCase, f Flags, p pair, env investigate.Env) report.Case {
+	began, j := time.Now(), env.NewJournal(c.name+": ")
+	r := caseRun{testCase: c, flags: f, pair: p, env: env, journal: j, result: report.Case{Name: c.name}}
+	if f.Apply {
+		r.result.UpgradeTested = new(false)
+	}
+	run := r.run
+	if c.needsCopy() {
+		run = r.runInCopy
+	}
+	err := run(ctx)
+	result := r.result
 	if err != nil && result.Status == report.Regressed {
 		result.Reason += " (the search for its first release stopped: " + err.Error() + ")"
 	} else if err != nil {
 		result.Status, result.Reason = report.Untestable, err.Error()
 	}
+	if r.copied != "" {
+		result.Reason = strings.ReplaceAll(result.Reason, r.copied, c.dir)
+	}
 	result.Reason, result.Seconds = j.Mask(result.Reason), investigate.Seconds(time.Since(began))
 	return result
 }
 
-// An openCase is a configuration that is ready to run.
-type openCase struct {
-	investigate.Setting
-	lab   *lab.Lab
-	cache *cache.Cache
+// A caseRun is one case under way, with its result so far.
+type caseRun struct {
+	testCase
+	flags   Flags
+	pair    pair
+	env     investigate.Env
+	journal *journal.Journal
+
+	copied string // the directory of its changed copy, if it runs as one
+	result report.Case
 }
 
-func (c openCase) compare(ctx context.Context, p pair, out *report.Case) error {
-	provider, err := p.subjectIn(ctx, c.Setting)
+func (r *caseRun) runInCopy(ctx context.Context) error {
+	work, err := r.env.Cache.NewWork()
 	if err != nil {
 		return err
 	}
-	candidate, err := p.candidateOf(ctx, c.lab, provider)
-	if err != nil {
+	defer func() { _ = work.Close() }() // else the next command removes it
+	if r.copied, err = os.MkdirTemp(work.Dir, "example"); err != nil {
 		return err
 	}
-	baseline, err := p.baselineOf(ctx, provider)
-	if err != nil {
-		return err
+	if err := r.copyTo(r.copied); err != nil {
+		return fmt.Errorf("cannot copy the example: %w", err)
 	}
-	out.Subject, out.Baseline = provider.ID, baseline.String()
+	return r.run(ctx)
+}
 
-	now, err := c.worstOf(ctx, c.Prober, candidate, false)
+func (r *caseRun) run(ctx context.Context) error {
+	file, err := spec.ReadCaseFile(r.dir)
 	if err != nil {
 		return err
 	}
-	last := now[len(now)-1]
-	older := candidate.Version == nil || release.Compare(baseline.Version, candidate.Version) < 0
-	before, err := c.worstOf(ctx, c.Prober.Beside(last), baseline, older)
+	flags, exempt := file.Over(r.flags.Case), exemption(file, recording.Is(r.dir))
+	upgrades := r.flags.Apply && exempt == nil
+	flags.Dir, flags.Apply = cmp.Or(r.copied, r.dir), flags.Apply || upgrades
+	sp, err := spec.New(flags)
 	if err != nil {
 		return err
 	}
-	status := statusOf(before[len(before)-1].Seen, last.Seen)
-	if status.Status == report.Passing && last.Seen.Replay != nil && !last.Seen.Ended && provider.Pinned != nil {
-		recorded, err := c.worstOf(ctx, c.Prober.Beside(last), provider.At(provider.Pinned), false)
-		if err != nil {
-			return err
-		}
-		status = statusOfStopped(status, recorded[len(recorded)-1].Seen, last.Seen)
+	r.result.Replayed = sp.Recording != nil
+	r.result.Fenced = sp.Command.Kind == trial.FencedApply && !r.result.Replayed
+	s, l, err := investigate.Open(ctx, sp, r.env, r.journal)
+	if err != nil {
+		return err
 	}
-	out.Status, out.Reason = status.Status, status.reason
-	if len(status.symptoms) > 0 {
-		out.Failure = investigate.Publishable(c.Journal, symptom.Summary(status.symptoms))
-		out.Changes = investigate.PublishableChanges(c.Journal, symptom.ChangesOf(status.symptoms))
+	defer l.Close()
+	c := openCase{Setting: s, lab: l, cache: r.env.Cache}
+	if c.builds, err = r.pair.buildsIn(ctx, s, l, r.documented); err != nil {
+		return err
 	}
-	if status.Status != report.Regressed {
+	r.result.Subject, r.result.Baseline = c.provider.ID, c.baseline.String()
+
+	found, err := r.compare(ctx, c, upgrades)
+	if err != nil {
+		return err
+	}
+	if r.flags.Apply && exempt != nil {
+		found.status = found.without(*exempt)
+	}
+	r.publish(found)
+	if found.Status != report.Regressed {
 		return nil
 	}
-	return c.bisect(ctx, provider, baseline, now, status.symptoms, out)
+	var args []string
+	if found.upgradeTested || r.copied != "" { // `tfbisect run` would have neither that state nor that copy
+		args = r.flags.argsFor(r.name, r.result.Baseline)
+	}
+	return found.of.bisect(ctx, found.now, found.symptoms, args, &r.result)
 }
 
-// worstOf runs a build until it fails, or --repeat is used up.
-func (c openCase) worstOf(
-	ctx context.Context, prober probe.Prober, build trial.Build, older bool,
-) ([]probe.Run, error) {
-	request, err := investigate.RequestFor(c.Setting, build)
+// compare makes the case's own comparison, and then the upgrade test if that is wanted and could tell more.
+func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (comparison, error) {
+	keeper, baselines := &lab.Keeper{Lab: c.lab}, probe.Lab(c.lab)
+	if upgrades {
+		baselines = keeper
+	}
+	found, err := c.compare(ctx, baselines)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	request.ReadChanges, request.Older = true, older
-	failed := func(seen symptom.Observation) bool { return len(seen.Failures) > 0 }
-	return prober.Until(ctx, request, c.Spec.Flags.Repeat, failed)
+	r.result.StoppedAtFence = r.result.Fenced && lastOf(found.now).Seen.Verdict().Cause == trial.AtFence
+	if !upgrades || found.Status == report.Regressed {
+		return found, nil
+	}
+	return c.upgrade(ctx, keeper, found)
 }
 
-// bisect searches the releases for the symptoms that the candidate's runs have and the baseline lacks.
-func (c openCase) bisect(ctx context.Context, provider subject.Subject, baseline trial.Build, runs []probe.Run,
-	worse []symptom.Symptom, out *report.Case,
-) error {
-	last := runs[len(runs)-1]
-	start := last.Builds.Of(provider.Product).Version
-	if start == nil { // a local build: has any release got the regression yet?
-		var err error
-		if start, err = provider.Newest(ctx, subject.Bounds{}.Offers); start == nil || start.Equal(baseline.Version) {
-			return err
-		}
-		if runs, err = c.worstOf(ctx, c.Prober.Beside(last), provider.At(start), false); err != nil {
-			return err
-		}
-		if symptom.Seek(last.Seen, worse[0])[0].Judge(runs[len(runs)-1].Seen).Is != bisect.Bad {
-			out.Reason += fmt.Sprintf(" (the newest release, %s, does not have this)", start)
-			return nil
-		}
+func (r *caseRun) publish(found comparison) {
+	r.result.Status, r.result.Reason = found.Status, found.reason
+	if found.upgradeTested {
+		r.result.UpgradeTested = new(true)
 	}
-
-	flags := c.Spec.Flags
-	if worse[0].Kind == failure.Diff {
-		flags = flags.OfPlan(investigate.FailOnFor(symptom.ChangesOf(worse)))
+	if len(found.symptoms) > 0 {
+		r.result.Failure = investigate.Publishable(r.journal, symptom.Summary(found.symptoms))
+		r.result.Changes = investigate.PublishableChanges(r.journal, symptom.ChangesOf(found.symptoms))
 	}
-	flags.Provider, flags.Bad, flags.Good = provider.Name, start.String(), baseline.String()
-	sp, err := spec.New(flags)
-	if err != nil || len(sp.Rule.Pick(runs[len(runs)-1].Seen)) == 0 {
-		return err
-	}
-	s := c.Asking(sp)
-	s.About.Args = flags.RunArgs()
-	out.Bisect, err = investigate.RunIn(ctx, s, c.lab, c.cache, runs)
-	return err
 }

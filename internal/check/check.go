@@ -1,20 +1,16 @@
-// Package check runs a directory of configurations on a candidate build and on a baseline.
+// Package check runs a tree of configurations on a candidate build and on a baseline.
 package check
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/spec"
 )
 
@@ -23,11 +19,15 @@ type Flags struct {
 	// Case holds what all cases share. Its Dir is the one that holds them.
 	Case                       spec.Flags
 	Candidate, Baseline, Shard string
+	// Only names the cases to run, or folders of them.
+	Only []string
+	// Apply asks for a fenced apply with each build, and for the upgrade test.
+	Apply bool
 }
 
-// Run runs every case of the shard. An error means that it could not begin, or was interrupted.
+// Run runs every case of the shard, and saves the answer. Without an answer, the error says why it could not begin.
 func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, error) {
-	began := time.Now()
+	began, j := time.Now(), env.NewJournal("")
 	shared, err := spec.New(f.Case)
 	if err != nil {
 		return nil, err
@@ -36,65 +36,52 @@ func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, erro
 	if err != nil {
 		return nil, err
 	}
-	names, err := caseNames(f.Case.Dir, f.Shard)
+	cases, err := f.cases()
 	if err != nil {
 		return nil, err
 	}
 	check := &report.Check{
-		FormatVersion: report.FormatVersion, Candidate: env.NewJournal("").Mask(f.Candidate), Shard: f.Shard,
-		Cases: make([]report.Case, len(names)),
+		FormatVersion: report.FormatVersion, Candidate: j.Mask(f.Candidate), Shard: f.Shard,
+		Cases: make([]report.Case, len(cases)),
 	}
 
-	f.Case.Jobs = max(1, shared.Jobs/max(1, len(names)))
+	f.Case.Jobs = max(1, shared.Jobs/max(1, len(cases)))
 	var group errgroup.Group
 	group.SetLimit(shared.Jobs)
-	for i, name := range names {
+	for i, c := range cases {
 		group.Go(func() error {
-			check.Cases[i] = report.Case{Name: name, Status: report.Untestable, Reason: "interrupted"}
+			check.Cases[i] = report.Case{Name: c.name, Status: report.Untestable, Reason: "interrupted"}
 			if ctx.Err() == nil {
-				check.Cases[i] = runCase(ctx, name, f.Case, pair, env)
-				env.Display.Say(name + ": " + check.Cases[i].Status.Label())
+				check.Cases[i] = runCase(ctx, c, f, pair, env)
+				env.Display.Say(c.name + ": " + check.Cases[i].Label())
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // cases return no errors
 	check.Interrupted, check.Seconds = ctx.Err() != nil, investigate.Seconds(time.Since(began))
-	return check, ctx.Err()
+	return check, errors.Join(ctx.Err(), saved.KeepCheck(env.Cache, f.Case.Dir, check, j))
 }
 
-// caseNames lists the shard's sub-folders and recordings. Cases are dealt out in name order.
-func caseNames(dir, shard string) ([]string, error) {
-	index, count := 1, 1
-	if shard != "" {
-		i, n, _ := strings.Cut(shard, "/")
-		index, _ = strconv.Atoi(i)
-		count, _ = strconv.Atoi(n)
-		if index < 1 || index > count {
-			return nil, fmt.Errorf("--shard %q is not i/n with i from 1 to n, such as 1/4", shard)
-		}
-	}
-	entries, err := os.ReadDir(dir)
+// cases returns those that this job runs.
+func (f Flags) cases() ([]testCase, error) {
+	shard, err := parseShard(f.Shard)
 	if err != nil {
-		return nil, fmt.Errorf("%w: give a folder with one sub-folder for each case", err)
+		return nil, err
 	}
-	var names []string
-	total := 0
-	for _, entry := range entries {
-		info, err := os.Stat(filepath.Join(dir, entry.Name()))
-		isRecording := strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".zip"), recording.Extension)
-		isCase := err != nil || info.IsDir() || isRecording
-		if !isCase || strings.ContainsAny(entry.Name()[:1], "._") {
-			continue
-		}
-		if total%count == index-1 {
-			names = append(names, entry.Name())
-		}
-		total++
+	cases, err := findCases(f.Case.Dir, f.Case.Provider)
+	if err != nil {
+		return nil, err
 	}
-	if total == 0 {
-		return nil, fmt.Errorf("%s has no sub-folders or recordings: "+
-			"put each configuration in a sub-folder of its own", dir)
-	}
-	return names, nil
+	cases, err = named(cases, f.Only)
+	return shard.of(cases), err
+}
+
+// argsFor returns the command that checks one case again, against the same baseline.
+func (f Flags) argsFor(name, baseline string) []string {
+	shared := f.Case
+	shared.Apply = f.Apply
+	args := shared.RunArgs() // check has every one of these flags too
+	args[1] = "check"
+	return append(args, "--case", name, "--candidate", f.Candidate, "--baseline", baseline)
 }

@@ -40,10 +40,36 @@ func parsePair(candidate, baseline string) (p pair, err error) {
 	return p, err
 }
 
+// builds are a pair, once it is known which provider it is of.
+type builds struct {
+	provider            subject.Subject
+	candidate, baseline trial.Build
+}
+
+// buildsIn resolves the pair for a case. documented is the provider that the case is an example of, or "".
+func (p pair) buildsIn(ctx context.Context, s investigate.Setting, l *lab.Lab, documented string) (b builds, err error) {
+	if b.provider, err = p.subjectIn(ctx, s, documented); err != nil {
+		return b, err
+	}
+	if b.candidate, err = p.candidateOf(ctx, l, b.provider); err != nil {
+		return b, err
+	}
+	b.baseline, err = p.baselineOf(ctx, b.provider)
+	return b, err
+}
+
 // subjectIn finds the provider of a case that the candidate is a build of.
-func (p pair) subjectIn(ctx context.Context, s investigate.Setting) (subject.Subject, error) {
+func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented string) (subject.Subject, error) {
 	if name := s.Spec.Flags.Provider; name != "" {
 		return s.Subjects.Find(name)
+	}
+	// Another provider of an example may have a release with the candidate's number.
+	if documented != "" && !isDir(p.local) && subject.TypeIn(filepath.Base(p.local)) == "" {
+		found, err := s.Subjects.Find(documented)
+		if err != nil {
+			err = fmt.Errorf("it does not use %s, the provider that most of the examples use", documented)
+		}
+		return found, err
 	}
 	found, only := s.Subjects.Only(func(provider subject.Subject) bool {
 		if isDir(p.local) {

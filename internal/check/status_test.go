@@ -26,10 +26,14 @@ func observed(text string) symptom.Observation {
 			errs = append(errs, failure.Diagnostic{Summary: "Reference to undeclared input variable", Address: "a.a"})
 		case "login":
 			errs = append(errs, failure.Diagnostic{Summary: name, Address: `provider["x/y/a"]`, FromProvider: true})
+		case "fence":
+			res.Phase, res.Started = trial.Applying, map[string]bool{"a.a": true}
+			res.Fence = &runner.Fenced{Refused: true, Stopped: true}
 		case "hang":
 			res.Cut = "timed out"
 		default:
 			change := runner.Change{Address: "a.a", Action: runner.Action(kind), Values: map[string]string{}}
+			change.Asked = name == "asked"
 			for attribute := range strings.SplitSeq(name, ",") {
 				change.Values[attribute] = ""
 			}
@@ -39,7 +43,7 @@ func observed(text string) symptom.Observation {
 	if res.Failure == nil {
 		res.Failure = failure.FromErrors(errs)
 	}
-	if res.Complete = res.Failure == nil && res.Cut == ""; !res.Complete {
+	if res.Complete = res.Failure == nil && res.Cut == "" && res.Fence == nil; !res.Complete {
 		res.Plan = nil
 	}
 	return symptom.Observe(res)

@@ -15,10 +15,11 @@ func checkCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check DIR --candidate VERSION|PATH",
 		Short: "Run a folder of configurations against a candidate build",
-		Long: `Runs each sub-folder and .tfrec recording of DIR on the candidate and on the
-baseline, and bisects the cases that regressed. Exits 2 if one did, else 1 if
-one could not be tested.`,
+		Long: `Runs each configuration and .tfrec recording below DIR, such as a provider's
+examples, on the candidate and on the baseline, and bisects the cases that
+regressed. Exits 2 if one did, else 1 if one could not be tested.`,
 		Example: `  tfbisect check ./cases --candidate ./terraform-provider-acme
+  tfbisect check ./examples --candidate 2.0.0 --apply
   tfbisect check ./cases --candidate 2.0.0-rc1 --baseline 1.9.0
   tfbisect check ./cases --candidate 2.0.0 --shard 1/4 --format junit`,
 		Args: cobra.ExactArgs(1),
@@ -26,6 +27,8 @@ one could not be tested.`,
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&options.Candidate, "candidate", "", "a `version`, or the path of a local build")
 	cmd.Flags().StringVar(&options.Baseline, "baseline", "", "the `version` to compare with (default: the one before)")
+	cmd.Flags().BoolVar(&options.Apply, "apply", false, "apply behind the fence, and plan on the baseline's state")
+	cmd.Flags().StringArrayVar(&options.Only, "case", nil, "run only the cases at this `path` within DIR")
 	cmd.Flags().StringVar(&options.Shard, "shard", "", "run only part `i/n` of the cases")
 	cobra.CheckErr(cmd.MarkFlagRequired("candidate"))
 	format := addFormat(cmd, "junit")
@@ -52,7 +55,7 @@ one could not be tested.`,
 			return errNegative
 		case has(report.Untestable):
 			return errors.New("some cases could not be tested: mend them, " +
-				"or start their names with _ to leave them out")
+				"start their names with _ to leave them out, or choose others with --case")
 		}
 		return nil
 	}

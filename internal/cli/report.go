@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,13 +14,15 @@ import (
 
 func reportCommand(p *program) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "report [RUN]",
-		Short: "Show a saved run again, by default this directory's last",
+		Use:   "report [RUN|DIR|RECORDING]",
+		Short: "Show a saved run or check again, by default this directory's last",
 		Example: `  tfbisect report --format json
+  tfbisect report failure.tfrec
+  tfbisect report ./examples --format junit
   tfbisect report --format markdown | gh issue comment 123 -F -`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	format := addFormat(cmd)
+	format := addFormat(cmd, "junit")
 	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
 		if c, err := p.cache.open(); err == nil {
 			runs, _ := c.Runs()
@@ -27,7 +30,7 @@ func reportCommand(p *program) *cobra.Command {
 				ids = append(ids, run.ID)
 			}
 		}
-		return ids, cobra.ShellCompDirectiveNoFileComp
+		return ids, cobra.ShellCompDirectiveDefault
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := p.cache.open()
@@ -43,16 +46,27 @@ func reportCommand(p *program) *cobra.Command {
 			usage, _ := c.Usage()
 			return fmt.Errorf("%w\n%s", err, describeKept(usage))
 		}
+		if _, isCheck := r.(*report.Check); *format == "junit" && !isCheck {
+			return fmt.Errorf("run %s has no JUnit form, as only a check has one: use text, markdown or json, "+
+				"or name the directory that `tfbisect check` was given", run.ID)
+		}
 		return r.Write(p.Out, *format, styleOf(cmd, p.Out))
 	}
 	return cmd
 }
 
-// chosenRun returns the run that was named, else the current directory's last. As a report may be
-// piped straight into a public issue, it warns if it has to fall back on another directory's.
+// chosenRun returns the run that was named, by its id or by what it was made of, else the current directory's last.
+// As a report may be piped straight into a public issue, it warns if it has to fall back on another directory's.
 func (p *program) chosenRun(c *cache.Cache, args []string) (*cache.Run, error) {
 	if len(args) > 0 {
-		return c.Run(args[0])
+		run, err := c.Run(args[0])
+		switch {
+		case !errors.Is(err, cache.ErrNoRun):
+			return run, err
+		case exists(args[0]):
+			return saved.LastOf(c, args[0])
+		}
+		return nil, fmt.Errorf("%w. No directory or recording is called %q either", err, args[0])
 	}
 	run, own, err := saved.Last(c, ".")
 	if err == nil && !own {

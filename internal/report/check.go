@@ -8,11 +8,31 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 )
 
-// statuses lists the statuses, the most urgent first.
-var statuses = []Status{Regressed, Untestable, StillFailing, Fixed, Passing}
+// Statuses lists the statuses, the most urgent first.
+var Statuses = []Status{Regressed, Untestable, StillFailing, Fixed, Passing}
 
 // Label is the status in words.
 func (s Status) Label() string { return oneLine(strings.ReplaceAll(string(s), "_", " "), maxName) }
+
+// Label is the case's status in words, with whatever keeps a success from being a plain one.
+func (k Case) Label() string {
+	label := k.Status.Label()
+	if k.Status != Passing && k.Status != Fixed {
+		return label
+	}
+	if k.StoppedAtFence {
+		label += " as far as the fence"
+	}
+	if k.upgradeOmitted() {
+		label += ", upgrade not tested"
+	}
+	return label
+}
+
+func (k Case) upgradeOmitted() bool { return k.UpgradeTested != nil && !*k.UpgradeTested }
+
+// plainlyPassing reports whether there is no more to say of a case than its status.
+func (k Case) plainlyPassing() bool { return k.Label() == Passing.Label() }
 
 func (s Status) mark(style Style) string {
 	switch s {
@@ -26,14 +46,14 @@ func (s Status) mark(style Style) string {
 	return Mark(bisect.Untestable, style)
 }
 
-// summary is the check's answer in one line.
-func (c *Check) summary() string {
+// Finding is the check's answer in one line.
+func (c *Check) Finding() string {
 	tally := map[Status]int{}
 	for _, k := range c.Cases {
 		tally[k.Status]++
 	}
 	var parts []string
-	for _, status := range statuses {
+	for _, status := range Statuses {
 		if n := tally[status]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", status.Label()))
 		}
@@ -52,6 +72,10 @@ func (c *Check) caveats() (all []string) {
 	if c.Interrupted {
 		all = append(all, "The check was interrupted, so it does not cover every case.")
 	}
+	omitted := slices.DeleteFunc(slices.Clone(c.Cases), func(k Case) bool { return !k.upgradeOmitted() })
+	if len(omitted) > 0 {
+		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.", len(omitted), count(len(c.Cases), "case")))
+	}
 	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
 		all = append(all, fenceCaveat)
 	}
@@ -64,7 +88,7 @@ func (c *Check) caveats() (all []string) {
 // byUrgency puts first what a reader, or a comment that is cut short, must not miss.
 func (c *Check) byUrgency() []Case {
 	return slices.SortedStableFunc(slices.Values(c.Cases), func(a, b Case) int {
-		return slices.Index(statuses, a.Status) - slices.Index(statuses, b.Status)
+		return slices.Index(Statuses, a.Status) - slices.Index(Statuses, b.Status)
 	})
 }
 
@@ -104,14 +128,14 @@ func (k Case) details(prefix string, s Style) (lines []string) {
 func (c *Check) text(s Style) string {
 	var p page
 	var lines []string
-	p.add(s.bold(s.wrap("", c.summary())))
+	p.add(s.bold(s.wrap("", c.Finding())))
 	for _, k := range c.byUrgency() {
-		title := oneLine(k.Name, maxReason) + ": " + k.Status.Label()
+		title := oneLine(k.Name, maxReason) + ": " + k.Label()
 		if k.Baseline != "" {
 			title += " (baseline " + oneLine(k.Baseline, maxName) + ")"
 		}
 		lines = append(lines, s.wrap(k.Status.mark(s)+" ", title))
-		if k.Status != Passing || k.Replayed { // a replay may have passed only as far as it was recorded
+		if !k.plainlyPassing() || k.Replayed { // a replay may have passed only as far as it was recorded
 			lines = append(lines, k.details("    ", s)...)
 		}
 	}
@@ -122,12 +146,12 @@ func (c *Check) text(s Style) string {
 
 func (c *Check) markdown() string {
 	var p page
-	p.add("### " + prose(c.summary(), maxSentence))
+	p.add("### " + prose(c.Finding(), maxSentence))
 	p.add(bullets(maxSentence, c.caveats()))
 	cases := c.byUrgency()
 	rows := []string{header("Case", "Result", "Baseline", "Detail")}
 	for _, k := range cases {
-		result := k.Status.mark(Style{}) + " " + prose(k.Status.Label(), maxName)
+		result := k.Status.mark(Style{}) + " " + prose(k.Label(), maxName)
 		rows = append(rows, row(code(k.Name, maxName), result, prose(k.Baseline, maxName), code(k.Reason, maxReason)))
 	}
 	if len(cases) > 0 {

@@ -57,12 +57,13 @@ func (c *Check) writeJUnit(w io.Writer) error {
 		if k.Failure != nil {
 			body.add(clip(k.Failure.Trace, maxTrace))
 		}
-		message := strings.TrimSuffix(k.Status.Label()+": "+oneLine(k.Reason, maxReason), ": ")
+		message := strings.TrimSuffix(k.Label()+": "+oneLine(k.Reason, maxReason), ": ")
 		problem := &junitProblem{message, strings.TrimSpace(body.String())}
 		switch k.Status {
-		case Passing:
-		case Fixed:
-			test.Output = message
+		case Passing, Fixed:
+			if !k.plainlyPassing() {
+				test.Output = message
+			}
 		case Regressed:
 			test.Failure = problem
 			suite.Failures++

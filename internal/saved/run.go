@@ -27,6 +27,7 @@ const (
 	findingsFile = "findings.json"
 	reportFile   = "report.json"
 	upgradeFile  = "upgrade.json"
+	checkFile    = "check.json"
 	// format covers findings.json and the ledger's files, down to how a symptom's key is made.
 	format = 2
 )
@@ -50,6 +51,8 @@ type findings struct {
 	Notes []string `json:"notes"`
 	// Spoiled is set once the infrastructure has been seen to change, so that no run may be reused.
 	Spoiled bool `json:"spoiled,omitempty"`
+	// Check is set for a check, whose Folder holds the cases. It has nothing to resume.
+	Check bool `json:"check,omitempty"`
 	// Migrated is set if the run began in format 1.
 	Migrated bool `json:"migrated,omitempty"`
 }
@@ -82,7 +85,7 @@ func Begin(c *cache.Cache, id Identity, j *journal.Journal) (*Run, error) {
 
 // Resume takes up the last run of the same directory.
 func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Set) (*Run, Progress, error) {
-	stored, old, err := newest(c, func(f findings) bool { return f.Folder == id.Folder })
+	stored, old, err := newest(c, func(f findings) bool { return f.Folder == id.Folder && !f.Check })
 	switch {
 	case err != nil:
 	case stored == nil:
@@ -138,7 +141,7 @@ func readEntries(run *cache.Run) (entries []probe.Entry, err error) {
 }
 
 type document interface {
-	findings | findings1 | probe.Entry | report.Report | report.Upgrade
+	findings | findings1 | probe.Entry | report.Report | report.Upgrade | report.Check
 }
 
 func readJSON[T document](run *cache.Run, name string, into *T) error {
@@ -203,6 +206,21 @@ func (r *Run) SaveReport(answer *report.Report) error {
 func (r *Run) SaveUpgrade(answer *report.Upgrade, worldChanged bool) error {
 	answer.Run = r.ID
 	return r.saveAnswer(upgradeFile, answer, worldChanged)
+}
+
+// KeepCheck saves a check of the cases in dir, and gives it the run's id. Its run begins
+// only now, so that it is later than the searches that the check made.
+func KeepCheck(c *cache.Cache, dir string, answer *report.Check, j *journal.Journal) error {
+	var id Identity
+	id.Folder, _ = filepath.Abs(dir) // without these, only its id finds the run
+	id.StartedIn, _ = os.Getwd()
+	r, err := Begin(c, id, j)
+	if err != nil {
+		return fmt.Errorf("cannot save the check: %w", err)
+	}
+	defer r.Close()
+	answer.Run, r.head.Check = r.ID, true
+	return r.saveAnswer(checkFile, answer, false)
 }
 
 func (r *Run) saveAnswer(name string, answer Answer, spoiled bool) error {

@@ -1,0 +1,112 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// An openCase is a configuration that is ready to run, with its command and the two builds.
+type openCase struct {
+	investigate.Setting
+	builds
+	lab   *lab.Lab
+	cache *cache.Cache
+}
+
+// A comparison is the runs of one command on both builds, and what they come to.
+type comparison struct {
+	status
+	of            openCase
+	before, now   []probe.Run
+	upgradeTested bool
+}
+
+func lastOf(runs []probe.Run) probe.Run { return runs[len(runs)-1] }
+
+// compare runs the candidate, and then the baseline in the lab given.
+func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found comparison, err error) {
+	found.of = c
+	if found.now, err = c.worstOf(ctx, c.Prober, c.candidate, false); err != nil {
+		return found, err
+	}
+	last := lastOf(found.now)
+	prober := c.Prober.Beside(last)
+	prober.Lab = baselines
+	older := c.candidate.Version == nil || release.Compare(c.baseline.Version, c.candidate.Version) < 0
+	if found.before, err = c.worstOf(ctx, prober, c.baseline, older); err != nil {
+		return found, err
+	}
+	found.status = statusOf(lastOf(found.before).Seen, last.Seen)
+	if found.Status == report.Passing && last.Seen.Replay != nil && !last.Seen.Ended && c.provider.Pinned != nil {
+		recorded, err := c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(c.provider.Pinned), false)
+		if err != nil {
+			return found, err
+		}
+		found.status = statusOfStopped(found.status, lastOf(recorded).Seen, last.Seen)
+	}
+	return found, nil
+}
+
+// worstOf runs a build until it fails, or --repeat is used up.
+func (c openCase) worstOf(
+	ctx context.Context, prober probe.Prober, build trial.Build, older bool,
+) ([]probe.Run, error) {
+	request, err := investigate.RequestFor(c.Setting, build)
+	if err != nil {
+		return nil, err
+	}
+	request.ReadChanges, request.Older = true, older
+	failed := func(seen symptom.Observation) bool { return len(seen.Failures) > 0 }
+	return prober.Until(ctx, request, c.Spec.Flags.Repeat, failed)
+}
+
+// bisect searches the releases for the symptoms that the candidate's runs have and the baseline lacks.
+// args is the command that repeats the search, or nil if a `tfbisect run` does.
+func (c openCase) bisect(
+	ctx context.Context, runs []probe.Run, worse []symptom.Symptom, args []string, out *report.Case,
+) error {
+	last := lastOf(runs)
+	start := c.candidate.Version
+	if start == nil { // a local build: has any release got the regression yet?
+		var err error
+		if start, err = c.provider.Newest(ctx, subject.Bounds{}.Offers); start == nil || start.Equal(c.baseline.Version) {
+			return err
+		}
+		if runs, err = c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(start), false); err != nil {
+			return err
+		}
+		if symptom.Seek(last.Seen, worse[0])[0].Judge(lastOf(runs).Seen).Is != bisect.Bad {
+			out.Reason += fmt.Sprintf(" (the newest release, %s, does not have this)", start)
+			return nil
+		}
+	}
+
+	flags := c.Spec.Flags
+	if worse[0].Kind == failure.Diff {
+		flags = flags.OfPlan(investigate.FailOnFor(symptom.ChangesOf(worse)))
+	}
+	flags.Provider, flags.Bad, flags.Good = c.provider.Name, start.String(), c.baseline.String()
+	sp, err := spec.New(flags)
+	if err != nil || len(sp.Rule.Pick(lastOf(runs).Seen)) == 0 {
+		return err
+	}
+	s := c.Asking(sp)
+	if s.About.Args = args; args == nil {
+		s.About.Args = flags.RunArgs()
+	}
+	out.Bisect, err = investigate.RunIn(ctx, s, c.lab, c.cache, runs)
+	return err
+}
