@@ -78,8 +78,12 @@ type option struct {
 	set         func(*Flags)
 }
 
-// typedMark stands among flags' names for a Terraform command after --, and before the name of each of its options.
-const typedMark = "--"
+// These marks stand among the names of flags.
+const (
+	namesCommand = "a command after --"
+	settlesState = "a command with its own state, or none"
+	judgesPlan   = "--fail-on change or replace, whose meaning an apply would alter"
+)
 
 // options lists what the file sets.
 func (c CaseFile) options() (all []option) {
@@ -88,16 +92,15 @@ func (c CaseFile) options() (all []option) {
 			all = append(all, option{name, outrankedBy, set})
 		}
 	}
-	command := []string{"apply", "destroy", "fail-on", typedMark}
+	command := []string{"apply", "destroy", judgesPlan, namesCommand}
 	add("provider", c.Provider != "", func(f *Flags) { f.Provider = c.Provider }, "provider", "core", "module")
 	add("apply", c.Apply != nil && *c.Apply, func(f *Flags) { f.Apply = true }, command...)
 	add("destroy", c.Destroy, func(f *Flags) { f.Destroy = true }, command...)
-	add("refresh", c.Refresh != nil && !*c.Refresh, func(f *Flags) { f.NoRefresh = true }, "refresh", typedMark)
-	add("targets", len(c.Targets) > 0, func(f *Flags) { f.Targets = c.Targets }, "target", typedMark)
+	add("refresh", c.Refresh != nil && !*c.Refresh, func(f *Flags) { f.NoRefresh = true }, "refresh", namesCommand)
+	add("targets", len(c.Targets) > 0, func(f *Flags) { f.Targets = c.Targets }, "target", namesCommand)
 	add("vars", len(c.Vars) > 0, func(f *Flags) { f.Vars = before(f.Vars, c.assignments()) })
 	add("var_files", len(c.VarFiles) > 0, func(f *Flags) { f.Vars = before(f.Vars, c.varFiles()) })
-	add("state", c.State != "", func(f *Flags) { f.State = c.path(c.State) },
-		"state", "backend-config", typedMark+"state")
+	add("state", c.State != "", func(f *Flags) { f.State = c.path(c.State) }, "state", "backend-config", settlesState)
 	add("workspace", c.Workspace != "", func(f *Flags) { f.Workspace = c.Workspace }, "workspace")
 	add("repeat", c.Repeat != 0, func(f *Flags) { f.Repeat = c.Repeat }, "repeat")
 	add("timeout", c.Timeout != "", func(f *Flags) { f.Timeout = c.timeout }, "timeout")
@@ -159,14 +162,14 @@ func (f Flags) WithCaseFile(given []string) (Flags, error) {
 
 // under is the decision behind WithCaseFile. runsCommands says whether an apply may run a provisioner or an action.
 func (c CaseFile) under(f Flags, given []string, runsCommands bool) Flags {
-	given = slices.Concat(given, typedNames(f.Typed))
+	given = slices.Concat(given, f.marks())
 	var used, outranked, notes []string
 	for _, o := range c.options() {
 		switch {
 		case slices.ContainsFunc(o.outrankedBy, func(flag string) bool { return slices.Contains(given, flag) }):
 			outranked = append(outranked, o.name)
 		case runsCommands && (o.name == "apply" || o.name == "destroy"):
-			notes = append(notes, fmt.Sprintf("%s sets %s, but only a plan was made: the configuration may have "+
+			notes = append(notes, fmt.Sprintf("%s sets %s, which was left out: the configuration may have "+
 				"provisioners, and a file alone does not start those. Give --%[2]s to run them behind the fence.",
 				CaseFileName, o.name))
 		default:
@@ -186,13 +189,16 @@ func (c CaseFile) under(f Flags, given []string, runsCommands bool) Flags {
 	return f
 }
 
-// typedNames returns the marks of a command after --, and of its options.
-func typedNames(typed []string) (names []string) {
-	for _, word := range typed {
-		if names = append(names, typedMark); strings.HasPrefix(word, "-") {
-			name, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
-			names = append(names, typedMark+name)
-		}
+// marks returns what the flags say of the command, beyond their names.
+func (f Flags) marks() (marks []string) {
+	if f.JudgesChanges() {
+		marks = append(marks, judgesPlan)
 	}
-	return names
+	if len(f.Typed) == 0 {
+		return marks
+	}
+	if typed, _ := typedCommand(f); typed.State != "" || typed.Stateless() { // New reports a faulty command
+		marks = append(marks, settlesState)
+	}
+	return append(marks, namesCommand)
 }

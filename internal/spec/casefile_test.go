@@ -48,6 +48,10 @@ func TestFlagsOutrankACaseFile(t *testing.T) {
 		{"apply refresh", Flags{}, func(f *Flags) { f.Apply, f.NoRefresh = false, false }, "outranked apply, refresh in"},
 		{"destroy", Flags{Destroy: true}, func(f *Flags) { f.Apply, f.Destroy = false, true }, "outranked apply in"},
 		{"fail-on", Flags{FailOn: "change"}, func(f *Flags) { f.Apply, f.FailOn = false, "change" }, "outranked apply in"},
+		{"fail-on", Flags{FailOn: "timeout"}, func(f *Flags) { f.FailOn = "timeout" }, "provider, apply"},
+		{"", Flags{Typed: []string{"validate"}}, func(f *Flags) {
+			f.Typed, f.Apply, f.NoRefresh, f.Targets, f.State = []string{"validate"}, false, false, nil, ""
+		}, "outranked apply, refresh, targets, state in"},
 		{"core", Flags{Core: true}, func(f *Flags) { f.Provider, f.Core = "", true }, "outranked provider in"},
 		{"repeat", Flags{Repeat: 9}, func(f *Flags) { f.Repeat = 9 }, "outranked repeat in"},
 		{"var", Flags{Vars: []workspace.Var{mine}}, func(f *Flags) { f.Vars = append(f.Vars[:2:2], mine) }, "vars"},
