@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -96,4 +97,14 @@ func TestRunHonoursACaseFile(t *testing.T) {
 	}
 	l.run("--bad", "1.0.0", "--var", "mode=none").exits(2)
 	l.run("--allow-writes").exits(1).says("--allow-writes needs --apply")
+}
+
+func TestARecordingHasNoUpgradeTest(t *testing.T) {
+	l := newLab(t, nil)
+	l.newCloud(`data "sample_topic" "it" { name = "odd" }`, "odd")
+	file, cases := l.record("plan"), filepath.Join(l.home, "cases")
+	l.must(os.MkdirAll(filepath.Join(cases, "issues"), 0o700))
+	l.must(os.Rename(file, filepath.Join(cases, "issues", "7.tfrec")))
+	l.start("check", cases, "--mirror", mirror, "--baseline", "1.6.0", "--candidate", "1.7.0", "--apply").exits(0).
+		says("issues/7.tfrec: fixed, upgrade not tested", "its own command only")
 }
