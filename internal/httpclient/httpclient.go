@@ -46,13 +46,17 @@ type Request struct {
 	Token   string        // a bearer token, if any
 	Limit   int64         // on the body's size
 	Timeout time.Duration // for each attempt
+	// ResumeAt, if set, says before each attempt how much of the body the Consumer has already.
+	ResumeAt func() int64
 }
 
-// A Consumer reads the body of a 200 answer, from its start on each attempt.
+// A Consumer reads the body of a 200 answer, from its start on each attempt. If the request
+// can be resumed, it may get a 206 answer instead, whose body is the rest from ResumeAt on.
 type Consumer func(body io.Reader, resp *http.Response) error
 
 // Get makes the request, and repeats it while that may help. It returns nil, the context's error, or an *Error.
 func (c *Client) Get(ctx context.Context, r Request, consume Consumer) error {
+	furthest := r.offset()
 	for n := 1; ; n++ {
 		err := c.attempt(ctx, r, consume)
 		if err == nil {
@@ -60,6 +64,9 @@ func (c *Client) Get(ctx context.Context, r Request, consume Consumer) error {
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if got := r.offset(); got >= furthest+worthwhileGain {
+			furthest, n = got, 1
 		}
 		failed := classify(err)
 		if failed.Attempts = n; n >= failed.deserves() {
@@ -105,26 +112,29 @@ func (c *Client) attempt(ctx context.Context, r Request, consume Consumer) (err 
 		}
 	}()
 
-	resp, err := c.send(ctx, r)
+	resp, from, err := c.sendResuming(ctx, r)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode != http.StatusOK && from == 0 {
 		return statusError(resp)
 	}
-	if resp.ContentLength > r.Limit {
+	if resp.ContentLength > r.Limit-from {
 		return tooLarge(r.Limit)
 	}
-	return consume(&guardedBody{body: resp.Body, limit: r.Limit, watchdog: watchdog, stall: stall}, resp)
+	return consume(&guardedBody{body: resp.Body, size: from, limit: r.Limit, watchdog: watchdog, stall: stall}, resp)
 }
 
-func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
+func (c *Client) send(ctx context.Context, r Request, from int64) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL.String(), nil)
 	if err != nil {
 		return nil, errorf(Rejected, "it is not a valid URL")
 	}
 	req.Header.Set("User-Agent", "tfbisect")
+	if from > 0 {
+		req.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
+	}
 	if r.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.Token)
 	} else if user := r.URL.User; user != nil {
