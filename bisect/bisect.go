@@ -25,6 +25,10 @@ const (
 // growth is the factor by which outward steps grow: 1, 3, 9, 27.
 const growth = 3
 
+// farHint is the distance beyond which a good hint takes the place of the outward steps. Nearer than
+// that they cost little more than halving does, and are likelier to meet a short run of good candidates.
+const farHint = 32
+
 // A Search describes a history and how to look through it.
 type Search struct {
 	Len   int // number of candidates
@@ -32,6 +36,9 @@ type Search struct {
 
 	// Also lists candidates to run whether or not the boundaries need them.
 	Also []int
+	// Hints lists candidates that are likely to be good. Each is run before the others on its side.
+	// If a far one is good, the way to it is halved once the start's neighbour has run.
+	Hints []int
 	// All runs every candidate.
 	All bool
 	// Halve skips the outward steps, for a boundary that is as likely far as near.
@@ -86,14 +93,19 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 		if s.Halve {
 			reach = last
 		}
+		if anchor == 0 && here > 0 {
+			reach = max(reach, s.goodHintDistance(known, dir))
+		}
 		switch {
+		case next > last && last <= reach && last > 2*here+1 && !s.Halve && !s.ready(at(last)):
+			// The boundary is likelier in the near half, and then the end need not be fetched at all.
+			return edge, at(s.nearestInGap(at, here, last))
 		case next > last && last <= reach:
 			return edge, at(last)
 		case next > reach:
 			return edge, at(s.nearestReady(at, here+step, here+(step+1)/2, reach))
 		case known[at(next)] != verdict && next > here+1:
-			margin := max(1, (next-here)/8)
-			return edge, at(s.nearestReady(at, (here+next)/2, here+margin, next-margin))
+			return edge, at(s.nearestInGap(at, here, next))
 		case known[at(next)] != verdict:
 			anchor, verdict = next, known[at(next)]
 		}
@@ -107,6 +119,43 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 	}
 	edge.Beside, edge.Settled = known[edge.Bad+dir], true
 	return edge, -1
+}
+
+// goodHintDistance returns how far away a far hint in a direction has proved good, or 0.
+func (s Search) goodHintDistance(known map[int]Verdict, dir int) int {
+	for _, hint := range s.Hints {
+		if distance := (hint - s.Start) * dir; distance > farHint && known[hint] == Good {
+			return distance
+		}
+	}
+	return 0
+}
+
+// next returns the candidate to run next in a direction, or -1 if that edge is settled.
+func (s Search) next(known map[int]Verdict, dir int) int {
+	edge, next := s.walk(known, dir)
+	for _, hint := range s.Hints {
+		if !edge.Settled && (hint-s.Start)*dir > 0 && s.mayHelp(known, hint, dir) {
+			return hint
+		}
+	}
+	return next
+}
+
+// mayHelp reports whether a hint has yet to run, and is nearer than every candidate known to be good.
+func (s Search) mayHelp(known map[int]Verdict, hint, dir int) bool {
+	for i := s.Start; i != hint; i += dir {
+		if known[i] == Good {
+			return false
+		}
+	}
+	return known[hint] == ""
+}
+
+// nearestInGap returns the distance halfway between two others, or that of a ready candidate not too close to either.
+func (s Search) nearestInGap(at func(int) int, near, far int) int {
+	margin := max(1, (far-near)/8)
+	return s.nearestReady(at, (near+far)/2, near+margin, far-margin)
 }
 
 // nearestReady returns the distance in [low, high] nearest to ideal whose
@@ -143,7 +192,7 @@ func (s Search) wanted(known map[int]Verdict) (needed, likely []int) {
 	dirs := []int{-1, +1}
 	next := make([]int, len(dirs))
 	for side, dir := range dirs {
-		_, next[side] = s.walk(known, dir)
+		next[side] = s.next(known, dir)
 		needed = add(needed, next[side])
 	}
 	for _, i := range s.Also {
@@ -156,7 +205,7 @@ func (s Search) wanted(known map[int]Verdict) (needed, likely []int) {
 				continue
 			}
 			known[i] = guess
-			_, after := s.walk(known, dirs[side])
+			after := s.next(known, dirs[side])
 			delete(known, i)
 			likely = add(likely, after)
 		}
