@@ -1,8 +1,10 @@
 package main
 
 import (
+	"maps"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/release/releasetest"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 const thisPlatform = runtime.GOOS + "_" + runtime.GOARCH
@@ -71,4 +74,46 @@ func TestZipsBehindANetrcLogin(t *testing.T) {
 	l.run().exits(1).says("401", "netrc")
 	l.write(files{"../.netrc": "machine " + server.Host + " login me password hunter2\n"})
 	l.finds(demoAnswer)
+}
+
+// initFrom runs the user's own init against a mirror, which it links to.
+func (l *lab) initFrom(mirror string) {
+	l.Helper()
+	cmd := exec.Command(terraform, "-chdir="+l.dir, "init", "-upgrade", "-plugin-dir="+mirror)
+	cmd.Env = append([]string{"CHECKPOINT_DISABLE=1"}, l.env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		l.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func TestInstalledBuildAndLockHistorySaveDownloads(t *testing.T) {
+	config := fault("1.7.0", `mode = "panic"`, `message = "boom"`, `from = "1.6.0"`)
+	l := newLab(t, config)
+	l.commit(files{lockFile: locked("1.1.0", "1.0.0")})
+	l.initFrom(mirror)
+	site := l.serve(releasetest.Site, releasetest.Config{NoRanges: true})
+	l.source = []string{"--releases-url", site.URL, "--releases-key", site.KeyFile}
+	r := l.finds("1.5.1 good [1.6.0 1.7.0] bounded -", "--versions", "<= 1.7.0")
+
+	// The search's own steps would end at 1.5.0.
+	want := map[string]int{"sample 1.1.0": 1, "sample 1.6.0": 1, "sample 1.5.0": 1, "sample 1.5.1": 1}
+	if got := site.Downloads(); !maps.Equal(got, want) || probeOf(r, "1.1.0").Verdict != bisect.Good {
+		t.Errorf("downloaded %v, and ran %+v", got, r.Probes)
+	}
+}
+
+func TestSourceOutOfReach(t *testing.T) {
+	l := newLab(t, fault("1.7.0", `mode = "panic"`, `message = "boom"`, `from = "1.6.0"`))
+	site := l.useSite()
+	l.finds("1.1.0 bounded [1.7.0 1.7.0] bounded -", "--versions", "> 1.0.0, <= 1.7.0, != 1.2.0, != 1.3.0, "+
+		"!= 1.4.0, != 1.5.0, != 1.5.1, != 1.6.0")
+	site.Unplug()
+
+	r := l.finds("1.1.0 untestable [1.7.0 1.7.0] untestable -")
+	for _, p := range r.Probes {
+		if cached := p.Version == "1.1.0" || p.Version == "1.7.0"; cached == (p.Cause == trial.NotFetched) {
+			t.Errorf("got %+v", p)
+		}
+	}
+	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested")
 }

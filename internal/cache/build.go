@@ -13,7 +13,10 @@ import (
 	"github.com/rogpeppe/go-internal/robustio"
 )
 
-const lockPoll = 20 * time.Millisecond
+const (
+	lockPoll = 20 * time.Millisecond
+	fillLock = ".fill"
+)
 
 // Key names a build. Origin keeps apart builds of one name and version from different sources.
 type Key struct{ Name, Version, Origin string }
@@ -53,6 +56,8 @@ func (c *Cache) Build(ctx context.Context, key Key, fill func(dir string) error)
 		return nil, err
 	}
 	if !intact(dir, true) {
+		// Any fill may leave an unfinished download.
+		defer func() { _, _ = c.prunePartials(min(c.limit, partialLimit)) }()
 		if err := c.fill(ctx, key, fill); err != nil {
 			entry.Release()
 			return nil, err
@@ -66,7 +71,7 @@ func (c *Cache) Build(ctx context.Context, key Key, fill func(dir string) error)
 }
 
 func (c *Cache) fill(ctx context.Context, key Key, fill func(dir string) error) error {
-	filling := c.lock(key.id() + ".fill")
+	filling := c.lock(key.id() + fillLock)
 	if _, err := filling.TryLockContext(ctx, lockPoll); err != nil {
 		return err
 	}

@@ -22,11 +22,13 @@ const (
 	format     = 1
 	formatFile = "tfbisect-cache-format"
 
-	buildsDir = "builds"
-	keptDir   = "kept"
-	locksDir  = "locks"
-	runsDir   = "runs"
-	workDir   = "work"
+	buildsDir  = "builds"
+	keptDir    = "kept"
+	listsDir   = "lists"
+	locksDir   = "locks"
+	partialDir = "partial"
+	runsDir    = "runs"
+	workDir    = "work"
 )
 
 // Cache is an open cache folder. It is safe for concurrent use.
@@ -118,7 +120,7 @@ func (c *Cache) claim() error {
 			return fmt.Errorf("a newer tfbisect wrote it (format %d; this one reads format %d)", n, format)
 		}
 	}
-	for _, sub := range []string{buildsDir, locksDir, runsDir, workDir} {
+	for _, sub := range []string{buildsDir, listsDir, locksDir, partialDir, runsDir, workDir} {
 		if err := os.MkdirAll(c.path(sub), 0o700); err != nil {
 			return err
 		}

@@ -47,23 +47,28 @@ func (c *Cache) Usage() (Usage, error) {
 	return u, errors.Join(buildsErr, runsErr, keptErr)
 }
 
-// Prune removes the least recently used builds down to the limit, and all but
-// the newest 100 runs. It spares what is in use and returns the bytes freed.
+// Prune removes the least recently used builds down to the limit, old unfinished downloads,
+// and all but the newest 100 runs. It spares what is in use and returns the bytes freed.
 func (c *Cache) Prune() (int64, error) { return c.shrink(c.limit, keepRuns) }
 
-// Clear removes every build and run that is not in use, and returns the bytes freed.
-func (c *Cache) Clear() (int64, error) { return c.shrink(-1, 0) }
+// Clear removes every build, download, list and run that is not in use, and returns the bytes freed.
+func (c *Cache) Clear() (int64, error) {
+	lists, listsErr := c.clearLists()
+	freed, err := c.shrink(-1, 0)
+	return lists + freed, errors.Join(listsErr, err)
+}
 
 func (c *Cache) shrink(limit int64, keep int) (int64, error) {
 	swept, sweepErr := c.sweep()
 	freed, buildsErr := c.pruneBuilds(limit)
+	partials, partialsErr := c.prunePartials(min(limit, partialLimit))
 	runs, runsErr := c.Runs()
-	errs := []error{sweepErr, buildsErr, runsErr}
+	errs := []error{sweepErr, buildsErr, partialsErr, runsErr}
 	for _, r := range runs[min(keep, len(runs)):] {
 		n, err := c.removeUnused(runsDir, r.ID)
 		freed, errs = freed+n, append(errs, err)
 	}
-	return swept + freed, errors.Join(errs...)
+	return swept + partials + freed, errors.Join(errs...)
 }
 
 func (c *Cache) pruneBuilds(limit int64) (freed int64, err error) {
@@ -78,15 +83,20 @@ func (c *Cache) pruneBuilds(limit int64) (freed int64, err error) {
 	return freed, err
 }
 
-// removeUnused removes a build or run unless a process holds it. The empty lock
-// file stays: were it removed, two processes could each lock a file of that name.
+// removeUnused removes a build or run unless a process holds it.
 func (c *Cache) removeUnused(sub, id string) (int64, error) {
-	use := c.lock(id + ".use")
-	if ok, err := use.TryLock(); !ok {
+	return c.removeUnlocked(id+".use", c.path(sub, id))
+}
+
+// removeUnlocked removes path unless a process holds the lock. The empty lock
+// file stays: were it removed, two processes could each lock a file of that name.
+func (c *Cache) removeUnlocked(lockName, path string) (int64, error) {
+	lock := c.lock(lockName)
+	if ok, err := lock.TryLock(); !ok {
 		return 0, err
 	}
-	defer func() { _ = use.Unlock() }()
-	return discard(c.path(sub, id))
+	defer func() { _ = lock.Unlock() }()
+	return discard(path)
 }
 
 func (c *Cache) builds() (builds []BuildUsage, size int64, err error) {

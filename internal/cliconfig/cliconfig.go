@@ -3,6 +3,7 @@
 package cliconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,6 +31,8 @@ type Config struct {
 	ImpliedMirrors []string
 	// DevOverrides gives folders as written; a relative one starts where the CLI runs.
 	DevOverrides map[tfaddr.Provider]string
+	// PluginCacheDir is where init keeps the providers of all configurations, or "". It may be relative too.
+	PluginCacheDir string
 
 	dir      string
 	tokens   map[svchost.Hostname]string
@@ -46,6 +49,7 @@ func Load(tofu bool) (*Config, error) {
 		tokens:       map[svchost.Hostname]string{},
 		services:     map[svchost.Hostname]map[string]string{},
 	}
+	c.PluginCacheDir = os.Getenv("TF_PLUGIN_CACHE_DIR")
 	c.ImpliedMirrors = impliedMirrors(c.dir, tofu)
 	for _, path := range configFiles(c.dir, tofu) {
 		if err := c.read(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -81,7 +85,19 @@ func (c *Config) read(path string) (err error) {
 	if !ok {
 		return errors.New("it is not a list of settings")
 	}
-	return errors.Join(c.readCredentials(root), c.readInstallation(root))
+	return errors.Join(c.readCredentials(root), c.readInstallation(root), c.readPluginCacheDir(root))
+}
+
+// readPluginCacheDir yields to the environment and to earlier files.
+func (c *Config) readPluginCacheDir(root *ast.ObjectList) error {
+	var settings struct {
+		Dir string `hcl:"plugin_cache_dir"`
+	}
+	if err := hcl.DecodeObject(&settings, root); err != nil {
+		return errors.New("plugin_cache_dir is not a path in quotes")
+	}
+	c.PluginCacheDir = cmp.Or(c.PluginCacheDir, os.ExpandEnv(settings.Dir))
+	return nil
 }
 
 func (c *Config) defaultHost() svchost.Hostname {

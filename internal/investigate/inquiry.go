@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
@@ -88,7 +89,7 @@ func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Su
 	if !main {
 		bounds = subject.Bounds{Prerelease: bounds.Prerelease}
 	}
-	h, err := tested.History(ctx, start.Builds.Of(tested.Product).Version, bounds)
+	h, err := hintedHistory(ctx, s, tested, start.Builds.Of(tested.Product).Version, bounds)
 	if err != nil {
 		return nil, err
 	}
@@ -116,11 +117,18 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 	// The control of a good release is also the test of the pin, whose plan the report describes.
 	request.ReadChanges = conditions.Control && i != c.Start
 	if why := c.Releases[i].Unusable; why != "" {
-		seen := symptom.Observation{Void: new(trial.Untestable(trial.NoBuild, why))}
-		return probe.Run{Request: request, Seen: seen}.Entry(), nil
+		return notRun(request, trial.NoBuild, why), nil
 	}
 	run, err := c.setting.Prober.Try(ctx, request)
+	if errors.Is(err, release.ErrOutOfReach) {
+		return notRun(request, trial.NotFetched, release.ErrOutOfReach.Error()), nil
+	}
 	return run.Entry(), err
+}
+
+// notRun is the ledger's entry for a release that there is no build of.
+func notRun(request probe.Request, cause trial.Cause, why string) probe.Entry {
+	return probe.Run{Request: request, Seen: symptom.Observation{Void: new(trial.Untestable(cause, why))}}.Entry()
 }
 
 func (c *course) inquiry(
@@ -169,7 +177,7 @@ func searchAll(ctx context.Context, inquiries []*inquiry) error {
 			continue
 		}
 		if q.begun = true; q.stopped == nil {
-			if err := q.absorb(ctx, q.search.Run(ctx)); err != nil {
+			if err := q.absorb(ctx, q.runSearch(ctx)); err != nil {
 				return err
 			}
 		}

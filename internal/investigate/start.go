@@ -147,8 +147,8 @@ func (o opening) prefetch(ctx context.Context, s Setting) {
 	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Flags.Core {
 		return // Terraform is the subject only if it turns out to crash
 	}
-	h, err := o.suspects[0].History(ctx, o.Builds.Of(o.Subject).Version, s.Spec.Bounds)
+	h, err := hintedHistory(ctx, s, o.suspects[0], o.Builds.Of(o.Subject).Version, s.Spec.Bounds)
 	if err == nil { // else the search will say what is wrong
-		s.Prober.Lab.Prefetch(ctx, h.Builds([]int{h.Start, h.Start - 1, h.Start + 1, len(h.Releases) - 1}))
+		s.Prober.Lab.Prefetch(ctx, h.FirstNeeded())
 	}
 }

@@ -21,11 +21,12 @@ type installer struct {
 	// cli is the user's. cliBuild keeps it in the cache, if that is where it came from.
 	cli      tfcli.CLI
 	cliBuild *release.Build
-	ahead    prefetcher
 }
 
 func (in *installer) close() {
-	in.ahead.stop()
+	if in.catalog != nil {
+		in.catalog.StopFetching()
+	}
 	if in.cliBuild != nil {
 		in.cliBuild.Release()
 	}

@@ -61,7 +61,7 @@ func (c *Catalog) leave(key cache.Key, f *flight) {
 		return
 	}
 	f.cancel()
-	// Waiting means that no partial download is left if the process ends next.
+	// Waiting means that no half-filled build is left if the process ends next.
 	<-f.done
 	if f.entry != nil {
 		f.entry.Release()

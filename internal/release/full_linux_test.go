@@ -17,7 +17,7 @@ func TestFailedWriteIsAnError(t *testing.T) {
 	defer s.Close()
 	var usual syscall.Rlimit
 	check(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	for stage, limit := range map[string]uint64{".download": 300_000, "terraform-provider-sample_v1.0.0": 4 << 20} {
+	for stage, limit := range map[string]uint64{"partial": 300_000, "terraform-provider-sample_v1.0.0": 4 << 20} {
 		c := catalog(t, Options{ReleasesURL: s.URL, ReleasesKeyFile: s.KeyFile})
 		check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: limit, Max: usual.Max}))
 		_, err := c.Install(t.Context(), sample, one)

@@ -37,7 +37,9 @@ func (c *Catalog) key(s source, p tfaddr.Provider, v *version.Version) cache.Key
 }
 
 // Ready reports whether Install would need no download.
-func (c *Catalog) Ready(p tfaddr.Provider, v *version.Version) bool { return c.atHand(p, v) != nil }
+func (c *Catalog) Ready(p tfaddr.Provider, v *version.Version) bool {
+	return c.atHand(p, v) != nil || c.installed(p, v) != nil
+}
 
 // atHand returns a source whose build of the release is on this machine, or nil.
 func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
@@ -57,8 +59,17 @@ func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 // Install returns a build of the release, which the caller must release. An error is ErrNoBuild, and reads as the
 // reason, if it makes just this release untestable. Any other is a fault, and has been retried where that can help.
 func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
+	defer c.link.need(releaseID{p, v.String()})()
+	return c.install(ctx, p, v)
+}
+
+func (c *Catalog) install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
 	s := c.atHand(p, v)
 	if s == nil {
+		// The user's copy comes second, as it has to be hashed.
+		if build := c.installed(p, v); build != nil {
+			return build, nil
+		}
 		o, err := c.findOffer(ctx, p, v)
 		if err != nil {
 			return nil, err
@@ -93,6 +104,9 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 	}
 	if offers[i].Unusable != "" {
 		return offer{}, noBuild(offers[i].Unusable)
+	}
+	if fault := offers[i].fault; fault != nil {
+		return offer{}, fmt.Errorf("cannot install %s %s: %w: %w", name(p), v, ErrOutOfReach, fault)
 	}
 	return offers[i], nil
 }
@@ -129,10 +143,17 @@ func (c *Catalog) installFrom(ctx context.Context, s source, p tfaddr.Provider, 
 
 func (c *Catalog) fill(ctx context.Context, s source, p tfaddr.Provider, v *version.Version, dir string) error {
 	started := false
-	err := s.fetch(ctx, job{p, v, dir, func(done, total int64) {
-		started = true
-		c.opts.Progress(name(p), v.String(), done, total)
-	}})
+	err := s.fetch(ctx, job{
+		provider: p, version: v, dir: dir, partial: c.cache.PartialFile(c.key(s, p, v)),
+		progress: func(done, total int64) {
+			started = true
+			c.opts.Progress(name(p), v.String(), done, total)
+		},
+		onLink: func(ctx context.Context, transfer func(context.Context) error) error {
+			return c.link.use(ctx, releaseID{p, v.String()}, transfer)
+		},
+		canResume: c.product(p).markResumable,
+	})
 	if started {
 		c.opts.Progress(name(p), v.String(), -1, 0)
 	}

@@ -94,15 +94,14 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 	if err != nil {
 		return noBuild(err.Error())
 	}
+	if len(archive.Hashes) == 0 {
+		return m.web.archive(ctx, zip, job, nil)
+	}
 	return m.web.archive(ctx, zip, job, func(path, sum string) error {
-		if len(archive.Hashes) == 0 || slices.Contains(archive.Hashes, "zh:"+sum) {
+		if slices.Contains(archive.Hashes, "zh:"+sum) {
 			return nil
 		}
 		h1, err := contentHash(ctx, path)
-		if errors.Is(err, ErrNoBuild) {
-			// A zip that cannot be hashed may have been damaged on the way.
-			return damagedf("the download is not a usable zip")
-		}
 		if err == nil && !slices.Contains(archive.Hashes, h1) {
 			err = damagedf("expected one of %q, got %q", archive.Hashes, h1)
 		}
@@ -110,8 +109,20 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 	})
 }
 
-// contentHash computes a package's "h1:" hash, which covers the files in the zip.
+// contentHash computes a download's "h1:" hash, which covers the files in the zip.
 func contentHash(ctx context.Context, path string) (string, error) {
+	sum, err := hashZip(ctx, path)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if errors.Is(err, ErrNoBuild) {
+		// A zip that cannot be hashed may have been damaged on the way.
+		return "", damagedf("the download is not a usable zip")
+	}
+	return sum, err
+}
+
+func hashZip(ctx context.Context, path string) (string, error) {
 	z, err := openZip(path)
 	if err != nil {
 		return "", err

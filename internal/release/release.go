@@ -3,6 +3,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/httpclient"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Terraform stands for Terraform itself wherever a provider is asked for.
@@ -40,7 +42,7 @@ type Options struct {
 	ReleasesURL     string // replaces HashiCorp's releases site
 	ReleasesKeyFile string // replaces HashiCorp's signing key
 	CLI             *cliconfig.Config
-	ConfigDir       string // where the CLI configuration's relative paths and terraform.d/plugins start
+	ConfigDir       string // holds the lock file and terraform.d/plugins; relative paths start there
 	Platform        string // of the CLI, such as linux_amd64; empty means NativePlatform
 
 	// Progress hears of each download, from several goroutines at once. The total
@@ -62,23 +64,33 @@ type Catalog struct {
 	web       *fetcher
 	site      *site
 	mirror    source // from Options.Mirror
+	link      link
+	ahead     ahead
 
 	mu       sync.Mutex
 	products map[tfaddr.Provider]*product
 	flights  map[cache.Key]*flight
 	refused  map[cache.Key]error // builds that turned out to be ErrNoBuild, so that none is downloaded again
+	notes    []string
 }
 
 // product is what is known of one provider, or of Terraform.
 type product struct {
 	sources func() ([]source, error)
 	listing memo[[]offer]
+
+	locked    func() (tflang.LockEntry, bool)
+	installed func() *Build // of the locked release
+
+	resumable     chan struct{} // closed once a download has shown that its source can resume one
+	markResumable func()
 }
 
 // offer is a release and the source to get it from.
 type offer struct {
 	Release
-	from source
+	from  source
+	fault error // set if the source is out of reach
 }
 
 // New checks the options and returns a catalog. It uses no network.
@@ -93,6 +105,7 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		cache: store, opts: opts, web: &fetcher{httpclient.New()},
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{},
+		link:    link{needed: map[releaseID]int{}}, ahead: ahead{running: map[Wish]context.CancelFunc{}},
 	}
 	var err error
 	if c.platforms, err = runnableOn(opts.Platform); err != nil {
@@ -127,7 +140,13 @@ func (c *Catalog) product(p tfaddr.Provider) *product {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.products[p] == nil {
-		c.products[p] = &product{sources: sync.OnceValues(func() ([]source, error) { return c.route(p) })}
+		resumable := make(chan struct{})
+		c.products[p] = &product{
+			sources:   sync.OnceValues(func() ([]source, error) { return c.route(p) }),
+			locked:    sync.OnceValues(func() (tflang.LockEntry, bool) { return c.lockEntry(p) }),
+			installed: sync.OnceValue(func() *Build { return c.findInstalled(p) }),
+			resumable: resumable, markResumable: sync.OnceFunc(func() { close(resumable) }),
+		}
 	}
 	return c.products[p]
 }
@@ -145,43 +164,69 @@ func (c *Catalog) List(ctx context.Context, p tfaddr.Provider) ([]Release, error
 	return releases, nil
 }
 
-// offers merges the listings of p's sources. The first that can supply a version does.
+// offers returns p's releases, each with its source. The sources are asked once.
 func (c *Catalog) offers(ctx context.Context, p tfaddr.Provider) ([]offer, error) {
-	return c.product(p).listing.get(ctx, func() ([]offer, error) {
-		sources, err := c.product(p).sources()
+	return c.product(p).listing.get(ctx, func() ([]offer, error) { return c.mergeLists(ctx, p) })
+}
+
+// mergeLists merges the listings of p's sources. The first that can supply a version does.
+func (c *Catalog) mergeLists(ctx context.Context, p tfaddr.Provider) ([]offer, error) {
+	sources, err := c.product(p).sources()
+	if err != nil {
+		return nil, err
+	}
+	var offers []offer
+	var asked, notes []string
+	var outage error
+	siteHasIt := false
+	for _, s := range sources {
+		if r, ok := s.(*registry); ok && r.backsUpSite && siteHasIt {
+			continue
+		}
+		list, err := c.listOf(ctx, s, p)
 		if err != nil {
-			return nil, err
+			return nil, cannotList(p, err)
 		}
-		var usable, unusable []offer
-		var asked []string
-		siteHasIt := false
-		for _, s := range sources {
-			if r, ok := s.(*registry); ok && r.backsUpSite && siteHasIt {
-				continue
-			}
-			releases, err := s.list(ctx, p)
-			if err != nil && !isNotFound(err) {
-				return nil, fmt.Errorf("cannot list the releases of %s: %w", name(p), err)
-			}
-			asked = append(asked, s.String())
-			siteHasIt = siteHasIt || s == source(c.site) && len(releases) > 0
-			for _, r := range releases {
-				if r.Unusable == "" {
-					usable = append(usable, offer{r, s})
-				} else {
-					unusable = append(unusable, offer{r, s})
-				}
-			}
+		if list.fault != nil {
+			outage, notes = list.fault, append(notes, list.note(s, p))
 		}
-		offers := append(usable, unusable...)
-		if len(offers) == 0 {
-			return nil, fmt.Errorf("%w of %s in %s; "+
-				"check the address and your access to it, or name a source that has it with --mirror or --releases-url",
-				ErrUnknown, name(p), strings.Join(asked, " or "))
+		asked = append(asked, s.String())
+		siteHasIt = siteHasIt || s == source(c.site) && len(list.releases) > 0
+		for _, r := range list.releases {
+			offers = append(offers, offer{r, s, list.fault})
 		}
-		slices.SortStableFunc(offers, func(a, b offer) int { return Compare(a.Version, b.Version) })
-		return slices.CompactFunc(offers, func(a, b offer) bool { return Compare(a.Version, b.Version) == 0 }), nil
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int {
+		return cmp.Or(Compare(a.Version, b.Version), cmp.Compare(a.drawback(), b.drawback()))
 	})
+	offers = slices.CompactFunc(offers, func(a, b offer) bool { return Compare(a.Version, b.Version) == 0 })
+	switch canRun := func(o offer) bool { return o.drawback() == 0 || c.Ready(p, o.Version) }; {
+	case outage != nil && !slices.ContainsFunc(offers, canRun):
+		return nil, cannotList(p, outage)
+	case len(offers) == 0:
+		return nil, fmt.Errorf("%w of %s in %s; "+
+			"check the address and your access to it, or name a source that has it with --mirror or --releases-url",
+			ErrUnknown, name(p), strings.Join(asked, " or "))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.notes = append(c.notes, notes...)
+	return offers, nil
+}
+
+// drawback orders the offers of one version. It is 0 for one that can be installed.
+func (o offer) drawback() int {
+	switch {
+	case o.Unusable != "":
+		return 2
+	case o.fault != nil:
+		return 1
+	}
+	return 0
+}
+
+func cannotList(p tfaddr.Provider, err error) error {
+	return fmt.Errorf("cannot list the releases of %s: %w", name(p), err)
 }
 
 // Repository returns the web address of p's source code, or "" if it is not known.

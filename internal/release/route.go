@@ -20,6 +20,7 @@ type source interface {
 	// list returns nothing, or an HTTP "not found", if the source does not know p.
 	list(ctx context.Context, p tfaddr.Provider) ([]Release, error)
 	// origin keeps the source's builds apart from others in the cache. It uses no network.
+	// Only a folder looks at v.
 	origin(p tfaddr.Provider, v *version.Version) string
 	// fetch puts the verified files of a release in job.dir.
 	fetch(ctx context.Context, job job) error
@@ -39,6 +40,11 @@ type job struct {
 	version  *version.Version
 	dir      string
 	progress func(done, total int64)
+
+	partial string // the file that its zip is downloaded into
+	// onLink runs a transfer in its turn, and canResume hears that the source can go on with one that was cut.
+	onLink    func(context.Context, func(context.Context) error) error
+	canResume func()
 }
 
 // route returns the sources of p, in order of preference.

@@ -65,7 +65,7 @@ func (r *Report) olderEnd() []statement {
 		s = say("%s; %s fails in another way", already, p.Version).quoting(p.Reason)
 	case before == string(bisect.Untestable) && len(older) > 0:
 		p := older[len(older)-1]
-		if len(having(older, bisect.Untestable)) == len(older) {
+		if len(having(older, bisect.Untestable)) == len(older) && !slices.ContainsFunc(older, notFetched) {
 			already += ", the oldest release that " + ability(p.Cause)
 		}
 		s = say("%s; %s could not be tested", already, p.Version).quoting(p.Reason)
@@ -77,6 +77,9 @@ func (r *Report) olderEnd() []statement {
 	}
 	return []statement{s}
 }
+
+// notFetched reports whether a release was left untested through no fault of its own.
+func notFetched(p Probe) bool { return p.Cause == trial.NotFetched }
 
 // ability names what an untestable release lacks.
 func ability(cause trial.Cause) string {

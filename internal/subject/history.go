@@ -41,7 +41,8 @@ type History struct {
 	Releases    []release.Release
 	Start, Good int
 
-	all []release.Release // whatever the bounds
+	all   []release.Release // whatever the bounds
+	hints []int
 }
 
 // History lists the releases around a start.
@@ -98,14 +99,46 @@ func (s Subject) historyOf(listed []release.Release, start *version.Version, b B
 
 // Walk describes the history to the search, which always runs the newest release and the one believed good.
 func (h History) Walk() bisect.Search {
-	walk := bisect.Search{Len: len(h.Releases), Start: h.Start, Also: []int{len(h.Releases) - 1}}
+	walk := bisect.Search{Len: len(h.Releases), Start: h.Start, Also: []int{len(h.Releases) - 1}, Hints: h.hints}
 	if h.Good >= 0 {
 		walk.Also = append(walk.Also, h.Good)
 	}
-	walk.Ready = func(i int) bool {
-		return h.Releases[i].Unusable != "" || h.Subject.catalog.Ready(h.Subject.Product.Provider, h.Releases[i].Version)
-	}
+	walk.Ready = h.ready
 	return walk
+}
+
+// Cached reports whether a release's build is on this machine.
+func (h History) Cached(i int) bool {
+	return h.Subject.catalog.Ready(h.Subject.Product.Provider, h.Releases[i].Version)
+}
+
+func (h History) ready(i int) bool { return h.Releases[i].Unusable != "" || h.Cached(i) }
+
+// OlderAreReady reports whether every release before the start can be tried without a download.
+func (h History) OlderAreReady() bool {
+	for i := range h.Start {
+		if !h.ready(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// WithHint returns the history with a release that is likely to be good, if it is one of those to search. v may be nil.
+func (h History) WithHint(v *version.Version) History {
+	if v == nil {
+		return h
+	}
+	if i, found := indexOf(h.Releases, v); found {
+		h.hints = []int{i}
+	}
+	return h
+}
+
+// FirstNeeded returns the builds that every search begins with and that have to be downloaded, the most urgent first.
+func (h History) FirstNeeded() []trial.Build {
+	first := slices.Concat([]int{h.Start}, h.hints, []int{h.Start - 1, h.Start + 1, len(h.Releases) - 1})
+	return h.Builds(slices.DeleteFunc(first, func(i int) bool { return i < 0 || i >= len(h.Releases) || h.ready(i) }))
 }
 
 // Name is the version of a release, as text.
@@ -168,7 +201,7 @@ func consecutive(a, b *version.Version) bool {
 // Builds returns those of the usable releases among the indexes.
 func (h History) Builds(indexes []int) (builds []trial.Build) {
 	for _, i := range indexes {
-		if i >= 0 && i < len(h.Releases) && h.Releases[i].Unusable == "" {
+		if h.Releases[i].Unusable == "" {
 			builds = append(builds, h.Subject.At(h.Releases[i].Version))
 		}
 	}

@@ -34,6 +34,7 @@ const (
 // Causes of an untestable verdict.
 const (
 	NoBuild      Cause = "no_build"      // none for this platform and CLI, or none that can be trusted
+	NotFetched   Cause = "not_fetched"   // it is not in the cache, and its source is out of reach
 	CannotLoad   Cause = "cannot_load"   // the provider's schema does not load
 	NewerState   Cause = "newer_state"   // the state was written by a later release
 	Rejected     Cause = "rejected"      // the schema rejects the configuration

@@ -151,11 +151,40 @@ func (r *release) writeZip(w io.Writer) error {
 	return errors.Join(err, archive.Close())
 }
 
-func (r *release) serveZip(w http.ResponseWriter, body io.Writer) {
+// serveZip sends the zip or, if ranges are allowed, the rest of it from the offset that a request names.
+func (r *release) serveZip(w http.ResponseWriter, req *http.Request, body io.Writer, ranges bool) {
 	_, size := r.digest()
+	var from int64
+	if ranges {
+		w.Header().Set("Accept-Ranges", "bytes")
+		_, _ = fmt.Sscanf(req.Header.Get("Range"), "bytes=%d-", &from) // it stays 0 without one
+	}
+	if from >= size {
+		w.WriteHeader(http.StatusRequestedRangeNotSatisfiable)
+		return
+	}
 	w.Header().Set("Content-Type", "application/zip")
-	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
-	_ = r.writeZip(body) // the client sees a short body
+	w.Header().Set("Content-Length", strconv.FormatInt(size-from, 10))
+	if from > 0 {
+		w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", from, size-1, size))
+		w.WriteHeader(http.StatusPartialContent)
+	}
+	_ = r.writeZip(&skipper{body, from}) // the client sees a short body
+}
+
+// skipper drops the first bytes that are written to it.
+type skipper struct {
+	io.Writer
+	skip int64
+}
+
+func (s *skipper) Write(p []byte) (int, error) {
+	dropped := int(min(s.skip, int64(len(p))))
+	if s.skip -= int64(dropped); dropped == len(p) {
+		return dropped, nil
+	}
+	n, err := s.Writer.Write(p[dropped:])
+	return dropped + n, err
 }
 
 func (r *release) path(file string) string { return "/" + r.product + "/" + r.version + "/" + file }

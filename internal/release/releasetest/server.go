@@ -35,7 +35,8 @@ type Config struct {
 	Products   []Product
 	Token      string // if set, a registry or mirror demands it, except for downloads
 	Platform   string // of the builds, such as darwin_amd64; empty for this machine's
-	Rate       int64  // bytes per second for each zip; 0 for no limit
+	Rate       int64  // bytes per second for all zips together; 0 for no limit
+	NoRanges   bool   // ignore Range headers
 	PlainHTTP  bool   // serve a mirror without TLS
 	ExpiredKey bool   // sign with a key that has since expired
 }
@@ -58,6 +59,7 @@ type Server struct {
 	mu        sync.Mutex
 	fault     Fault
 	downloads map[string]int
+	linkFree  time.Time // when the link will have carried all that was written
 }
 
 func start(config Config, secure bool, routes func(*Server, *http.ServeMux)) (_ *Server, err error) {
@@ -103,11 +105,16 @@ func start(config Config, secure bool, routes func(*Server, *http.ServeMux)) (_ 
 
 // Close stops the server and removes its files.
 func (s *Server) Close() {
+	s.Unplug()
+	_ = os.RemoveAll(s.dir)
+}
+
+// Unplug stops the server, and leaves KeyFile and CAFile where they are.
+func (s *Server) Unplug() {
 	if s.http != nil {
 		s.http.CloseClientConnections()
 		s.http.Close()
 	}
-	_ = os.RemoveAll(s.dir)
 }
 
 // SetFault puts f in front of every request from now on; nil takes it away.
@@ -156,24 +163,34 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.downloads[rel.label]++
 		s.mu.Unlock()
-		rel.serveZip(w, &meter{Writer: w, server: s, began: time.Now()})
+		rel.serveZip(w, r, &meter{Writer: w, server: s}, !s.config.NoRanges)
 	default:
 		http.NotFound(w, r)
 	}
 }
 
-// meter counts one download and holds it to the configured rate.
+// meter counts one download, and holds all of them together to the configured rate.
 type meter struct {
 	io.Writer
 	server *Server
-	began  time.Time
-	sent   int64
+}
+
+// reserve books the link for so many bytes, and returns when they will be through.
+func (s *Server) reserve(bytes int) time.Time {
+	// An idle link saves nothing up, beyond what makes up for a sleep that ran late.
+	const slack = 20 * time.Millisecond
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if earliest := time.Now().Add(-slack); s.linkFree.Before(earliest) {
+		s.linkFree = earliest
+	}
+	s.linkFree = s.linkFree.Add(time.Duration(bytes) * time.Second / time.Duration(s.config.Rate))
+	return s.linkFree
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	m.sent += int64(len(p))
-	if rate := m.server.config.Rate; rate > 0 {
-		time.Sleep(time.Until(m.began.Add(time.Duration(float64(m.sent) / float64(rate) * float64(time.Second)))))
+	if m.server.config.Rate > 0 {
+		time.Sleep(time.Until(m.server.reserve(len(p))))
 	}
 	// Counting first means that a client with the whole zip never sees a short count.
 	m.server.served.Add(int64(len(p)))
