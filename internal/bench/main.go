@@ -24,7 +24,7 @@ var (
 	tool    = flag.String("tfbisect", "./tfbisect", "the binary to measure")
 	repeats = flag.Int("repeats", 3, "runs of which the median is shown")
 	size    = flag.Int64("size", 60, "megabytes in a release")
-	rate    = flag.Int64("rate", 50, "megabytes a second for each download")
+	rate    = flag.Int64("rate", 50, "megabytes a second on the link that all downloads share")
 	only    = flag.String("only", "", "run only the part named race or scale")
 )
 

@@ -5,6 +5,7 @@ package main
 import (
 	_ "embed"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 
@@ -14,7 +15,28 @@ import (
 //go:embed baseline.sh
 var baseline string
 
-const raceReleases = 250
+const (
+	raceReleases = 250
+	// lockedBefore is how many releases back the last commit's lock file is, in the row that has git history.
+	lockedBefore = 119
+)
+
+var ages = []int{1, 8, 100}
+
+// commitOlderLock commits the lock file with another version in it, and leaves the present one in its place.
+const commitOlderLock = `set -eu
+cd "$1"
+cp .terraform.lock.hcl "$HOME/lock"
+sed "s/\"$2\"/\"$3\"/" "$HOME/lock" >.terraform.lock.hcl
+git init -q && git add .terraform.lock.hcl
+git -c user.name=bench -c user.email=bench@example.com commit -qm 'Lock the provider'
+cp "$HOME/lock" .terraform.lock.hcl`
+
+// A row is the samples of one way to search.
+type row struct {
+	name    string
+	samples []sample
+}
 
 // race times the script, and tfbisect cold and warm, on bugs of several ages.
 func (b bench) race() error {
@@ -24,49 +46,85 @@ func (b bench) race() error {
 	}
 	defer server.Close()
 	server.Warm()
-	fmt.Printf("%d releases of %d MB, at %d MB/s each; median of %d\n\n", raceReleases, *size, *rate, *repeats)
+	fmt.Printf("%d releases of %d MB, on one link of %d MB/s; median of %d\n\n", raceReleases, *size, *rate, *repeats)
 	fmt.Println("| Bug's age | Run | Seconds | Probes | MB downloaded | Against the script |\n|---|---|---|---|---|---|")
-	for _, age := range []int{1, 8, 100} {
-		config, err := b.config(server, raceReleases, age, "")
+	product := 1.0
+	for i, age := range ages {
+		rows, err := b.heats(server, age, i == len(ages)-1)
 		if err != nil {
 			return err
 		}
-		var runs [3][]sample
-		for range *repeats {
-			samples, err := b.heat(server, config, release(raceReleases-age))
-			if err != nil {
-				return err
-			}
-			for i, s := range samples {
-				runs[i] = append(runs[i], s)
-			}
-		}
-		for i, name := range []string{"script", "tfbisect, cold", "tfbisect, warm"} {
-			s := median(runs[i])
-			fmt.Printf("| %d | %s | %.1f | %d | %.0f | %.1fx |\n", age, name, s.seconds, s.probes, s.downloaded, median(runs[0]).seconds/s.seconds)
+		script, cold := median(rows[0].samples), median(rows[1].samples)
+		product *= script.seconds / cold.seconds
+		for _, r := range rows {
+			s := median(r.samples)
+			fmt.Printf("| %d | %s | %.1f | %d | %.0f | %.2fx |\n",
+				age, r.name, s.seconds, s.probes, s.downloaded, script.seconds/s.seconds)
 		}
 	}
-	fmt.Println()
+	fmt.Printf("| Geometric mean | tfbisect, cold | | | | %.2fx |\n\n", math.Pow(product, 1/float64(len(ages))))
 	return nil
 }
 
-// heat runs the script, then tfbisect twice, in a new home folder.
-func (b bench) heat(server *releasetest.Server, config, want string) (samples [3]sample, err error) {
+// heats measures each way to search for a bug of one age. All begin in a directory where `init` has been run.
+func (b bench) heats(server *releasetest.Server, age int, alsoWithHistory bool) ([]row, error) {
+	config, err := b.config(server, raceReleases, age, "")
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := b.measure(server, b.dir, b.terraform, "-chdir="+config, "init", "-input=false"); err != nil {
+		return nil, err
+	}
+	want := release(raceReleases - age)
+	script, cold, warm := row{name: "script"}, row{name: "tfbisect, cold"}, row{name: "tfbisect, warm"}
+	search := func(home string) (sample, error) { return b.search(server, home, config, want) }
+	for range *repeats {
+		err := b.inNewHome(func(home string) (sample, error) { return b.script(server, home, config, want) }, &script)
+		if err == nil {
+			err = b.inNewHome(search, &cold, &warm)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !alsoWithHistory {
+		return []row{script, cold, warm}, nil
+	}
+
+	hinted := row{name: "tfbisect, cold, with git history"}
+	_, _, err = b.measure(server, b.dir, "/bin/sh", "-c", commitOlderLock, "history",
+		config, release(raceReleases-1), release(raceReleases-1-lockedBefore))
+	for i := 0; i < *repeats && err == nil; i++ {
+		err = b.inNewHome(search, &hinted)
+	}
+	return []row{script, cold, warm, hinted}, err
+}
+
+// inNewHome adds a sample to each row in turn. They share a home folder, which is empty for the first.
+func (b bench) inNewHome(measure func(home string) (sample, error), rows ...*row) error {
 	home, err := os.MkdirTemp(b.dir, "home")
 	if err != nil {
-		return samples, err
+		return err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	script, out, err := b.measure(server, home, "/bin/sh", "-c", baseline, "baseline", config, strconv.Itoa(raceReleases))
+	for _, r := range rows {
+		s, err := measure(home)
+		if err != nil {
+			return err
+		}
+		r.samples = append(r.samples, s)
+	}
+	return nil
+}
+
+// script measures the scripted search, and checks its answer.
+func (b bench) script(server *releasetest.Server, home, config, want string) (sample, error) {
+	s, out, err := b.measure(server, home, "/bin/sh", "-c", baseline, "baseline", config, strconv.Itoa(raceReleases))
 	if err != nil {
-		return samples, err
+		return s, err
 	}
-	if _, err := fmt.Sscanf(string(out), want+" %d", &script.probes); err != nil {
-		return samples, fmt.Errorf("the script printed %q, not %s", out, want)
+	if _, err := fmt.Sscanf(string(out), want+" %d", &s.probes); err != nil {
+		return s, fmt.Errorf("the script printed %q, not %s", out, want)
 	}
-	samples[0] = script
-	for i := 1; i < len(samples) && err == nil; i++ {
-		samples[i], err = b.search(server, home, config, want)
-	}
-	return samples, err
+	return s, nil
 }
