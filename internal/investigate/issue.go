@@ -22,7 +22,7 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 	}
 	stopped := !seen.Ended && (request != "" || seen.Fence != nil && len(seen.Fence.Errors) > 0)
 	hadState := existingObject.MatchString(is.Output) || sp.Pasted != nil && sp.Pasted.RPC == "ReadResource"
-	stateless := is.State == "" && !sp.Stateless()
+	stateless := is.State == "" && sp.Command.Plans()
 	return fitting(
 		step{stopped, "The run stopped at a call to an API" + request + ". The failure may need its reply, " +
 			"which an issue's text cannot give."},

@@ -102,9 +102,10 @@ func (c *config) pins(used map[string]tfaddr.Provider, locks []snippet) (mention
 		add(path.Base(s.block.Labels[0]), s.argument("version"), s)
 	}
 	for _, d := range c.declarations {
-		if d.kind == "provider" {
+		switch d.kind {
+		case "provider":
 			add(used[d.localName()].Type, d.argument("version"), d.snippet)
-		} else if d.kind == "required_providers" {
+		case "required_providers":
 			if entry := tflang.ReadProviderEntry(d.attribute.Expr); entry.Version != nil {
 				add(used[d.localName()].Type, tflang.LiteralText(entry.Version), d.snippet)
 			}
