@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -13,10 +12,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A schemaCache answers requests for a provider's schema. The first answer for a
-// build is the provider's own, whole, because Terraform rejects a build with an
-// invalid schema for any type. Later ones hold only the types in use, since
-// decoding hundreds of others is most of a probe.
+// A schemaCache answers requests for a provider's schema with only the types in use, since
+// decoding hundreds of others is much of a probe. Terraform rejects a build with an invalid
+// schema for any type, so those that are not plainly valid stay in too.
 type schemaCache struct {
 	forward http.Handler
 	types   []string
@@ -29,7 +27,7 @@ type schemaCache struct {
 // Field numbers of GetProviderSchema.Response, alike in protocols 5 and 6.
 const (
 	resourceSchemas, dataSourceSchemas, serverCapabilities = 2, 3, 6
-	mapKey, schemaOptional                                 = 1, 2
+	mapKey, mapValue, schemaOptional                       = 1, 2, 2
 	// A gRPC message follows a byte that marks compression, and its length.
 	frameHeader = 5
 )
@@ -49,7 +47,7 @@ func (c *schemaCache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if os.WriteFile(c.file, trimmed, 0o600) != nil {
 			_ = os.Remove(c.file)
 		}
-		answer = askAgain(whole.body.Bytes())
+		answer = trimmed
 	case !c.asked && !isOptional(answer[frameHeader:]):
 		c.ask(r) // unless it says otherwise, a provider may set itself up on this call
 	}
@@ -61,19 +59,8 @@ func (c *schemaCache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *schemaCache) ask(r *http.Request) *recorder {
-	answer := &recorder{header: http.Header{}, status: http.StatusOK}
-	c.forward.ServeHTTP(answer, r)
 	c.asked = true
-	return answer
-}
-
-// askAgain marks a framed answer as one that Terraform must not reuse, so that it
-// goes on with a trimmed one. Of two values for a field, the later wins.
-func askAgain(frame []byte) []byte {
-	frame = append(frame, byte(protowire.EncodeTag(serverCapabilities, protowire.BytesType)), 2,
-		byte(protowire.EncodeTag(schemaOptional, protowire.VarintType)), 0)
-	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-frameHeader))
-	return frame
+	return record(c.forward, r)
 }
 
 // trim drops from a framed answer the schemas of types that are not in use.
@@ -84,7 +71,7 @@ func trim(frame []byte, types []string) ([]byte, bool) {
 	kept := make([]byte, frameHeader)
 	ok := fields(frame[frameHeader:], func(number protowire.Number, field, value []byte) {
 		isType := number == resourceSchemas || number == dataSourceSchemas
-		if !isType || slices.Contains(types, string(valueOf(value, mapKey))) {
+		if !isType || slices.Contains(types, string(valueOf(value, mapKey))) || !plainlyValid(valueOf(value, mapValue)) {
 			kept = append(kept, field...)
 		}
 	})
@@ -121,21 +108,4 @@ func fields(message []byte, visit func(number protowire.Number, field, value []b
 		message = message[length:]
 	}
 	return true
-}
-
-// A recorder holds a provider's answer.
-type recorder struct {
-	header http.Header
-	status int
-	body   bytes.Buffer
-}
-
-func (r *recorder) Header() http.Header         { return r.header }
-func (r *recorder) Write(p []byte) (int, error) { return r.body.Write(p) }
-func (r *recorder) WriteHeader(status int)      { r.status = status }
-
-func (r *recorder) replay(w http.ResponseWriter) {
-	maps.Copy(w.Header(), r.header)
-	w.WriteHeader(r.status)
-	_, _ = w.Write(r.body.Bytes())
 }

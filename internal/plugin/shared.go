@@ -11,14 +11,13 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 )
 
 // Shared is one provider process that serves a whole Terraform command. Left to
 // itself, Terraform starts a provider and loads its schema two or three times.
 //
-// A process holds one configuration, so it refuses a second. Reconfigured then
+// A process holds one configuration, so it refuses another. Reconfigured then
 // says that the command has to be run again without it.
 type Shared struct {
 	Source     string // the provider's address
@@ -107,14 +106,13 @@ func (s *Shared) serve(handshake string, gone <-chan struct{}) (setting string, 
 	}
 	forward := Forward(h.Network, h.Address, gone)
 	schema := &schemaCache{forward: forward, types: s.Types, file: s.SchemaFile}
-	var configured atomic.Bool
+	config := &configuration{forward: forward, onAnother: func() { _ = os.WriteFile(s.markFile(), nil, 0o600) }}
 	server := NewServer(func(w http.ResponseWriter, r *http.Request) {
-		switch method := path.Base(r.URL.Path); {
-		case method == "GetSchema" || method == "GetProviderSchema":
+		switch path.Base(r.URL.Path) {
+		case "GetSchema", "GetProviderSchema":
 			schema.ServeHTTP(w, r)
-		case (method == "Configure" || method == "ConfigureProvider") && configured.Swap(true):
-			_ = os.WriteFile(s.markFile(), nil, 0o600)
-			w.WriteHeader(http.StatusServiceUnavailable)
+		case "Configure", "ConfigureProvider":
+			config.ServeHTTP(w, r)
 		default:
 			forward.ServeHTTP(w, r)
 		}
