@@ -36,6 +36,9 @@ type FenceLimits struct {
 	Idle time.Duration
 	// Until are the resources whose finished changes settle the verdict.
 	Until []string
+
+	// plansFirst is set for an apply that makes its own plan.
+	plansFirst bool
 }
 
 // ApplyFenced applies the saved plan where it can change nothing outside the sandbox.

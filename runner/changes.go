@@ -1,15 +1,16 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
@@ -63,12 +64,14 @@ func (r *Run) Changes(ctx context.Context) ([]Change, error) {
 	return changes, nil
 }
 
-func (r *Run) showPlan(ctx context.Context, path string) (plan *tfjson.Plan, err error) {
-	err = r.query(ctx, func(ctx context.Context, tf *tfexec.Terraform) (err error) {
-		plan, err = tf.ShowPlanFile(ctx, path)
-		return err
-	})
-	return plan, err
+// showPlan goes without terraform-exec, which would first start the CLI to ask for its version.
+func (r *Run) showPlan(ctx context.Context, path string) (*tfjson.Plan, error) {
+	var plan tfjson.Plan
+	var shown bytes.Buffer
+	if err := r.ask(ctx, r.withArgs("show", "-json", "-no-color", path), &shown); err != nil {
+		return nil, err
+	}
+	return &plan, json.NewDecoder(&shown).Decode(&plan)
 }
 
 func resourceChanges(plan *tfjson.Plan) []Change {

@@ -10,9 +10,12 @@ import (
 )
 
 var (
-	summaryLine = regexp.MustCompile(`^(Plan: \d+ to |No changes\.|Changes to Outputs:|(Apply|Destroy) complete! |` +
-		`Success! |Import successful!)`)
-	changeLine = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
+	summaryLine = regexp.MustCompile(`^(No changes\.|(Apply|Destroy) complete! |Success! |Import successful!)`)
+	planLine    = regexp.MustCompile(`^(Plan: \d+ to |Changes to Outputs:)`)
+	// failedPlanLine begins a plan that is shown, summary and all, although it failed.
+	failedPlanLine = regexp.MustCompile(`^(\w+ planned the following actions, but then|Planning failed\.)`)
+	destroysSome   = regexp.MustCompile(`[1-9]\d* to destroy`)
+	changeLine     = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
 		`(?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
 	testFileLine = regexp.MustCompile(`^(\S.*test\.(?:hcl|json))\.\.\. `)
 	testRunLine  = regexp.MustCompile(`^  (run ".*")\.\.\. (pass|fail)`)
@@ -20,12 +23,13 @@ var (
 
 // events follows the progress that Terraform prints.
 type events struct {
-	mu                sync.Mutex
-	summary           bool
-	started, finished map[string]bool
-	testFile          string
-	tests             map[string]bool
-	last              time.Time // when the command or a change last began, or a change or a test ended
+	mu                            sync.Mutex
+	summary, planFailed, destroys bool
+	planned                       bool // whether a plan with something to do has been shown
+	started, finished             map[string]bool
+	testFile                      string
+	tests                         map[string]bool
+	last                          time.Time // when the command or a change last began, or a change or a test ended
 }
 
 func newEvents() *events {
@@ -41,6 +45,10 @@ func (e *events) read(line []byte) {
 	defer e.mu.Unlock()
 	if summaryLine.Match(line) {
 		e.summary = true
+	} else if failedPlanLine.Match(line) {
+		e.planFailed = true
+	} else if planLine.Match(line) {
+		e.readPlan(line)
 	} else if m := changeLine.FindSubmatch(line); m != nil {
 		e.started[string(m[1])], e.finished[string(m[1])], e.last = true, len(m[2]) == 0, time.Now()
 	} else if m := testFileLine.FindSubmatch(line); m != nil {
@@ -48,6 +56,20 @@ func (e *events) read(line []byte) {
 	} else if m := testRunLine.FindSubmatch(line); m != nil {
 		e.tests[string(m[1])+" of "+e.testFile], e.last = string(m[2]) == "pass", time.Now()
 	}
+}
+
+func (e *events) readPlan(line []byte) {
+	e.destroys = e.destroys || destroysSome.Match(line)
+	if !e.planFailed && !e.planned {
+		// From here on, the changes are those of the apply that may follow.
+		e.planned, e.last, e.started, e.finished = true, time.Now(), map[string]bool{}, map[string]bool{}
+	}
+}
+
+func (e *events) hasPlanned() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.planned
 }
 
 func (e *events) lastChange() time.Time {
@@ -62,10 +84,13 @@ func (e *events) allFinished(addresses []string) bool {
 	return !slices.ContainsFunc(addresses, func(address string) bool { return !e.finished[address] })
 }
 
-func (e *events) fill(o *Outcome) {
+// fill puts into an outcome what was seen. planIsHalfway is set for a command that goes on to apply its plan.
+func (e *events) fill(o *Outcome, planIsHalfway bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	o.Complete, o.Started, o.Finished = e.summary, maps.Clone(e.started), maps.Clone(e.finished)
+	o.Started, o.Finished = maps.Clone(e.started), maps.Clone(e.finished)
+	o.Changed, o.Destroys = e.planned, e.destroys
+	o.Complete = e.summary || o.Changed && !planIsHalfway
 	if len(e.tests) > 0 {
 		o.Tests = maps.Clone(e.tests)
 	}

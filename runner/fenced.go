@@ -137,9 +137,11 @@ func (f *fencing) enough(limits FenceLimits) func(*events) error {
 		switch {
 		case crashed() || finished() || f.Shared != nil && f.Shared.Reconfigured():
 			return errEnough
+		case limits.plansFirst && f.RefusedInPlan():
+			return errEnough
 		case !activity.Stuck.IsZero() && min(idle, time.Since(activity.Stuck)) > patience:
 			return errEnough
-		case idle > limits.Idle:
+		case idle > limits.Idle && (!limits.plansFirst || e.hasPlanned()):
 			return cut(fmt.Sprintf("made no progress behind the fence for %s", limits.Idle.Round(time.Second)))
 		}
 		return nil
@@ -157,12 +159,15 @@ func (r *Run) executeFenced(ctx context.Context, invoke invocation, limits Fence
 		return nil, err
 	}
 	began := time.Now()
-	o, err := r.execute(ctx, f.command(invoke), watching{enough: f.enough(limits)})
+	o, err := r.execute(ctx, f.command(invoke), watching{enough: f.enough(limits), plansFirst: limits.plansFirst})
 	if err = cmp.Or(err, f.Err()); err != nil {
 		return nil, err
 	}
 	if f.Shared != nil && f.Shared.Reconfigured() {
 		return nil, ErrNotShareable
+	}
+	if limits.plansFirst && f.RefusedInPlan() {
+		return nil, ErrNeedsOwnPlan
 	}
 
 	refused, firstChange := f.activity().Refused, f.FirstChange()
@@ -178,12 +183,12 @@ func (r *Run) executeFenced(ctx context.Context, invoke invocation, limits Fence
 	return o, nil
 }
 
-// querySealed is query for a sealed job.
-func (r *Run) querySealed(ctx context.Context, invoke invocation) error {
+// askSealed is ask for a sealed job.
+func (r *Run) askSealed(ctx context.Context, invoke invocation, answer io.Writer) error {
 	f, err := r.raiseFence()
 	if err != nil {
 		return err
 	}
-	err = f.command(invoke)(ctx, io.Discard, io.Discard)
+	err = f.command(invoke)(ctx, answer, io.Discard)
 	return errors.Join(cmp.Or(f.Err(), err), f.lower())
 }

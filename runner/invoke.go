@@ -100,7 +100,7 @@ func (r *Run) executeUnfenced(ctx context.Context, invoke invocation) (*Outcome,
 // executeGently runs a command that changes real things. Only the timeout stops it.
 func (r *Run) executeGently(args ...string) (*Outcome, error) {
 	run := r.terraform(launch.Spec{Stop: launch.Gentle}, r.withArgs(args...))
-	return r.execute(context.Background(), run, watching{realChanges: true})
+	return r.execute(context.Background(), run, watching{realChanges: true, plansFirst: args[0] == "destroy"})
 }
 
 // queryTime is the least that a query gets, as the job's timeout may be made to fit another command.
@@ -108,11 +108,15 @@ const queryTime = time.Minute
 
 // query makes a call whose answer terraform-exec parses.
 func (r *Run) query(ctx context.Context, c call) error {
+	return r.ask(ctx, withLibrary(r.Sandbox.Dir, c), io.Discard)
+}
+
+// ask runs a command for its answer alone.
+func (r *Run) ask(ctx context.Context, invoke invocation, answer io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, max(r.Timeout, queryTime))
 	defer cancel()
-	invoke := withLibrary(r.Sandbox.Dir, c)
 	if r.Seal != nil {
-		return r.querySealed(ctx, invoke)
+		return r.askSealed(ctx, invoke, answer)
 	}
-	return r.terraform(launch.Spec{}, invoke)(ctx, io.Discard, io.Discard)
+	return r.terraform(launch.Spec{}, invoke)(ctx, answer, io.Discard)
 }

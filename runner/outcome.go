@@ -28,8 +28,8 @@ type Outcome struct {
 	Started, Finished map[string]bool
 	// Tests holds the run blocks of a test that were not skipped, and whether each passed.
 	Tests map[string]bool
-	// Changed is set if a plan has anything to do.
-	Changed bool
+	// Changed is set if a plan has anything to do, and Destroys if that includes destroying or replacing.
+	Changed, Destroys bool
 	// UnreadableIdentities are the resource types whose stored identities the providers cannot decode, if the
 	// command met any. With Job.DropIdentities it went on without them, which a run on the real state would not.
 	UnreadableIdentities []string
@@ -76,6 +76,8 @@ func trueFor(delay time.Duration, condition func() bool) func() bool {
 type watching struct {
 	// enough, if set, is asked now and then for a reason to stop.
 	enough func(*events) error
+	// plansFirst is set for an apply that makes its own plan.
+	plansFirst bool
 	// script is set for a command that may print errors on stdout.
 	script bool
 	// realChanges is set for a command whose success must be passed on, whatever else went wrong.
@@ -124,7 +126,7 @@ func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome,
 	if reason, ok := errors.AsType[cut](cause); ok && err != nil {
 		o.Cut = string(reason)
 	}
-	seen.fill(o)
+	seen.fill(o, how.plansFirst)
 	if o.Cut == string(timedOut) {
 		o.Hang = hangOf(o, r.dumpedStacks())
 	}

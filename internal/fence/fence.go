@@ -38,6 +38,8 @@ const (
 	proxySocket     = "proxy"
 	brokenFile      = "broken"
 	firstChangeMark = "first-change"
+	refusedInSetUp  = "refused-in-set-up"
+	refusalInPlan   = "refusal-in-plan"
 	firstRefusal    = "first-refusal"
 	lastRefusal     = "last-refusal"
 	lastRead        = "last-read"

@@ -50,6 +50,7 @@ func (f *Fence) runInit(args []string) (int, error) {
 		if n, err := countRefusals(); err == nil && n != refusals {
 			refusals = n
 			f.markRefusal(time.Now())
+			f.markRefusalInPlan()
 		}
 	}
 	defer poll()

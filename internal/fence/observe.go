@@ -30,6 +30,10 @@ func (f *Fence) Refusals() Refusals {
 // or zero if none was.
 func (f *Fence) FirstChange() time.Time { return f.readMark(firstChangeMark) }
 
+// RefusedInPlan reports whether anything was refused between the providers' first work on a resource and their
+// first change. What they are refused while being configured does not count: an apply meets that too.
+func (f *Fence) RefusedInPlan() bool { return !f.readMark(refusalInPlan).IsZero() }
+
 // LastRead is when the gate last passed a read that it had not seen before, or zero.
 func (f *Fence) LastRead() time.Time { return f.readMark(lastRead) }
 

@@ -77,7 +77,7 @@ func TestOnlyKnownReadsLeaveTheTunnelOpen(t *testing.T) {
 				_, _ = io.WriteString(w, get(via, server.URL))
 			})}).Serve(provider)
 		}()
-		go func() { _ = newRelay("tcp", provider.Addr().String(), tun.shut).Serve(front) }()
+		go func() { _ = newRelay("tcp", provider.Addr().String(), func() {}, tun.shut).Serve(front) }()
 		got := get(&http.Transport{Protocols: &h2c}, "http://"+front.Addr().String()+method)
 		if (got == "200 200 /") != open || Caused(got) == open {
 			t.Errorf("during %s the provider got: %s", method, got)

@@ -53,3 +53,19 @@ func (f *Fence) markLatest(name string, t time.Time) {
 	f.mark(next, t)
 	_ = os.Rename(f.path(next), f.path(name))
 }
+
+// markFirstWork keeps the count of refusals at the time when a provider is first asked about a resource.
+func (f *Fence) markFirstWork() {
+	n, _ := countRefusals() // if it is too low, more counts as refused in the plan
+	_ = os.Symlink(strconv.Itoa(n), f.path(refusedInSetUp))
+}
+
+// markRefusalInPlan notes whether anything has been refused since then, if no change has begun.
+// It goes by counts, as the time of a refusal is only known roughly.
+func (f *Fence) markRefusalInPlan() {
+	inSetUp, unmarked := os.Readlink(f.path(refusedInSetUp))
+	n, err := countRefusals()
+	if unmarked == nil && (err != nil || strconv.Itoa(n) != inSetUp) && f.FirstChange().IsZero() {
+		f.mark(refusalInPlan, time.Now())
+	}
+}

@@ -2,6 +2,7 @@ package fence
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/plugin"
@@ -33,13 +34,24 @@ func isRead(path string) bool {
 	return false
 }
 
-// newRelay returns a server that passes gRPC calls to the provider at the given
-// address. beforeChange has returned before any call but a read is passed on.
-func newRelay(network, address string, beforeChange func()) *http.Server {
+// isWork reports whether a gRPC method has a configured provider read or plan something.
+func isWork(path string) bool {
+	method := path[strings.LastIndexByte(path, '/')+1:]
+	return slices.ContainsFunc([]string{"Read", "Plan", "Import", "Open", "List", "Move", "Upgrade"}, func(verb string) bool {
+		return strings.HasPrefix(method, verb)
+	})
+}
+
+// newRelay returns a server that passes gRPC calls to the provider at the given address. beforeWork has
+// returned before any call about a resource is passed on, and beforeChange before any but a read.
+func newRelay(network, address string, beforeWork, beforeChange func()) *http.Server {
 	// Waiting lets the shim keep a dying provider's trace and exit, which
 	// Terraform sees as it would the crash itself.
 	forward := plugin.Forward(network, address, nil)
 	return plugin.NewServer(func(w http.ResponseWriter, r *http.Request) {
+		if isWork(r.RequestURI) {
+			beforeWork()
+		}
 		if !isRead(r.RequestURI) {
 			beforeChange()
 		}

@@ -49,6 +49,7 @@ func (f *Fence) runShim() (int, error) {
 	}
 	// Concurrent callers wait until the first is done.
 	beforeChange := sync.OnceFunc(func() {
+		f.markRefusalInPlan()
 		if !given.KeepOpen {
 			t.shut()
 		}
@@ -77,7 +78,7 @@ func (f *Fence) runShim() (int, error) {
 		first, _ := reader.ReadSlice('\n')
 		line := string(first)
 		if h, ok := plugin.ParseHandshake(line); ok {
-			relay := newRelay(h.Network, h.Address, beforeChange)
+			relay := newRelay(h.Network, h.Address, sync.OnceFunc(f.markFirstWork), beforeChange)
 			go func() { _ = relay.Serve(listener) }()
 			h.Network, h.Address = "unix", listener.Addr().String()
 			line = h.String()

@@ -57,7 +57,7 @@ func inquire(
 		}
 		if c != nil {
 			policy := PolicyFor(s, q.Symptom)
-			policy.MayNarrow = narrow
+			policy.MayNarrow, policy.Controlled = narrow, true
 			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
 		}
 	}
@@ -115,7 +115,7 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 	request := c.request(i)
 	request.Conditions = conditions
 	// The control of a good release is also the test of the pin, whose plan the report describes.
-	request.ReadChanges = conditions.Control && i != c.Start
+	request.ReadChanges, request.Reading = conditions.Control && i != c.Start, trial.IfHarmful
 	if why := c.Releases[i].Unusable; why != "" {
 		return notRun(request, trial.NoBuild, why), nil
 	}

@@ -33,7 +33,7 @@ func openingOf(ctx context.Context, s Setting) (opening, error) {
 	}
 	if !known {
 		builds, err := s.Subjects.Builds()
-		request := probe.Request{Label: unknownSubject, Builds: builds, ReadChanges: true}
+		request := probe.Request{Label: unknownSubject, Builds: builds, ReadChanges: true, Reading: trial.UnlessFailed}
 		return opening{Request: request, suspects: s.Subjects.Providers}, err
 	}
 	o := opening{suspects: []subject.Subject{suspect}}
@@ -50,7 +50,7 @@ func openingOf(ctx context.Context, s Setting) (opening, error) {
 		return o, err
 	}
 	o.Request, err = RequestFor(s, suspect.At(v))
-	o.ReadChanges = true // for the answer, should the plan succeed
+	o.ReadChanges, o.Reading = true, trial.UnlessFailed // for the answer, should the plan succeed
 	return o, err
 }
 

@@ -31,6 +31,7 @@ type Lab struct {
 	slots *semaphore.Weighted
 	// unshareable is set once a provider has shown several configurations.
 	unshareable atomic.Bool
+	direct      directApplies
 
 	builds    installer
 	secrets   *schemaSecrets
@@ -85,11 +86,17 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 	t.Config = cmp.Or(t.Config, l.Snapshot)
 	// A CLI before 1.0 cannot attach to a running provider.
 	t.Shared = t.Shared && !l.unshareable.Load() && t.Builds.Of(trial.CLI).Version.Segments()[0] > 0
-	res, err := l.runInSandbox(ctx, t, tools)
+	if direct, done := l.direct.claim(t); direct {
+		res, err := l.runInSandbox(ctx, t, tools, true)
+		if done(); !errors.Is(err, errTwoSteps) {
+			return res, err
+		}
+	}
+	res, err := l.runInSandbox(ctx, t, tools, false)
 	if errors.Is(err, runner.ErrNotShareable) {
 		l.unshareable.Store(true)
 		t.Shared = false
-		return l.runInSandbox(ctx, t, tools)
+		return l.runInSandbox(ctx, t, tools, false)
 	}
 	return res, err
 }
@@ -100,16 +107,20 @@ type stage struct {
 	run     *runner.Run
 	tools   toolset
 	session *replay.Session // nil unless it is replayed
+	// hasState is set if the sandbox began with a state, and direct if an apply is to make its own plan.
+	hasState, direct bool
 }
 
-func (l *Lab) runInSandbox(ctx context.Context, t trial.Trial, tools toolset) (res trial.Result, err error) {
+func (l *Lab) runInSandbox(
+	ctx context.Context, t trial.Trial, tools toolset, direct bool,
+) (res trial.Result, err error) {
 	began := time.Now()
 	s, done, err := l.prepare(t, tools)
 	if err != nil {
 		return res, err
 	}
 	defer func() { err = errors.Join(err, done()) }()
-	if l.options.Verbose {
+	if s.direct = direct; l.options.Verbose {
 		log, end := l.options.Journal.Stream(t.Label)
 		defer end()
 		if l.secrets.learnAll(ctx, s.run) {
@@ -154,5 +165,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 	if err != nil {
 		return stage{}, nil, errors.Join(err, sandbox.Close())
 	}
-	return stage{t, run, tools, session}, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
+	_, noState := os.Stat(sandbox.State)
+	s := stage{Trial: t, run: run, tools: tools, session: session, hasState: noState == nil}
+	return s, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
 }

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
@@ -14,7 +13,13 @@ func runPlan(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 }
 
 func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
-	res, err := l.plan(ctx, s, true)
+	if s.direct {
+		return runDirectApply(ctx, l, s)
+	}
+	readLater := s.ReadChanges && s.Reading == trial.UnlessFailed && s.hasState
+	first := s
+	first.ReadChanges = s.ReadChanges && !readLater
+	res, err := l.plan(ctx, first, true)
 	if err != nil {
 		return res, err
 	}
@@ -23,7 +28,11 @@ func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) 
 		if err != nil {
 			return res, err
 		}
-		res = followedBy(res, trial.Applying, apply)
+		if res = followedBy(res, trial.Applying, apply); readLater && res.Failure == nil {
+			if res.Plan, err = l.readPlan(ctx, s); err != nil {
+				return res, err
+			}
+		}
 	}
 	return replan(ctx, s, res)
 }
@@ -31,31 +40,30 @@ func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) 
 // plan makes a plan, saves it if asked to, and reads its changes if the trial wants them.
 func (l *Lab) plan(ctx context.Context, s stage, save bool) (trial.Result, error) {
 	// Without a state, whatever a plan does is what the configuration asks for.
-	_, noState := os.Stat(s.run.Sandbox.State)
-	read := s.ReadChanges && noState == nil
+	read := s.ReadChanges && s.hasState
 	outcome, err := s.run.Plan(ctx, save || read)
-	if err != nil {
-		return trial.Result{}, err
-	}
 	res := resultOf(trial.Planning, outcome)
-	if !res.Complete || !s.ReadChanges {
-		return res, nil
+	switch {
+	case err != nil || !res.Complete || !s.ReadChanges:
+	case !read || !res.Changed || s.Reading == trial.IfHarmful && !res.Destroys:
+		res.Plan = &trial.Plan{}
+	default:
+		res.Plan, err = l.readPlan(ctx, s)
 	}
-	res.Plan = &trial.Plan{}
-	if !read || !res.Changed {
-		return res, nil
-	}
+	return res, err
+}
+
+// readPlan reads the changes of the saved plan.
+func (l *Lab) readPlan(ctx context.Context, s stage) (*trial.Plan, error) {
 	changes, err := s.run.Changes(ctx)
 	if errors.Is(err, runner.ErrPlanUnreadable) {
-		res.Plan.Unreadable = err.Error()
-		return res, nil
+		return &trial.Plan{Unreadable: err.Error()}, nil
 	}
 	if err != nil {
-		return res, err
+		return nil, err
 	}
 	bound, err := l.pathBound.learn(ctx, l, s, changes)
-	res.Plan.Changes = markAsked(changes, s.Config.Resources(), bound)
-	return res, err
+	return &trial.Plan{Changes: markAsked(changes, s.Config.Resources(), bound)}, err
 }
 
 // markAsked marks the changes that no release is behind: new resources, imports, and those

@@ -168,6 +168,7 @@ func (l *Lab) openRecording() error {
 	if l.replay, err = openReplayer(l.options.Input.Dir, dir); err != nil {
 		return err
 	}
+	l.direct.ruledOut.Store(true) // one command logs in once, where the recorded one did so twice
 	l.usersVars = l.options.Input.Vars
 	input := l.replay.input(l.usersVars)
 	input.Stateless, input.Tests = l.options.Input.Stateless, l.options.Input.Tests

@@ -34,6 +34,7 @@ type Request struct {
 	search.Conditions
 	// ReadChanges asks for the plan's changes, even if the rule does not.
 	ReadChanges bool
+	Reading     trial.Reading
 	// Older is set if the subject's build is older than the one that the state was last used with.
 	Older bool
 	// Config stands in for the user's configuration, if it is set.
@@ -178,6 +179,9 @@ func (p Prober) trial(r Request) trial.Trial {
 		// Tests configure a provider anew for each run block.
 		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedTest,
 		Timeout: cmp.Or(p.Timeout, defaultTimeout(limit, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
+	}
+	if !needs.Changes {
+		t.Reading = r.Reading
 	}
 	// An identity that the start cannot decode either may be the very failure.
 	t.DropIdentities = r.Older && p.start != nil && len(p.start.Seen.UnreadableIdentities) == 0

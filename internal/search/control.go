@@ -64,7 +64,11 @@ func (s Search[O]) confirmSteady(ctx context.Context) error {
 		return nil
 	}
 	group, ctx := s.group(ctx)
-	for range SteadyAfter - s.Evidence().Hits {
+	missing := SteadyAfter - s.Evidence().Hits
+	if s.Policy.Controlled {
+		missing--
+	}
+	for range missing {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return ctx.Err()

@@ -15,6 +15,8 @@ type Policy struct {
 	Repeat int
 	// Racy is set for a symptom that depends on timing, even if it has never been missed.
 	Racy bool
+	// Controlled is set if a control will follow the search, and so be one more sighting.
+	Controlled bool
 	// MayTune and MayNarrow allow the speed-ups, for as long as no run speaks against them.
 	MayTune, MayNarrow bool
 }

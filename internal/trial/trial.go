@@ -29,8 +29,9 @@ type Trial struct {
 	Command Command
 	// Config stands in for the user's configuration, if it is set.
 	Config *workspace.Snapshot
-	// ReadChanges asks for the changes of a plan that succeeds.
+	// ReadChanges asks for the changes of a plan that succeeds, and Reading says when they matter.
 	ReadChanges bool
+	Reading     Reading
 	// DropIdentities lets a release run on a state whose resource identities it cannot decode.
 	DropIdentities bool
 	// Tuned and Shared are speed-ups: settings that save CPU, and one process of the subject for each command.
@@ -45,6 +46,18 @@ type Trial struct {
 	Timeout time.Duration // for each Terraform command
 	Fence   runner.FenceLimits
 }
+
+// A Reading says when a plan's changes are worth reading, which costs nearly as much as making the plan.
+type Reading int
+
+const (
+	// Always is for a rule or a comparison that judges them.
+	Always Reading = iota
+	// UnlessFailed leaves them unread if an apply then fails.
+	UnlessFailed
+	// IfHarmful leaves them unread if nothing is destroyed or replaced.
+	IfHarmful
+)
 
 // A Phase is a step of a command. Among one command's, a run that reaches a later one has got through the earlier.
 type Phase int
