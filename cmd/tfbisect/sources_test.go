@@ -87,16 +87,18 @@ func (l *lab) initFrom(mirror string) {
 }
 
 func TestInstalledBuildAndLockHistorySaveDownloads(t *testing.T) {
-	config := fault("1.7.0", `mode = "panic"`, `message = "boom"`, `from = "1.6.0"`)
-	l := newLab(t, config)
-	l.commit(files{lockFile: locked("1.1.0", "1.0.0")})
+	crash := []string{`mode = "panic"`, `message = "boom"`, `from = "1.6.0"`}
+	l := newLab(t, fault("1.1.0", crash...))
+	l.initFrom(mirror)
+	l.commit(files{".gitignore": ".terraform/\n"})
+	l.write(fault("1.7.0", crash...))
 	l.initFrom(mirror)
 	site := l.serve(releasetest.Site, releasetest.Config{NoRanges: true})
 	l.source = []string{"--releases-url", site.URL, "--releases-key", site.KeyFile}
 	r := l.finds("1.5.1 good [1.6.0 1.7.0] bounded -", "--versions", "<= 1.7.0")
 
-	// The search's own steps would end at 1.5.0.
-	want := map[string]int{"sample 1.1.0": 1, "sample 1.6.0": 1, "sample 1.5.0": 1, "sample 1.5.1": 1}
+	// The search's own steps would end at 1.5.0. Both the start and the hint are installed.
+	want := map[string]int{"sample 1.6.0": 1, "sample 1.5.0": 1, "sample 1.5.1": 1}
 	if got := site.Downloads(); !maps.Equal(got, want) || probeOf(r, "1.1.0").Verdict != bisect.Good {
 		t.Errorf("downloaded %v, and ran %+v", got, r.Probes)
 	}

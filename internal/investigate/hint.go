@@ -18,5 +18,8 @@ func hintedHistory(
 	if err != nil || !tested.Product.IsProvider() || s.Spec.Recording != nil || h.Good >= 0 || h.OlderAreReady() {
 		return h, err
 	}
-	return h.WithHint(versions.LockedBefore(ctx, s.Spec.Flags.Dir, tested.Product.Provider, start)), nil
+	if earlier, found := versions.LockedBefore(ctx, s.Spec.Flags.Dir, tested.Product.Provider, start); found {
+		h = h.WithHint(earlier)
+	}
+	return h, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
@@ -18,28 +19,39 @@ import (
 // the lock file vouches for. It is run where it is and never enters the cache: a lock file speaks for its own
 // configuration only, and may have come with the build from a stranger's repository.
 func (c *Catalog) installed(p tfaddr.Provider, v *version.Version) *Build {
-	product := c.product(p)
-	if locked, found := product.locked(); !found || Compare(locked.Version, v) != 0 {
+	c.product(p).readLock()
+	c.mu.Lock()
+	find := c.vouched[releaseID{p, v.String()}]
+	c.mu.Unlock()
+	if find == nil {
 		return nil
 	}
-	return product.installed()
+	return find()
 }
 
-// lockEntry returns what the configuration's lock file says of p.
-func (c *Catalog) lockEntry(p tfaddr.Provider) (tflang.LockEntry, bool) {
+// Vouch lets the user's own copy of a release be used if it has one of the entry's hashes.
+// The entry must be from the configuration's lock file, as that is or as it once was.
+func (c *Catalog) Vouch(p tfaddr.Provider, locked tflang.LockEntry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if id := (releaseID{p, locked.Version.String()}); c.vouched[id] == nil && c.opts.ConfigDir != "" {
+		c.vouched[id] = sync.OnceValue(func() *Build { return c.findInstalled(p, locked) })
+	}
+}
+
+// readLock takes in what the configuration's lock file says of p.
+func (c *Catalog) readLock(p tfaddr.Provider) {
 	if c.opts.ConfigDir == "" {
-		return tflang.LockEntry{}, false
+		return
 	}
-	text, err := tflang.ReadText(filepath.Join(c.opts.ConfigDir, tflang.LockFileName))
-	if err != nil {
-		return tflang.LockEntry{}, false
+	text, _ := tflang.ReadText(filepath.Join(c.opts.ConfigDir, tflang.LockFileName)) // there may be none
+	if locked, found := tflang.FindLockEntry(text, p); found {
+		c.Vouch(p, locked)
 	}
-	return tflang.FindLockEntry(text, p)
 }
 
-// findInstalled looks for the locked release of p, and hashes what it finds.
-func (c *Catalog) findInstalled(p tfaddr.Provider) *Build {
-	locked, _ := c.product(p).locked()
+// findInstalled looks for a locked release, and hashes what it finds.
+func (c *Catalog) findInstalled(p tfaddr.Provider, locked tflang.LockEntry) *Build {
 	roots := []string{filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "providers")}
 	if c.opts.CLI.PluginCacheDir != "" {
 		roots = append(roots, c.opts.CLI.PluginCacheDir)

@@ -17,7 +17,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/httpclient"
-	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Terraform stands for Terraform itself wherever a provider is asked for.
@@ -70,7 +69,8 @@ type Catalog struct {
 	mu       sync.Mutex
 	products map[tfaddr.Provider]*product
 	flights  map[cache.Key]*flight
-	refused  map[cache.Key]error // builds that turned out to be ErrNoBuild, so that none is downloaded again
+	refused  map[cache.Key]error         // builds that turned out to be ErrNoBuild, so that none is downloaded again
+	vouched  map[releaseID]func() *Build // finds the user's own copy, once
 	notes    []string
 }
 
@@ -79,8 +79,7 @@ type product struct {
 	sources func() ([]source, error)
 	listing memo[[]offer]
 
-	locked    func() (tflang.LockEntry, bool)
-	installed func() *Build // of the locked release
+	readLock func() // does its work once
 
 	resumable     chan struct{} // closed once a download has shown that its source can resume one
 	markResumable func()
@@ -104,8 +103,8 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 	c := &Catalog{
 		cache: store, opts: opts, web: &fetcher{httpclient.New()},
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
-		refused: map[cache.Key]error{},
-		link:    link{needed: map[releaseID]int{}}, ahead: ahead{running: map[Wish]context.CancelFunc{}},
+		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
+		link: link{needed: map[releaseID]int{}}, ahead: ahead{running: map[Wish]context.CancelFunc{}},
 	}
 	var err error
 	if c.platforms, err = runnableOn(opts.Platform); err != nil {
@@ -143,8 +142,7 @@ func (c *Catalog) product(p tfaddr.Provider) *product {
 		resumable := make(chan struct{})
 		c.products[p] = &product{
 			sources:   sync.OnceValues(func() ([]source, error) { return c.route(p) }),
-			locked:    sync.OnceValues(func() (tflang.LockEntry, bool) { return c.lockEntry(p) }),
-			installed: sync.OnceValue(func() *Build { return c.findInstalled(p) }),
+			readLock:  sync.OnceFunc(func() { c.readLock(p) }),
 			resumable: resumable, markResumable: sync.OnceFunc(func() { close(resumable) }),
 		}
 	}

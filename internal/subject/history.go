@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -124,12 +126,20 @@ func (h History) OlderAreReady() bool {
 	return true
 }
 
-// WithHint returns the history with a release that is likely to be good, if it is one of those to search. v may be nil.
-func (h History) WithHint(v *version.Version) History {
-	if v == nil {
-		return h
+// A voucher is a catalog that can use the user's own copy of a release, given a lock file's hashes for it.
+type voucher interface {
+	Vouch(p tfaddr.Provider, locked tflang.LockEntry)
+}
+
+var _ voucher = (*release.Catalog)(nil)
+
+// WithHint returns the history with a release that was locked before, and so is likely to be good.
+// Its build is often still installed, as `init -upgrade` removes none.
+func (h History) WithHint(earlier tflang.LockEntry) History {
+	if catalog, can := h.Subject.catalog.(voucher); can {
+		catalog.Vouch(h.Subject.Product.Provider, earlier)
 	}
-	if i, found := indexOf(h.Releases, v); found {
+	if i, found := indexOf(h.Releases, earlier.Version); found {
 		h.hints = []int{i}
 	}
 	return h

@@ -24,18 +24,19 @@ const (
 	noFetch = "protocol.allow=never"
 )
 
-// LockedBefore returns the version that dir's lock file last had for a provider, of those in its git history that
-// are older than v. It returns nil if there is none, or if the history cannot be read quickly.
-func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version.Version) *version.Version {
+// LockedBefore returns the entry that dir's lock file last had for a provider, of those in its git history that
+// are older than v. It finds none if the history cannot be read quickly.
+func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version.Version) (tflang.LockEntry, bool) {
+	var none tflang.LockEntry
 	if _, err := os.Stat(filepath.Join(dir, tflang.LockFileName)); err != nil {
-		return nil
+		return none, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockHistoryTimeout)
 	defer cancel()
 	commits, err := git.Run(ctx, dir, "-c", noFetch,
 		"rev-list", "--first-parent", "--max-count", lockRevisions, "HEAD", "--", tflang.LockFileName)
 	if err != nil || commits == "" {
-		return nil
+		return none, false
 	}
 	var request strings.Builder
 	for commit := range strings.FieldsSeq(commits) {
@@ -43,14 +44,14 @@ func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version
 	}
 	objects, err := git.WithInput(ctx, dir, request.String(), "-c", noFetch, "cat-file", "--batch")
 	if err != nil {
-		return nil
+		return none, false
 	}
 	answers := bufio.NewReader(strings.NewReader(objects + "\n"))
 	for range strings.FieldsSeq(commits) {
 		text, _, _ := readObject(answers) // a commit that deletes the file has none
 		if entry, found := tflang.FindLockEntry(text, p); found && entry.Version.LessThan(v) {
-			return entry.Version
+			return entry, true
 		}
 	}
-	return nil
+	return none, false
 }

@@ -46,8 +46,8 @@ func TestLockedBefore(t *testing.T) {
 		{"no repository", outside, "acme/a", "2.0.0", ""},
 	} {
 		got, start := "", version.Must(version.NewVersion(c.start))
-		if v := LockedBefore(t.Context(), c.dir, tfaddr.MustParseProviderSource(c.provider), start); v != nil {
-			got = v.String()
+		if entry, found := LockedBefore(t.Context(), c.dir, tfaddr.MustParseProviderSource(c.provider), start); found {
+			got = entry.Version.String()
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
