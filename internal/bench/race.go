@@ -47,7 +47,8 @@ func (b bench) race() error {
 	defer server.Close()
 	server.Warm()
 	fmt.Printf("%d releases of %d MB, on one link of %d MB/s; median of %d\n\n", raceReleases, *size, *rate, *repeats)
-	fmt.Println("| Bug's age | Run | Seconds | Probes | MB downloaded | Against the script |\n|---|---|---|---|---|---|")
+	fmt.Println("| Bug's age | Run | Seconds | Probes | MB downloaded | Against the script |")
+	fmt.Println("|---|---|---|---|---|---|")
 	product := 1.0
 	for i, age := range ages {
 		rows, err := b.heats(server, age, i == len(ages)-1)
