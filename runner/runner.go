@@ -167,10 +167,18 @@ var tuning = map[string]string{
 	"TF_LOG_SDK_MUX": "off", "TF_LOG_SDK_HELPER_SCHEMA": "off",
 }
 
+// smallState is the size up to which a command needs so little memory that garbage may pile up further.
+const smallState = 1 << 20
+
+var smallTuning = map[string]string{"GOGC": "1600", "GOMEMLIMIT": "1536MiB"}
+
 func (r *Run) env() map[string]string {
 	env := map[string]string{}
 	if r.Tuned {
 		maps.Copy(env, tuning)
+		if state, err := os.Stat(r.Sandbox.State); err != nil || state.Size() <= smallState {
+			maps.Copy(env, smallTuning)
+		}
 		// On Windows plugins listen on TCP, where TLS is what keeps other users out.
 		if runtime.GOOS != "windows" {
 			env["TF_DISABLE_PLUGIN_TLS"] = "1"
