@@ -24,7 +24,6 @@ regressed. Exits 2 if one did, else 1 if one could not be tested.`,
   tfbisect check ./cases --candidate 2.0.0 --shard 1/4 --format junit`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&options.Candidate, "candidate", "", "a `version`, or the path of a local build")
 	cmd.Flags().StringVar(&options.Baseline, "baseline", "", "the `version` to compare with (default: the one before)")
 	cmd.Flags().BoolVar(&options.Apply, "apply", false, "apply behind the fence, and plan on the baseline's state")

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tfbisect/tfbisect/internal/report"
 )
 
 const (
@@ -40,7 +39,10 @@ type program struct {
 func Execute(ctx context.Context, args []string, streams Streams, stamped string) int {
 	root := rootCommand(&program{Streams: streams, args: args, version: buildVersion(stamped)})
 	root.SetArgs(doubleDashes(root, args))
-	err := root.ExecuteContext(ctx)
+	err := pathForCommand(root, args)
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if code, is := errors.AsType[exitCode](err); is {
 		return int(code)
 	}
@@ -52,9 +54,7 @@ func Execute(ctx context.Context, args []string, streams Streams, stamped string
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	for line := range strings.Lines("tfbisect: " + strings.TrimSpace(err.Error())) {
-		_, _ = fmt.Fprintln(streams.Err, report.Plain(strings.TrimRight(line, "\r\n")))
-	}
+	_, _ = io.WriteString(streams.Err, errorText(err, styleOf(root, streams.Err)))
 	if ctx.Err() != nil {
 		return exitInterrupted
 	}
@@ -66,6 +66,8 @@ func rootCommand(p *program) *cobra.Command {
 		Use:   "tfbisect",
 		Short: "Find the provider release that broke a Terraform run, and the one that fixed it",
 		Example: `  tfbisect run ./config
+  tfbisect upgrade
+  tfbisect check ./cases --candidate ./terraform-provider-acme
   tfbisect report --format markdown | gh issue comment 123 -F -`,
 		Version:       p.version,
 		SilenceUsage:  true,
@@ -75,8 +77,16 @@ func rootCommand(p *program) *cobra.Command {
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)
 	p.cache.add(root.PersistentFlags())
-	root.AddCommand(runCommand(p), reportCommand(p), checkCommand(p), reduceCommand(p), cacheCommand(p), versionCommand(p))
-	root.AddCommand(recordCommand(p), upgradeCommand(p))
+	root.AddCommand(runCommand(p), upgradeCommand(p), checkCommand(p), recordCommand(p), reduceCommand(p))
+	root.AddCommand(reportCommand(p), cacheCommand(p), versionCommand(p))
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if slices.Contains([]string{"help", "completion", "version"}, cmd.Name()) {
+			cmd.Annotations = unlisted("cache-dir", "cache-limit")
+		}
+	}
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { _, _ = io.WriteString(p.Out, helpOf(cmd)) })
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: `%s --help` lists the flags", err, cmd.CommandPath())
 	})

@@ -24,6 +24,8 @@ func (c *cacheFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&c.dir, "cache-dir", os.Getenv("TFBISECT_CACHE_DIR"), "keep builds and runs in this `folder`")
 	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"),
 		"keep builds up to this `size` (default 20GB)")
+	// The environment's values are no defaults, and may be too long for the help.
+	flags.Lookup("cache-dir").DefValue, flags.Lookup("cache-limit").DefValue = "", ""
 }
 
 func (c *cacheFlags) open() (*cache.Cache, error) {
@@ -56,6 +58,10 @@ func addFormat(cmd *cobra.Command, more ...string) *string {
 	return &format
 }
 
+func addNoColor(cmd *cobra.Command) {
+	cmd.Flags().Bool("no-color", false, "leave colour out, as NO_COLOR does")
+}
+
 // addCommonFlags adds the flags of every command that runs Terraform.
 func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
@@ -67,15 +73,14 @@ func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
 	f.DurationVar(&o.Timeout, "timeout", 0, "limit for each Terraform command, such as 10m")
 	f.IntVar(&o.Repeat, "repeat", 0, "run each release until it fails, up to `N` times")
 	f.BoolVar(&o.Verbose, "verbose", false, "stream Terraform's output")
-	f.Bool("no-color", false, "leave colour out, as NO_COLOR does")
+	addNoColor(cmd)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 }
 
 // addRunFlags adds the flags that say what to run and what counts as bad.
 func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
-	f.SortFlags = false
-	f.BoolVar(&o.Core, "core", false, "search Terraform's own releases")
+	f.BoolVar(&o.Core, "core", false, "test Terraform's own releases, not a provider's")
 	f.StringVar(&o.Bad, "bad", "", "the `version` to start from, or latest (default: the pin)")
 	f.StringVar(&o.Good, "good", "", "a `version` believed to work; bounds the search")
 	f.StringVar(&o.Versions, "versions", "", "search only within this `constraint`")
@@ -100,6 +105,7 @@ func addRunFlags(cmd *cobra.Command, o *spec.Flags) {
 	addCaseFile(cmd, o)
 	addProviderFlags(cmd, o)
 	addCommonFlags(cmd, o)
+	cmd.ValidArgsFunction = completeInput
 }
 
 // addCaseFile makes a command take, before it runs, what its flags leave open from the directory's case file.
@@ -143,7 +149,8 @@ func addInputFlags(cmd *cobra.Command, o *spec.Flags) {
 func addProviderFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
 	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
-	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording use the provider at this `address`")
+	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording or an issue use the provider at this `address`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("provider", completeProvider))
 }
 
 // inputArgs accepts a directory or a recording, and a Terraform command after --.

@@ -17,7 +17,7 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
-const recordThroughTerragrunt = "tfbisect: to record a Terragrunt unit, let Terragrunt start tfbisect: " +
+const recordThroughTerragrunt = "the command was not run. To record a Terragrunt unit, let Terragrunt start tfbisect: " +
 	"`terragrunt exec --in-download-dir -- tfbisect record --out \"$PWD/failure.tfrec\" -- terraform plan`"
 
 func recordCommand(p *program) *cobra.Command {
@@ -34,6 +34,7 @@ goes on even if the recording fails.`,
 		Example: `  tfbisect record --out failure.tfrec -- terraform apply
   tfbisect record --out failure.tfrec -- tofu plan -out saved
   tfbisect record --out failure.tfrec -- tofu apply saved`,
+		Annotations: unlisted("cache-limit"),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the recording to this `file`")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
@@ -43,7 +44,7 @@ goes on even if the recording fails.`,
 				"as in `tfbisect record --out failure.tfrec -- terraform apply`")
 		}
 		if len(args) > 0 && strings.TrimSuffix(filepath.Base(args[0]), ".exe") == "terragrunt" {
-			_, _ = fmt.Fprintln(p.Err, recordThroughTerragrunt) // the command must run whatever becomes of this
+			return errors.New(recordThroughTerragrunt)
 		}
 		code, err := record.Run(cmd.Context(), record.Job{
 			Out: out, Args: args, Tool: p.version, Scratch: p.scratch, Stdin: p.In, Stdout: p.Out, Stderr: p.Err,

@@ -14,6 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/example"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 func reduceCommand(p *program) *cobra.Command {
@@ -23,28 +24,29 @@ func reduceCommand(p *program) *cobra.Command {
 		budget  time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "reduce [DIR|RECORDING] --out DIR|FILE",
+		Use:   "reduce [INPUT] --out DIR|FILE [-- COMMAND]",
 		Short: "Write a smaller configuration that still fails the same way",
+		Long: `Takes blocks and values out of a configuration for as long as it still fails in
+the same way, and writes what is left. Your folder and state are only read. Of a
+recording or an issue, it writes a recording that is meant for posting.
+
+` + inputHelp,
 		Example: `  tfbisect reduce ./config --out ./example
   tfbisect reduce ./config --out ./example --apply --budget 10m
   tfbisect reduce failure.tfrec --out small.tfrec`,
 		Args: inputArgs,
+		// It searches no releases, and refuses to write.
+		Annotations: unlisted("good", "versions", "prerelease", "allow-writes", "reset", "allow-replace"),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`, or new file")
 	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	addRunFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		readInput(cmd, args, &options)
-		sp, err := spec.New(options)
+		sp, env, err := p.begin(cmd, args, options)
 		if err != nil {
 			return err
 		}
-		env, err := p.newEnv(cmd)
-		if err != nil {
-			return err
-		}
-		env.Units = true
 		r, err := example.Write(cmd.Context(), sp, out, budget, env)
 		env.Display.Close()
 		switch {
@@ -60,8 +62,8 @@ func reduceCommand(p *program) *cobra.Command {
 }
 
 func describeReduction(r *example.Result, out string) string {
-	lines := []string{fmt.Sprintf("Reduced from %d lines to %d, in %d attempts: %s",
-		r.LinesBefore, r.LinesAfter, r.Attempts, filepath.Join(out, r.Root))}
+	lines := []string{fmt.Sprintf("Reduced from %s to %d, in %s: %s",
+		words.Count(r.LinesBefore, "line"), r.LinesAfter, words.Count(r.Attempts, "attempt"), filepath.Join(out, r.Root))}
 	if r.Verified {
 		lines = append(lines, "A fresh run of it on "+r.Release+" fails in the same way:", "  "+r.Message)
 	} else {

@@ -20,18 +20,12 @@ func reportCommand(p *program) *cobra.Command {
   tfbisect report failure.tfrec
   tfbisect report ./examples --format junit
   tfbisect report --format markdown | gh issue comment 123 -F -`,
-		Args: cobra.MaximumNArgs(1),
+		Args:        cobra.MaximumNArgs(1),
+		Annotations: unlisted("cache-limit"),
 	}
 	format := addFormat(cmd, "junit")
-	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
-		if c, err := p.cache.open(); err == nil {
-			runs, _ := c.Runs()
-			for _, run := range runs {
-				ids = append(ids, run.ID)
-			}
-		}
-		return ids, cobra.ShellCompDirectiveDefault
-	}
+	addNoColor(cmd)
+	cmd.ValidArgsFunction = p.completeRun
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := p.cache.open()
 		if err != nil {

@@ -13,17 +13,20 @@ import (
 func runCommand(p *program) *cobra.Command {
 	var options spec.Flags
 	cmd := &cobra.Command{
-		Use:   "run [DIR|RECORDING] [-- TERRAFORM COMMAND]",
+		Use:   "run [INPUT] [-- COMMAND]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
 		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
 find the one that brought it and the one that fixed it. Your folder and state
-are only read. Each plan reads from your APIs, as your own plan does.`,
+are only read. Each plan reads from your APIs, as your own plan does.
+
+` + inputHelp,
 		Example: `  tfbisect run ./config                     # a plan that crashes
   tfbisect run ./config --apply             # an apply, with nothing changed
   tfbisect run ./config --fail-on replace   # an upgrade that replaces things
   tfbisect run ./config --like issue.txt    # the crash that someone reported
   tfbisect run ./config --repo ../provider  # down to the commit
   tfbisect run failure.tfrec                # a recording, with no API
+  tfbisect run issue.md                     # the code in an issue's text
   tfbisect run -- apply -parallelism=1      # your own options`,
 		Args: inputArgs,
 	}
@@ -35,16 +38,10 @@ are only read. Each plan reads from your APIs, as your own plan does.`,
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "find the commits, building from this `path` or URL")
 	cmd.Flags().StringVar(&options.Build, "build", "", "`command` that builds the provider from --repo")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		readInput(cmd, args, &options)
-		sp, err := spec.New(options)
+		sp, env, err := p.begin(cmd, args, options)
 		if err != nil {
 			return err
 		}
-		env, err := p.newEnv(cmd)
-		if err != nil {
-			return err
-		}
-		env.Units = true
 		r, err := investigate.Run(cmd.Context(), sp, env)
 		env.Display.Close()
 		if r == nil {
@@ -59,4 +56,16 @@ are only read. Each plan reads from your APIs, as your own plan does.`,
 		return nil
 	}
 	return cmd
+}
+
+// begin checks the input and the flags of a command that takes one configuration, and opens its environment.
+func (p *program) begin(cmd *cobra.Command, args []string, flags spec.Flags) (spec.Spec, investigate.Env, error) {
+	readInput(cmd, args, &flags)
+	sp, err := spec.New(flags)
+	if err != nil {
+		return sp, investigate.Env{}, err
+	}
+	env, err := p.newEnv(cmd)
+	env.Units = true
+	return sp, env, err
 }

@@ -24,12 +24,11 @@ modules and Terraform, names the dependency behind each new symptom, and ends
 with the versions to use. The old versions come from git. If no upgrade is under
 way, the newest releases are tried. Exits 2 if a dependency regressed, else 1 if
 one could not be judged.`,
-		Example: `  tfbisect upgrade                        # this branch, or else how far you can go
+		Example: `  tfbisect upgrade        # this branch, or else how far you can go
   tfbisect upgrade --from v1.4 --format markdown
   tfbisect upgrade --from old.lock.hcl`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&from, "from", "", "take the old versions from this git `ref`, or lock file")
 	cmd.Flags().BoolVar(&flags.Prerelease, "prerelease", false, "include prereleases")
 	cmd.Flags().BoolVar(&flags.Resume, "resume", false, "go on with this directory's last run")

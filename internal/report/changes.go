@@ -72,7 +72,7 @@ func symptomLines(prefix string, f *failure.Failure, changes []Change, s Style) 
 	}
 	for _, line := range changeLines(changes) {
 		text := strings.TrimLeft(line, " ")
-		lines = append(lines, s.wrap(prefix+line[:len(line)-len(text)], text))
+		lines = append(lines, s.Wrap(prefix+line[:len(line)-len(text)], text))
 	}
 	return lines
 }

@@ -120,7 +120,7 @@ func (k Case) details(prefix string, s Style) (lines []string) {
 		shown = oneLine(k.Failure.Message, maxMessage/2)
 	}
 	if reason := strings.TrimSpace(strings.TrimSuffix(oneLine(k.Reason, maxSentence), shown)); reason != "" {
-		lines = append(lines, s.wrap(prefix, reason))
+		lines = append(lines, s.Wrap(prefix, reason))
 	}
 	return slices.Concat(lines, symptomLines(prefix, k.Failure, k.Changes, s), statementLines(prefix, k.search(), s))
 }
@@ -128,13 +128,13 @@ func (k Case) details(prefix string, s Style) (lines []string) {
 func (c *Check) text(s Style) string {
 	var p page
 	var lines []string
-	p.add(s.bold(s.wrap("", c.Finding())))
+	p.add(s.bold(s.Wrap("", c.Finding())))
 	for _, k := range c.byUrgency() {
 		title := oneLine(k.Name, maxReason) + ": " + k.Label()
 		if k.Baseline != "" {
 			title += " (baseline " + oneLine(k.Baseline, maxName) + ")"
 		}
-		lines = append(lines, s.wrap(k.Status.mark(s)+" ", title))
+		lines = append(lines, s.Wrap(k.Status.mark(s)+" ", title))
 		if !k.plainlyPassing() || k.Replayed { // a replay may have passed only as far as it was recorded
 			lines = append(lines, k.details("    ", s)...)
 		}

@@ -27,7 +27,7 @@ func (p page) String() string { return strings.Join(p, "\n\n") + "\n" }
 
 func (r *Report) text(s Style) string {
 	var p page
-	p.add(s.bold(s.wrap("", r.Finding())))
+	p.add(s.bold(s.Wrap("", r.Finding())))
 	if r.LeftBehind != "" {
 		p.add(append([]string{s.bold("Left behind:")}, labelled("  ", strings.Split(r.LeftBehind, "\n"), s)...)...)
 	}
@@ -44,16 +44,16 @@ func (r *Report) text(s Style) string {
 	}
 	p.add(statementLines("", r.ends(), s)...)
 	if advice, hcl := r.workaround(); hcl != "" {
-		p.add(s.wrap("", advice), indent("  ", hcl))
+		p.add(s.Wrap("", advice), indent("  ", hcl))
 		p.add(statementLines("", r.pinSteps(), s)...)
 	}
 	p.add(labelled("Note: ", r.caveats(), s)...)
 	p.add(labelled("Next: ", r.next(), s)...)
 	for _, also := range r.Also {
-		p.add(slices.Concat([]string{s.bold(s.wrap("Also: ", also.Finding()))},
+		p.add(slices.Concat([]string{s.bold(s.Wrap("Also: ", also.Finding()))},
 			symptomLines("  ", also.Failure, also.Changes, s), statementLines("  ", also.brief(), s))...)
 	}
-	p.add(s.faint(s.wrap("", r.coverage())))
+	p.add(s.faint(s.Wrap("", r.coverage())))
 	return p.String()
 }
 
@@ -66,7 +66,7 @@ func (r *Report) scriptLines(s Style) []string {
 	printed := strings.Split(r.ScriptOutput, "\n")
 	lines := []string{"  The script printed:"}
 	for _, line := range printed[max(0, len(printed)-shown):] {
-		lines = append(lines, s.wrap("    ", oneLine(line, maxReason)))
+		lines = append(lines, s.Wrap("    ", oneLine(line, maxReason)))
 	}
 	return lines
 }
@@ -97,7 +97,7 @@ func signature(f *failure.Failure) []string {
 
 func failureLines(prefix string, f *failure.Failure, s Style) (lines []string) {
 	for _, line := range signature(f) {
-		lines = append(lines, s.wrap(prefix, line))
+		lines = append(lines, s.Wrap(prefix, line))
 		prefix = strings.Repeat(" ", len(prefix))
 	}
 	return lines
@@ -162,7 +162,7 @@ func (r *Report) probeLines(s Style) (lines []string) {
 		if p.Reason != "" && p.Verdict != bisect.Bad {
 			line += ": " + oneLine(p.Reason, maxReason)
 		}
-		lines = append(lines, s.wrap("  "+Mark(p.shown(), s)+" ", line))
+		lines = append(lines, s.Wrap("  "+Mark(p.shown(), s)+" ", line))
 	}
 	if more := len(r.Probes) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", more))
@@ -172,7 +172,7 @@ func (r *Report) probeLines(s Style) (lines []string) {
 
 func statementLines(prefix string, all []statement, s Style) (lines []string) {
 	for _, st := range all {
-		lines = append(lines, s.wrap(prefix, oneLine(st.text, maxSentence)+" "+st.quote))
+		lines = append(lines, s.Wrap(prefix, oneLine(st.text, maxSentence)+" "+st.quote))
 		if st.url != "" {
 			lines = append(lines, prefix+"  "+oneLine(st.url, maxReason))
 		}
@@ -182,7 +182,7 @@ func statementLines(prefix string, all []statement, s Style) (lines []string) {
 
 func labelled(label string, sentences []string, s Style) (lines []string) {
 	for _, sentence := range sentences {
-		lines = append(lines, s.wrap(s.bold(label), oneLine(sentence, maxSentence)))
+		lines = append(lines, s.Wrap(s.bold(label), oneLine(sentence, maxSentence)))
 	}
 	return lines
 }

@@ -216,16 +216,16 @@ func (r *Report) steps() []statement {
 
 func (u *Upgrade) text(s Style) string {
 	var p page
-	p.add(s.bold(s.wrap("", u.Finding())), s.wrap("", oneLine(u.Compared, maxSentence)))
+	p.add(s.bold(s.Wrap("", u.Finding())), s.Wrap("", oneLine(u.Compared, maxSentence)))
 	var lines []string
 	for _, d := range u.Upgrades {
-		lines = append(lines, s.wrap("  "+d.Status.mark(s)+" ", oneLine(d.title()+": "+d.Status.Label(), maxReason)))
+		lines = append(lines, s.Wrap("  "+d.Status.mark(s)+" ", oneLine(d.title()+": "+d.Status.Label(), maxReason)))
 		lines = append(lines, statementLines("      ", d.about(), s)...)
 	}
 	p.add(lines...)
 	for _, d := range u.Upgrades {
 		for _, f := range d.Findings {
-			p.add(slices.Concat([]string{s.bold(s.wrap("", f.Finding()))},
+			p.add(slices.Concat([]string{s.bold(s.Wrap("", f.Finding()))},
 				symptomLines("  ", f.Failure, f.Changes, s), statementLines("  ", f.steps(), s))...)
 		}
 	}
@@ -234,7 +234,7 @@ func (u *Upgrade) text(s Style) string {
 	}
 	p.add(labelled("Note: ", u.caveats(), s)...)
 	if len(u.Upgrades) > 0 && !u.Interrupted {
-		p.add(s.faint(s.wrap("", u.cost())))
+		p.add(s.faint(s.Wrap("", u.cost())))
 		p.add(append([]string{s.bold("Versions to use:")}, statementLines("  ", u.advice(), s)...)...)
 	}
 	return p.String()

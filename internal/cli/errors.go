@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/tfbisect/tfbisect/internal/report"
+)
+
+var (
+	// boxEnd is the top or the bottom of the box that Terraform draws around a diagnostic, or a rule inside it.
+	boxEnd = regexp.MustCompile(`(?m)^[ │]*(╷|╵|├─+) *(\n|$)|[╷╵]`)
+	// boxSide is its left side.
+	boxSide = regexp.MustCompile(`│ ?`)
+)
+
+// errorText is an error as it is shown.
+func errorText(err error, style report.Style) string {
+	text := boxSide.ReplaceAllString(boxEnd.ReplaceAllString(report.Plain(err.Error()), ""), "")
+	return style.WrapLines("tfbisect: "+strings.TrimSpace(text)) + "\n"
+}
+
+// pathForCommand is the error for a command line that begins with an input, or else nil.
+func pathForCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 || !exists(args[0]) || strings.HasPrefix(args[0], "-") {
+		return nil
+	}
+	if cmd, _, _ := root.Find(args[:1]); cmd != root {
+		return nil
+	}
+	// The other arguments are not repeated, as they may hold secrets.
+	return fmt.Errorf("%s is a path, not a command: to investigate it, use `%s`",
+		args[0], shellquote.Join("tfbisect", "run", args[0]))
+}
