@@ -47,7 +47,7 @@ regressed. Exits 2 if one did, else 1 if one could not be tested.`,
 		has := func(status report.Status) bool {
 			return slices.ContainsFunc(answer.Cases, func(c report.Case) bool { return c.Status == status })
 		}
-		switch err = errors.Join(err, answer.Write(p.Out, *format, styleOf(cmd, p.Out))); {
+		switch err = errors.Join(err, p.answer(cmd, answer, *format, env.Display.Notes())); {
 		case err != nil:
 			return err
 		case has(report.Regressed):

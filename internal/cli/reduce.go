@@ -53,7 +53,7 @@ recording or an issue, it writes a recording that is meant for posting.
 		case r == nil:
 			return err
 		case r.Miss != nil:
-			return cmp.Or(r.Miss.Write(p.Out, "text", styleOf(cmd, p.Out)), errNegative)
+			return cmp.Or(p.answer(cmd, r.Miss, "text", env.Display.Notes()), errNegative)
 		}
 		_, printErr := io.WriteString(p.Out, describeReduction(r, out))
 		return errors.Join(err, printErr)

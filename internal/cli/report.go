@@ -44,7 +44,7 @@ func reportCommand(p *program) *cobra.Command {
 			return fmt.Errorf("run %s has no JUnit form, as only a check has one: use text, markdown or json, "+
 				"or name the directory that `tfbisect check` was given", run.ID)
 		}
-		return r.Write(p.Out, *format, styleOf(cmd, p.Out))
+		return p.answer(cmd, r, *format, nil)
 	}
 	return cmd
 }

@@ -47,7 +47,7 @@ are only read. Each plan reads from your APIs, as your own plan does.
 		if r == nil {
 			return err
 		}
-		if err = errors.Join(err, r.Write(p.Out, *format, styleOf(cmd, p.Out))); err != nil {
+		if err = errors.Join(err, p.answer(cmd, r, *format, env.Display.Notes())); err != nil {
 			return err
 		}
 		if r.Outcome == report.NotReproduced || r.Outcome == report.OtherFailure {

@@ -51,7 +51,7 @@ one could not be judged.`,
 		if u == nil {
 			return err
 		}
-		switch err = errors.Join(err, u.Write(p.Out, *format, styleOf(cmd, p.Out))); {
+		switch err = errors.Join(err, p.answer(cmd, u, *format, env.Display.Notes())); {
 		case err != nil:
 			return err
 		case len(u.Having(report.Regressed)) > 0:

@@ -78,6 +78,9 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		l.Close()
 		return Setting{}, nil, err
 	}
+	if len(subjects.Providers) > 1 {
+		j.NameProviders(subjects.CLI.Name)
+	}
 	return Setting{
 		Spec: sp, Subjects: subjects, Journal: j, Resources: l.Snapshot.ResourceCount,
 		Prober: probe.Prober{Lab: l, Rule: sp.Rule, Command: sp.Command, Timeout: f.Timeout},

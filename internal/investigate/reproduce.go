@@ -38,7 +38,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	if len(s.Spec.Rule.Pick(first.Seen)) > 0 {
 		return r, r.startAt(ctx, s, first)
 	}
-	s.Journal.Verdict(first.Label, first.Seen.Verdict(), first.Took)
+	s.Journal.Verdict(s.Journal.Title(first.Subject, first.Label), first.Seen.Verdict(), first.Took)
 	fault := startFault(s.Spec.Rule, first.Seen)
 	if void := first.Seen.Void; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {
 		return r, fault // no other release would fare better
@@ -57,7 +57,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 			noteStandIn(s, first, run)
 			return r, r.startAt(ctx, s, run)
 		}
-		s.Journal.Verdict(run.Label, run.Seen.Verdict(), run.Took)
+		s.Journal.Verdict(s.Journal.Title(run.Subject, run.Label), run.Seen.Verdict(), run.Took)
 	}
 	// With every release run and none crashing, an ordinary error is the likeliest thing to have been meant.
 	if i := slices.IndexFunc(r.Tried[1:], hasOwnError); i >= 0 && s.Spec.Flags.All && !s.Spec.Specific {

@@ -61,6 +61,7 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 	if r == nil {
 		return nil, err
 	}
+	r.InCheck = len(shown) > 0
 	return r, errors.Join(err, run.SaveReport(r))
 }
 

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/progress"
 	"github.com/tfbisect/tfbisect/internal/redact"
@@ -26,6 +29,10 @@ type Journal struct {
 
 	mu    sync.Mutex
 	notes []string
+	// several is set if there is more than one provider, and searched names the subject of the main search.
+	several  bool
+	searched string
+	cli      string // Terraform or OpenTofu
 }
 
 // New returns a journal that writes to display, which may be nil. Where several share a
@@ -46,7 +53,7 @@ func (j *Journal) Note(format string, args ...any) {
 	defer j.mu.Unlock()
 	if !slices.Contains(j.notes, text) {
 		j.notes = append(j.notes, text)
-		j.Say("Note: %s", text)
+		j.display.Note(j.Mask(j.prefix), text)
 	}
 }
 
@@ -69,9 +76,40 @@ func (j *Journal) Notes() (notes []string) {
 
 // Releases sets the history that the live strip shows, unless the display is shared.
 func (j *Journal) Releases(subject string, versions []string) {
+	j.mu.Lock()
+	j.searched = subject
+	j.mu.Unlock()
 	if j.prefix == "" {
 		j.display.Releases(subject, versions)
 	}
+}
+
+// NameProviders makes each line about a release say whose it is. Call it before anything runs.
+func (j *Journal) NameProviders(cli string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.several, j.cli = true, cli
+}
+
+// Title is the label of a run as progress shows it.
+func (j *Journal) Title(subject trial.Product, label string) string {
+	if subject.IsProvider() {
+		return j.titled(subject.Provider.ForDisplay(), label)
+	}
+	if _, err := version.NewVersion(label); err == nil && subject == trial.CLI {
+		return j.titled(j.cli, label)
+	}
+	return j.titled(subject.Module, label)
+}
+
+// titled puts a name before a bare version, where that could be taken for another's.
+func (j *Journal) titled(name, label string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.several || name == "" || strings.Contains(label, " ") {
+		return label
+	}
+	return name + " " + label
 }
 
 // Running shows a probe as under way, until done is called.
@@ -80,10 +118,12 @@ func (j *Journal) Running(label string) (done func()) {
 	return func() { j.display.Finished(j.prefix+label, "", "", 0) }
 }
 
-// Verdict shows what a release did.
+// Verdict shows what a release did. A bare version is one of the main search's.
 func (j *Journal) Verdict(label string, verdict trial.Verdict, took time.Duration) {
-	j.display.Started(j.prefix + label)
-	j.display.Finished(j.prefix+label, report.Shown(verdict), j.Reason(verdict), took)
+	j.mu.Lock()
+	name := j.searched
+	j.mu.Unlock()
+	j.display.Verdict(j.prefix+j.titled(name, label), report.Shown(verdict), j.Reason(verdict), took)
 }
 
 // Reason returns a verdict's reason, fit to be shown.

@@ -81,7 +81,7 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 		return trial.Result{}, err
 	}
 	defer l.slots.Release(1)
-	defer l.options.Journal.Running(t.Label)()
+	defer l.options.Journal.Running(l.options.Journal.Title(t.Subject, t.Label))()
 
 	t.Config = cmp.Or(t.Config, l.Snapshot)
 	// A CLI before 1.0 cannot attach to a running provider.
@@ -121,7 +121,7 @@ func (l *Lab) runInSandbox(
 	}
 	defer func() { err = errors.Join(err, done()) }()
 	if s.direct = direct; l.options.Verbose {
-		log, end := l.options.Journal.Stream(t.Label)
+		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Subject, t.Label))
 		defer end()
 		if l.secrets.learnAll(ctx, s.run) {
 			s.run.Log = log

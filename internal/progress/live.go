@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -31,7 +32,11 @@ func (d *Display) animate() {
 		case <-d.stop:
 			return
 		case <-ticker.C:
-			d.locked(func() { d.draw("") })
+			d.locked(func() {
+				if d.draw(""); !d.opts.Terminal {
+					d.breakSilence(time.Now())
+				}
+			})
 		}
 	}
 }
@@ -46,6 +51,9 @@ func (d *Display) draw(lines string) {
 	}
 	lines = d.held.String() + lines
 	d.held.Reset()
+	if lines != "" {
+		d.lastLine = time.Now()
+	}
 	live := d.live(time.Now())
 	if lines == "" && slices.Equal(live, d.drawn) {
 		return
@@ -100,7 +108,8 @@ func (d *Display) live(now time.Time) (lines []string) {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	for _, p := range d.probes {
 		age := max(0, now.Sub(p.began))
-		lines = append(lines, fmt.Sprintf("%c %-8s %-10s %5ds", spinner[int(age/interval)%len(spinner)], oneLine(p.label), "running", int(age.Seconds())))
+		lines = append(lines, fmt.Sprintf("%c %s %-10s %5ds",
+			spinner[int(age/interval)%len(spinner)], padded(p.label), p.activity, int(age.Seconds())))
 	}
 	for _, dl := range d.downloads {
 		lines = append(lines, dl.line(width))
@@ -113,7 +122,9 @@ func (d *Display) live(now time.Time) (lines []string) {
 		if width >= 60 {
 			name = fit(oneLine(path.Base(d.subject)), 20) + " "
 		}
-		verdict := func(version string) bisect.Verdict { return d.verdicts[version] }
+		verdict := func(version string) bisect.Verdict {
+			return cmp.Or(d.verdicts[d.subject+" "+version], d.verdicts[version])
+		}
 		lines = append(lines, name+report.Strip(d.releases, verdict, report.Style{Color: d.opts.Color, Width: width - ansi.StringWidth(name)}))
 	}
 	for i, line := range lines {

@@ -34,6 +34,9 @@ type Display struct {
 	subject   string
 	releases  []string
 	verdicts  map[string]bisect.Verdict
+	tallies   map[string]tally
+	notes     []string
+	lastLine  time.Time
 	probes    []probe
 	downloads []download
 	drawn     []string // the live area as it is on the screen
@@ -43,8 +46,8 @@ type Display struct {
 }
 
 type probe struct {
-	label string
-	began time.Time
+	label, activity string
+	began           time.Time
 }
 
 type download struct {
@@ -55,9 +58,8 @@ type download struct {
 // New returns a Display that writes to w. Close it before writing to the terminal directly.
 func New(w io.Writer, opts Options) *Display {
 	d := &Display{w: w, opts: opts, stop: make(chan struct{}), verdicts: map[string]bisect.Verdict{}}
-	if opts.Terminal {
-		go d.animate()
-	}
+	d.tallies, d.lastLine = map[string]tally{}, time.Now()
+	go d.animate()
 	return d
 }
 
@@ -72,11 +74,11 @@ func (d *Display) locked(change func()) {
 
 // Say prints a line that stays.
 func (d *Display) Say(line string) {
-	d.locked(func() { d.draw(report.Plain(line) + "\n") })
+	d.locked(func() { d.draw(d.wrapped(line) + "\n") })
 }
 
 // Releases sets the history that the strip shows. A probe whose label is one of
-// the versions marks it, even if it finished before this call.
+// the versions, alone or after the subject, marks it, even if it finished before this call.
 func (d *Display) Releases(subject string, versions []string) {
 	d.locked(func() {
 		if d.subject != "" && d.subject != subject {
@@ -88,7 +90,15 @@ func (d *Display) Releases(subject string, versions []string) {
 
 // Started shows a probe as running. Several may share a label.
 func (d *Display) Started(label string) {
-	d.locked(func() { d.probes = append(d.probes, probe{label, time.Now()}) })
+	d.locked(func() {
+		t := d.tallies[label]
+		t.runs++
+		d.tallies[label] = t
+		d.probes = append(d.probes, probe{label, t.activity(), time.Now()})
+		if !d.opts.Terminal {
+			d.draw(t.announcement(oneLine(label)))
+		}
+	})
 }
 
 // Finished removes one running probe and prints its verdict, unless that is "".
@@ -97,12 +107,18 @@ func (d *Display) Finished(label string, verdict bisect.Verdict, reason string, 
 		if i := slices.IndexFunc(d.probes, func(p probe) bool { return p.label == label }); i >= 0 {
 			d.probes = slices.Delete(d.probes, i, i+1)
 		}
-		if verdict == "" {
-			return
-		}
-		d.verdicts[label] = verdict
-		line := fmt.Sprintf("%s %-8s %-10s %5.1fs  %s", report.Mark(verdict, report.Style{Color: d.opts.Color}),
-			oneLine(label), verdict, took.Seconds(), fit(oneLine(reason), maxReason))
+	})
+	if verdict != "" {
+		d.Verdict(label, verdict, reason, took)
+	}
+}
+
+// Verdict prints what a release did, and leaves running probes as they are.
+func (d *Display) Verdict(label string, verdict bisect.Verdict, reason string, took time.Duration) {
+	d.locked(func() {
+		d.verdicts[label], d.tallies[label] = verdict, tally{judged: true}
+		line := fmt.Sprintf("%s %s %-10s %5.1fs  %s", report.Mark(verdict, report.Style{Color: d.opts.Color}),
+			padded(label), verdict, took.Seconds(), fit(oneLine(reason), maxReason))
 		if line = strings.TrimRight(line, " "); d.opts.Terminal {
 			line = fit(line, d.width()-1)
 		}

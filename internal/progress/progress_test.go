@@ -88,7 +88,7 @@ func TestLiveArea(t *testing.T) {
 		d.Started("1.2.0")
 		d.Finished("1.2.0", "", "", 0)
 		d.Download("sample", "1.0.0", 5e6, 20e6)
-		s.want(finished, "⠙ 1.2.0    running        0s", "↓ sample 1.0.0 ██████░░░░░░░░░░░░░░░░░░  25% of 20 MB", "sample 1.0.0 ·✗· 1.2.0")
+		s.want(finished, "⠙ 1.2.0    run 2          0s", "↓ sample 1.0.0 ██████░░░░░░░░░░░░░░░░░░  25% of 20 MB", "sample 1.0.0 ·✗· 1.2.0")
 
 		d.Download("sample", "1.0.0", -1, 0)
 		d.Finished("1.2.0", bisect.Good, "", time.Second)

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 func (l *loader) file(name string) error {
@@ -56,7 +57,7 @@ func (l *loader) add(b *block, err error) error {
 		return err
 	}
 	if want, ok := labelCount[b.kind]; ok && len(b.labels) != want {
-		return fmt.Errorf("%s: a %s block takes %d labels", b.file, b.kind, want)
+		return fmt.Errorf("%s: a %s block takes %s", b.file, b.kind, words.Count(want, "label"))
 	}
 	l.serial++
 	switch b.kind {

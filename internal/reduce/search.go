@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 // A pass offers things to take out of one configuration. Their names need only be stable enough
@@ -190,7 +192,7 @@ func (s *search) try(ctx context.Context, candidates []*config) ([]bool, error) 
 	err := group.Wait()
 	if i := slices.Index(fails, true); i >= 0 && trees[i].sum != s.best.render().sum {
 		s.best = candidates[i]
-		s.best.in.Progress(fmt.Sprintf("%d lines after attempt %d", trees[i].lines, s.attempts))
+		s.best.in.Progress(fmt.Sprintf("%s after attempt %d", words.Count(trees[i].lines, "line"), s.attempts))
 	}
 	for i, t := range trees {
 		if t != nil {

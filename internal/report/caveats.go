@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 const fenceCaveat = "Verdicts were reached behind the fence, which lets no change out. A release that works " +
@@ -42,8 +43,8 @@ func (r *Report) caveats() (all []string) {
 		}
 		all = append(all, fmt.Sprintf("The %s %s: it showed in %d of %s (%s) on the releases that have it. "+
 			"A release had to pass %s to count as working; the chance that a bad one does so is %s.",
-			r.words().noun, kind, in.Failures, count(in.Runs, "run"), percent(in.Rate),
-			count(in.Repeats, "run"), percent(in.FalseGood)))
+			r.terms().noun, kind, in.Failures, words.Count(in.Runs, "run"), percent(in.Rate),
+			words.Count(in.Repeats, "run"), percent(in.FalseGood)))
 	}
 	return append(all, r.Notes...)
 }
@@ -65,7 +66,7 @@ func (r *Report) next() []string {
 		return append(slices.Clone(r.Next),
 			"Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
 	}
-	if r.unfinished() && len(r.Probes) > 0 && r.LeftBehind == "" {
+	if r.unfinished() && len(r.Probes) > 0 && r.LeftBehind == "" && !r.InCheck {
 		return append(slices.Clone(r.Next), "Run the same command with --resume to go on without repeating finished probes.")
 	}
 	return r.Next
@@ -79,18 +80,14 @@ func (r *Report) coverage() string {
 		return ""
 	case r.Exhaustive:
 		return fmt.Sprintf("Ran every release in the search (%d) in %s.", all, duration(r.Seconds))
+	case r.InCheck && !r.unfinished():
+		return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree.",
+			ran, words.Count(all, "release"), duration(r.Seconds))
 	case r.unfinished():
-		return fmt.Sprintf("Ran %d of %s in %s.", ran, count(all, "release"), duration(r.Seconds))
+		return fmt.Sprintf("Ran %d of %s in %s.", ran, words.Count(all, "release"), duration(r.Seconds))
 	}
 	return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree; --all runs them all.",
-		ran, count(all, "release"), duration(r.Seconds))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+		ran, words.Count(all, "release"), duration(r.Seconds))
 }
 
 func percent(share float64) string {

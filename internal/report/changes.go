@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -43,11 +44,11 @@ func changeLines(changes []Change) (lines []string) {
 			lines = append(lines, line)
 		}
 		if more := len(c.Attributes) - maxAttributes; more > 0 {
-			lines = append(lines, "  and "+count(more, "more attribute"))
+			lines = append(lines, "  and "+words.Count(more, "more attribute"))
 		}
 	}
 	if more := len(changes) - maxChanges; more > 0 {
-		lines = append(lines, "and "+count(more, "more change"))
+		lines = append(lines, "and "+words.Count(more, "more change"))
 	}
 	return lines
 }

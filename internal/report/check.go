@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 // Statuses lists the statuses, the most urgent first.
@@ -58,7 +59,7 @@ func (c *Check) Finding() string {
 			parts = append(parts, fmt.Sprint(n, " ", status.Label()))
 		}
 	}
-	line := "Checked " + oneLine(c.Candidate, maxReason) + " against " + count(len(c.Cases), "case")
+	line := "Checked " + oneLine(c.Candidate, maxReason) + " against " + words.Count(len(c.Cases), "case")
 	if c.Shard != "" {
 		line += " (shard " + oneLine(c.Shard, maxName) + ")"
 	}
@@ -74,7 +75,7 @@ func (c *Check) caveats() (all []string) {
 	}
 	omitted := slices.DeleteFunc(slices.Clone(c.Cases), func(k Case) bool { return !k.upgradeOmitted() })
 	if len(omitted) > 0 {
-		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.", len(omitted), count(len(c.Cases), "case")))
+		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.", len(omitted), words.Count(len(c.Cases), "case")))
 	}
 	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
 		all = append(all, fenceCaveat)

@@ -44,14 +44,14 @@ func (r *Report) mayWork() (all []statement) {
 		all = append(all, say("%s could not be tested, and so may work.", list(versions)))
 	}
 	if versions := having(r.Probes, bisect.Different); len(versions) > 0 {
-		all = append(all, say("%s failed in another way, and so may be free of this %s.", list(versions), r.words().noun))
+		all = append(all, say("%s failed in another way, and so may be free of this %s.", list(versions), r.terms().noun))
 	}
 	return all
 }
 
 func (r *Report) olderEnd() []statement {
 	first, older := *r.Introduced, r.olderThan(*r.Introduced)
-	already := "Already " + r.words().does + " in " + first
+	already := "Already " + r.terms().does + " in " + first
 	var s statement
 	switch before := value(r.Before); {
 	case before == string(bisect.Good) && r.LastGood != nil:
@@ -90,7 +90,7 @@ func ability(cause trial.Cause) string {
 }
 
 func (r *Report) newerEnd() []statement {
-	last, newer, does := *r.LastBad, r.newerThan(*r.LastBad), r.words().does
+	last, newer, does := *r.LastBad, r.newerThan(*r.LastBad), r.terms().does
 	var s statement
 	switch after := value(r.After); {
 	case after == string(bisect.Good) && r.Fixed != nil:
@@ -99,6 +99,8 @@ func (r *Report) newerEnd() []statement {
 		s = say("A major version may change behaviour on purpose, so read its upgrade guide before you report this.")
 		s.url, s.urlText = r.upgradeGuide(), "documentation"
 		return []statement{s}
+	case after == None && last == *r.Introduced:
+		return []statement{say("That is the newest release, so there is no fix yet.")}
 	case after == None:
 		return []statement{say("Not fixed as of %s, the newest release.", last)}
 	case after == Bounded:
@@ -122,7 +124,7 @@ func (r *Report) newerEnd() []statement {
 
 // elsewhere says what the releases away from the two ends add to the answer.
 func (r *Report) elsewhere() (all []statement) {
-	w, newer := r.words(), r.newerThan(*r.LastBad)
+	w, newer := r.terms(), r.newerThan(*r.LastBad)
 	if earlier := having(r.olderThan(*r.Introduced), bisect.Bad); len(earlier) > 0 {
 		all = append(all, say("Also %s earlier, in %s.", w.does, list(earlier)))
 	}

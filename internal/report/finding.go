@@ -18,34 +18,34 @@ const (
 	maxTrace    = 12000
 )
 
-// words are the ways to speak of one kind of failure.
-type words struct{ does, noun string }
+// terms are the ways to speak of one kind of failure.
+type terms struct{ does, noun string }
 
-func (r *Report) words() words {
+func (r *Report) terms() terms {
 	if r.Failure != nil {
 		switch r.Failure.Kind {
 		case failure.Crash:
-			return words{"crashes", "crash"}
+			return terms{"crashes", "crash"}
 		case failure.Error:
-			return words{"fails", "error"}
+			return terms{"fails", "error"}
 		case failure.Diff:
-			return words{"plans the change", "change"}
+			return terms{"plans the change", "change"}
 		case failure.Warning:
-			return words{"warns", "warning"}
+			return terms{"warns", "warning"}
 		case failure.Timeout:
-			return words{"times out", "timeout"}
+			return terms{"times out", "timeout"}
 		case failure.Script:
-			return words{"fails the script", "failure"}
+			return terms{"fails the script", "failure"}
 		}
 	}
-	return words{"fails", "failure"}
+	return terms{"fails", "failure"}
 }
 
 // Finding returns the answer in one line.
 func (r *Report) Finding() string { return oneLine(r.finding(), maxSentence) }
 
 func (r *Report) finding() string {
-	w, name := r.words(), r.name()
+	w, name := r.terms(), r.name()
 	start := strings.TrimSpace(name + " " + r.Start)
 	switch r.Outcome {
 	case Everywhere:
@@ -83,15 +83,23 @@ func (r *Report) finding() string {
 		older = "introduced after " + *r.LastGood + " and by " + *r.Introduced
 	}
 	newer, later := "last seen in "+*r.LastBad, r.newerThan(*r.LastBad)
+	alone := *r.LastBad == *r.Introduced
+	if alone {
+		newer = "and it is not known where it ends"
+	}
 	switch after := value(r.After); {
 	case after == string(bisect.Good) && r.Fixed != nil:
 		newer = "fixed in " + *r.Fixed
+	case r.Fixed != nil && alone:
+		newer = "works again in " + *r.Fixed
 	case r.Fixed != nil:
 		newer += ", works again in " + *r.Fixed
-	case after == None && *r.LastBad == *r.Introduced:
+	case after == None && alone:
 		newer = "the newest release"
 	case after == None:
 		newer = "not fixed as of " + *r.LastBad
+	case after == Bounded && alone:
+		newer = "the newest release searched"
 	case after == Bounded:
 		newer = "still in " + *r.LastBad
 	case after == string(bisect.Different) && len(later) > 0:
@@ -139,7 +147,7 @@ func (r *Report) notReproduced() string {
 
 // symptom says what a bad release does, as in "crashes during apply".
 func (r *Report) symptom() string {
-	does := r.words().does
+	does := r.terms().does
 	if r.Failure != nil && r.Failure.Kind == failure.Diff {
 		if does = "plans an unwanted change"; r.Command == "apply" {
 			does = "still plans a change after apply"

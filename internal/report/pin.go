@@ -43,7 +43,12 @@ func (r *Report) workaround() (advice, hcl string) {
 	if strings.HasPrefix(r.CLI, "OpenTofu") {
 		cli, host = "tofu", "registry.opentofu.org/"
 	}
-	return "Pin the provider, then run `" + cli + " init -upgrade`:",
+	advice = "Pin the provider, then run `" + cli + " init -upgrade`:"
+	if len(r.Providers) > 0 {
+		advice = "Pin the provider, take its block out of the lock file, and run `" + cli + " init`. " +
+			"Without -upgrade, that leaves the other providers as they were tested:"
+	}
+	return advice,
 		fmt.Sprintf("terraform {\n  required_providers {\n    %s = {\n      source  = %s\n      version = %s\n    }\n  }\n}",
 			name, quote(strings.TrimPrefix(r.Subject, host)), quote(*r.Pin))
 }

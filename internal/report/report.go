@@ -81,6 +81,8 @@ type Report struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// WorldChanged is set, with Stopped, if a release stopped doing what it did earlier in the search.
 	WorldChanged bool `json:"world_changed,omitempty"`
+	// InCheck is set if a check made this search, for a case that regressed.
+	InCheck bool `json:"in_check,omitempty"`
 	// LeftBehind says what a real apply may have left in existence.
 	LeftBehind string `json:"left_behind,omitempty"`
 

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
+	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -97,7 +100,7 @@ func (u *Upgrade) Having(status Status) (names []string) {
 
 // Finding returns the answer in one line.
 func (u *Upgrade) Finding() string {
-	regressed, untestable, all := u.Having(Regressed), u.Having(Untestable), count(len(u.Upgrades), "upgrade")
+	regressed, untestable, all := u.Having(Regressed), u.Having(Untestable), countMoves(u.Upgrades)
 	var line string
 	switch {
 	case u.Interrupted:
@@ -118,6 +121,23 @@ func (u *Upgrade) Finding() string {
 	return oneLine(line, maxSentence)
 }
 
+// countMoves counts the upgrades and the downgrades.
+func countMoves(all []Dependency) string {
+	down := 0
+	for _, d := range all {
+		if isRelease(d.From) && isRelease(d.To) && semver.Compare("v"+d.To, "v"+d.From) < 0 {
+			down++
+		}
+	}
+	switch down {
+	case 0:
+		return words.Count(len(all), "upgrade")
+	case len(all):
+		return words.Count(down, "downgrade")
+	}
+	return words.Count(len(all)-down, "upgrade") + " and " + words.Count(down, "downgrade")
+}
+
 // about says why a dependency has its status.
 func (d Dependency) about() (all []statement) {
 	if len(d.With) > 0 {
@@ -125,7 +145,7 @@ func (d Dependency) about() (all []statement) {
 		for _, other := range d.With {
 			names = append(names, subjectName(other))
 		}
-		all = append(all, say("It fails only together with the upgrade of %s.", list(names)))
+		all = append(all, say("It fails only together with the new version of %s.", list(names)))
 	}
 	if d.Reason != "" {
 		all = append(all, statement{text: d.Reason})
@@ -186,7 +206,7 @@ func (u *Upgrade) warnings() (all []statement) {
 		all = append(all, statement{text: cmp.Or(list(w.Addresses), "The configuration")}.quoting(w.Message))
 	}
 	if more := len(u.Warnings) - shown; more > 0 {
-		all = append(all, say("And %s.", count(more, "more warning")))
+		all = append(all, say("And %s.", words.Count(more, "more warning")))
 	}
 	return all
 }
@@ -200,7 +220,7 @@ func (u *Upgrade) caveats() []string {
 
 func (u *Upgrade) cost() string {
 	return fmt.Sprintf("Made %s in %s. Releases between two that agree were not all run.",
-		count(u.Plans, "plan"), duration(u.Seconds))
+		words.Count(u.Plans, "plan"), duration(u.Seconds))
 }
 
 func (d Dependency) title() string { return subjectName(d.Subject) + " " + d.From + " to " + d.To }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 // A WorldChanged error means that a candidate no longer does what it did earlier in the
@@ -23,10 +24,11 @@ func (w *WorldChanged) Error() string {
 	if w.Was == w.Now.Is {
 		return "now has an error that it lacked at first, and that other releases met too (" + w.Now.Reason + ")"
 	}
+	runs := words.Count(w.Runs, "more run")
 	if w.Was == bisect.Bad {
-		return fmt.Sprintf("showed the failure at first, and then in none of %d more runs (%s)", w.Runs, w.Now.Reason)
+		return fmt.Sprintf("showed the failure at first, and then not in %s (%s)", runs, w.Now.Reason)
 	}
-	return fmt.Sprintf("worked at first, and then in none of %d more runs (%s)", w.Runs, w.Now.Reason)
+	return fmt.Sprintf("worked at first, and then not in %s (%s)", runs, w.Now.Reason)
 }
 
 // maxUntestable is how many reruns may prove nothing before a verdict counts as not confirmed.

@@ -22,8 +22,11 @@ func Run(ctx context.Context, flags spec.Flags, from string, env investigate.Env
 		return nil, err
 	}
 	if sp.Recording != nil {
-		return nil, errors.New("upgrade reads versions from a directory and its git history: " +
-			"for a recording, use `tfbisect run` or `check`")
+		const reads = "upgrade reads versions from a directory and its git history: "
+		if sp.Recording.Issue != nil {
+			return nil, errors.New(reads + "for an issue's text, use `tfbisect run`")
+		}
+		return nil, errors.New(reads + "for a recording, use `tfbisect run` or `check`")
 	}
 	j := env.NewJournal("")
 	s, l, err := investigate.Open(ctx, sp, env, j)
