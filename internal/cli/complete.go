@@ -24,7 +24,8 @@ func completeInput(_ *cobra.Command, args []string, _ string) ([]string, cobra.S
 }
 
 // completeRun offers the ids of saved runs, newest first. If none fits, the shell offers paths.
-func (p *program) completeRun(_ *cobra.Command, args []string, begun string) (ids []string, _ cobra.ShellCompDirective) {
+func (p *program) completeRun(_ *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+	var ids []string
 	c, err := p.cache.open()
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -41,8 +42,8 @@ func (p *program) completeRun(_ *cobra.Command, args []string, begun string) (id
 
 // completeProvider offers the providers that the input's own files name. It runs nothing, and reads no state.
 func completeProvider(cmd *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
-	input, all := folderArg(args), []string(nil)
-	if recording.Is(input) {
+	var all []string
+	if input := folderArg(args); recording.Is(input) {
 		all = recordedProviders(input)
 	} else {
 		all = configuredProviders(cmd, input)
@@ -67,8 +68,8 @@ func recordedProviders(path string) (names []string) {
 		return nil
 	}
 	defer func() { _ = r.Close() }()
-	for _, p := range r.Manifest.Providers {
-		if address, err := tflang.ProviderSource(p.Address, r.Manifest.CLI.Tofu); err == nil {
+	for _, p := range r.Providers {
+		if address, err := tflang.ProviderSource(p.Address, r.CLI.Tofu); err == nil {
 			names = append(names, address.Type)
 		}
 	}

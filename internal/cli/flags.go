@@ -149,7 +149,8 @@ func addInputFlags(cmd *cobra.Command, o *spec.Flags) {
 func addProviderFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
 	f.StringVar(&o.Provider, "provider", "", "the provider to test, by `name` or address")
-	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil, "let a recording or an issue use the provider at this `address`")
+	f.StringArrayVar(&o.TrustProviders, "trust-provider", nil,
+		"let a recording or an issue use the provider at this `address`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("provider", completeProvider))
 }
 

@@ -17,7 +17,8 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
-const recordThroughTerragrunt = "the command was not run. To record a Terragrunt unit, let Terragrunt start tfbisect: " +
+const recordThroughTerragrunt = "the command was not run. To record a Terragrunt unit, " +
+	"let Terragrunt start tfbisect: " +
 	"`terragrunt exec --in-download-dir -- tfbisect record --out \"$PWD/failure.tfrec\" -- terraform plan`"
 
 func recordCommand(p *program) *cobra.Command {

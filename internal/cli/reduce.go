@@ -63,7 +63,8 @@ recording or an issue, it writes a recording that is meant for posting.
 
 func describeReduction(r *example.Result, out string) string {
 	lines := []string{fmt.Sprintf("Reduced from %s to %d, in %s: %s",
-		words.Count(r.LinesBefore, "line"), r.LinesAfter, words.Count(r.Attempts, "attempt"), filepath.Join(out, r.Root))}
+		words.Count(r.LinesBefore, "line"), r.LinesAfter, words.Count(r.Attempts, "attempt"),
+		filepath.Join(out, r.Root))}
 	if r.Verified {
 		lines = append(lines, "A fresh run of it on "+r.Release+" fails in the same way:", "  "+r.Message)
 	} else {

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -246,7 +247,10 @@ func (l *Lab) tools() workspace.Tools {
 			if err != nil {
 				return err
 			}
-			return tf.Get(ctx)
+			if err := tf.Get(ctx); err != nil {
+				return fmt.Errorf("cannot fetch the modules: %w", err)
+			}
+			return nil
 		},
 		PullState: func(ctx context.Context) ([]byte, error) {
 			// Every snapshot gets the same state, which is read once.

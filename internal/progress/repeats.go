@@ -49,7 +49,8 @@ func (d *Display) breakSilence(now time.Time) {
 	}
 	var running []string
 	for _, p := range d.probes {
-		running = append(running, fmt.Sprintf("%s (%s, %ds)", oneLine(p.label), p.activity, int(now.Sub(p.began).Seconds())))
+		seconds := int(now.Sub(p.began).Seconds())
+		running = append(running, fmt.Sprintf("%s (%s, %ds)", oneLine(p.label), p.activity, seconds))
 	}
 	d.draw("Waiting for " + strings.Join(running, ", ") + "\n")
 }

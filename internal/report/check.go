@@ -75,7 +75,8 @@ func (c *Check) caveats() (all []string) {
 	}
 	omitted := slices.DeleteFunc(slices.Clone(c.Cases), func(k Case) bool { return !k.upgradeOmitted() })
 	if len(omitted) > 0 {
-		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.", len(omitted), words.Count(len(c.Cases), "case")))
+		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.",
+			len(omitted), words.Count(len(c.Cases), "case")))
 	}
 	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
 		all = append(all, fenceCaveat)

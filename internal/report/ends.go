@@ -44,7 +44,8 @@ func (r *Report) mayWork() (all []statement) {
 		all = append(all, say("%s could not be tested, and so may work.", list(versions)))
 	}
 	if versions := having(r.Probes, bisect.Different); len(versions) > 0 {
-		all = append(all, say("%s failed in another way, and so may be free of this %s.", list(versions), r.terms().noun))
+		all = append(all, say("%s failed in another way, and so may be free of this %s.",
+			list(versions), r.terms().noun))
 	}
 	return all
 }
