@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
-
 	"github.com/tfbisect/tfbisect/internal/fence"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -43,21 +41,24 @@ type FenceLimits struct {
 
 // ApplyFenced applies the saved plan where it can change nothing outside the sandbox.
 func (r *Run) ApplyFenced(ctx context.Context, limits FenceLimits) (*Outcome, error) {
-	withVariables, err := r.savedPlanNeedsVariables(ctx)
+	args, err := r.applyArgs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	options := []tfexec.ApplyOption{tfexec.DirOrPlan(r.path(planFile))}
+	return r.executeFenced(ctx, r.withArgs(args...), limits)
+}
+
+// applyArgs are those of an apply of the saved plan.
+func (r *Run) applyArgs(ctx context.Context) ([]string, error) {
+	withVariables, err := r.savedPlanNeedsVariables(ctx)
+	args := []string{"apply", "-no-color", "-input=false"}
 	if r.Parallelism > 0 {
-		options = append(options, tfexec.Parallelism(r.Parallelism))
+		args = append(args, "-parallelism="+strconv.Itoa(r.Parallelism))
 	}
 	if withVariables {
-		for _, file := range r.Sandbox.VarFiles {
-			options = append(options, tfexec.VarFile(file))
-		}
+		args = append(args, r.varFileArgs()...)
 	}
-	apply := func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Apply(ctx, options...) }
-	return r.executeFenced(ctx, withLibrary(r.Sandbox.Dir, apply), limits)
+	return append(args, r.path(planFile)), err
 }
 
 func (o *Outcome) setAsideFenceErrors() {
@@ -89,18 +90,10 @@ func (o *Outcome) setAsideFenceErrors() {
 // ApplyUnfenced really applies the saved plan. Only the timeout stops it, and gently.
 // If the disk was full, the error comes with the outcome, which says what was started.
 func (r *Run) ApplyUnfenced() (*Outcome, error) {
-	withVariables, err := r.savedPlanNeedsVariables(context.Background())
+	args, err := r.applyArgs(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"apply", "-no-color", "-input=false"}
-	if r.Parallelism > 0 {
-		args = append(args, "-parallelism="+strconv.Itoa(r.Parallelism))
-	}
-	if withVariables {
-		args = append(args, r.varFileArgs()...)
-	}
-	args = append(args, r.path(planFile))
 	return r.executeGently(args...)
 }
 

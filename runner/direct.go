@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
+
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 )
 
 // ErrNeedsOwnPlan means that the fence refused something while a plan was being made behind it, so
@@ -15,21 +16,11 @@ var ErrNeedsOwnPlan = errors.New("the plan needs what the fence keeps from it")
 // providers keep their tunnels until their first change, so a plan can read through those.
 // applied reports whether the plan succeeded and had something to do, so that the outcome is the apply's.
 func (r *Run) PlanAndApplyFenced(ctx context.Context, limits FenceLimits) (o *Outcome, applied bool, err error) {
-	args := slices.Concat([]string{"apply", "-no-color", "-input=false", "-auto-approve"}, r.varFileArgs())
-	for flag, set := range map[string]bool{
-		"-destroy": r.Destroy, "-refresh=false": r.NoRefresh, "-refresh-only": r.RefreshOnly,
-		"-parallelism=" + strconv.Itoa(r.Parallelism): r.Parallelism > 0,
-	} {
-		if set {
-			args = append(args, flag)
-		}
+	options := tfcmd.Options{
+		Destroy: r.Destroy, RefreshOnly: r.RefreshOnly, NoRefresh: r.NoRefresh,
+		Targets: r.Targets, Replace: r.Replace, Parallelism: r.Parallelism,
 	}
-	for _, address := range r.Targets {
-		args = append(args, "-target="+address)
-	}
-	for _, address := range r.Replace {
-		args = append(args, "-replace="+address)
-	}
+	args := slices.Concat([]string{"apply", "-no-color", "-input=false", "-auto-approve"}, r.varFileArgs(), options.Args())
 	limits.plansFirst = true
 	if o, err = r.executeFenced(ctx, r.withArgs(args...), limits); err != nil {
 		return nil, false, err

@@ -39,9 +39,7 @@ func withLibrary(dir string, c call) invocation {
 func (r *Run) withArgs(args ...string) invocation {
 	return func(spec launch.Spec) command {
 		return func(ctx context.Context, stdout, stderr io.Writer) error {
-			cmd := launch.Command(ctx, r.Sandbox.Dir, spec, args...)
-			cmd.Stdout, cmd.Stderr = stdout, stderr
-			return cmd.Run()
+			return launch.Run(ctx, r.Sandbox.Dir, spec, args, stdout, stderr)
 		}
 	}
 }

@@ -69,6 +69,8 @@ const exitCannotStart = 127
 
 const (
 	orderVar = "TFBISECT_LAUNCH"
+	// A binary built with the race detector otherwise sleeps for a second on exit.
+	raceVar, noExitDelay = "GORACE", "atexit_sleep_ms=0"
 	// Each variable travels under its own prefixed name. That hides it from
 	// terraform-exec and from the launcher's Go runtime, and keeps clear of the
 	// system's size limit for a single variable.
@@ -125,17 +127,22 @@ func Command(ctx context.Context, dir string, spec Spec, args ...string) *exec.C
 	return cmd
 }
 
+func (s Spec) executable() (string, error) {
+	if filepath.Base(s.Path) == s.Path {
+		return exec.LookPath(s.Path)
+	}
+	return s.Path, nil
+}
+
 // launcher returns the executable and environment of a launcher for s.
 func (s Spec) launcher() (string, map[string]string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot find tfbisect's own executable: %w", err)
 	}
-	path := s.Path
-	if filepath.Base(path) == path {
-		if path, err = exec.LookPath(path); err != nil {
-			return "", nil, err
-		}
+	path, err := s.executable()
+	if err != nil {
+		return "", nil, err
 	}
 	encoded, err := json.Marshal(order{
 		Path: path, Fence: s.Fence, Stop: s.Stop, Shared: s.Shared, Stacks: s.Stacks,
@@ -144,8 +151,7 @@ func (s Spec) launcher() (string, map[string]string, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	// A binary built with the race detector otherwise sleeps for a second on exit.
-	env := map[string]string{orderVar: string(encoded), "GORACE": "atexit_sleep_ms=0"}
+	env := map[string]string{orderVar: string(encoded), raceVar: noExitDelay}
 	for name, value := range s.Env {
 		env[envPrefix+name] = value
 	}
