@@ -61,6 +61,7 @@ const retryPause = 250 * time.Millisecond
 
 // Run implements trial.Runner. With an error, the result holds whatever had happened by then.
 func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+	l.noteStaleLists()
 	var tools toolset
 	t, err := l.withModules(ctx, t)
 	if err == nil {
