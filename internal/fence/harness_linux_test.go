@@ -102,7 +102,7 @@ func (b *bench) spec(f *fence.Fence) launch.Spec {
 		if f != nil && b.shared && name == "sample" {
 			f.Shared = &plugin.Shared{
 				Source: "example.com/test/sample", Executable: filepath.Join(dir, filepath.Base(executable)),
-				Dir: b.shortDir(f), Types: []string{"sample_escape", "sample_queue"},
+				Dir: b.shortDir(f), Types: []string{"sample_escape", "sample_queue", "sample_request"},
 			}
 		}
 		overrides += fmt.Sprintf("%q = %q\n", "example.com/test/"+name, dir)
