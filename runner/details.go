@@ -35,6 +35,9 @@ func details(root string, c *tfjson.Change) []Detail {
 	walkDifferences(nil, before, after, func(path []step, before, after planValue) {
 		hide := before.sensitive == true || after.sensitive == true
 		d := Detail{Path: pathText(root, path), Before: before.text(hide), After: after.text(hide)}
+		if d.Path == "" && !hide && after.unknown != true {
+			return // a resource's attribute is the same whether it is null or absent
+		}
 		if d.Forces = forcesReplacement(path, c.ReplacePaths); d.Forces {
 			forcing = append(forcing, d)
 		} else {
@@ -79,23 +82,27 @@ func marksAnything(mark any) bool {
 	return mark == true
 }
 
-func walkDifferences(path []step, before, after planValue, visit func(path []step, before, after planValue)) {
+// walkDifferences visits the smallest values that differ, and reports whether there are any.
+func walkDifferences(path []step, before, after planValue, visit func(path []step, before, after planValue)) bool {
 	if !marksAnything(after.unknown) && reflect.DeepEqual(before.value, after.value) {
-		return
+		return false
 	}
 	collections := []any{before.value, after.value}
 	if after.unknown != false {
 		collections = append(collections, after.unknown) // it has the keys whose values are unknown
 	}
-	steps := stepsInto(collections)
+	within := false
 	// Even the keys of a sensitive value are secret.
-	if len(steps) == 0 || before.sensitive == true || after.sensitive == true {
+	if before.sensitive != true && after.sensitive != true {
+		for _, s := range stepsInto(collections) {
+			within = walkDifferences(append(slices.Clip(path), s), before.child(s), after.child(s), visit) || within
+		}
+	}
+	// Collections may differ only in elements that are null, as {a = null} does from null.
+	if !within {
 		visit(path, before, after)
-		return
 	}
-	for _, s := range steps {
-		walkDifferences(append(slices.Clip(path), s), before.child(s), after.child(s), visit)
-	}
+	return true
 }
 
 // stepsInto returns the keys or positions in the values, or none unless they are all objects or all lists.

@@ -50,6 +50,12 @@ func TestDetails(t *testing.T) {
 				{"n", "null", sensitiveText, false},
 			},
 		},
+		"collections that differ only in nulls": {
+			`{"before": {"k": null, "l": [], "m": {"a": null}}, "after": {"k": {"a": null}, "l": [null], "m": null},
+			  "replace_paths": [["k"]]}`,
+			[]Detail{{"k", "null", "{...}", true}, {"l", "[]", "[...]", false}, {"m", "{...}", "null", false}},
+		},
+		"an attribute that is null or absent": {`{"before": {}, "after": {"a": null}}`, nil},
 		"collections without leaves to compare": {
 			`{"before": {"a": null, "b": ["secret"], "c": {"k": 1}}, "after": {"a": [], "c": "text"},
 			  "before_sensitive": {"b": [true]}, "after_unknown": {"b": true}}`,
