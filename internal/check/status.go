@@ -29,10 +29,15 @@ func statusOf(before, now symptom.Observation) status {
 	}
 	worse := symptom.Compare(before, now)
 	transient := func(s symptom.Symptom) bool { return s.Obstacle == trial.Transient }
-	if fresh := slices.DeleteFunc(slices.Clone(worse.New), transient); len(fresh) > 0 {
-		return because(report.Regressed, "", fresh)
+	fresh := slices.DeleteFunc(slices.Clone(worse.New), transient)
+	sooner := func(s symptom.Symptom) bool { return before.Phase > now.Phase && failsAnyway(before, s) }
+	if regressions := slices.DeleteFunc(slices.Clone(fresh), sooner); len(regressions) > 0 {
+		return because(report.Regressed, "", regressions)
 	}
 	switch {
+	case len(fresh) > 0:
+		return because(report.StillFailing, "the baseline fails in the "+before.Phase.Noun()+" ("+was.Reason+
+			"), and the candidate already in the "+now.Phase.Noun()+": ", fresh)
 	case len(now.Failures) > 0:
 		return statusOfFailure(before, now, worse)
 	case is.Is == bisect.Untestable:
@@ -56,6 +61,25 @@ func statusOf(before, now symptom.Observation) status {
 		return because(report.Fixed, "with the baseline, ", better.New)
 	}
 	return status{Status: report.Passing, reason: is.Reason}
+}
+
+// failsAnyway reports whether a provider's error is about resources on which another run fails too.
+// An error that may be the fence's doing shows nothing of the kind.
+func failsAnyway(other symptom.Observation, s symptom.Symptom) bool {
+	if s.Kind != failure.Error || s.Early || len(s.Addresses) == 0 || other.Void != nil {
+		return false
+	}
+	var failing []string
+	for _, f := range other.Failures {
+		if f.Kind == failure.Crash || f.Obstacle == "" && !f.Early && !other.MayBeTheFence() {
+			for _, address := range f.Addresses {
+				failing = append(failing, failure.WithoutKeys(address))
+			}
+		}
+	}
+	return !slices.ContainsFunc(s.Addresses, func(address string) bool {
+		return !slices.Contains(failing, failure.WithoutKeys(address))
+	})
 }
 
 // statusOfFailure is for a candidate that fails, but in no way that the baseline is known to be free of.

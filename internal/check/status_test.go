@@ -20,6 +20,11 @@ func observed(text string) symptom.Observation {
 		switch kind {
 		case "crash":
 			res.Failure = &failure.Failure{Kind: failure.Crash, Message: "panic: " + name, Frames: []string{"main." + name}}
+			res.Failure.Addresses = []string{"a.a"}
+		case "applying":
+			res.Phase = trial.Applying
+		case "elsewhere":
+			errs = append(errs, failure.Diagnostic{Summary: name, Address: "a.b", FromProvider: true})
 		case "error":
 			errs = append(errs, failure.Diagnostic{Summary: strings.ReplaceAll(name, "_", " "), Address: "a.a", FromProvider: true})
 		case "typo":
@@ -72,6 +77,14 @@ func TestStatus(t *testing.T) {
 		{"error:old", "error:old", report.StillFailing, "old"},
 		{"error:old error:older", "error:old", report.StillFailing, "old"},
 		{"crash:f", "error:young", report.StillFailing, "no longer crashes"},
+		{"applying crash:f", "error:invalid", report.StillFailing, "fails in the apply (panic: f"},
+		{"applying error:old", "error:invalid", report.StillFailing, "already in the plan: invalid"},
+		{"applying crash:f", "crash:g", report.Regressed, "panic: g"},
+		{"applying crash:f", "error:invalid elsewhere:young", report.Regressed, "young"},
+		{"applying crash:f", "typo", report.Regressed, "undeclared"},
+		{"applying error:503_Service_Unavailable", "error:invalid", report.Regressed, "invalid"},
+		{"applying", "error:invalid", report.Regressed, "invalid"},
+		{"fence", "error:invalid", report.Regressed, "invalid"},
 		{rejects, "", report.Passing, "the baseline cannot run it"},
 		{rejects, "update:x", report.Untestable, "nothing shows whether this is new"},
 		{rejects, "error:young", report.Untestable, "the baseline cannot run it"},

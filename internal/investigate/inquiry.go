@@ -119,11 +119,20 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 	if why := c.Releases[i].Unusable; why != "" {
 		return notRun(request, trial.NoBuild, why), nil
 	}
-	run, err := c.setting.Prober.Try(ctx, request)
+	prober := c.setting.Prober
+	if asked := c.setting.Spec.Command; request.ReadChanges && c.onlyPlans() && asked.Harmless() {
+		prober = prober.GoingOn(asked)
+	}
+	run, err := prober.Try(ctx, request)
 	if errors.Is(err, release.ErrOutOfReach) {
 		return notRun(request, trial.NotFetched, release.ErrOutOfReach.Error()), nil
 	}
 	return run.Entry(), err
+}
+
+// onlyPlans reports whether the search leaves out the apply that was asked for, as the failure is in the plan.
+func (c *course) onlyPlans() bool {
+	return c.setting.Spec.Command.Applies() && !c.setting.Prober.Command.Applies()
 }
 
 // notRun is the ledger's entry for a release that there is no build of.

@@ -71,11 +71,28 @@ func (f finding) pinNotes() (notes []string) {
 	for _, s := range f.onPin.Failures[:min(len(f.onPin.Failures), maxFindings)] {
 		notes = append(notes, with+"the run still fails: "+s.Message)
 	}
+	if c.onlyPlans() {
+		notes = append(notes, onlyPlansNote(c.Name(f.pin.Selects), c.setting.Spec.Command, f.onPin))
+	}
 	if fixed := f.newer.Good; fixed > f.pin.Selects && c.Major(fixed) >= c.majorCap() {
 		notes = append(notes, fmt.Sprintf("The fix, %s, is in a major version that your constraints shut out, "+
 			"so the pin goes back to %s instead.", c.Name(fixed), c.Name(f.pin.Selects)))
 	}
 	return notes
+}
+
+// onlyPlansNote says what is known of the pin's apply, where the search ran only plans.
+func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) string {
+	const lead = "The failure is in the plan, so a release counts as working if its plan does. "
+	switch {
+	case !asked.Harmless():
+		return lead + "No apply was tried, not even with the pin (" + pin + ")."
+	case onPin.Phase == trial.Planning:
+		return lead + "Only the pin (" + pin + ") was to be applied, and its plan failed or had nothing to do."
+	case len(onPin.Failures) > 0 && onPin.Void == nil:
+		return lead + "Only the pin (" + pin + ") went on to the apply, and there it fails."
+	}
+	return lead + "Only the pin (" + pin + ") went on to the apply: " + onPin.Verdict().Reason + "."
 }
 
 // endNotes say what limits the two ends of the range.

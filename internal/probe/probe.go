@@ -82,6 +82,13 @@ func (p Prober) After(start Run) Prober {
 	return p
 }
 
+// GoingOn returns a prober that runs the whole of a command, past where the start failed.
+// How long the start took then says nothing of how long that needs.
+func (p Prober) GoingOn(whole trial.Command) Prober {
+	p.limited, p.Command = false, whole
+	return p
+}
+
 // Beside returns a prober for runs that will be compared with another, and may have symptoms of their own.
 func (p Prober) Beside(other Run) Prober {
 	p.start = &other
