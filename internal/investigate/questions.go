@@ -3,6 +3,7 @@ package investigate
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/probe"
@@ -96,13 +97,33 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
+// aboutTheFiles matches the errors that Terraform finds with no provider's schema or values. It lists
+// those, rather than the others, since nearly any error in an expression can come of what a provider returns.
+var aboutTheFiles = regexp.MustCompile(`^(?:Duplicate (?:(?:resource|data|ephemeral) "[^"]*" configuration|` +
+	`variable declaration|(?:output|local value) definition|module call|` +
+	`(?:provider|required providers|backend|import) configuration|required provider)|` +
+	`Reference to undeclared (?:resource|input variable|local value|module)|No value for required variable|` +
+	`Attribute redefined|Argument or block definition required|Unclosed configuration block|` +
+	`Invalid (?:resource|variable|output|module instance) name|Invalid default value for variable|` +
+	`Invalid type specification|Invalid combination of "count" and "for_each"|Variables not allowed|` +
+	`Reference to "(?:count|each)" in (?:non-counted context|context without for_each))(?::|$| for )`)
+
+func mayDependOnProvider(s symptom.Symptom) bool {
+	return s.Kind != failure.Error || !s.Early || !aboutTheFiles.MatchString(s.Message)
+}
+
 // LeadSubject is the subject that a failed run is first searched on.
 func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
+	picked := s.Spec.Rule.Pick(start.Seen)
+	if len(picked) > 0 && !s.Spec.SubjectGiven() && !slices.ContainsFunc(picked, mayDependOnProvider) {
+		return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can change:"+
+			"\n\n%s\n\nMend that, or give --core if another release of Terraform accepts it", picked[0].Message)
+	}
 	questions, _ := questionsOf(s.Spec, s.Subjects, start)
 	if len(questions) > 0 && questions[0].asked {
 		return questions[0].subject, nil
 	}
-	f := s.Spec.Rule.Pick(start.Seen)[0]
+	f := picked[0]
 	if f.Kind == failure.Error && (len(f.Addresses) == 0 || len(s.Subjects.Providers) == 0) {
 		return subject.Subject{}, fmt.Errorf("the %s fails, but in no provider's resource, so this is probably not a "+
 			"provider's fault:\n\n%s\n\nMend that, or search all the same with --provider NAME or --core",
