@@ -23,6 +23,8 @@ type mention struct {
 	version *version.Version
 	at      line
 	weight  weight
+	// works is set if the words around it say so.
+	works bool
 }
 
 // A weight says how far a mention can be trusted to name the release that fails.
@@ -61,14 +63,14 @@ func findVersions(prose []passage, locks []snippet, c *config, said *notes) (pro
 		said.add("The text gives these versions: %s.", strings.Join(taken, "; "))
 	}
 	if len(unnamed) > 0 {
-		said.add("It names no release of %s, so the newest that the configuration allows stands in. "+
+		said.add("It names no release of %s, so the newest that the configuration and --versions allow stands in. "+
 			"--bad names another.", words.List(unnamed))
 	}
 	return providers, cli
 }
 
-// choose takes the weightiest mention of the products, then that of the first post, and then the
-// newest release, since people name the one that worked too. The account of that is empty if there is none.
+// choose takes the weightiest mention of the products, then that of the first post, and then, since people name
+// the release that worked too, one that is not said to and the newest. The account is empty if there is none.
 func choose(mentions []mention, products ...string) (chosen mention, account string) {
 	isOther := func(m mention) bool { return !slices.Contains(products, m.product) }
 	mentions = slices.DeleteFunc(slices.Clone(mentions), isOther)
@@ -76,7 +78,8 @@ func choose(mentions []mention, products ...string) (chosen mention, account str
 		return mention{}, ""
 	}
 	chosen = slices.MaxFunc(mentions, func(a, b mention) int {
-		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.at.post, a.at.post), a.version.Compare(b.version))
+		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.at.post, a.at.post),
+			cmp.Compare(a.suspicion(), b.suspicion()), a.version.Compare(b.version))
 	})
 	var others []string
 	for _, m := range mentions {
@@ -91,11 +94,18 @@ func choose(mentions []mention, products ...string) (chosen mention, account str
 	return chosen, account
 }
 
+func (m mention) suspicion() int {
+	if m.works {
+		return 0
+	}
+	return 1
+}
+
 // pins are the exact versions in required_providers and in a lock file.
 func (c *config) pins(used map[string]tfaddr.Provider, locks []snippet) (mentions []mention) {
 	add := func(product, constraint string, s snippet) {
 		if v, err := version.NewSemver(strings.Trim(constraint, "= ")); err == nil && product != "" {
-			mentions = append(mentions, mention{product, v, s.at, inConfiguration})
+			mentions = append(mentions, mention{product: product, version: v, at: s.at, weight: inConfiguration})
 		}
 	}
 	for _, s := range locks {
@@ -143,12 +153,18 @@ var (
 	// filler may stand between a product's name and its version.
 	filler = regexp.MustCompile(`^(?:v|versions?|is|was|at|and|or|to|from|in|on|with|the|of|also|latest|using|tested|` +
 		`registry|io|org|hashicorp|upgrad\w+|works|worked|fails|broken|but|not|since|s)$`)
+	// announcesLatest ends a line of Terraform's notice whose next line has the latest version.
+	announcesLatest = regexp.MustCompile(`(?i)(?:out of date!|out of date! The|latest|latest version(?: is)?)\s*$`)
+	preposition     = regexp.MustCompile(`^(?:with|on|in|at|from|to|since|until|after|before|using)$`)
+	clauseEnd       = regexp.MustCompile(`(?i)[,;]|\.\s|\b(?:but|and|while|whereas)\b`)
+	saysWorks       = regexp.MustCompile(`(?i)\b(?:work(?:s|ed|ing)|fine|fixed)\b`)
+	saysOtherwise   = regexp.MustCompile(`(?i)\b(?:not?|never|stop|fail|br[eo]a?k|crash|until|before|prior|upgrad)|n['’]t`)
 )
 
 func mentionsIn(prose []passage, types []string) (mentions []mention) {
 	const longest = 500
 	for _, p := range prose {
-		for _, l := range p.lines {
+		for i, l := range p.lines {
 			if !strings.ContainsAny(l.text, "0123456789") || len(l.text) > longest {
 				continue
 			}
@@ -162,24 +178,30 @@ func mentionsIn(prose []passage, types []string) (mentions []mention) {
 			}
 			for _, product := range slices.Sorted(maps.Keys(printed)) {
 				if v, err := version.NewSemver(printed[product]); err == nil {
-					mentions = append(mentions, mention{product, v, l, w})
+					mentions = append(mentions, mention{product: product, version: v, at: l, weight: w})
 				}
 			}
-			if len(printed) == 0 && !notInUse.MatchString(l.text) {
-				mentions = append(mentions, mentionsInWords(l, w, types)...)
+			continuesNotice := i > 0 && strings.Contains(p.lines[i-1].text, "out of date") &&
+				announcesLatest.MatchString(p.lines[i-1].text)
+			if w == inPluginName || continuesNotice || notInUse.MatchString(l.text) {
+				continue
 			}
+			mentions = append(mentions, slices.DeleteFunc(mentionsInWords(l, w, types), func(m mention) bool {
+				return printed[m.product] != "" || slices.Contains(slices.Collect(maps.Values(printed)), m.version.String())
+			})...)
 		}
 	}
 	return mentions
 }
 
 // mentionsInWords reads the versions that someone typed. Each belongs to the product that is named
-// before it, or in a form's version field to the one that the heading names.
+// before it, or in a form's version field to the one that the heading names. One that things there
+// happen "with" or "in", and that no CLI has had, is the provider's.
 func mentionsInWords(l line, w weight, types []string) (mentions []mention) {
-	product, named := "", false
+	product, named, word := "", false, ""
 	for _, m := range versionOrWord.FindAllStringSubmatch(l.text, -1) {
 		if m[2] == "" {
-			if word := strings.ToLower(m[0]); !filler.MatchString(word) {
+			if word = strings.ToLower(m[0]); !filler.MatchString(word) {
 				product, named = productNamed(word, product, types), true
 			}
 			continue
@@ -192,11 +214,29 @@ func mentionsInWords(l line, w weight, types []string) (mentions []mention) {
 			product = productOfField(l.heading, v, types)
 		}
 		isCLI := product == terraformCLI || product == tofuCLI
-		if product != "" && (!isCLI || v.Segments()[0] <= 1) {
-			mentions = append(mentions, mention{product, v, l, w})
+		owner := product
+		if isCLI && v.Segments()[0] > 1 {
+			owner = ""
+		}
+		providerLike := v.Segments()[0] > 1 && strings.Count(m[2], ".") >= 2
+		if owner == "" && w == inVersionField && providerLike && preposition.MatchString(word) {
+			owner = types[0]
+		}
+		if owner != "" {
+			mentions = append(mentions, mention{owner, v, l, w, saidToWork(l.text, m[2])})
 		}
 	}
 	return mentions
+}
+
+// saidToWork reports whether the clause that first names a release says that it works, and nothing else.
+func saidToWork(text, release string) bool {
+	for _, clause := range clauseEnd.Split(text, -1) {
+		if strings.Contains(clause, release) {
+			return saysWorks.MatchString(clause) && !saysOtherwise.MatchString(clause)
+		}
+	}
+	return false
 }
 
 // productNamed returns the product that a word names, after words that named previous. It is "" for any other word.
