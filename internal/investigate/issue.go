@@ -22,8 +22,11 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 	}
 	stopped := !seen.Ended && (request != "" || seen.Fence != nil && len(seen.Fence.Errors) > 0)
 	hadState := existingObject.MatchString(is.Output) || sp.Pasted != nil && sp.Pasted.RPC == "ReadResource"
-	stateless := is.State == "" && sp.Command.Plans()
+	_, upgrades := sp.AsUpgrade()
+	stateless := is.State == "" && sp.Command.Plans() && (!upgrades || sp.Command.Replan)
 	return fitting(
+		step{stateless && sp.Command.Replan && f.Good == "" && seen.Ended, "If it came with an upgrade, add " +
+			"--good VERSION, the release before it, and no --apply. An apply with that then makes the state."},
 		step{stopped, "The run stopped at a call to an API" + request + ". The failure may need its reply, " +
 			"which an issue's text cannot give."},
 		step{len(seen.Failures) > 0, "This other failure may keep the reported one from showing. Correct the " +

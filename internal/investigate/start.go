@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -44,6 +46,11 @@ func openingOf(ctx context.Context, s Setting) (opening, error) {
 	if o.named = v != nil; !o.named {
 		if v, err = suspect.Pinned, suspect.Unpinnable(); err != nil {
 			return o, err
+		}
+		if s.Spec.Issue() != nil && suspect.Product.IsProvider() {
+			if v, err = startOfIssue(ctx, s, suspect); err != nil {
+				return o, err
+			}
 		}
 	}
 	if err := suspect.MustHave(ctx, v); err != nil {
@@ -108,10 +115,43 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 	}
 	v := suspect.NamedIn(s.Spec.PastedText)
 	if v != nil && suspect.MustHave(ctx, v) != nil {
-		s.Journal.Note("The pasted text names release %s, which cannot be had, so the configuration's own was used.", v)
+		if !v.Equal(suspect.Pinned) {
+			s.Journal.Note("The pasted text names release %s, which cannot be had, so the configuration's own was used.", v)
+		}
 		return nil, nil
 	}
 	return v, nil
+}
+
+// startOfIssue is the release that an issue's text names, or the nearest that can be had.
+// If it names none, it is the newest that the configuration and the bounds allow.
+func startOfIssue(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
+	own, bounds := suspect.Pinned, s.Spec.Bounds
+	named := slices.ContainsFunc(s.Spec.Issue().Providers, func(p issue.Provider) bool {
+		return p.Address == suspect.ID && p.Version != ""
+	})
+	if (named || bounds.Allows(own)) && suspect.MustHave(ctx, own) == nil {
+		return own, nil
+	}
+	offered, err := suspect.Offered(ctx, bounds)
+	if err != nil {
+		return nil, err
+	}
+	if offered = slices.DeleteFunc(offered, bounds.Good.Equal); len(offered) == 0 {
+		return nil, fmt.Errorf("no release of %s is left to start from: widen --versions, or give --bad", suspect.Name)
+	}
+	near := nearest(offered, own)
+	if named {
+		s.Journal.Note("The text names %s %s, which cannot be had, so %s stands in. --bad names another.",
+			suspect.Name, own, near)
+	}
+	return near, nil
+}
+
+// nearest returns the first of the releases that is newer than v, or else the newest.
+func nearest(releases []*version.Version, v *version.Version) *version.Version {
+	i, _ := slices.BinarySearchFunc(releases, v, release.Compare)
+	return releases[min(i, len(releases)-1)]
 }
 
 // standIns lists what to try if the opening does not fail, since people have often rolled back by the time they

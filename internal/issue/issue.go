@@ -26,6 +26,8 @@ type Issue struct {
 	Failure *failure.Failure
 	Output  string
 	Command Command
+	// Change is what the reporter may mean if there is no Failure.
+	Change PlannedChange
 
 	// Notes say what was taken, changed and left out, in whole sentences.
 	Notes []string
@@ -70,6 +72,7 @@ func Read(text string) (*Issue, error) {
 	is := &Issue{State: found.state}
 	prose := found.withoutCode(passages)
 	is.Failure, is.Output = findFailure(prose)
+	is.Change = findChange(prose)
 	is.Command = findCommand(prose, is.Failure, is.Output, len(found.tests) > 0)
 
 	is.Missing = append(config.broken, config.placeModules(&said)...)

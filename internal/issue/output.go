@@ -1,6 +1,7 @@
 package issue
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -46,6 +47,35 @@ func findFailure(prose []passage) (*failure.Failure, string) {
 		}
 	}
 	return nil, ""
+}
+
+// plannedChange is the heading of a change to an existing resource, in a plan.
+var plannedChange = regexp.MustCompile(`\S+\.\S+ (must be replaced|will be updated in-place)`)
+
+// A PlannedChange is one that a pasted plan shows.
+type PlannedChange struct {
+	// Heading is in Terraform's words, and empty if the text shows no such change.
+	Heading  string
+	Replaces bool
+}
+
+// findChange returns the first replacement that the text shows, or else the first update.
+func findChange(prose []passage) (found PlannedChange) {
+	for _, p := range prose {
+		for _, l := range p.lines {
+			if isWishedFor(l) || !strings.Contains(l.text, " be ") {
+				continue
+			}
+			switch m := plannedChange.FindStringSubmatch(failure.Clean(l.text)); {
+			case m == nil:
+			case m[1] == "must be replaced":
+				return PlannedChange{Heading: m[0], Replaces: true}
+			case found.Heading == "":
+				found.Heading = m[0]
+			}
+		}
+	}
+	return found
 }
 
 // searchable returns the failure in a text, unless it says too little to be recognised again.

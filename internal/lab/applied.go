@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -14,7 +16,8 @@ import (
 var ErrNoState = errors.New("it leaves no state")
 
 // A Keeper is a lab that keeps what its last finished trial left in the sandbox: the state, and
-// the files, which for some resources are the very objects. It runs one trial at a time.
+// the files, which for some resources are the very objects. Of a recording's trial it keeps only
+// the state. It runs one trial at a time.
 type Keeper struct {
 	*Lab
 	kept *workspace.Snapshot
@@ -36,6 +39,9 @@ func (k *Keeper) snapshot(ctx context.Context, sandbox *workspace.Sandbox) (*wor
 	if _, err := os.Stat(sandbox.State); err != nil {
 		return nil, ErrNoState
 	}
+	if k.replay != nil {
+		return k.withStateOf(ctx, sandbox)
+	}
 	input := k.options.Input
 	input.Dir, input.StateFile, input.Vars, input.Edited = sandbox.Dir, sandbox.State, nil, nil
 	for _, file := range sandbox.VarFiles {
@@ -46,6 +52,57 @@ func (k *Keeper) snapshot(ctx context.Context, sandbox *workspace.Sandbox) (*wor
 		k.options.Journal.Add(snapshot.Secrets()...)
 	}
 	return snapshot, err
+}
+
+// maxKeptState limits the state that a stranger's apply may leave.
+const maxKeptState = 64 << 20
+
+// withStateOf returns the recording's own files with a sandbox's state. A stranger's code has
+// had the run of that sandbox, so nothing else is read there, and no link is followed out of it.
+func (k *Keeper) withStateOf(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
+	state, err := readPlainFile(k.work.Dir, sandbox.State, maxKeptState)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := k.Scratch("applied")
+	if err != nil {
+		return nil, err
+	}
+	input := k.options.Input
+	input.Tofu, input.StateFile = k.CLI.Tofu, filepath.Join(dir, "terraform.tfstate")
+	if err := os.WriteFile(input.StateFile, state, 0o600); err != nil {
+		return nil, err
+	}
+	config, err := workspace.Load(input)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := config.Snapshot(ctx, filepath.Join(dir, "config"), k.tools())
+	if err == nil {
+		k.options.Journal.Add(snapshot.Secrets()...)
+	}
+	return snapshot, err
+}
+
+// readPlainFile reads a regular file that lies within top, whatever links there are on the way.
+func readPlainFile(top, path string, limit int64) ([]byte, error) {
+	name, err := filepath.Rel(top, path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	info, err := root.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, fmt.Errorf("%s is not a plain file of at most %d bytes", filepath.Base(name), limit)
+	}
+	return root.ReadFile(name)
 }
 
 // StartFromKept makes every later trial of the lab start from what was kept. None may be running.

@@ -32,8 +32,8 @@ func terraformCommand(f Flags, recorded *recording.Manifest, pasted tfcmd.Comman
 		if c, err = recorded.Terraform(); err != nil {
 			return c, err
 		}
-		// Only with --apply is it the plan after the apply that counts.
-		if err = f.conflictWithRecording(c); f.JudgesChanges() && c.Applies() && !f.Apply {
+		// Only with --apply is it the plan after the apply that counts. An issue's command was chosen by the flags.
+		if err = f.conflictWithRecording(c); f.JudgesChanges() && c.Applies() && !f.Apply && recorded.Issue == nil {
 			c.Name = tfcmd.Plan
 		}
 		return c, err

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -29,7 +30,14 @@ const sealedNote = "The configuration is a stranger's, so every command ran behi
 // withIssue fills in from an issue's text what the flags leave open, and gives m the command that is to be run.
 func (f Flags) withIssue(m *recording.Manifest) (Flags, error) {
 	is := m.Issue
-	if f.JudgesChanges() && is.State == "" && !f.Apply && !f.Destroy && len(f.Typed) == 0 {
+	if is.Failure == nil && is.Change.Heading != "" && !f.namesFailure() && !f.Destroy && len(f.Typed) == 0 {
+		if f.FailOn = FailOnChange; is.Change.Replaces {
+			f.FailOn = FailOnReplace
+		}
+		f.Notes = append(slices.Clip(f.Notes), fmt.Sprintf("The text has no error, but a plan in which %s, "+
+			"so --fail-on %s was assumed.", words.Shorten(is.Change.Heading, 200), f.FailOn))
+	}
+	if f.needsApplyFirst(is) && f.Good == "" {
 		f.Apply = true
 		f.Notes = append(slices.Clip(f.Notes), "The text has no state, so --fail-on judges the plan after an apply.")
 	}
@@ -58,6 +66,20 @@ func (f Flags) withIssue(m *recording.Manifest) (Flags, error) {
 	return f, nil
 }
 
+// needsApplyFirst reports whether a plan's changes are to be judged, and only an apply can give it a state.
+func (f Flags) needsApplyFirst(is *issue.Issue) bool {
+	return f.JudgesChanges() && is.State == "" && !f.Apply && !f.Destroy && len(f.Typed) == 0
+}
+
+// AsUpgrade returns the spec for plans on a state that an apply with --good has made, if an issue calls for that.
+func (s Spec) AsUpgrade() (_ Spec, calledFor bool) {
+	if s.Issue() == nil || !s.Flags.needsApplyFirst(s.Issue()) {
+		return s, false
+	}
+	s.Command = s.Command.UpTo(trial.Planning)
+	return s, true
+}
+
 func (f Flags) namesFailure() bool { return f.Match != "" || f.Like != nil || f.FailOn != "" }
 
 func (f Flags) namesCommand() bool {
@@ -70,7 +92,7 @@ func (f Flags) commandForIssue(is *issue.Issue) (tfcmd.Command, error) {
 		return typedCommand(f)
 	case f.Destroy:
 		return tfcmd.Parse([]string{tfcmd.Destroy})
-	case f.Apply:
+	case f.Apply || f.needsApplyFirst(is):
 		return tfcmd.Parse([]string{tfcmd.Apply})
 	case f.JudgesChanges():
 		return tfcmd.Parse([]string{tfcmd.Plan})
