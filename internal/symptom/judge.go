@@ -103,6 +103,9 @@ func (s Sought) findIn(seen Observation) (message string, present bool) {
 func (s Sought) unfamiliar(seen Observation) []Symptom {
 	return slices.DeleteFunc(slices.Clone(seen.Failures), func(got Symptom) bool {
 		old, familiar := s.beside[got.Key]
+		if !familiar && got.WordsKey != "" {
+			old, familiar = s.beside[got.WordsKey]
+		}
 		return familiar && !slices.ContainsFunc(got.Addresses, func(address string) bool { return !old.concerns(address) })
 	})
 }

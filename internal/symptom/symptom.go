@@ -21,6 +21,8 @@ type Symptom struct {
 	// Key is equal for symptoms with one cause. It is made before any text is
 	// masked, so that masking never changes a comparison.
 	Key string `json:"key"`
+	// WordsKey is set for a failed condition. Older saved runs hold it in the place of Key.
+	WordsKey string `json:"words_key,omitempty"`
 	// Asked is set if --match or --like asks for it.
 	Asked bool `json:"asked,omitempty"`
 
@@ -40,19 +42,26 @@ type Symptom struct {
 func Of(f failure.Failure) Symptom {
 	s := Symptom{Failure: f, Key: string(f.Kind)}
 	if f.Kind != failure.Script && f.Kind != failure.Timeout {
-		sum := sha256.Sum256([]byte(f.Signature()))
-		s.Key = hex.EncodeToString(sum[:12])
+		s.Key = keyOf(f)
 	}
 	if f.Kind == failure.Error {
 		d := failure.Diagnostic{Summary: f.Message}
 		if len(f.Errors) > 0 {
 			d = f.Errors[0]
 		}
+		if d.Condition != "" {
+			s.WordsKey = keyOf(failure.Failure{Kind: f.Kind, Message: f.Message})
+		}
 		s.Obstacle = obstacleOf(d)
 		s.Blames = d.BlamesProvider() || s.Obstacle == trial.CannotLoad
 		s.Early = !d.BlamesProvider() && comesEarly(d)
 	}
 	return s
+}
+
+func keyOf(f failure.Failure) string {
+	sum := sha256.Sum256([]byte(f.Signature()))
+	return hex.EncodeToString(sum[:12])
 }
 
 // ofErrors makes one symptom of the errors that say the same, with all their addresses.
@@ -96,7 +105,7 @@ func (s Symptom) Is(other Symptom) bool {
 
 // same reports whether two crashes, errors or exit codes have one cause. An error must also concern the same resource.
 func (s Symptom) same(other Symptom) bool {
-	if s.Key != other.Key {
+	if s.Key != other.Key && (other.WordsKey == "" || s.Key != other.WordsKey) {
 		return false
 	}
 	return s.Kind != failure.Error || len(s.Addresses) == 0 || len(other.Addresses) == 0 ||

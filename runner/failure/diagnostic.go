@@ -18,6 +18,9 @@ type Diagnostic struct {
 	// FromProvider is set if Terraform names the resource or provider that it was working with, as it
 	// does for a provider's errors and not for its own about the configuration.
 	FromProvider bool
+	// Condition is set for a failed assertion, precondition, postcondition or validation. It tells
+	// that from the configuration's others, whatever values its message quotes.
+	Condition string
 }
 
 func (d Diagnostic) String() string {
@@ -88,6 +91,7 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 		}
 	}
 	d.Detail = strings.Join(detail, " ")
+	d.Condition = conditionOf(d, body)
 	if m := inDetail.FindStringSubmatch(d.Detail); m != nil && d.Address == "" {
 		d.Address = m[1]
 	}

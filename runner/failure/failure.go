@@ -102,7 +102,7 @@ func FromErrors(diagnostics []Diagnostic) *Failure {
 	}
 	sorted := make([]sortable, len(diagnostics))
 	for i, d := range diagnostics {
-		sorted[i] = sortable{d, gist(d.String())}
+		sorted[i] = sortable{d, d.identity()}
 	}
 	// Terraform prints errors in no fixed order, so fix one. Those of one resource
 	// do have an order, in which the first explains the rest.

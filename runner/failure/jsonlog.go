@@ -15,7 +15,7 @@ type jsonDiagnostic struct {
 		Filename string
 		Start    struct{ Line int }
 	}
-	Snippet struct{ Context string }
+	Snippet struct{ Context, Code string }
 }
 
 // boxed writes the diagnostic as Terraform does without -json. It returns "" for a warning.
@@ -33,6 +33,9 @@ func (d jsonDiagnostic) boxed() string {
 			text += ", in " + d.Snippet.Context
 		}
 		text += ":\n"
+		for line := range strings.Lines(d.Snippet.Code) {
+			text += fmt.Sprintf("%4d: %s\n", d.Range.Start.Line, strings.TrimRight(line, "\r\n"))
+		}
 	}
 	return boxSide + " " + strings.ReplaceAll(text+"\n"+d.Detail, "\n", "\n"+boxSide+" ") + "\n" + boxEnd
 }

@@ -27,9 +27,11 @@ func shareError(pasted, got []Diagnostic) bool {
 	gists := map[string]bool{}
 	for _, d := range got {
 		wordings, gists[gist(d.String())] = append(wordings, wordingOf(d)), true
+		gists[d.identity()] = true
 	}
 	return slices.ContainsFunc(pasted, func(d Diagnostic) bool {
-		return !d.hidesCrash() && (gists[gist(d.String())] || slices.ContainsFunc(wordings, wordingOf(d).quotes))
+		known := gists[gist(d.String())] || gists[d.identity()]
+		return !d.hidesCrash() && (known || slices.ContainsFunc(wordings, wordingOf(d).quotes))
 	})
 }
 

@@ -22,7 +22,7 @@ const (
 // Compare says whether got is the failure want.
 //
 // Crashes agree on the kind of panic and on the first function of the provider,
-// whatever its package. Errors agree on what they say and where.
+// whatever its package. Errors agree on what they say and where, or come from one condition.
 func Compare(want, got *Failure) Likeness {
 	switch {
 	case want.Kind != got.Kind || want.Core != got.Core:
@@ -30,9 +30,11 @@ func Compare(want, got *Failure) Likeness {
 	case want.Kind == Crash:
 		return compareCrashes(want, got)
 	}
-	wanted := gist(want.Message)
+	wanted, said := want.identity(), gist(want.Message)
 	for _, d := range got.Errors {
-		if !d.hidesCrash() && gist(d.String()) == wanted && overlap(want.Addresses, addressSet([]string{d.Address})) {
+		// A failure that was stored has only its message.
+		alike := d.identity() == wanted || wanted == said && gist(d.String()) == said
+		if !d.hidesCrash() && alike && overlap(want.Addresses, addressSet([]string{d.Address})) {
 			return Same
 		}
 	}
@@ -47,7 +49,7 @@ func (f *Failure) Signature() string {
 	case f.Kind == Error && Diagnostic{Summary: f.Message}.hidesCrash():
 		return ""
 	case f.Kind != Crash:
-		return string(f.Kind) + "|" + gist(f.Message)
+		return string(f.Kind) + "|" + f.identity()
 	case len(f.Frames) == 0:
 		return ""
 	}
