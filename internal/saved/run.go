@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 const (
@@ -71,6 +72,8 @@ type Run struct {
 	head    findings
 	journal *journal.Journal
 	logs    atomic.Int64
+	// setAside counts the ledger's files that Resume did not hand back.
+	setAside int
 }
 
 // Begin starts a saved run.
@@ -113,7 +116,15 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 	if err != nil {
 		return nil, Progress{}, fmt.Errorf("run %s is damaged (%w): run without --resume", stored.ID, err)
 	}
+	all := len(progress.Entries)
+	progress.Entries = slices.DeleteFunc(progress.Entries, notFetched)
+	r.setAside = all - len(progress.Entries)
 	return r, progress, nil
+}
+
+// notFetched reports whether a release was not run because its source was out of reach, as it may be no longer.
+func notFetched(entry probe.Entry) bool {
+	return entry.Seen.Void != nil && entry.Seen.Void.Cause == trial.NotFetched
 }
 
 // newest returns the last run whose findings fit, or nil.
@@ -172,7 +183,7 @@ func (r *Run) SaveStart(run probe.Run) error {
 // SaveEntry records one entry of the ledger.
 func (r *Run) SaveEntry(number int, entry probe.Entry) error {
 	entry.Seen = entry.Seen.Masked(r.journal.Mask)
-	return writeJSON(r.Run, entryFile(number), &entry)
+	return writeJSON(r.Run, entryFile(number+r.setAside), &entry)
 }
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
