@@ -1,11 +1,10 @@
 // Package journal is how a run speaks: progress lines as it goes, and notes for its report.
-// Everything that passes through it has its secrets masked.
+// Everything that passes through it has its secrets masked, but for format strings, which must be constants.
 package journal
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -28,7 +27,7 @@ type Journal struct {
 	prefix  string
 
 	mu    sync.Mutex
-	notes []string
+	notes []sentence
 	// several is set if there is more than one provider, and searched names the subject of the main search.
 	several  bool
 	searched string
@@ -43,16 +42,17 @@ func New(display *progress.Display, prefix string) *Journal {
 
 // Say shows a line of progress.
 func (j *Journal) Say(format string, args ...any) {
-	j.display.Say(j.Mask(j.prefix + fmt.Sprintf(format, args...)))
+	j.display.Say(j.Mask(j.prefix) + sentence{format, args}.masked(j.Masker))
 }
 
 // Note adds a caveat to the report and shows it now, once however often it is given.
 func (j *Journal) Note(format string, args ...any) {
-	text := j.Mask(fmt.Sprintf(format, args...))
+	note := sentence{format, args}
+	text := note.masked(j.Masker)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !slices.Contains(j.notes, text) {
-		j.notes = append(j.notes, text)
+	if !slices.ContainsFunc(j.notes, func(old sentence) bool { return old.masked(j.Masker) == text }) {
+		j.notes = append(j.notes, note)
 		j.display.Note(j.Mask(j.prefix), text)
 	}
 }
@@ -69,7 +69,7 @@ func (j *Journal) Notes() (notes []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, note := range j.notes {
-		notes = append(notes, j.Mask(note))
+		notes = append(notes, note.masked(j.Masker))
 	}
 	return notes
 }

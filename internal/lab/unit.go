@@ -35,7 +35,7 @@ func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
 	defer cancel()
 	unit, err := terragrunt.Open(ctx, terragrunt.Options{
 		Dir: o.Input.Dir, Command: terraformWord(o.Command), Terraform: o.Terraform,
-		Scratch: scratch, Sockets: l.work.Tmp, Say: o.Journal.Say,
+		Scratch: scratch, Sockets: l.work.Tmp, Say: o.Journal.Say, Note: o.Journal.Note,
 		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) { return readState(ctx, m, scratch) },
 		Mask:      o.Journal.Add, MaskEnv: func(entries []string) { o.Journal.AddEnv(entries, workspace.LooksSecret) },
 	})

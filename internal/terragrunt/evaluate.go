@@ -159,7 +159,7 @@ func (s *session) checkMocks(e *evaluation) error {
 			return fmt.Errorf("dependency %q of %s has no outputs, and no mock_outputs that %s may use: apply it first",
 				name, e.file, s.Command)
 		case len(e.dependents) == 0:
-			s.notef("Dependency %s has no outputs, so its mock_outputs were used.", name)
+			s.Note("Dependency %s has no outputs, so its mock_outputs were used.", name)
 		}
 	}
 	return nil

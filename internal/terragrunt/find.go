@@ -2,7 +2,6 @@ package terragrunt
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +31,7 @@ func Manages(dir string) bool {
 	case hasTerraformFiles(dir):
 		return configFile(dir) != "" && onPath("terragrunt")
 	}
-	return configFile(dir) != "" || exists(filepath.Join(dir, stackFile)) || len(unitsBelow(dir)) > 0
+	return configFile(dir) != "" || exists(filepath.Join(dir, stackFile)) || holdsUnits(dir)
 }
 
 // configFile returns the path of the unit's configuration in dir, or "".
@@ -60,32 +59,19 @@ func hasTerraformFiles(dir string) bool {
 	return len(names) > 0
 }
 
-// unitsBelow lists the units under dir, relative to it. It gives up on a tree as large as a home directory.
-func unitsBelow(dir string) (units []string) {
-	const maxEntries = 100_000
-	entries := 0
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, _ error) error {
-		switch entries++; {
-		case entries > maxEntries:
-			return fs.SkipAll
-		case path == "." || !entry.IsDir():
-		case strings.HasPrefix(entry.Name(), ".") && entry.Name() != stackDir, entry.Name() == "node_modules":
-			return fs.SkipDir
-		case configFile(filepath.Join(dir, path)) != "":
-			units = append(units, filepath.FromSlash(path))
-		}
-		return nil
-	})
-	return units
+// holdsUnits reports whether there are units under dir, or stacks that will generate some.
+func holdsUnits(dir string) bool {
+	t := surveyOf(dir)
+	return len(t.units)+len(t.ungenerated) > 0
 }
 
 // stackError tells the user to choose one of the units under dir.
 func stackError(dir string) error {
 	const maxListed = 30
-	units := unitsBelow(dir)
+	t := surveyOf(dir)
+	units := t.units
 	if len(units) == 0 {
-		return fmt.Errorf("%s is a Terragrunt stack whose units have not been generated: run `terragrunt stack generate` "+
-			"there, then give tfbisect the unit that fails, under %s", dir, stackDir)
+		return fmt.Errorf("%s is a Terragrunt stack whose units have not been generated: %s", dir, t.generateAdvice())
 	}
 	// A path from the current directory has no home directory in it, which would be masked.
 	from := dir
@@ -101,8 +87,19 @@ func stackError(dir string) error {
 	if len(units) > maxListed {
 		fmt.Fprintf(&lines, "\n  and %d more", len(units)-maxListed)
 	}
+	if len(t.ungenerated) > 0 {
+		lines.WriteString("\nOther units have not been generated: " + t.generateAdvice())
+	}
 	return fmt.Errorf("%s is a Terragrunt stack of %s. Run the one that fails:%s",
 		dir, words.Count(len(units), "unit"), lines.String())
+}
+
+func (t survey) generateAdvice() string {
+	where := "there"
+	if len(t.ungenerated) > 0 && !slices.Contains(t.ungenerated, ".") {
+		where = "in " + words.List(t.ungenerated)
+	}
+	return "run `terragrunt stack generate` " + where + ", then give tfbisect the unit that fails, under " + stackDir
 }
 
 // listed joins names in order, each once.

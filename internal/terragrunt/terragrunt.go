@@ -11,10 +11,8 @@ package terragrunt
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -31,8 +29,8 @@ type Options struct {
 
 	// ReadState returns the state of a dependency, which is empty if it has none.
 	ReadState func(ctx context.Context, dependency Module) ([]byte, error)
-	// Say shows a line of progress.
-	Say func(format string, args ...any)
+	// Say shows a line of progress, and Note adds a sentence to the report.
+	Say, Note func(format string, args ...any)
 	// Mask is told of every secret, before any message can hold it. MaskEnv judges NAME=VALUE entries by itself.
 	Mask    func(secrets ...string)
 	MaskEnv func(entries []string)
@@ -99,13 +97,12 @@ type session struct {
 	Options
 	program program
 	outputs map[string]outputs // by the dependency's configuration file
-	notes   []string
 }
 
 func (s *session) open(ctx context.Context, home string) (*Unit, error) {
 	e, err := s.evaluate(ctx, question{file: configFile(home), command: s.Command})
 	// The terragrunt.hcl at the top of a tree is often only there to be included.
-	if !hasTerraformFiles(home) && (err != nil || e.Terraform.Source == "") && len(unitsBelow(home)) > 0 {
+	if !hasTerraformFiles(home) && (err != nil || e.Terraform.Source == "") && holdsUnits(home) {
 		return nil, errors.Join(err, stackError(s.Dir))
 	}
 	if err != nil {
@@ -119,16 +116,9 @@ func (s *session) open(ctx context.Context, home string) (*Unit, error) {
 		return nil, err
 	}
 	if len(e.hooks) > 0 {
-		s.notef("Terragrunt's hooks were not run, so whatever they prepare was missing: %s.", listed(e.hooks))
+		s.Note("Terragrunt's hooks were not run, so whatever they prepare was missing: %s.", listed(e.hooks))
 	}
-	u.Notes = append(s.notes, u.Notes...)
 	return u, nil
-}
-
-func (s *session) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(s.notes, note) {
-		s.notes = append(s.notes, note)
-	}
 }
 
 func realDir(dir string) (string, error) {
