@@ -23,6 +23,8 @@ type Fenced struct {
 	Errors []failure.Diagnostic
 	// Requests names the first of those that the gate turned away, each by its method, server, path and operation.
 	Requests []string
+	// Discarded is set if it wrote outside the sandbox, which no later command sees.
+	Discarded bool
 }
 
 // FenceLimits say when a fenced apply is stopped.

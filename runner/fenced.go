@@ -176,6 +176,7 @@ func (r *Run) executeFenced(ctx context.Context, invoke invocation, limits Fence
 		RefusedChange: !firstChange.IsZero() && refused.After(firstChange),
 		Stopped:       o.stopped,
 		Requests:      f.RefusedRequests(),
+		Discarded:     f.Discarded(),
 	}
 	// Through the relay Terraform may not see the trace, and a stopped one prints none.
 	o.addCrash(f.Crashes())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -114,6 +116,37 @@ func TestAPerpetualDiffFromAnEmptyState(t *testing.T) {
 			t.Errorf("got %q", r.Notes)
 		}
 	})
+}
+
+func TestAWriteThatTheFenceDiscardsIsNoPerpetualDiff(t *testing.T) {
+	l := newLab(t, nil)
+	outside := filepath.Join(l.home, "marker")
+	l.write(files{"main.tf": pinned("1.4.0") + fmt.Sprintf(`
+		resource "sample_escape" "e" {
+		  way    = "file"
+		  target = %[1]q
+		}
+		resource "sample_token" "t" {
+		  name = "t"
+		  note = fileexists(sample_escape.e.id == "" ? "" : %[1]q)
+		}`, outside)})
+	r := l.run("--apply", "--fail-on", "change").exits(2).says("wrote outside the sandbox", "path.module").report()
+	if r.Outcome != report.NotReproduced || len(r.Changes) > 0 || probeOf(r, "1.4.0").Cause != trial.Discarded {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAPerpetualDiffOnARecording(t *testing.T) {
+	l := newLab(t, files{"more.tf": `
+		resource "sample_topic" "t" { name = "t" }
+		resource "sample_token" "t" { name = sample_topic.t.id }`})
+	c := l.newCloud("")
+	l.write(files{"main.tf": strings.Replace(read(t, filepath.Join(l.dir, "main.tf")), "1.6.0", "2.1.0", 1)})
+	l.leaveWith(l.recordExiting(0, "apply", "-auto-approve"), c)
+	r := l.finds("2.0.0 good [2.1.0 2.1.0] bounded -", "--apply", "--fail-on", "change", "--versions", ">= 2.0, <= 2.1.0")
+	if !r.Replayed || len(r.Changes) != 1 || r.Changes[0].Address != "sample_token.t" {
+		t.Errorf("got %+v", r)
+	}
 }
 
 func TestAPastedApplyIsAppliedBehindTheFence(t *testing.T) {

@@ -36,6 +36,7 @@ func (f *Fence) runInit(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer f.watchDiscards()()
 	cmd := &exec.Cmd{Path: args[0], Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	// Shims must read the calls, and Terraform's update check would count as a refusal.
 	cmd.Env = append(programEnv(), controlVar+"="+f.Control, "TF_DISABLE_PLUGIN_TLS=1", "CHECKPOINT_DISABLE=1")

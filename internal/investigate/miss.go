@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -35,6 +36,9 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	}
 	if tested.ID != "" {
 		r.Probes = triedReport(s, tried.Tried)
+	} else if verdict := first.Seen.Verdict(); r.Failure == nil && (!first.Seen.Ended || verdict.Is != bisect.Good) {
+		r.Notes = append(r.Notes, "The failure may lie beyond what could be tested: "+
+			s.Journal.Reason(verdict)+".")
 	}
 	if changes := first.Seen.Plan.Unasked(); len(changes) > 0 && !s.Spec.Command.Destroy && r.Failure == nil {
 		flags := s.Spec.Flags.OfPlan(FailOnFor(changes))

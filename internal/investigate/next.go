@@ -49,10 +49,15 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string)
 		next = []string{"To search for the failure that this configuration does have, leave out --fail-on."}
 	case failed && f.Like != nil:
 		next = []string{"To search for the failure that this configuration does have, leave out --like."}
+	case seen.Verdict().Cause == trial.Discarded:
+		return stepsAfterDiscard(sp)
 	case sp.Recording != nil:
 		return stepsAfterReplay(sp, seen)
+	case seen.Fence.Loopback() != "" && !seen.Ended: // no other release or try would reach it
+		return []string{"Nothing on this machine's loopback can be reached from behind the fence, not even to read. " +
+			"If " + seen.Fence.Loopback() + " is an emulator, " + withoutFence(f) + "."}
 	case seen.Fence != nil && !seen.Ended:
-		next = stepsPastFence(sp.Command)
+		next = stepsPastFence(sp, seen.Fence)
 	default:
 		next = stepsAfterSuccess(sp, seen)
 	}
@@ -80,16 +85,33 @@ func pastedFlags(sp spec.Spec) (_ spec.Flags, differs bool) {
 	return f.OfCommand(c), true
 }
 
-func stepsPastFence(c trial.Command) []string {
+// withoutFence says how to run for real.
+func withoutFence(f spec.Flags) string {
+	how := "add --allow-writes"
+	if len(f.AllowReads) > 0 {
+		how = "give --allow-writes in place of --allow-reads"
+	}
+	return how + ", which really makes the changes, and --reset CMD to undo them"
+}
+
+func stepsAfterDiscard(sp spec.Spec) []string {
+	return fitting(
+		step{true, "Only files inside the configuration's directory last from the apply to the plan after it. " +
+			"Write them under path.module, or name the other resources with --target."},
+		step{sp.Recording == nil, "If they may really be written, " + withoutFence(sp.Flags) + "."},
+	)
+}
+
+func stepsPastFence(sp spec.Spec, fence *symptom.Fence) []string {
+	c, readsMayHelp := sp.Command, len(sp.Flags.AllowReads) == 0 && !fence.StoppedOnlyWrites()
 	const record = "The fence keeps every write from the API, so a failure that needs the answer to one cannot show " +
 		"behind it. Record your next real apply with `tfbisect record`, and run the recording."
 	return fitting(
 		step{c.Applies(), record},
 		step{!c.Applies(), "The fence keeps every write from the API, so tests that apply cannot finish behind it."},
-		step{!c.Replan, "For a provider other than AWS's, Azure's and Google's, " +
+		step{!c.Replan && readsMayHelp, "For a provider other than AWS's, Azure's and Google's, " +
 			"--allow-reads PROVIDER lets its GET and HEAD through."},
-		step{true, "Against an emulator or a scratch account, add --allow-writes, which really makes the changes, " +
-			"and --reset CMD to undo them."},
+		step{true, "Against an emulator or a scratch account, " + withoutFence(sp.Flags) + "."},
 	)
 }
 

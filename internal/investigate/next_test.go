@@ -37,6 +37,10 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 		return symptom.Observation{Phase: phase, Fence: &symptom.Fence{Stopped: true}}
 	}
 	crashed := symptom.Observation{Failures: []symptom.Symptom{symptom.Of(failure.Failure{Kind: failure.Crash})}}
+	loopback, write := stopped(trial.Testing), stopped(trial.Testing)
+	loopback.Fence.Errors = []symptom.Symptom{{Failure: failure.Failure{Message: "dial tcp 127.0.0.1:80: refused"}}}
+	write.Fence.Stops = map[string]string{"a.b": "POST api/b"}
+	discarded := symptom.Observation{Phase: trial.Replanning, Void: new(trial.Untestable(trial.Discarded, ""))}
 	for name, c := range map[string]struct {
 		flags spec.Flags
 		seen  symptom.Observation
@@ -56,7 +60,10 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 		"no second plan": {
 			spec.Flags{Apply: true, FailOn: "change", Bad: "1.0.0"}, stopped(trial.Applying), "--allow-writes --reset",
 		},
-		"a real apply": {spec.Flags{Destroy: true, AllowWrites: true}, ended(trial.Applying), "--bad"},
+		"an endpoint on loopback": {spec.Flags{Typed: []string{"test"}}, loopback, "--allow-writes --reset"},
+		"a refused write":         {spec.Flags{Typed: []string{"test"}, Bad: "1.0.0"}, write, "--allow-writes --repeat --reset"},
+		"discarded files":         {spec.Flags{Apply: true, FailOn: "change"}, discarded, "--allow-writes --reset --target"},
+		"a real apply":            {spec.Flags{Destroy: true, AllowWrites: true}, ended(trial.Applying), "--bad"},
 		"an import that crashes otherwise": {
 			spec.Flags{Typed: []string{"import", "a.b", "c"}, Match: "x", Bad: "1.0.0"}, crashed, "--match --repeat --verbose",
 		},
@@ -89,5 +96,13 @@ func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
+	sp := specOf(t, spec.Flags{Typed: []string{"test"}, AllowReads: []string{"a"}})
+	got := strings.Join(stepsPastFence(sp, &symptom.Fence{Stopped: true}), "\n")
+	if strings.Contains(got, "--allow-reads PROVIDER") || !strings.Contains(got, "--allow-writes in place of --allow-reads") {
+		t.Error(got)
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // replan makes the plan that follows an apply, if the command wants one and the apply got to its end.
@@ -28,6 +30,47 @@ func replan(ctx context.Context, s stage, applied trial.Result) (trial.Result, e
 		return applied, nil
 	}
 
+	res, err := planAgain(ctx, s, applied)
+	res.Applied = first
+	if err == nil && applied.Fence != nil {
+		if why := fenceMayExplain(res, applied.Fence.Discarded, s.session != nil); why != "" {
+			res.Plan, res.Skipped = nil, new(trial.Untestable(trial.Discarded, why))
+		}
+	}
+	return res, err
+}
+
+// fenceMayExplain says why what a plan shows after a fenced apply may be the fence's doing, or returns "".
+// discarded is set if the apply wrote outside the sandbox. Whatever reads that back, be it a refresh, a data source or
+// a function, then finds the files as they were before. In a replay, the recording answers for the objects.
+func fenceMayExplain(second trial.Result, discarded, replayed bool) string {
+	const wrote = "the apply wrote outside the sandbox, which the fence discards, so "
+	var gone []string
+	changed := false
+	if second.Plan != nil {
+		for _, c := range second.Plan.Changes {
+			if changed = changed || !c.Asked; c.Action == runner.Create {
+				gone = append(gone, c.Address)
+			}
+		}
+	}
+	switch {
+	case len(gone) > 0 && discarded:
+		return wrote + "the plan after it does not find " + words.List(gone)
+	case replayed:
+		return ""
+	case len(gone) > 0:
+		return "the plan after the apply does not find " + words.List(gone) + ", which may not have outlasted the fence"
+	case discarded && changed:
+		return wrote + "the changes in the plan after it prove nothing"
+	case discarded && second.Failure != nil && second.Failure.Kind == failure.Error:
+		return wrote + "the plan after it may fail for that: " + second.Failure.Message
+	}
+	return ""
+}
+
+// planAgain plans on the state that an apply left.
+func planAgain(ctx context.Context, s stage, applied trial.Result) (trial.Result, error) {
 	s.run.Replace = nil // or it would be asked for again
 	plan := s.run.PlanFenced
 	if s.Command.Writes() {
@@ -38,7 +81,7 @@ func replan(ctx context.Context, s stage, applied trial.Result) (trial.Result, e
 		return applied, err
 	}
 	res := followedBy(applied, trial.Replanning, outcome)
-	if res.Applied = first; !res.Complete {
+	if !res.Complete {
 		return res, nil
 	}
 	if res.Plan = new(trial.Plan); !res.Changed {

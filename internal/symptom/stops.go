@@ -53,13 +53,36 @@ func (f *Fence) refusedCall(addresses []string) string {
 // directToLoopback matches a dial of this machine that did not go to the fence's proxy.
 var directToLoopback = regexp.MustCompile(`(proxyconnect tcp: )?dial tcp (127\.[\d.]+|\[::1\]):\d+`)
 
-// whyNotBegun ends a sentence about a change that never began with what kept it from that.
-func (f *Fence) whyNotBegun() string {
+// Loopback returns an address of this machine that a provider could not reach, or "". f may be nil.
+func (f *Fence) Loopback() string {
+	if f == nil {
+		return ""
+	}
 	for _, s := range f.Errors {
 		if m := directToLoopback.FindStringSubmatch(s.Message); m != nil && m[1] == "" {
-			return ": a provider's endpoint is on this machine's loopback (" + strings.TrimPrefix(m[0], "dial tcp ") +
-				"), which cannot be reached from behind the fence"
+			return strings.TrimPrefix(m[0], "dial tcp ")
 		}
+	}
+	return ""
+}
+
+// StoppedOnlyWrites reports whether every resource is known to have stopped at a request other than GET and HEAD.
+func (f *Fence) StoppedOnlyWrites() bool {
+	for _, request := range f.Stops {
+		if strings.HasPrefix(request, "GET ") || strings.HasPrefix(request, "HEAD ") {
+			return false
+		}
+	}
+	return len(f.Stops) > 0 && !slices.ContainsFunc(f.Errors, func(s Symptom) bool {
+		return slices.ContainsFunc(s.Addresses, func(address string) bool { return f.Stops[address] == "" })
+	})
+}
+
+// whyNotBegun ends a sentence about a change that never began with what kept it from that.
+func (f *Fence) whyNotBegun() string {
+	if address := f.Loopback(); address != "" {
+		return ": a provider's endpoint is on this machine's loopback (" + address +
+			"), which cannot be reached from behind the fence"
 	}
 	if request := f.stopOf(nil); request != "" {
 		return ", at " + request

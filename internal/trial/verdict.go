@@ -45,6 +45,7 @@ const (
 	Skipped      Cause = "skipped"       // the script said so
 	BadScript    Cause = "bad_script"    // the shell could not run the script
 	Destructive  Cause = "not_permitted" // a real apply would have done what was not allowed
+	Discarded    Cause = "discarded"     // what a fenced apply made did not last until the plan after it
 )
 
 // AtFence is the cause of a good or an untestable verdict on a run that the fence stopped.
