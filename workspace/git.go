@@ -5,9 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 const (
@@ -42,7 +43,7 @@ func firstLine(path string) string {
 	return strings.TrimSpace(line)
 }
 
-var sha256Format = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`)
+var sha256Format = lazyregexp.New(`(?im)^\s*objectformat\s*=\s*sha256`)
 
 // gitConfig takes nothing from the user's file but the kind of hash: remotes and headers can hold credentials.
 func gitConfig(users []byte) []byte {

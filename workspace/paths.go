@@ -4,12 +4,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // pathWord matches one word of a command line or of a list of paths.
-var pathWord = regexp.MustCompile("[^\\s\"'`=:;,|&<>()]+")
+var pathWord = lazyregexp.New("[^\\s\"'`=:;,|&<>()]+")
 
 // mayNameMore reports whether s may name something that copying a module's folder leaves out.
 func mayNameMore(s string) bool {

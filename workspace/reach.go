@@ -8,10 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -30,9 +30,9 @@ var programArguments = []string{
 
 var (
 	// computed matches an interpolation, a wildcard, a verb of format() and a shell's variable.
-	computed = regexp.MustCompile(`(\x00|[*?]|\[[^\]]*\]|%[-+#\d.\[\]]*[a-z]|\$\w*)+`)
+	computed = lazyregexp.New(`(\x00|[*?]|\[[^\]]*\]|%[-+#\d.\[\]]*[a-z]|\$\w*)+`)
 	// anchored matches a path that starts at a module's folder, and captures what follows its dots and slashes.
-	anchored = regexp.MustCompile(`(?:[\x01\x02]|^\.\.?(?:/|$))(?:/|\.\.?/|\.\.?$)*([^/\s]*)`)
+	anchored = lazyregexp.New(`(?:[\x01\x02]|^\.\.?(?:/|$))(?:/|\.\.?/|\.\.?$)*([^/\s]*)`)
 )
 
 // addSketch takes a string that may be a path.

@@ -6,16 +6,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // testFileName splits a test file's name into its stem and its dialect.
-var testFileName = regexp.MustCompile(`^([^.].*)\.(tf|tofu)test\.(?:hcl|json)$`)
+var testFileName = lazyregexp.New(`^([^.].*)\.(tf|tofu)test\.(?:hcl|json)$`)
 
 var (
 	testFileSchema = schema(nil, map[string]int{"run": 1, "variables": 0})

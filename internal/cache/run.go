@@ -6,18 +6,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // ErrNoRun means that the run asked for is not in the cache.
 var ErrNoRun = errors.New("no saved run")
 
 // A run's ID is its start in UTC, to the millisecond, so that IDs sort by age.
-var runID = regexp.MustCompile(`^\d{8}-\d{6}-\d{3}$`)
+var runID = lazyregexp.New(`^\d{8}-\d{6}-\d{3}$`)
 
 // Run is the folder of one saved run. From NewRun or the first Write until
 // Close or the end of the process, it is safe from Prune and Clear.

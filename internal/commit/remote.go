@@ -2,13 +2,14 @@ package commit
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // scpLike matches git's short form for SSH, user@host:path. A one-letter host is
 // a Windows drive.
-var scpLike = regexp.MustCompile(`^((?:[^@/:-][^@/:]*@)?\w[\w.-]+):([^:].*)$`)
+var scpLike = lazyregexp.New(`^((?:[^@/:-][^@/:]*@)?\w[\w.-]+):([^:].*)$`)
 
 // parseRemote returns nil for anything that is not a repository's URL.
 func parseRemote(source string) *url.URL {
@@ -53,7 +54,7 @@ func commitURL(web, hash string) string {
 	return web + "/commit/" + hash
 }
 
-var userInfo = regexp.MustCompile(`://(.+)@`)
+var userInfo = lazyregexp.New(`://(.+)@`)
 
 // withoutCredentials removes from text the user, password and query of the URL
 // source. It also works on URLs that do not parse, as happens when a password is

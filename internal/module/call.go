@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -44,7 +44,7 @@ func (c Call) Origin() string {
 	return origin
 }
 
-var versionTag = regexp.MustCompile(`^(.*?)(\d+\.\d+\.\d+(?:-[\w.]+)?)$`)
+var versionTag = lazyregexp.New(`^(.*?)(\d+\.\d+\.\d+(?:-[\w.]+)?)$`)
 
 func (c Call) ref() string {
 	_, rawQuery, _ := strings.Cut(c.Source, "?")
@@ -97,7 +97,7 @@ func (c Call) Exact() *version.Version {
 	return v
 }
 
-var refParameter = regexp.MustCompile(`([?&]ref=)[^&]*`)
+var refParameter = lazyregexp.New(`([?&]ref=)[^&]*`)
 
 // Tag returns the git tag of a version, or "" for a module from a registry.
 func (c Call) Tag(v *version.Version) string {

@@ -6,22 +6,20 @@ import (
 	"cmp"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/awsconfig"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // namesRoots matches ca_cert_file, cacert, custom_ca_bundle, cluster_ca_certificate, CAPATH and the like.
-var namesRoots = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(\b|_)(ca|root_?ca)_?(cert|bundle|file|path|pem|\b)|root_cert|certificate_authority`)
-})
+var namesRoots = lazyregexp.New(`(?i)(\b|_)(ca|root_?ca)_?(cert|bundle|file|path|pem|\b)|` +
+	`root_cert|certificate_authority`)
 
 // Providers lists their types, going by the configuration files below top and by the environment.
 func Providers(top string, env map[string]string) []string {
@@ -39,7 +37,7 @@ func Providers(top string, env map[string]string) []string {
 	}
 	for name, value := range env {
 		prefix, setting, _ := strings.Cut(strings.ToLower(name), "_")
-		if value != "" && name != awsBundle && namesRoots().MatchString(setting) {
+		if value != "" && name != awsBundle && namesRoots.MatchString(setting) {
 			types = append(types, cmp.Or(map[string]string{"os": "openstack"}[prefix], prefix))
 		}
 	}
@@ -49,7 +47,7 @@ func Providers(top string, env map[string]string) []string {
 
 func inFile(path string) (providers []string) {
 	text, _ := tflang.ReadText(path)
-	if !strings.Contains(string(text), "provider") || !namesRoots().Match(text) {
+	if !strings.Contains(string(text), "provider") || !namesRoots.Match(text) {
 		return nil
 	}
 	file, _ := tflang.Parse(text, path)
@@ -60,7 +58,7 @@ func inFile(path string) (providers []string) {
 		Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"name"}}},
 	})
 	for _, block := range content.Blocks {
-		if slices.ContainsFunc(argumentNames(block.Body), namesRoots().MatchString) {
+		if slices.ContainsFunc(argumentNames(block.Body), namesRoots.MatchString) {
 			providers = append(providers, block.Labels[0])
 		}
 	}

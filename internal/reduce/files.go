@@ -6,15 +6,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // neverCarried matches the names of what the example has no use for, or gets in another form.
-var neverCarried = regexp.MustCompile(`^(\.git|\.terraform|\.terraform\.lock\.hcl|terraform\.tfstate\.d)$|` +
+var neverCarried = lazyregexp.New(`^(\.git|\.terraform|\.terraform\.lock\.hcl|terraform\.tfstate\.d)$|` +
 	`\.(tf|tofu|tfvars)(\.json)?$|\.tfstate\.(.*backup|lock\.info)$`)
 
 // otherFiles lists the files that the configuration might read.

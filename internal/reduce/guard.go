@@ -1,8 +1,9 @@
 package reduce
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 var (
@@ -12,7 +13,7 @@ var (
 		"script", "exec"}
 	// A managed resource's command is nearly always for some remote machine, and is not run by a plan.
 	actingResourceArguments = actingArguments[:4]
-	actingCheck             = regexp.MustCompile(`"(external|http)"|\bprogram\b`)
+	actingCheck             = lazyregexp.New(`"(external|http)"|\bprogram\b`)
 )
 
 func (b *block) runsPrograms() bool {

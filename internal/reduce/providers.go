@@ -3,12 +3,12 @@ package reduce
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -30,8 +30,8 @@ func (o *origin) full(source string) string {
 }
 
 var (
-	providerRef      = regexp.MustCompile(`^[\pL\d_-]+(\.[\pL\d_-]+)?`)
-	providerFunction = regexp.MustCompile(`provider::([\pL\d_-]+)::`)
+	providerRef      = lazyregexp.New(`^[\pL\d_-]+(\.[\pL\d_-]+)?`)
+	providerFunction = lazyregexp.New(`provider::([\pL\d_-]+)::`)
 )
 
 // providerRefs lists the provider configurations that a block runs with, as NAME or NAME.ALIAS.

@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -119,7 +119,7 @@ func joinNative(blocks []*block) []byte {
 	return hclwrite.Format(out)
 }
 
-var climb = regexp.MustCompile(`(\.\./)+`)
+var climb = lazyregexp.New(`(\.\./)+`)
 
 // top finds the lowest folder that holds every file, and that no relative path climbs out of on its way.
 func (c *config) top() string {

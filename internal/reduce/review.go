@@ -4,20 +4,21 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 var (
 	// credential matches a private key, a URL with a password, and a bearer token.
-	credential = regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"$][^/\s@"]*@|Bearer [\w.~+/-]{8}`)
+	credential = lazyregexp.New(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"$][^/\s@"]*@|Bearer [\w.~+/-]{8}`)
 	// assignment matches a name and its = or : in formatted HCL and JSON.
-	assignment = regexp.MustCompile(`(?:^|[{,])\s*"?([\pL_][\pL\d_.-]*)(?:"?\s+=|":) `)
+	assignment = lazyregexp.New(`(?:^|[{,])\s*"?([\pL_][\pL\d_.-]*)(?:"?\s+=|":) `)
 	// literal matches the rest of a line whose value is, or may hold, something written out.
-	literal = regexp.MustCompile(`^\d|<<|[\[{(]$|^"[^"]|^[^"]+"`)
+	literal = lazyregexp.New(`^\d|<<|[\[{(]$|^"[^"]|^[^"]+"`)
 )
 
 // review lists what a person should look at before posting the tree.

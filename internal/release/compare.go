@@ -2,14 +2,15 @@ package release
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
-var wordOrNumber = regexp.MustCompile(`[a-z]+|[0-9]+`)
+var wordOrNumber = lazyregexp.New(`[a-z]+|[0-9]+`)
 
 // Compare orders versions as they were released. Unlike Version.Compare it reads
 // the numbers in a prerelease as numbers (rc9 before rc10) and ignores case.

@@ -3,15 +3,16 @@ package release
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // NativePlatform is the platform that this program was built for.
 const NativePlatform = runtime.GOOS + "_" + runtime.GOARCH
 
-var platformName = regexp.MustCompile(`^[a-z0-9]+_[a-z0-9]+$`)
+var platformName = lazyregexp.New(`^[a-z0-9]+_[a-z0-9]+$`)
 
 // platforms are those whose builds will run, written OS_ARCH, in order of preference.
 type platforms []string

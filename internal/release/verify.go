@@ -3,13 +3,13 @@ package release
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/httpclient"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // unverified is an ErrNoBuild for a release whose checksums or signature are wrong.
@@ -55,7 +55,7 @@ func signedSum(sums []byte, filename string) (string, error) {
 }
 
 // versionInName matches what follows the provider's name in terraform-provider-NAME_v1.2.3_x5.
-var versionInName = regexp.MustCompile(`^_v?(\d+\.\d+\.\d+[^_]*)`)
+var versionInName = lazyregexp.New(`^_v?(\d+\.\d+\.\d+[^_]*)`)
 
 // checkName refuses an executable whose name says that it is a version other than v.
 func checkName(path string, p tfaddr.Provider, v *version.Version) error {

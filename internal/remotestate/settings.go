@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -147,12 +147,13 @@ func (s settings) forbidWrites(backendType string) {
 
 var (
 	// localFile matches names that hold a local path. A bare "path" or "key" is the state's remote name.
-	localFile = regexp.MustCompile(`(?i)(_files?|_paths?|_dir|credentials|ca_bundle|encryption_key|^command|kubeconfig)$`)
+	localFile = lazyregexp.New(`(?i)(_files?|_paths?|_dir|credentials|ca_bundle|encryption_key|` +
+		`^command|kubeconfig)$`)
 	// backendEnv matches the environment variables that backends read.
-	backendEnv = regexp.MustCompile(`^(AWS_|GOOGLE_|CLOUDSDK_|ARM_|AZURE_|KUBE|CONSUL_|ALI|OCI_|` +
+	backendEnv = lazyregexp.New(`^(AWS_|GOOGLE_|CLOUDSDK_|ARM_|AZURE_|KUBE|CONSUL_|ALI|OCI_|` +
 		`TENCENTCLOUD_|SSL_CERT_|TF_CLI_CONFIG_)`)
-	tlsFileEnv = regexp.MustCompile(`^(PGSSL(CERT|KEY|ROOTCERT)|PGPASSFILE|CONSUL_(CACERT|CLIENT_CERT|CLIENT_KEY))$`)
-	pgFile     = regexp.MustCompile(`([?& ]|^)(ssl(?:cert|key|rootcert)=)([^&\s']+)`)
+	tlsFileEnv = lazyregexp.New(`^(PGSSL(CERT|KEY|ROOTCERT)|PGPASSFILE|CONSUL_(CACERT|CLIENT_CERT|CLIENT_KEY))$`)
+	pgFile     = lazyregexp.New(`([?& ]|^)(ssl(?:cert|key|rootcert)=)([^&\s']+)`)
 )
 
 // anchor makes name absolute if it is a file in dir. Many settings take either a path or the content.

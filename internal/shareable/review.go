@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
@@ -21,20 +20,19 @@ import (
 // An identifier is no secret, but says whose infrastructure a recording shows.
 type identifier struct {
 	name    string
-	pattern *regexp.Regexp // whose last group that matches is the value
+	pattern *lazyregexp.Regexp // whose last group that matches is the value
 }
 
-var identifiers = sync.OnceValue(func() []identifier {
-	const uuid = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
-	return []identifier{
-		{"AWS account ids", regexp.MustCompile(`(?:^|[^\w.-]|%3A)(\d{12})(?:$|[^\w-])`)},
-		{"Azure subscription ids", regexp.MustCompile(`(?i)subscription(?:s/|_?id\W+)(` + uuid + `)`)},
-		{"Azure tenant and client ids",
-			regexp.MustCompile(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
-		{"Google projects", regexp.MustCompile(`\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])\b`)},
-		{"email addresses", regexp.MustCompile(`([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b`)},
-	}
-})
+const uuid = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
+
+var identifiers = []identifier{
+	{"AWS account ids", lazyregexp.New(`(?:^|[^\w.-]|%3A)(\d{12})(?:$|[^\w-])`)},
+	{"Azure subscription ids", lazyregexp.New(`(?i)subscription(?:s/|_?id\W+)(` + uuid + `)`)},
+	{"Azure tenant and client ids",
+		lazyregexp.New(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
+	{"Google projects", lazyregexp.New(`\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])\b`)},
+	{"email addresses", lazyregexp.New(`([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b`)},
+}
 
 // A Review lists what a person should look at before posting a recording. The zero value is empty.
 type Review struct {
@@ -57,14 +55,12 @@ func ReviewFile(path string) ([]string, error) {
 }
 
 // looksLikeCredential matches a private key, a URL with a password or a signature, and an AWS key's id.
-var looksLikeCredential = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|` +
-		`(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
-})
+var looksLikeCredential = lazyregexp.New(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|` +
+	`(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
 
 // warning is for a text with something in it that was not known to be a secret.
 func warning(text string) string {
-	if len(slices.DeleteFunc(looksLikeCredential().FindAllString(text, -1), isPlaceholder)) > 0 {
+	if len(slices.DeleteFunc(looksLikeCredential.FindAllString(text, -1), isPlaceholder)) > 0 {
 		return "; something in it LOOKS LIKE A CREDENTIAL"
 	}
 	return ""
@@ -85,7 +81,7 @@ func (r *Review) AddText(text string) {
 	if r.found == nil {
 		r.found = map[string]map[string]bool{}
 	}
-	for _, kind := range identifiers() {
+	for _, kind := range identifiers {
 		for _, match := range kind.pattern.FindAllStringSubmatch(text, -1) {
 			if isPlaceholder(match[0]) {
 				continue
@@ -114,7 +110,7 @@ func (r *Review) Lines(m recording.Manifest) (lines []string) {
 	for _, value := range m.Settings {
 		r.AddText(value)
 	}
-	for _, kind := range identifiers() {
+	for _, kind := range identifiers {
 		if values := slices.Sorted(maps.Keys(r.found[kind.name])); len(values) > 0 {
 			lines = append(lines, kind.name+": "+strings.Join(first(values, 10), ", "))
 		}

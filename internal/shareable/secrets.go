@@ -7,14 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -44,17 +43,15 @@ func isPlaceholder(value string) bool {
 }
 
 // namedValue matches a string and its name in JSON, in XML and in a form.
-var namedValue = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"|<([\w.-]+)>([^<]+)<|(?:^|&)([\w.-]+)=([^&]+)`)
-})
+var namedValue = lazyregexp.New(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"|<([\w.-]+)>([^<]+)<|(?:^|&)([\w.-]+)=([^&]+)`)
 
 // SecretsIn returns the values in a call's bodies whose names are those of credentials, as they are spelled there.
 func SecretsIn(c har.Call) (secrets []string) {
 	for _, body := range [][]byte{c.Request.Body, c.Body} {
-		for _, match := range namedValue().FindAllSubmatch(body, -1) {
+		for _, match := range namedValue.FindAllSubmatch(body, -1) {
 			parts := slices.DeleteFunc(match[1:], func(part []byte) bool { return part == nil })
 			name, value := string(parts[0]), string(bytes.TrimSpace(parts[1]))
-			if workspace.LooksSecret(name) && !pagingName().MatchString(name) {
+			if workspace.LooksSecret(name) && !pagingName.MatchString(name) {
 				secrets = append(secrets, value)
 			}
 		}
@@ -63,9 +60,7 @@ func SecretsIn(c har.Call) (secrets []string) {
 }
 
 // pagingName matches the tokens that only keep a client's place.
-var pagingName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(next|page|continuation|client|request|idempotency|http)_?tokens?$`)
-})
+var pagingName = lazyregexp.New(`(?i)(next|page|continuation|client|request|idempotency|http)_?tokens?$`)
 
 // ValuesIn returns every string in a variable file.
 func ValuesIn(path string) (values []string, err error) {

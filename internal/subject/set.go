@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -132,7 +133,7 @@ func (set Set) owns(s Subject, addresses []string) bool {
 	})
 }
 
-var executableName = regexp.MustCompile(`terraform-provider-([a-z0-9-]+)`)
+var executableName = lazyregexp.New(`terraform-provider-([a-z0-9-]+)`)
 
 // TypeIn returns the provider type that text names as terraform-provider-TYPE, or "".
 func TypeIn(text string) string {

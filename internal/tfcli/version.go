@@ -6,7 +6,6 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/runner"
 )
@@ -23,11 +23,11 @@ import (
 const versionTimeout = 5 * time.Minute
 
 var (
-	bannerLine   = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\d+\.\d+\.\d+(?:-[\w.]+)?)`)
-	platformLine = regexp.MustCompile(`(?m)^on ([a-z0-9]+_[a-z0-9]+)\r?$`)
+	bannerLine   = lazyregexp.New(`(?m)^(Terraform|OpenTofu) v(\d+\.\d+\.\d+(?:-[\w.]+)?)`)
+	platformLine = lazyregexp.New(`(?m)^on ([a-z0-9]+_[a-z0-9]+)\r?$`)
 	// Every release of both CLIs logs its own command line when it starts.
-	argumentsLine = regexp.MustCompile(`CLI args: \[\]string\{("(?:[^"\\]|\\.)*")`)
-	logLine       = regexp.MustCompile(`\[(INFO|WARN)\]`)
+	argumentsLine = lazyregexp.New(`CLI args: \[\]string\{("(?:[^"\\]|\\.)*")`)
+	logLine       = lazyregexp.New(`\[(INFO|WARN)\]`)
 )
 
 // askVersion runs `path version` in dir. It also returns the name under which the CLI itself was started,

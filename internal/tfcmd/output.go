@@ -1,20 +1,21 @@
 package tfcmd
 
 import (
-	"regexp"
-
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 var (
-	testOutput   = regexp.MustCompile(`(?m)^\s*run "[^"]*"\.\.\. (pass|fail|skip)|\.(tf|tofu)test\.(hcl|json)(\.\.\. | line )`)
-	importOutput = regexp.MustCompile(`(?m)^(\S.*): Importing from ID "(.*)"\.\.\.`)
+	testOutput = lazyregexp.New(`(?m)^\s*run "[^"]*"\.\.\. (pass|fail|skip)|` +
+		`\.(tf|tofu)test\.(hcl|json)(\.\.\. | line )`)
+	importOutput = lazyregexp.New(`(?m)^(\S.*): Importing from ID "(.*)"\.\.\.`)
 	// plannedImport is what a plan prints for an import block.
-	plannedImport = regexp.MustCompile(`: Preparing import\.\.\.`)
-	makesChange   = regexp.MustCompile(`: (Still c|C)reating\.\.\.|: (Still m|M)odifying\.\.\.|` +
+	plannedImport = lazyregexp.New(`: Preparing import\.\.\.`)
+	makesChange   = lazyregexp.New(`: (Still c|C)reating\.\.\.|: (Still m|M)odifying\.\.\.|` +
 		`When applying changes to|When expanding the plan for`)
-	destroys    = regexp.MustCompile(`: (Still d|D)estroying\.\.\.`)
-	destroysAll = regexp.MustCompile(`\b(terraform|tofu|terragrunt) (destroy|apply .*-destroy)\b|really want to destroy all`)
+	destroys    = lazyregexp.New(`: (Still d|D)estroying\.\.\.`)
+	destroysAll = lazyregexp.New(`\b(terraform|tofu|terragrunt) (destroy|apply .*-destroy)\b|` +
+		`really want to destroy all`)
 )
 
 // Behind returns the command that a failure came from, as far as the cleaned output around it shows.

@@ -1,13 +1,14 @@
 package tflang
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
-var instanceKey = regexp.MustCompile(`\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]`)
+var instanceKey = lazyregexp.New(`\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]`)
 
 // AddressSteps returns the names in an address as Terraform prints it, without its instance keys and without a
 // remark such as " (deposed object 1)".
@@ -47,7 +48,7 @@ func InModule(module, address string) string { return strings.TrimPrefix(module+
 // ProviderConfig is the address of a provider block, as a state writes it.
 type ProviderConfig struct{ Module, Source, Alias string }
 
-var providerConfig = regexp.MustCompile(`^(?:(.*?)\.)?provider\["([^"]+)"\]\.?([^\[]*)`)
+var providerConfig = lazyregexp.New(`^(?:(.*?)\.)?provider\["([^"]+)"\]\.?([^\[]*)`)
 
 // ParseProviderConfig reads MODULE.provider["SOURCE"].ALIAS, where the module and the alias may be missing.
 func ParseProviderConfig(address string) (ProviderConfig, bool) {

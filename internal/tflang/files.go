@@ -3,13 +3,14 @@ package tflang
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // configName splits a configuration file's name into its stem, its dialect and its syntax.
-var configName = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
+var configName = lazyregexp.New(`^([^.].*)\.(tf|tofu)(\.json)?$`)
 
 // IsConfigFile reports whether Terraform or OpenTofu reads a file of this base name as part of a module.
 func IsConfigFile(name string) bool { return configName.MatchString(name) }

@@ -2,11 +2,12 @@ package tflang
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // An Outline is what the files of one module declare, as far as that shows without evaluating anything.
@@ -41,7 +42,7 @@ var (
 		Attributes: []hcl.AttributeSchema{{Name: "source"}, {Name: "alias"}},
 		Blocks:     []hcl.BlockHeaderSchema{{Type: "required_providers"}, {Type: "provisioner", LabelNames: oneLabel}},
 	}
-	providerFunction = regexp.MustCompile(`\bprovider::([\w-]+)::\w+\s*\(`)
+	providerFunction = lazyregexp.New(`\bprovider::([\w-]+)::\w+\s*\(`)
 )
 
 // ReadOutline reads the module in dir, or if any are named, only those of its files.

@@ -3,23 +3,18 @@ package traffic
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
-// The expressions are compiled on first use, as every launcher and shim loads this package.
 var (
-	readName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(Describe|Get|List|Head)[A-Z][A-Za-z0-9]*$`)
-	})
-	cborPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/service/[\w.]+/operation/(\w+)$`) })
+	readName = lazyregexp.New(`^(Describe|Get|List|Head)[A-Z][A-Za-z0-9]*$`)
+	cborPath = lazyregexp.New(`^/service/[\w.]+/operation/(\w+)$`)
 	// queuePath is where older clients of SQS send their calls.
-	queuePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/\d{12}/[\w.-]+$`) })
-	scope     = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^AWS4-\S+ Credential=([^/]+)/\d{8}/(?:([\w-]+)/)?([\w-]+)/aws4_request`)
-	})
+	queuePath = lazyregexp.New(`^/\d{12}/[\w.-]+$`)
+	scope     = lazyregexp.New(`^AWS4-\S+ Credential=([^/]+)/\d{8}/(?:([\w-]+)/)?([\w-]+)/aws4_request`)
 )
 
 // notReads are named like reads, but create, claim, send or start something.
@@ -56,7 +51,7 @@ type Signature struct{ KeyID, Region, Service string }
 
 // Signature is zero unless the request carries an AWS signature in its headers.
 func (r Request) Signature() Signature {
-	if m := scope().FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
+	if m := scope.FindStringSubmatch(r.Header.Get("Authorization")); m != nil {
 		return Signature{KeyID: m[1], Region: m[2], Service: m[3]}
 	}
 	return Signature{}
@@ -71,7 +66,7 @@ func (r Request) operations() (names []string, ok bool) {
 		}
 		names = append(names, target[strings.LastIndexByte(target, '.')+1:])
 	}
-	if m := cborPath().FindStringSubmatch(r.URL.EscapedPath()); m != nil {
+	if m := cborPath.FindStringSubmatch(r.URL.EscapedPath()); m != nil {
 		names = append(names, m[1])
 	}
 	encoded := []string{r.URL.RawQuery}
@@ -108,9 +103,9 @@ func (r Request) namesOnly(accepted func(operation string) bool) bool {
 		return false
 	case r.Method == http.MethodPost && r.URL.RawQuery != "":
 		return false
-	case cborPath().MatchString(path):
+	case cborPath.MatchString(path):
 		return r.MediaType() == "application/cbor" || len(r.Body) == 0
-	case path != "/" && path != "" && (service != "sqs" || !queuePath().MatchString(path)):
+	case path != "/" && path != "" && (service != "sqs" || !queuePath.MatchString(path)):
 		return false
 	}
 	// A server that takes forms might read one that is labelled as something else.
@@ -127,7 +122,7 @@ func (r Request) runsUsersCode() bool {
 }
 
 func isReadName(operation string) bool {
-	return readName().MatchString(operation) && !slices.Contains(notReads, operation)
+	return readName.MatchString(operation) && !slices.Contains(notReads, operation)
 }
 
 func isAWSRead(r Request) bool {

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // bareLogin matches the login of a proxy or a database that is given without a scheme.
-var bareLogin = pattern(`^([\w.-]+):([^\s/]+)@[\w(\[][^\s@]*$`)
+var bareLogin = lazyregexp.New(`^([\w.-]+):([^\s/]+)@[\w(\[][^\s@]*$`)
 
 var memberKinds = wordSet(`group mailto serviceAccount sip smtp SMTP user`)
 
@@ -34,7 +36,7 @@ func Within(value string) []string {
 		add(value[span.Start:span.End])
 	}
 	if strings.Contains(value, "@") {
-		if m := bareLogin().FindStringSubmatch(value); m != nil && isLogin(m[1], value[len(m[1])+len(m[2])+2:]) {
+		if m := bareLogin.FindStringSubmatch(value); m != nil && isLogin(m[1], value[len(m[1])+len(m[2])+2:]) {
 			add(m[2])
 		}
 	}
@@ -54,8 +56,8 @@ func Within(value string) []string {
 }
 
 var (
-	schemeAndToken  = pattern(`^(?i:bearer|basic|token|ssws|apikey|negotiate) +(\S+)$`)
-	userAndPassword = pattern(`^[\w.@-]+:([^\s/]\S*)$`)
+	schemeAndToken  = lazyregexp.New(`^(?i:bearer|basic|token|ssws|apikey|negotiate) +(\S+)$`)
+	userAndPassword = lazyregexp.New(`^[\w.@-]+:([^\s/]\S*)$`)
 )
 
 // Parts returns what a program may take out of a secret and print alone. A part may have parts of its own.
@@ -69,10 +71,10 @@ func Parts(secret string) []string {
 			parts = append(parts, decoded)
 		}
 	}
-	if m := schemeAndToken().FindStringSubmatch(secret); m != nil {
+	if m := schemeAndToken.FindStringSubmatch(secret); m != nil {
 		parts = append(parts, m[1])
 	}
-	if m := userAndPassword().FindStringSubmatch(secret); m != nil {
+	if m := userAndPassword.FindStringSubmatch(secret); m != nil {
 		parts = append(parts, m[1])
 	}
 	for _, field := range assignments(secret) {

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"iter"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A Span is the part of a text from byte Start up to End.
@@ -38,9 +40,9 @@ func Runs(text string, shortest int, in func(byte) bool) iter.Seq[Span] {
 const LongestKey = 16 << 10
 
 var (
-	keyHeader = pattern(`-----BEGIN[A-Z\d\s│]*PRIVATE[\s│]+KEY[A-Z\s│]*-----`)
-	keyLine   = pattern(`[A-Za-z\d+/]{32}`)
-	cutKey    = pattern(`^(?:(?:[\s│]|\\+[nr])*(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info): [\w,-]+))+`)
+	keyHeader = lazyregexp.New(`-----BEGIN[A-Z\d\s│]*PRIVATE[\s│]+KEY[A-Z\s│]*-----`)
+	keyLine   = lazyregexp.New(`[A-Za-z\d+/]{32}`)
+	cutKey    = lazyregexp.New(`^(?:(?:[\s│]|\\+[nr])*(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info): [\w,-]+))+`)
 )
 
 const keyFooter = "-----END"
@@ -50,12 +52,12 @@ func privateKeys(text string) (found []Span) {
 	if !strings.Contains(text, "-----BEGIN") {
 		return nil
 	}
-	for _, header := range keyHeader().FindAllStringIndex(text, -1) {
+	for _, header := range keyHeader.FindAllStringIndex(text, -1) {
 		start := header[1]
 		rest := text[start:min(len(text), start+LongestKey)]
 		body, _, whole := strings.Cut(rest, keyFooter)
-		if !whole || !keyLine().MatchString(body) {
-			body = cutKey().FindString(rest)
+		if !whole || !keyLine.MatchString(body) {
+			body = cutKey.FindString(rest)
 		}
 		if body != "" {
 			found = append(found, Span{start, start + len(body)})
@@ -66,7 +68,7 @@ func privateKeys(text string) (found []Span) {
 
 // EndsInsideKey reports whether a private key begins in text and does not end there.
 func EndsInsideKey(text string) bool {
-	headers := keyHeader().FindAllStringIndex(text, -1)
+	headers := keyHeader.FindAllStringIndex(text, -1)
 	return len(headers) > 0 && !strings.Contains(text[headers[len(headers)-1][1]:], keyFooter)
 }
 
@@ -74,7 +76,7 @@ func isNameByte(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' || c
 
 var (
 	// urlPassword also matches what net/url refuses, such as a password that is not escaped.
-	urlPassword = pattern(`^://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
+	urlPassword = lazyregexp.New(`^://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
 	// isPort tells when the @ only comes later, as in host:8443/users/ann@example.com.
 	isPort = anyOf(`\d{2,5}[/?",\\].*`)
 )
@@ -88,7 +90,7 @@ func urlPasswords(text string) (found []Span) {
 		if !strings.Contains(rest, "@") {
 			continue
 		}
-		match := urlPassword().FindStringSubmatchIndex(rest)
+		match := urlPassword.FindStringSubmatchIndex(rest)
 		if match == nil {
 			continue
 		}
@@ -106,7 +108,7 @@ var isPlaceholder = anyOf(`\$[{(].*|\$[A-Z_]+|\{\{.*|<.*>|%[sv]|\*+|x{5}|\[redac
 var signatureNames = wordSet(`access_token api_key apikey client_secret password private_token refresh_token sig
 	signature token x-amz-security-token x-amz-signature x-goog-signature`)
 
-var webhook = pattern(`https://(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})`)
+var webhook = lazyregexp.New(`https://(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})`)
 
 func urlSignatures(text string) (found []Span) {
 	const shortest = 8
@@ -122,7 +124,7 @@ func urlSignatures(text string) (found []Span) {
 		}
 	}
 	if strings.Contains(text, "hooks") {
-		for _, match := range webhook().FindAllStringSubmatchIndex(text, -1) {
+		for _, match := range webhook.FindAllStringSubmatchIndex(text, -1) {
 			found = append(found, Span{match[2], match[3]})
 		}
 	}
@@ -131,25 +133,25 @@ func urlSignatures(text string) (found []Span) {
 
 var (
 	// header matches the rest of an Authorization header as HTTP, JSON and Go's %v write it.
-	header = pattern(`^[\\"]*\s?[:=]\s?[\[\\"]*(?i:bearer|basic|token|ssws|apikey|negotiate)[\s│]+([\w.~+/-]{4,}=*)`)
+	header = lazyregexp.New(`^[\\"]*\s?[:=]\s?[\[\\"]*(?i:bearer|basic|token|ssws|apikey|negotiate)` +
+		`[\s│]+([\w.~+/-]{4,}=*)`)
 	// afterScheme matches a word after Bearer or Basic, which may also be prose.
-	afterScheme = pattern(`^[\s│]+([\w.~+/-]{7,}[\w+/]=*)`)
+	afterScheme = lazyregexp.New(`^[\s│]+([\w.~+/-]{7,}[\w+/]=*)`)
 )
 
 func authorizations(text string) (found []Span) {
-	look := func(word string, rest func(string) []int, accept func(string) bool) {
+	look := func(word string, rest *lazyregexp.Regexp, accept func(string) bool) {
 		for at := range indexes(text, word) {
 			at += len(word)
-			if match := rest(text[at:]); match != nil && accept(text[at+match[2]:at+match[3]]) {
+			match := rest.FindStringSubmatchIndex(text[at:])
+			if match != nil && accept(text[at+match[2]:at+match[3]]) {
 				found = append(found, Span{at + match[2], at + match[3]})
 			}
 		}
 	}
-	inHeader := func(rest string) []int { return header().FindStringSubmatchIndex(rest) }
-	inProse := func(rest string) []int { return afterScheme().FindStringSubmatchIndex(rest) }
-	look("uthorization", inHeader, Likely.Fits)
-	look("Bearer", inProse, looksGenerated)
-	look("Basic", inProse, func(word string) bool { return strings.Contains(decodeText(word), ":") })
+	look("uthorization", header, Likely.Fits)
+	look("Bearer", afterScheme, looksGenerated)
+	look("Basic", afterScheme, func(word string) bool { return strings.Contains(decodeText(word), ":") })
 	return found
 }
 

@@ -1,17 +1,20 @@
 package credential
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A tokenKind is a word that its issuer has marked as a credential. The prefix rules out most words cheaply.
 type tokenKind struct {
 	prefix string
-	rest   func() *regexp.Regexp
+	rest   *lazyregexp.Regexp
 }
 
-func kind(prefix, rest string) tokenKind { return tokenKind{prefix, pattern(`^(?:` + rest + `)`)} }
+func kind(prefix, rest string) tokenKind {
+	return tokenKind{prefix, lazyregexp.New(`^(?:` + rest + `)`)}
+}
 
 var tokenKinds = []tokenKind{
 	kind("eyJ", `[\w-]{8,}\.[\w-]{8,}\.[\w-]*(?:\.[\w-]+)*`), // a JSON web token
@@ -57,7 +60,7 @@ func tokenLength(word string) int {
 	}
 	for _, k := range tokenKinds {
 		if rest, ok := strings.CutPrefix(word, k.prefix); ok {
-			if match := k.rest().FindStringIndex(rest); match != nil {
+			if match := k.rest.FindStringIndex(rest); match != nil {
 				return len(k.prefix) + match[1]
 			}
 		}

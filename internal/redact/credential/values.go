@@ -1,9 +1,9 @@
 package credential
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // longestSetting spares the patterns below from reading a certificate or a script.
@@ -35,13 +35,8 @@ var (
 
 // anyOf returns a test for text that one of the patterns matches as a whole.
 func anyOf(patterns ...string) func(string) bool {
-	compiled := pattern(`^(?:` + strings.Join(patterns, "|") + `)$`)
-	return func(text string) bool { return compiled().MatchString(text[:min(len(text), longestSetting)]) }
-}
-
-// pattern compiles on first use, as most commands of the program never need it.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+	compiled := lazyregexp.New(`^(?:` + strings.Join(patterns, "|") + `)$`)
+	return func(text string) bool { return compiled.MatchString(text[:min(len(text), longestSetting)]) }
 }
 
 // Fits reports whether value is a credential, given that its name has this hint.

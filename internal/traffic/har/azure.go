@@ -3,10 +3,9 @@ package har
 import (
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
@@ -18,9 +17,7 @@ type AzureLogin struct {
 	Token string `json:"unsigned_token"`
 }
 
-var subscriptionPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^/subscriptions/([\w-]+)`)
-})
+var subscriptionPath = lazyregexp.New(`(?i)^/subscriptions/([\w-]+)`)
 
 // noteAzureToken learns from a request that carries a token of Microsoft Entra's, or asks for one.
 func (s *Scrubber) noteAzureToken(r traffic.Request) {
@@ -38,7 +35,7 @@ func (s *Scrubber) noteAzureToken(r traffic.Request) {
 			s.azure.Tenant, s.azure.Token = claims.Tid, token
 		}
 	}
-	if m := subscriptionPath().FindStringSubmatch(r.URL.Path); m != nil && s.azure.Subscription == "" {
+	if m := subscriptionPath.FindStringSubmatch(r.URL.Path); m != nil && s.azure.Subscription == "" {
 		s.azure.Subscription = m[1]
 	}
 }

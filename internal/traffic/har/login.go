@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // plainLoginFields are the fields of a login's request that are not credentials.
@@ -27,16 +27,10 @@ var plainClaims = []string{"aud", "iss", "sub", "oid", "tid", "appid", "azp", "i
 const never, neverInSeconds = "2099-01-01T00:00:00Z", "4070908800"
 
 var (
-	credentialField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)token$|secret|passw|key$|credential|assertion|jwt|` +
-			`session(id|_id)?$|cookie|ticket|^value$`)
-	})
-	expiryField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(expiration|expires_?on|expires_?at|expire_?time)$`)
-	})
-	xmlLeaf = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`<([\w:]+)[^<>]*>([^<]+|<!\[CDATA\[(?s:.*?)\]\]>)</`)
-	})
+	credentialField = lazyregexp.New(`(?i)token$|secret|passw|key$|credential|assertion|jwt|` +
+		`session(id|_id)?$|cookie|ticket|^value$`)
+	expiryField = lazyregexp.New(`(?i)^(expiration|expires_?on|expires_?at|expire_?time)$`)
+	xmlLeaf     = lazyregexp.New(`<([\w:]+)[^<>]*>([^<]+|<!\[CDATA\[(?s:.*?)\]\]>)</`)
 )
 
 // scrubLogin keeps of a login's request only what says which login it is. Its
@@ -90,8 +84,8 @@ func (l login) scrubReply(status int, body []byte) []byte {
 		scrubbed, _ := json.Marshal(l.scrubJSON("", value))
 		return scrubbed
 	case text[0] == '<':
-		return xmlLeaf().ReplaceAllFunc(body, func(element []byte) []byte {
-			at := xmlLeaf().FindSubmatchIndex(element)
+		return xmlLeaf.ReplaceAllFunc(body, func(element []byte) []byte {
+			at := xmlLeaf.FindSubmatchIndex(element)
 			name, content := string(element[at[2]:at[3]]), string(element[at[4]:at[5]])
 			return slices.Concat(element[:at[4]], []byte(l.scrubValue(name, content)), element[at[5]:])
 		})
@@ -114,7 +108,7 @@ func (l login) scrubJSON(name string, value any) any {
 	case string:
 		return l.scrubValue(name, v)
 	case json.Number:
-		if expiryField().MatchString(name) {
+		if expiryField.MatchString(name) {
 			return json.Number(farOff(v.String()))
 		}
 	}
@@ -130,11 +124,11 @@ func (l login) scrubValue(name, value string) string {
 	switch {
 	case strings.TrimSpace(value) == "":
 		return value
-	case expiryField().MatchString(name):
+	case expiryField.MatchString(name):
 		return farOff(value)
 	case strings.EqualFold(name, "AccessKeyId"):
 		placeholder = l.keyID
-	case !opaque && !credentialField().MatchString(name):
+	case !opaque && !credentialField.MatchString(name):
 		return value
 	}
 	if unsigned, ok := unsignedToken(value); ok {

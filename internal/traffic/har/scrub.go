@@ -8,11 +8,10 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
@@ -136,12 +135,10 @@ func scrubRequestHeader(h http.Header) http.Header {
 }
 
 var (
-	credentialHeader = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)cookie|authorization|token|secret|password|credential|session|` +
-			`api-?key|signature|jwt`)
-	})
+	credentialHeader = lazyregexp.New(`(?i)cookie|authorization|token|secret|password|credential|session|` +
+		`api-?key|signature|jwt`)
 	// plainHeader matches those of them that a client needs in order to go on.
-	plainHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)continuation|next|page|ttl`) })
+	plainHeader = lazyregexp.New(`(?i)continuation|next|page|ttl`)
 )
 
 func scrubReplyHeader(h http.Header) http.Header {
@@ -151,7 +148,7 @@ func scrubReplyHeader(h http.Header) http.Header {
 			if name == "Set-Cookie" {
 				cookie, _, _ := strings.Cut(value, "=")
 				values[i] = cookie + "=" + Placeholder
-			} else if credentialHeader().MatchString(name) && !plainHeader().MatchString(name) {
+			} else if credentialHeader.MatchString(name) && !plainHeader.MatchString(name) {
 				values[i] = Placeholder
 			} else if address, err := url.Parse(value); err == nil && address.IsAbs() && address.Host != "" {
 				values[i] = scrubURL(address).String()

@@ -12,12 +12,11 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
@@ -53,13 +52,11 @@ type shape struct {
 type field struct{ name, value string }
 
 var (
-	position = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\d+\b`) })
+	position = lazyregexp.New(`\.\d+\b`)
 	// generated is the suffix that providers give to a name that was left to them.
-	generated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`20\d{16}[0-9a-f]{8}`) })
-	verb      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z][a-z]+`) })
-	naming    = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?i:name|id|query|method)$|^\w*([a-z](Name|Id|Arn|Url|Identifier)|_(name|id))$`)
-	})
+	generated = lazyregexp.New(`20\d{16}[0-9a-f]{8}`)
+	verb      = lazyregexp.New(`^[A-Z][a-z]+`)
+	naming    = lazyregexp.New(`^(?i:name|id|query|method)$|^\w*([a-z](Name|Id|Arn|Url|Identifier)|_(name|id))$`)
 )
 
 // selfVarying are the fields that differ between two runs of one release.
@@ -73,7 +70,7 @@ const maxValues = 200
 
 func shapeOf(r traffic.Request) shape {
 	host, operation := r.Host(), r.Operation()
-	path := generated().ReplaceAllString(strings.TrimSuffix(r.URL.Path, "/"), "*")
+	path := generated.ReplaceAllString(strings.TrimSuffix(r.URL.Path, "/"), "*")
 	s := shape{kind: r.Kind(), host: digestOf(host), signer: digestOf(r.Signature().KeyID)}
 	if s.kind == traffic.Login {
 		s.place = digestOf(r.Method, host, path, operation)
@@ -85,10 +82,10 @@ func shapeOf(r traffic.Request) shape {
 	s.place = digestOf(append([]string{r.Method, host, path, operation, r.Header.Get("Range")}, flatten(query)...)...)
 	s.exact = digestOf(append([]string{fmt.Sprint(s.place, r.Unread)}, flatten(body)...)...)
 	s.deletes = r.Method == http.MethodDelete ||
-		slices.Contains([]string{"Delete", "Terminate"}, verb().FindString(operation))
+		slices.Contains([]string{"Delete", "Terminate"}, verb.FindString(operation))
 	s.posts, s.names = r.Method == http.MethodPost, map[digest]digest{}
 	for _, f := range body {
-		if naming().MatchString(f.name) && len(s.names) < maxValues {
+		if naming.MatchString(f.name) && len(s.names) < maxValues {
 			s.names[digestOf(f.name)] += digestOf(f.value)
 		}
 	}
@@ -100,7 +97,7 @@ func shapeOf(r traffic.Request) shape {
 			body = append(body, field{value: segment})
 		}
 	} else {
-		s.object = digestOf(host, strings.TrimSuffix(verb().ReplaceAllString(operation, ""), "s"))
+		s.object = digestOf(host, strings.TrimSuffix(verb.ReplaceAllString(operation, ""), "s"))
 	}
 	s.values = valuesOf(slices.Concat(query, body))
 	return s
@@ -131,7 +128,7 @@ func steady(host string, fields []field) []field {
 		if _, err := time.Parse(time.RFC3339, f.value); err == nil {
 			fields[i].value = "*"
 		} else {
-			fields[i].value = generated().ReplaceAllString(f.value, "*")
+			fields[i].value = generated.ReplaceAllString(f.value, "*")
 		}
 	}
 	return fields
@@ -151,7 +148,7 @@ func formFields(form string) []field {
 	var fields []field
 	for pair := range strings.FieldsFuncSeq(form, func(c rune) bool { return c == '&' }) {
 		name, value, _ := strings.Cut(pair, "=")
-		fields = append(fields, field{position().ReplaceAllString(unescape(name), ".#"), unescape(value)})
+		fields = append(fields, field{position.ReplaceAllString(unescape(name), ".#"), unescape(value)})
 	}
 	return fields
 }

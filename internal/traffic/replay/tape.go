@@ -10,12 +10,11 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
@@ -90,13 +89,13 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 }
 
 // requestID differs between replies that are otherwise the same.
-var requestID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(request|host)id>[^<]*<`) })
+var requestID = lazyregexp.New(`(?i)<(request|host)id>[^<]*<`)
 
 func newCall(recorded har.Call) call {
 	c := call{shape: shapeOf(recorded.Request), began: recorded.Began, status: recorded.Status}
 	body := recorded.Body
 	if len(body) <= traffic.MaxRequestBody {
-		body = requestID().ReplaceAll(body, nil)
+		body = requestID.ReplaceAll(body, nil)
 	}
 	c.reply = digestOf(strconv.FormatUint(uint64(c.exact), 10), strconv.Itoa(c.status), string(body))
 	if c.mentions = c.values; c.kind == traffic.Write && len(body) <= traffic.MaxRequestBody {
