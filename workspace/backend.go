@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -68,7 +69,7 @@ func (c *Config) locateState() error {
 		return fmt.Errorf("%q is not a valid workspace name; `terraform workspace list` shows the names", c.Workspace)
 	}
 	if c.opts.StateFile != "" {
-		if c.stateFile = c.find(c.opts.StateFile); !exists(c.stateFile) {
+		if c.stateFile = c.find(c.opts.StateFile); !disk.Exists(c.stateFile) {
 			return fmt.Errorf("there is no state file %s; check --state, or make one with `terraform state pull`",
 				c.stateFile)
 		}
@@ -157,11 +158,11 @@ func (c *Config) locateLocalState(b *Backend) error {
 		}
 	}
 	if c.Workspace == defaultWorkspace {
-		c.stateFile = resolve(c.Dir, paths["path"])
+		c.stateFile = disk.Resolve(c.Dir, paths["path"])
 		return nil
 	}
-	dir := filepath.Join(resolve(c.Dir, paths["workspace_dir"]), c.Workspace)
-	if !exists(dir) {
+	dir := filepath.Join(disk.Resolve(c.Dir, paths["workspace_dir"]), c.Workspace)
+	if !disk.Exists(dir) {
 		return fmt.Errorf("workspace %q does not exist (there is no %s); "+
 			"choose one from `terraform workspace list` with --workspace", c.Workspace, dir)
 	}

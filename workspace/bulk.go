@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -92,7 +93,7 @@ func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state s
 	for _, path := range t.held {
 		names = append(names, filepath.Base(path))
 	}
-	if len(names) > 0 && exists(state) {
+	if len(names) > 0 && disk.Exists(state) {
 		if err := withFile(state, func(f io.Reader) error { return r.addStreamed(f, names) }); err != nil {
 			return err
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 func manyIn(dir string, n int) files {
@@ -73,7 +75,7 @@ func TestUnrelatedFilesAreCopiedOnlyIfARunMayReadThem(t *testing.T) {
 			t.Setenv("KUBECONFIG", c.env)
 			c.opts.Dir, c.opts.SkipUnused = dir, true
 			s := snapshot(t, c.opts, Tools{})
-			same(t, "copied", exists(filepath.Join(s.top, s.layout.dir, "src/d9/f99.js")), c.copied)
+			same(t, "copied", disk.Exists(filepath.Join(s.top, s.layout.dir, "src/d9/f99.js")), c.copied)
 			same(t, "note", strings.Contains(strings.Join(s.Notes, ""), "did not see src"), !c.copied)
 		})
 	}

@@ -13,10 +13,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -150,7 +152,7 @@ func (c *Config) notef(format string, args ...any) {
 
 // find resolves a file name from the command line.
 func (c *Config) find(name string) string {
-	if inDir := resolve(c.Dir, name); !exists(name) && exists(inDir) {
+	if inDir := disk.Resolve(c.Dir, name); !disk.Exists(name) && disk.Exists(inDir) {
 		return inDir
 	}
 	if abs, err := filepath.Abs(name); err == nil {
@@ -162,7 +164,7 @@ func (c *Config) find(name string) string {
 // dataDir is where the user's own init keeps its files.
 func (c *Config) dataDir() string {
 	if dir := c.getenv("TF_DATA_DIR"); dir != "" {
-		return resolve(c.Dir, dir)
+		return disk.Resolve(c.Dir, dir)
 	}
 	return filepath.Join(c.Dir, dataDirName)
 }
@@ -185,14 +187,15 @@ func rootDir(name string) (string, error) {
 }
 
 func isTerragrunt(dir string) bool {
-	return exists(filepath.Join(dir, "terragrunt.hcl")) || exists(filepath.Join(dir, "terragrunt.hcl.json")) ||
-		exists(filepath.Join(dir, "terragrunt.stack.hcl"))
+	names := []string{"terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"}
+	return slices.ContainsFunc(names, func(name string) bool { return disk.Exists(filepath.Join(dir, name)) })
 }
 
 func noConfiguration(dir string) error {
 	switch {
 	case isTerragrunt(dir):
-		return fmt.Errorf("%s is a Terragrunt folder with no .tf files, which only `tfbisect run` and `reduce` can read; "+
+		return fmt.Errorf("%s is a Terragrunt folder with no .tf files, "+
+			"which only `tfbisect run` and `reduce` can read; "+
 			"for this command, have Terragrunt start it in the unit's .terragrunt-cache, which runs init and hooks: "+
 			"`terragrunt exec --in-download-dir -- tfbisect ...`", dir)
 	case UsesTofu(dir):

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 func TestBadInput(t *testing.T) {
@@ -138,7 +140,7 @@ func TestWorkspaceAndLocalState(t *testing.T) {
 	t.Setenv("TF_WORKSPACE", "")
 	b := open(t, s)
 	same(t, "result", result(t, b), `["flag","flag"]`)
-	same(t, "other workspaces copied", exists(filepath.Join(b.Dir, "envs")), false)
+	same(t, "other workspaces copied", disk.Exists(filepath.Join(b.Dir, "envs")), false)
 }
 
 func TestBackendNeverReachesSandbox(t *testing.T) {
@@ -168,9 +170,9 @@ func TestBackendNeverReachesSandbox(t *testing.T) {
 	same(t, "notes on the empty state", len(s.Notes), 1)
 	b := open(t, s)
 	same(t, "lines", strings.Count(read(t, b.Dir, "main.tf"), "\n"), 7)
-	same(t, "lock file or stale state", exists(filepath.Join(b.Dir, lockFileName)) || exists(b.State), false)
+	same(t, "lock file or stale state", disk.Exists(filepath.Join(b.Dir, lockFileName)) || disk.Exists(b.State), false)
 	same(t, "result", result(t, b), `"local"`)
-	same(t, "state written locally", exists(b.State), true)
+	same(t, "state written locally", disk.Exists(b.State), true)
 	same(t, "the user's folder", contents(t, dir), before)
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -69,11 +70,11 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	records, dirs := recordsByKey{}, map[string]string{}
 	for _, r := range list {
 		// A source that is an absolute path is installed as a link to the user's folder.
-		dir, err := realPath(resolve(rootDir, r.Dir))
+		dir, err := realPath(disk.Resolve(rootDir, r.Dir))
 		if err != nil {
 			continue
 		}
-		if original, ok := t.origin[dir]; ok && !within(modulesDir(rootDir), dir) {
+		if original, ok := t.origin[dir]; ok && !disk.Within(modulesDir(rootDir), dir) {
 			dir = original
 		}
 		records[r.Key], dirs[r.Key] = r, dir
@@ -100,7 +101,7 @@ func (c *Config) reuseModules(ctx context.Context, t *tree) error {
 	records, _ := tflang.ReadManifest(dir) // without a list, all are fetched
 	var usable []tflang.ModuleRecord
 	for _, r := range records {
-		if r.Dir, err = realPath(resolve(c.Dir, r.Dir)); err == nil {
+		if r.Dir, err = realPath(disk.Resolve(c.Dir, r.Dir)); err == nil {
 			usable = append(usable, r)
 		}
 	}
@@ -136,7 +137,7 @@ func (t *tree) adopt(dir string) error {
 		case err != nil:
 			return err
 		case d.Name() == gitDirName && d.IsDir():
-			if err := removeAll(path); err != nil {
+			if err := disk.RemoveAll(path); err != nil {
 				return err
 			}
 			return filepath.SkipDir
@@ -144,7 +145,7 @@ func (t *tree) adopt(dir string) error {
 			return nil
 		}
 		target, err := realPath(path)
-		if err != nil || !within(t.top, target) && t.excluded(target) {
+		if err != nil || !disk.Within(t.top, target) && t.excluded(target) {
 			return os.Remove(path)
 		}
 		t.links[path] = target

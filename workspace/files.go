@@ -6,13 +6,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -38,26 +37,8 @@ func errorAt(r hcl.Range, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", r.Filename, r.Start.Line, fmt.Errorf(format, args...))
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func resolve(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(dir, name)
-}
-
-// within reports whether path is dir or lies below it. Both must be clean.
-func within(dir, path string) bool {
-	const sep = string(filepath.Separator)
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
-}
-
 func withinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(dir, path) })
 }
 
 // create replaces whatever is at path, so that it never writes through a link.
@@ -65,7 +46,7 @@ func create(path string, mode fs.FileMode, content io.Reader) error {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	f, err := os.OpenFile(path, flags, 0o600)
 	if err != nil {
-		if err := removeAll(path); err != nil {
+		if err := disk.RemoveAll(path); err != nil {
 			return err
 		}
 		f, err = os.OpenFile(path, flags, 0o600)
@@ -88,20 +69,6 @@ func copyFile(from, to string, mode fs.FileMode, modified time.Time) error {
 		return err
 	}
 	return os.Chtimes(to, modified, modified)
-}
-
-// removeAll also removes folders that a run has made read-only.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(p, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
@@ -25,10 +26,10 @@ func findRepository(dir string) (repository, bool) {
 	for ; ; dir = filepath.Dir(dir) {
 		own := filepath.Join(dir, gitDirName)
 		if target, ok := strings.CutPrefix(firstLine(own), "gitdir: "); ok {
-			own = resolve(dir, target)
+			own = disk.Resolve(dir, target)
 		}
-		if exists(filepath.Join(own, "HEAD")) {
-			return repository{dir, own, resolve(own, firstLine(filepath.Join(own, "commondir")))}, true
+		if disk.Exists(filepath.Join(own, "HEAD")) {
+			return repository{dir, own, disk.Resolve(own, firstLine(filepath.Join(own, "commondir")))}, true
 		}
 		if dir == filepath.Dir(dir) {
 			return repository{}, false

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 func git(t *testing.T, dir, args string) string {
@@ -41,7 +43,7 @@ func TestGitGivesTheUsersCommit(t *testing.T) {
 				git(t, repo, args)
 			}
 			dir := filepath.Join(repo, "infra")
-			if linked := filepath.Join(top, "linked/infra"); exists(linked) {
+			if linked := filepath.Join(top, "linked/infra"); disk.Exists(linked) {
 				dir = linked
 			}
 			before := contents(t, top)
@@ -76,7 +78,7 @@ func TestGitFolderOnlyWhereItMayBeRead(t *testing.T) {
 	} {
 		dir := folder(t, files{"main.tf": config, "version.sh": "v=$(git describe)", ".git/HEAD": "ref: refs/heads/main"})
 		s := snapshot(t, Options{Dir: dir}, Tools{})
-		same(t, config+": folder", exists(filepath.Join(open(t, s).Dir, ".git/HEAD")), want.Folder)
+		same(t, config+": folder", disk.Exists(filepath.Join(open(t, s).Dir, ".git/HEAD")), want.Folder)
 		same(t, config+": note", slices.Contains(s.Notes, gitNote), want.Note)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
@@ -103,7 +104,7 @@ func open(t *testing.T, s *Snapshot) *Sandbox {
 	b, err := s.Sandbox()
 	must(t, err)
 	must(t, filepath.WalkDir(b.Root, func(path string, _ fs.DirEntry, err error) error {
-		if target, err := filepath.EvalSymlinks(path); err != nil || !within(b.Root, target) {
+		if target, err := filepath.EvalSymlinks(path); err != nil || !disk.Within(b.Root, target) {
 			t.Errorf("%s leads to %q (%v)", path, target, err)
 		}
 		return err

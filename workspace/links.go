@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // makeLinks gives the copy each link that has been found since the last call, as a link or as a second copy.
@@ -16,7 +18,7 @@ func (t *tree) makeLinks() error {
 	}
 	for _, link := range sortedKeys(t.links) {
 		at := t.place(link)
-		err := errors.Join(os.MkdirAll(filepath.Dir(at), 0o700), removeAll(at))
+		err := errors.Join(os.MkdirAll(filepath.Dir(at), 0o700), disk.RemoveAll(at))
 		if err == nil && !t.copyLinks {
 			err = makeLink(at, links[at])
 		}
@@ -63,7 +65,7 @@ func orderLinkCopies(targets map[string]string) (order, loops []string) {
 		visited[link], open[link] = true, true
 		defer delete(open, link)
 		inside := slices.DeleteFunc(slices.Clone(links), func(other string) bool {
-			return !within(targets[link], other)
+			return !disk.Within(targets[link], other)
 		})
 		if slices.ContainsFunc(inside, func(other string) bool { return open[other] }) {
 			loops = append(loops, link)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // notesOnMissing says what the copy lacks that a run might miss.
@@ -28,7 +30,7 @@ func (t *tree) notesOnMissing() []string {
 func (t *tree) listMissing(paths []string) string {
 	var missing []string
 	for _, path := range paths {
-		if rel, err := filepath.Rel(t.root, path); err == nil && !exists(t.place(path)) {
+		if rel, err := filepath.Rel(t.root, path); err == nil && !disk.Exists(t.place(path)) {
 			missing = append(missing, rel)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
@@ -39,7 +40,7 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 			word, sure = word[at+1:], false // after a folder that only Terraform or a shell knows
 		}
 		partial := false
-		if at := strings.IndexAny(word, markUnknown+"*?[{%$"); at >= 0 && !exists(filepath.Join(rootDir, word)) {
+		if at := strings.IndexAny(word, markUnknown+"*?[{%$"); at >= 0 && !disk.Exists(filepath.Join(rootDir, word)) {
 			word, partial = word[:at], true
 		}
 		if !mayNameMore(word) || strings.HasPrefix(word, "/") || onlyDots(word) && !sure {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // maxJunctions ends a loop of junctions.
@@ -34,7 +36,7 @@ func realName(path string) string {
 		return path
 	}
 	name := filepath.Base(path)
-	if exists(path) {
+	if disk.Exists(path) {
 		name = spelling(name, listNames(dir))
 	}
 	return filepath.Join(dir, name)
@@ -61,7 +63,7 @@ func followJunctions(path string, read func(string) string, hops int) string {
 	parent = followJunctions(parent, read, hops)
 	path = filepath.Join(parent, filepath.Base(path))
 	if target := read(path); target != "" && hops > 0 {
-		return followJunctions(resolve(parent, target), read, hops-1)
+		return followJunctions(disk.Resolve(parent, target), read, hops-1)
 	}
 	return path
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // Sandbox is a private copy of a snapshot, in which Terraform runs without init.
@@ -135,7 +137,7 @@ func (s *Snapshot) Sandbox() (*Sandbox, error) {
 			})
 			return b, nil
 		}
-		_ = removeAll(c.top) // else it goes with the snapshot
+		_ = disk.RemoveAll(c.top) // else it goes with the snapshot
 		if !reused {
 			return nil, fmt.Errorf("cannot make a sandbox: %w; check the free space there", err)
 		}
@@ -181,7 +183,7 @@ func (c *copyOf) prune(rel string, intact map[string]bool) error {
 	path := filepath.Join(c.top, rel)
 	now, err := stampOf(path)
 	if was, ok := c.stamps[rel]; err != nil || !ok || now != was {
-		return removeAll(path)
+		return disk.RemoveAll(path)
 	}
 	if intact[rel] = true; !now.mode.IsDir() {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // A Seal keeps a configuration from leading to anything but itself: no
@@ -34,7 +36,7 @@ func (o Options) bounds(rootModule string) (bounds, error) {
 		return nil, nil
 	}
 	top, err := rootDir(o.Seal.Top)
-	if err == nil && !within(top, rootModule) {
+	if err == nil && !disk.Within(top, rootModule) {
 		err = errors.New("a sealed configuration must lie in its top folder")
 	}
 	return bounds{top}, err

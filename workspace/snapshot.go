@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -82,7 +83,7 @@ func privateDir(parent string) (string, error) {
 }
 
 // Close removes the snapshot and all its sandboxes, copies of the state included.
-func (s *Snapshot) Close() error { return removeAll(s.dir) }
+func (s *Snapshot) Close() error { return disk.RemoveAll(s.dir) }
 
 // Resources lists the managed resource instances in the state.
 func (s *Snapshot) Resources() []string { return slices.Clone(s.managed) }
@@ -154,17 +155,17 @@ func (c *Config) newTree(s *Snapshot) *tree {
 	t := newTree(s.top)
 	t.root, t.bounds, t.copyLinks = c.Dir, c.bounds, c.copyLinks
 	for _, dir := range append([]string{s.dir, filepath.Dir(s.dir)}, c.opts.Exclude...) {
-		if dir, err := realPath(dir); err == nil && !within(dir, c.Dir) {
+		if dir, err := realPath(dir); err == nil && !disk.Within(dir, c.Dir) {
 			t.exclude, t.omit[dir] = append(t.exclude, dir), true
 		}
 	}
 	workspaces, _ := tflang.AsString(c.declared.Settings["workspace_dir"])
 	state, _ := tflang.AsString(c.declared.Settings["path"])
 	for _, name := range []string{lockFileName, stateName, stateDirName, c.dataDir(), c.stateFile} {
-		t.omit[realName(resolve(c.Dir, name))] = true
+		t.omit[realName(disk.Resolve(c.Dir, name))] = true
 	}
 	if c.declared.Type == "local" {
-		t.omit[realName(resolve(c.Dir, workspaces))], t.omit[realName(resolve(c.Dir, state))] = true, true
+		t.omit[realName(disk.Resolve(c.Dir, workspaces))], t.omit[realName(disk.Resolve(c.Dir, state))] = true, true
 	}
 	delete(t.omit, c.Dir) // from a name that was not set
 	return t
@@ -179,7 +180,7 @@ func (c *Config) copyModules(ctx context.Context, t *tree, root *call) error {
 			return err
 		}
 		dir := m.dir
-		if within(t.top, dir) {
+		if disk.Within(t.top, dir) {
 			dir = ""
 		}
 		for _, s := range m.paths {
@@ -212,7 +213,7 @@ func (c *Config) addVariablePaths(t *tree, modules []*module) (err error) {
 	for _, name := range sortedKeys(c.root.mod.variables) {
 		eachLeaf(c.values[name], nil, func(_ []string, value string) {
 			for _, m := range modules {
-				if err == nil && mayNameMore(value) && !within(t.top, m.dir) {
+				if err == nil && mayNameMore(value) && !disk.Within(t.top, m.dir) {
 					err = t.addMentioned(value, c.Dir, m.dir)
 				}
 			}
@@ -249,7 +250,7 @@ func (c *Config) layoutIn(t *tree) (layout, error) {
 
 // addReachable adds what is copied only if a run may read it: bulky folders, and a stand-in for .git.
 func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err error) {
-	own := slices.DeleteFunc(s.root.modules(), func(m *module) bool { return within(t.top, m.dir) })
+	own := slices.DeleteFunc(s.root.modules(), func(m *module) bool { return disk.Within(t.top, m.dir) })
 	r := c.reachOf(s.root)
 	if r.programs {
 		r.addNamedFiles(t.dataFiles(), own, false)
@@ -292,8 +293,8 @@ func (s *Snapshot) writeSettings(c *Config, t *tree, fetched recordsByKey) error
 		t.writeRecords(rootDir, records),
 		writePrivate(filepath.Join(rootDir, dataDirName, "environment"), []byte(c.Workspace)),
 		// A link or a string may have brought these in after all.
-		removeAll(filepath.Join(rootDir, lockFileName)),
-		removeAll(filepath.Join(rootDir, dataDirName, stateName)),
+		disk.RemoveAll(filepath.Join(rootDir, lockFileName)),
+		disk.RemoveAll(filepath.Join(rootDir, dataDirName, stateName)),
 	}
 	for _, file := range c.varFiles {
 		name := filepath.Join(".variables", file.name)

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 func TestPathsOutsideTheRoot(t *testing.T) {
@@ -57,7 +59,7 @@ func TestPathsOutsideTheRoot(t *testing.T) {
 		".git", ".terraform/providers", "src/node_modules", "cache", "to-cache", "terraform.tfstate.d", "../dev", "../../unrelated",
 		"../../conf/other.txt", "../../deep/er/x",
 	} {
-		same(t, name+" copied", exists(filepath.Join(b.Dir, name)), false)
+		same(t, name+" copied", disk.Exists(filepath.Join(b.Dir, name)), false)
 	}
 	same(t, "what a program finds past a link", read(t, b.Dir, "../../deep/next.txt"), "physical")
 	script, err := os.Stat(filepath.Join(b.Dir, "../../bin/run.sh"))
@@ -178,7 +180,7 @@ func TestReusedSandboxIsAsGoodAsNew(t *testing.T) {
 	same(t, "restored from nothing", contents(t, open(t, s).Root), fresh)
 	same(t, "the user's files", contents(t, top), before)
 	must(t, s.Close())
-	same(t, "state outlives Close", exists(other.State), false)
+	same(t, "state outlives Close", disk.Exists(other.State), false)
 }
 
 func TestConcurrentSandboxes(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -32,7 +33,7 @@ type stateSummary struct {
 
 // copyState puts the state at path, or nothing if there is none, and summarises it.
 func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stateSummary, error) {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), removeAll(path)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), disk.RemoveAll(path)); err != nil {
 		return nil, err
 	}
 	name := "the state " + c.stateFile

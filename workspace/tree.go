@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // tree copies files of the user's to the same absolute paths below top, so that
@@ -47,7 +49,7 @@ func newTree(top string) *tree {
 func (t *tree) place(path string) string { return placeBelow(t.top, path) }
 
 func placeBelow(top, path string) string {
-	if within(top, path) {
+	if disk.Within(top, path) {
 		return path
 	}
 	volume := filepath.VolumeName(path)
@@ -73,7 +75,7 @@ func (t *tree) note(path string) {
 
 // add includes a file, or a folder with all that is in it or linked from it.
 func (t *tree) add(path string) error {
-	if within(t.top, path) {
+	if disk.Within(t.top, path) {
 		return nil
 	}
 	if err := t.walk(path); err != nil {

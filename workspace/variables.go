@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -117,7 +118,7 @@ func (c *Config) set(name string, value cty.Value) {
 }
 
 func (c *Config) readVarFile(path string) (textFile, error) {
-	if !exists(path) {
+	if !disk.Exists(path) {
 		return textFile{}, fmt.Errorf("there is no variable file %s; check its name", path)
 	}
 	file, err := tflang.ReadVarFile(path)

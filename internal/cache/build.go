@@ -11,6 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 const (
@@ -95,7 +97,7 @@ func (c *Cache) fill(ctx context.Context, key Key, fill func(dir string) error) 
 	if err := writeManifest(stage.Dir, key); err != nil {
 		return err
 	}
-	if err := removeAll(dir); err != nil {
+	if err := disk.RemoveAll(dir); err != nil {
 		return err
 	}
 	// On Windows a virus scanner holds a new executable for a moment.

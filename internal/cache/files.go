@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // writeAtomic replaces path with an owner-only file that is never seen half written.
@@ -25,21 +27,6 @@ func writeAtomic(path string, data []byte) error {
 	return err
 }
 
-// removeAll is os.RemoveAll that also gets past read-only folders, and waits for a virus scanner to let go of a file.
-// It changes the mode of folders only, since a file may be a hard link to one of the user's.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(p, 0o700)
-		}
-		return nil
-	})
-	return robustio.RemoveAll(path)
-}
-
 // treeSize adds up the regular files under path that can be read.
 func treeSize(path string) (size int64) {
 	_ = filepath.WalkDir(path, func(_ string, d fs.DirEntry, err error) error {
@@ -56,7 +43,7 @@ func treeSize(path string) (size int64) {
 // discard removes path and returns the bytes freed.
 func discard(path string) (int64, error) {
 	size := treeSize(path)
-	if err := removeAll(path); err != nil {
+	if err := disk.RemoveAll(path); err != nil {
 		return size - treeSize(path), err
 	}
 	return size, nil

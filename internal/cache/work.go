@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 const (
@@ -90,9 +92,9 @@ func (w *Work) makeTmp() error {
 func (w *Work) Close() error {
 	var err error
 	if tmp, _ := os.ReadFile(filepath.Join(w.root, tmpNote)); filepath.Base(string(tmp)) == w.tmpName() {
-		err = removeAll(string(tmp))
+		err = disk.RemoveAll(string(tmp))
 	}
-	err = errors.Join(err, removeAll(w.root), w.owner.Unlock())
+	err = errors.Join(err, disk.RemoveAll(w.root), w.owner.Unlock())
 	_ = os.Remove(w.owner.Path())
 	return err
 }

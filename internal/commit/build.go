@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/git"
 )
 
@@ -89,7 +89,7 @@ func (r *Repo) build(ctx context.Context, hash, target string) error {
 	if err != nil {
 		return err
 	}
-	return copyExecutable(built, target)
+	return disk.CopyFile(built, target, 0o755)
 }
 
 func (r *Repo) buildCommand(ctx context.Context, output string) (*exec.Cmd, error) {
@@ -153,20 +153,6 @@ func (r *Repo) providersAmong(dir string, files []string) (found []string) {
 		}
 	}
 	return found
-}
-
-func copyExecutable(from, to string) error {
-	src, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = src.Close() }()
-	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(dst, src)
-	return errors.Join(err, dst.Close())
 }
 
 // A tail keeps the end of what is written to it.

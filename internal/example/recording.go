@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/recording"
@@ -24,7 +25,7 @@ func checkRecordingOut(out string) error {
 	if _, err := os.Lstat(out); err == nil {
 		return fmt.Errorf("%s exists: give --out a new file's name, such as small%s", out, recording.Extension)
 	}
-	if info, err := os.Stat(filepath.Dir(out)); err != nil || !info.IsDir() {
+	if !disk.IsDir(filepath.Dir(out)) {
 		return fmt.Errorf("there is no folder %s for --out", filepath.Dir(out))
 	}
 	return nil

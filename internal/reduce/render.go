@@ -155,7 +155,7 @@ func (t *tree) write(dir string) error {
 		}
 	}
 	for name, from := range t.copies {
-		if err := copyFile(filepath.Join(dir, filepath.FromSlash(name)), from); err != nil {
+		if err := copyFile(from, filepath.Join(dir, filepath.FromSlash(name))); err != nil {
 			return err
 		}
 	}
@@ -171,7 +171,7 @@ func (t *tree) writeWithheld(dir string) ([]string, error) {
 	return []string{name}, create(name, 0o600, bytes.NewReader(t.secrets))
 }
 
-func copyFile(name, from string) error {
+func copyFile(from, to string) error {
 	f, err := os.Open(from)
 	if err != nil {
 		return err
@@ -181,7 +181,7 @@ func copyFile(name, from string) error {
 	if err != nil {
 		return err
 	}
-	return create(name, info.Mode().Perm()|0o600, f)
+	return create(to, info.Mode().Perm()|0o600, f)
 }
 
 func create(name string, mode os.FileMode, content io.Reader) error {

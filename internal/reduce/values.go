@@ -11,6 +11,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -196,10 +197,7 @@ func (o *origin) readVarFiles() (map[string]cty.Value, error) {
 
 func (o *origin) varFiles() (names []string) {
 	for _, name := range o.in.VarFiles {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(o.in.Dir, name)
-		}
-		names = append(names, filepath.Clean(name))
+		names = append(names, disk.Resolve(o.in.Dir, name))
 	}
 	return names
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/gohcl"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -41,12 +42,8 @@ type CaseFile struct {
 
 // HasCaseFile reports whether dir is a directory with a case file, readable or not.
 func HasCaseFile(dir string) bool {
-	info, err := os.Stat(dir)
-	if err != nil || !info.IsDir() {
-		return false
-	}
-	_, err = os.Lstat(filepath.Join(dir, CaseFileName))
-	return !errors.Is(err, fs.ErrNotExist)
+	_, err := os.Lstat(filepath.Join(dir, CaseFileName))
+	return disk.IsDir(dir) && !errors.Is(err, fs.ErrNotExist)
 }
 
 // ReadCaseFile reads a directory's case file. If there is none, the result sets nothing.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -81,7 +82,7 @@ func lookUp(dir, given string) ([]string, error) {
 // identify returns the CLI that path runs in dir. Unless asGiven, that is the executable behind any wrapper:
 // a version manager's shim would choose differently in a sandbox, and a CI wrapper changes exit codes.
 func identify(ctx context.Context, dir, path string, asGiven bool) (CLI, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !disk.IsDir(dir) {
 		dir = os.TempDir() // reading the configuration will say what is wrong with dir
 	}
 	cli, startedAs, err := askVersion(ctx, dir, path)

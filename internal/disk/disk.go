@@ -1,0 +1,69 @@
+// Package disk has the operations on paths and files that several packages need and the standard library lacks.
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/robustio"
+)
+
+// Exists reports whether path leads to anything. A broken link does not.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// IsDir reports whether path leads to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Resolve returns the clean path that name means in dir. An absolute name stands for itself.
+func Resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// Within reports whether path is dir or lies below it. Both must be clean.
+func Within(dir, path string) bool {
+	const sep = string(filepath.Separator)
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
+}
+
+// CopyFile copies to a new file, with perm less the umask. It fails if anything is there, even a link.
+func CopyFile(from, to string, perm fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, source)
+	return errors.Join(err, copied.Close())
+}
+
+// RemoveAll is os.RemoveAll that also gets past read-only folders, and waits for a virus scanner to let go of a file.
+// It changes the mode of folders only, since a file may be a hard link to one of the user's.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(p, 0o700)
+		}
+		return nil
+	})
+	return robustio.RemoveAll(path)
+}
