@@ -16,10 +16,9 @@ import (
 	svchost "github.com/hashicorp/terraform-svchost"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-)
 
-// OpenTofuRegistry is the host that OpenTofu assumes where an address names none.
-const OpenTofuRegistry = svchost.Hostname("registry.opentofu.org")
+	"github.com/tfbisect/tfbisect/internal/tflang"
+)
 
 // Config is the merged CLI configuration. The zero value is an empty one.
 type Config struct {
@@ -102,7 +101,7 @@ func (c *Config) readPluginCacheDir(root *ast.ObjectList) error {
 
 func (c *Config) defaultHost() svchost.Hostname {
 	if c.Tofu {
-		return OpenTofuRegistry
+		return tflang.TofuHost
 	}
-	return tfaddr.DefaultProviderRegistryHost
+	return tflang.TerraformHost
 }

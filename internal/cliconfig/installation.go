@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/hcl/hcl/ast"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	svchost "github.com/hashicorp/terraform-svchost"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Kind is the name of a block inside provider_installation.
@@ -127,13 +129,7 @@ func (c *Config) readDevOverrides(node ast.Node) error {
 		return err
 	}
 	for source, dir := range dirs {
-		switch strings.Count(source, "/") {
-		case 0:
-			source = c.defaultHost().String() + "/hashicorp/" + source
-		case 1:
-			source = c.defaultHost().String() + "/" + source
-		}
-		p, err := tfaddr.ParseProviderSource(source)
+		p, err := tflang.ProviderSource(source, c.Tofu)
 		if err != nil {
 			return err
 		}

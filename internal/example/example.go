@@ -13,7 +13,6 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/reduce"
@@ -116,9 +115,8 @@ func (o oracle) input() (reduce.Input, error) {
 	in := reduce.Input{
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
 		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
-		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{},
-		DefaultHost: tfaddr.DefaultProviderRegistryHost.String(),
-		Secrets:     o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
+		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, Tofu: o.lab.CLI.Tofu,
+		Secrets: o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
 		Jobs: o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
 			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
@@ -126,9 +124,6 @@ func (o oracle) input() (reduce.Input, error) {
 	}
 	if recorded := o.Spec.Recording; recorded != nil {
 		in.Env = recorded.VariableEnv()
-	}
-	if o.lab.CLI.Tofu {
-		in.DefaultHost = cliconfig.OpenTofuRegistry.String()
 	}
 	for _, build := range o.start.Builds {
 		switch {

@@ -79,8 +79,6 @@ func load(in Input) (*config, error) {
 	return c, nil
 }
 
-func (o *origin) isTofu() bool { return o.in.DefaultHost == tflang.TofuHost.String() }
-
 // onDisk finds a path of the example in the user's copy.
 func (o *origin) onDisk(name string) string {
 	if rest, ok := under(o.fetched, name); ok {
@@ -136,7 +134,7 @@ func (l *loader) module(dir, key string) error {
 	}
 	l.seen[dir] = true
 	l.requirements[dir] = map[string]requirement{}
-	names, err := tflang.ConfigFiles(l.onDisk(dir), l.isTofu())
+	names, err := tflang.ConfigFiles(l.onDisk(dir), l.in.Tofu)
 	if err != nil {
 		return err
 	}

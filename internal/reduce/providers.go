@@ -22,11 +22,20 @@ func (o *origin) provider(dir, ref string) string {
 
 // full gives the address that a source or a bare name stands for. One that Terraform would refuse stays as it is.
 func (o *origin) full(source string) string {
-	addr, err := tflang.ProviderSource(source, o.isTofu())
+	addr, err := tflang.ProviderSource(source, o.in.Tofu)
 	if err != nil {
 		return source
 	}
 	return addr.String()
+}
+
+// short leaves out of an address the host that goes without saying.
+func (o *origin) short(address string) string {
+	host := tflang.TerraformHost
+	if o.in.Tofu {
+		host = tflang.TofuHost
+	}
+	return strings.TrimPrefix(address, host.String()+"/")
 }
 
 var (

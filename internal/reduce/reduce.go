@@ -32,8 +32,8 @@ type Input struct {
 	Subject tfaddr.Provider
 	// CoreVersion is set when Terraform itself is the subject.
 	CoreVersion string
-	// DefaultHost is the registry of short source addresses. OpenTofu's also makes .tofu files count.
-	DefaultHost string
+	// Tofu makes .tofu files count, and OpenTofu's registry the one that short sources mean.
+	Tofu bool
 
 	Secrets     []string
 	LooksSecret func(name string) bool
@@ -90,9 +90,6 @@ func Reduce(ctx context.Context, in Input) (*Example, error) {
 	}
 	if in.Progress == nil {
 		in.Progress = func(string) {}
-	}
-	if in.DefaultHost == "" {
-		in.DefaultHost = tfaddr.DefaultProviderRegistryHost.String()
 	}
 	in.Jobs = max(in.Jobs, 1)
 	whole, err := load(in)

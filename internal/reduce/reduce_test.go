@@ -209,7 +209,7 @@ func TestTofuFiles(t *testing.T) {
 	expect(t, f, []string{"plain"}, []string{"tofu"})
 
 	in = setUp(t, t.TempDir(), given, needs("resource"))
-	in.DefaultHost, in.CoreVersion = "registry.opentofu.org", "1.11.0-rc1"
+	in.Tofu, in.CoreVersion = true, "1.11.0-rc1"
 	in.Subject, in.Pins = tfaddr.Provider{}, map[tfaddr.Provider]string{tfaddr.MustParseProviderSource("registry.opentofu.org/hashicorp/cloud"): "2.0.0"}
 	_, f = reduced(t, in)
 	expect(t, f, []string{"main.tofu", `required_version = "1.11.0"`, `{ source = "hashicorp/cloud", version = "2.0.0" }`}, []string{"plain", "main.tf"})

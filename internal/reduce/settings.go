@@ -98,12 +98,12 @@ func (c *config) settings(dir string) []byte {
 			c.provider(dir, name) != address && slices.Contains(c.providers, c.provider(dir, name)) {
 			name += "-pinned"
 		}
-		entries[name] = requirement{source: strings.TrimPrefix(address, c.in.DefaultHost+"/")}
+		entries[name] = requirement{source: c.short(address)}
 	}
 	var list, out string
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		r := entries[name]
-		source := cmp.Or(r.source, strings.TrimPrefix(c.provider(dir, name), c.in.DefaultHost+"/"))
+		source := cmp.Or(r.source, c.short(c.provider(dir, name)))
 		fields := []string{"source = " + quote(source)}
 		if pin := c.pin(c.full(source)); pin != "" && dir == c.root {
 			fields = append(fields, "version = "+quote(pin))

@@ -69,7 +69,7 @@ func (c *config) readState() ([]*entry, error) {
 		c.findOwners(e)
 		if p, ok := tflang.ParseProviderConfig(r.Provider); ok {
 			e.provider = p.Source
-			if short, ok := strings.CutPrefix(p.Source, "registry.terraform.io/"); ok &&
+			if short, ok := strings.CutPrefix(p.Source, tflang.TerraformHost.String()+"/"); ok &&
 				!slices.Contains(mentioned, p.Source) {
 				// OpenTofu reads the addresses in Terraform's state as its own registry's.
 				e.provider = c.full(short)

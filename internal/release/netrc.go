@@ -10,8 +10,8 @@ import (
 	"runtime"
 
 	"github.com/bgentry/go-netrc/netrc"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // withNetrc returns a zip's URL with the login that the user's netrc file has for its host and port, if any.
@@ -28,7 +28,7 @@ func withNetrc(u *url.URL) (*url.URL, error) {
 		return u, err
 	}
 	defer func() { _ = file.Close() }()
-	logins, err := netrc.Parse(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	logins, err := netrc.Parse(tflang.Decode(file))
 	if syntax, ok := errors.AsType[*netrc.Error](err); ok {
 		// The parser's message quotes the word that it stopped at, which may be part of a password.
 		return u, fmt.Errorf("line %d of %s is not valid", syntax.LineNum, path)

@@ -17,6 +17,7 @@ import (
 	svchost "github.com/hashicorp/terraform-svchost"
 
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // registry speaks the provider registry protocol.
@@ -198,7 +199,7 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 			"tell whoever publishes it", r, pkg.Filename)
 	}
 	if len(pkg.SigningKeys.Keys) == 0 {
-		if r.cli.Tofu && r.host == cliconfig.OpenTofuRegistry &&
+		if r.cli.Tofu && r.host == tflang.TofuHost &&
 			os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true" {
 			return nil
 		}

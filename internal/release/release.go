@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/httpclient"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // Terraform stands for Terraform itself wherever a provider is asked for.
@@ -233,14 +234,10 @@ func (c *Catalog) Repository(p tfaddr.Provider) string {
 	switch {
 	case p == Terraform:
 		return "https://github.com/hashicorp/terraform"
-	case isPublic(p):
+	case tflang.IsPublic(p):
 		return "https://github.com/" + p.Namespace + "/" + productName(p)
 	}
 	return ""
-}
-
-func isPublic(p tfaddr.Provider) bool {
-	return p.Hostname == tfaddr.DefaultProviderRegistryHost || p.Hostname == cliconfig.OpenTofuRegistry
 }
 
 func name(p tfaddr.Provider) string {

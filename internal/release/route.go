@@ -11,6 +11,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // source is a place that has releases.
@@ -54,7 +55,7 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 		return []source{c.site}, nil
 	case c.mirror != nil:
 		return []source{c.mirror}, nil
-	case c.opts.ReleasesURL != "" && isPublic(p) && p.Namespace == "hashicorp":
+	case c.opts.ReleasesURL != "" && tflang.IsPublic(p) && p.Namespace == "hashicorp":
 		return []source{c.site}, nil
 	case len(c.opts.CLI.Methods) == 0:
 		return c.implied(p), nil
@@ -108,7 +109,7 @@ func (c *Catalog) implied(p tfaddr.Provider) []source {
 
 func (c *Catalog) direct(p tfaddr.Provider) []source {
 	r := &registry{web: c.web, platforms: c.platforms, cli: c.opts.CLI, host: p.Hostname}
-	if p.Hostname == tfaddr.DefaultProviderRegistryHost && p.Namespace == "hashicorp" &&
+	if p.Hostname == tflang.TerraformHost && p.Namespace == "hashicorp" &&
 		c.opts.CLI.Services(p.Hostname) == nil {
 		r.backsUpSite = true
 		return []source{c.site, r}

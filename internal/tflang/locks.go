@@ -26,23 +26,15 @@ func ReadLocks(path string) (Locks, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, _, diags := file.Body.PartialContent(&hcl.BodySchema{
-		Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"source"}}},
-	})
+	content, _, diags := file.Body.PartialContent(lockSchema)
 	found := Locks{}
 	for _, b := range content.Blocks {
-		addr, err := tfaddr.ParseProviderSource(b.Labels[0])
-		if err == nil {
-			text := ""
-			if attrs, _ := b.Body.JustAttributes(); attrs["version"] != nil {
-				text = LiteralText(attrs["version"].Expr)
-			}
-			found[addr], err = version.NewVersion(text)
-		}
+		addr, entry, err := readLockEntry(b)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: this lock entry is broken (%w); remove it and run terraform init",
 				b.DefRange.Filename, b.DefRange.Start.Line, err)
 		}
+		found[addr] = entry.Version
 	}
 	return found, FirstError(diags)
 }
@@ -57,4 +49,46 @@ func (l Locks) Version(addr tfaddr.Provider) *version.Version {
 		twin.Hostname = TerraformHost
 	}
 	return cmp.Or(l[addr], l[twin])
+}
+
+// A LockEntry is what a lock file says of one provider.
+type LockEntry struct {
+	Version *version.Version
+	Hashes  []string
+}
+
+// FindLockEntry looks a provider up in the text of a lock file. A file or an entry that is broken has none.
+func FindLockEntry(text []byte, addr tfaddr.Provider) (LockEntry, bool) {
+	file, diags := Parse(text, LockFileName)
+	if diags.HasErrors() {
+		return LockEntry{}, false
+	}
+	content, _, _ := file.Body.PartialContent(lockSchema)
+	for _, b := range content.Blocks {
+		if named, entry, err := readLockEntry(b); err == nil && named == addr {
+			return entry, true
+		}
+	}
+	return LockEntry{}, false
+}
+
+var lockSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"source"}}}}
+
+func readLockEntry(b *hcl.Block) (addr tfaddr.Provider, entry LockEntry, err error) {
+	if addr, err = tfaddr.ParseProviderSource(b.Labels[0]); err != nil {
+		return addr, entry, err
+	}
+	attrs, _ := b.Body.JustAttributes()
+	if attrs["hashes"] != nil {
+		hashes, _ := hcl.ExprList(attrs["hashes"].Expr)
+		for _, hash := range hashes {
+			entry.Hashes = append(entry.Hashes, LiteralText(hash))
+		}
+	}
+	text := ""
+	if attrs["version"] != nil {
+		text = LiteralText(attrs["version"].Expr)
+	}
+	entry.Version, err = version.NewVersion(text)
+	return addr, entry, err
 }

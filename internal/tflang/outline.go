@@ -69,7 +69,8 @@ func ReadOutline(dir string, only ...string) (Outline, error) {
 			declared = append(declared, o.add(block)...)
 		}
 		for _, call := range providerFunction.FindAllSubmatch(file.Bytes, -1) {
-			o.Providers, o.WithFunctions = append(o.Providers, string(call[1])), append(o.WithFunctions, string(call[1]))
+			o.Providers = append(o.Providers, string(call[1]))
+			o.WithFunctions = append(o.WithFunctions, string(call[1]))
 		}
 		// An override file, and the .tofu twin of a .tf file, are there to declare things again.
 		if IsOverride(name) || IsTofuFile(name) && slices.Contains(names, strings.Replace(name, ".tofu", ".tf", 1)) {

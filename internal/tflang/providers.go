@@ -14,6 +14,9 @@ const (
 	TofuHost      svchost.Hostname = "registry.opentofu.org"
 )
 
+// IsPublic reports whether a provider comes from one of those registries.
+func IsPublic(p tfaddr.Provider) bool { return p.Hostname == TerraformHost || p.Hostname == TofuHost }
+
 // ProviderSource reads a source, or the local name of a provider that has none, and fills in the namespace and the
 // host as the CLI does.
 func ProviderSource(source string, tofu bool) (tfaddr.Provider, error) {

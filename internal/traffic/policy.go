@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A Policy says which of a provider's requests are known to change nothing.
@@ -29,7 +31,7 @@ const (
 // PolicyFor returns a provider's policy. A fork under another address may do
 // anything, so it gets Nothing unless the user has vouched for it.
 func PolicyFor(provider tfaddr.Provider, vouched bool) Policy {
-	if provider.Hostname == tfaddr.DefaultProviderRegistryHost || provider.Hostname == "registry.opentofu.org" {
+	if tflang.IsPublic(provider) {
 		switch provider.Namespace + "/" + provider.Type {
 		case "hashicorp/aws", "hashicorp/awscc":
 			return AWSReads
