@@ -16,7 +16,12 @@ var functions = map[string]function.Function{
 }
 
 // eval works out as much of expr as variables and locals decide. The rest is unknown.
-func (n *call) eval(expr hcl.Expression) cty.Value {
+func (n *call) eval(expr hcl.Expression) cty.Value { return evaluate(expr, functions, n.lookup) }
+
+// evaluate asks lookup for each var.NAME, local.NAME and terraform.NAME in expr. Any other reference is unknown.
+func evaluate(
+	expr hcl.Expression, functions map[string]function.Function, lookup func(scope, name string) cty.Value,
+) cty.Value {
 	scopes := map[string]map[string]cty.Value{}
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions}
 	for _, ref := range expr.Variables() {
@@ -26,7 +31,7 @@ func (n *call) eval(expr hcl.Expression) cty.Value {
 			if scopes[scope] == nil {
 				scopes[scope] = map[string]cty.Value{}
 			}
-			scopes[scope][name] = n.lookup(scope, name)
+			scopes[scope][name] = lookup(scope, name)
 		}
 	}
 	for scope, values := range scopes {

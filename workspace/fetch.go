@@ -88,7 +88,7 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 		return nil, nil, errorAt(missing.args["source"].Range,
 			"terraform get did not install module %q; check its source with terraform init", missing.key)
 	}
-	return root, records, t.adopt(modulesDir(rootDir))
+	return root, records, t.tidyFetched(modulesDir(rootDir))
 }
 
 // reuseModules copies what the user's init fetched, so that the same versions
@@ -130,8 +130,8 @@ func (c *Config) getModules(ctx context.Context, rootDir string, tools Tools) (e
 	return tools.GetModules(ctx, rootDir)
 }
 
-// adopt drops Git history from fetched modules and points their links into the tree.
-func (t *tree) adopt(dir string) error {
+// tidyFetched drops Git history from fetched modules and points their links into the tree.
+func (t *tree) tidyFetched(dir string) error {
 	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

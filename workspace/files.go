@@ -63,6 +63,15 @@ func create(path string, mode fs.FileMode, content io.Reader) error {
 	return err
 }
 
+func withFile(path string, use func(io.Reader) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	return use(f)
+}
+
 // copyFile makes a copy that its owner can write to.
 func copyFile(from, to string, mode fs.FileMode, modified time.Time) error {
 	if err := withFile(from, func(f io.Reader) error { return create(to, mode.Perm()|0o600, f) }); err != nil {

@@ -81,7 +81,7 @@ func (t *tree) addRelative(dir, name string, partial bool) error {
 		if err != nil || t.excluded(target) {
 			return nil // Terraform may be about to create it
 		}
-		t.note(target)
+		t.addEmptyFolder(target)
 		if info, err := os.Lstat(next); err == nil && isLink(info.Mode()) && target != next {
 			next = realName(next)
 			t.links[next] = target

@@ -113,15 +113,6 @@ func (s *Snapshot) listEntries(ctx context.Context, digest io.Writer, scratch st
 	})
 }
 
-func withFile(path string, use func(io.Reader) error) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	return use(f)
-}
-
 // Sandbox returns a copy of the snapshot that no one else has open. A closed one
 // is reused, and only what its last run added, changed or removed is put right.
 func (s *Snapshot) Sandbox() (*Sandbox, error) {

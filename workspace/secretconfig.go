@@ -57,7 +57,8 @@ type labelledExpr struct {
 
 func scanForSecrets(set secretSet, m *module) *secretScan {
 	s := &secretScan{set: set}
-	for _, file := range slices.Concat(m.files, m.tests) { // all have been parsed once, so there are no errors to report
+	// All have been parsed once, so there are no errors to report.
+	for _, file := range slices.Concat(m.files, m.tests) {
 		if tflang.IsJSON(file.name) {
 			var doc any
 			_ = json.Unmarshal(file.text, &doc)

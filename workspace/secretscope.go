@@ -71,24 +71,8 @@ func newMarkingScope(n *call, parent *markingScope) *markingScope {
 	return &markingScope{call: n, parent: parent, known: map[string]cty.Value{}}
 }
 
-// eval works out as much of expr as variables and locals decide. The rest is unknown.
 func (s *markingScope) eval(expr hcl.Expression) cty.Value {
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: markingFunctions}
-	named := map[string]map[string]cty.Value{"var": {}, "local": {}, "terraform": {}}
-	for _, ref := range expr.Variables() {
-		kind, name := ref.RootName(), attrName(ref)
-		if ctx.Variables[kind] = cty.DynamicVal; named[kind] != nil {
-			named[kind][name] = s.lookup(kind, name)
-		}
-	}
-	for kind, values := range named {
-		ctx.Variables[kind] = cty.ObjectVal(values)
-	}
-	value, diags := expr.Value(ctx)
-	if diags.HasErrors() && !value.Type().IsObjectType() && !value.Type().IsTupleType() {
-		return cty.DynamicVal
-	}
-	return value
+	return evaluate(expr, markingFunctions, s.lookup)
 }
 
 func (s *markingScope) lookup(kind, name string) cty.Value {

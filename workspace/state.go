@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 )
 
@@ -48,15 +47,14 @@ var errEncrypted = errors.New("it is encrypted, and tfbisect does not decrypt st
 	"run `tofu state pull > FILE` in the folder and pass that file with --state")
 
 func (s *stateReader) read(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	s.dec = json.NewDecoder(f)
+	return withFile(path, s.decode)
+}
+
+func (s *stateReader) decode(state io.Reader) error {
+	s.dec = json.NewDecoder(state)
 	s.dec.UseNumber()
 	format := 0
-	err = s.object(func(key string) error {
+	err := s.object(func(key string) error {
 		switch key {
 		case "encrypted_data":
 			return errEncrypted
@@ -86,7 +84,8 @@ func (s *stateReader) read(path string) error {
 		return fmt.Errorf("it is broken near byte %d (%w); "+
 			"restore it from a backup, or pass another with --state", s.dec.InputOffset(), err)
 	case format == 0:
-		return errors.New("it is JSON, but not a state; use what `terraform state pull` prints, not `terraform show -json`")
+		return errors.New("it is JSON, but not a state; " +
+			"use what `terraform state pull` prints, not `terraform show -json`")
 	case format != 4:
 		return fmt.Errorf("it has format version %d, and only version 4 (Terraform 0.12 and later) can be read; "+
 			"upgrade it with Terraform", format)

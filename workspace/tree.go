@@ -66,8 +66,8 @@ func skipped(name string) bool {
 			(strings.HasSuffix(name, ".backup") || strings.HasSuffix(name, ".lock.info"))
 }
 
-// note has a folder made without its content.
-func (t *tree) note(path string) {
+// addEmptyFolder has a folder made without its content.
+func (t *tree) addEmptyFolder(path string) {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		t.pending[path] = info
 	}
