@@ -46,7 +46,7 @@ func TestInstall(t *testing.T) {
 		}
 		unknown := r.provider
 		unknown.Type = "typo"
-		if _, err := r.List(t.Context(), unknown); !errors.Is(err, ErrUnknown) {
+		if _, err := r.List(t.Context(), unknown); !errors.Is(err, errUnknown) {
 			t.Errorf("unknown provider: %v", err)
 		}
 

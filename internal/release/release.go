@@ -26,8 +26,8 @@ var Terraform tfaddr.Provider
 var (
 	// ErrNoBuild means that one release cannot or must not be run here, and trying again will not help.
 	ErrNoBuild = errors.New("no usable build")
-	// ErrUnknown means that no source has any release of a provider.
-	ErrUnknown = errors.New("no releases")
+	// errUnknown means that no source has any release of a provider.
+	errUnknown = errors.New("no releases")
 )
 
 // noBuild is an ErrNoBuild that reads as its reason alone.
@@ -205,7 +205,7 @@ func (c *Catalog) mergeLists(ctx context.Context, p tfaddr.Provider) ([]offer, e
 	case len(offers) == 0:
 		return nil, fmt.Errorf("%w of %s in %s; "+
 			"check the address and your access to it, or name a source that has it with --mirror or --releases-url",
-			ErrUnknown, name(p), strings.Join(asked, " or "))
+			errUnknown, name(p), strings.Join(asked, " or "))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

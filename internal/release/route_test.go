@@ -108,7 +108,7 @@ func TestRegistryBacksUpTheSite(t *testing.T) {
 	if must(list(nil))[rc9].Unusable != "" || must(list(rt.Status(404)))[rc9].Unusable == "" {
 		t.Error("the wrong source answered")
 	}
-	if _, err := list(rt.Status(500)); err == nil || errors.Is(err, ErrUnknown) {
+	if _, err := list(rt.Status(500)); err == nil || errors.Is(err, errUnknown) {
 		t.Errorf("a failing site gave %v", err)
 	}
 }

@@ -48,7 +48,7 @@ func ReviewFile(path string) ([]string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	var r Review
-	err = errors.Join(file.ReadFiles(r.AddFile), file.ReadCalls(func(archive io.Reader) error {
+	err = errors.Join(file.ReadFiles(r.addFile), file.ReadCalls(func(archive io.Reader) error {
 		return har.Read(archive, func(c har.Call) error { r.AddCall(c); return nil })
 	}))
 	return r.Lines(file.Manifest), err
@@ -66,9 +66,9 @@ func warning(text string) string {
 	return ""
 }
 
-// AddFile lists a file.
-func (r *Review) AddFile(name string, content []byte) {
-	r.AddText(string(content))
+// addFile lists a file.
+func (r *Review) addFile(name string, content []byte) {
+	r.addText(string(content))
 	what := "the names and values in it"
 	if !utf8.Valid(content) {
 		what = "binary, so copied as it is"
@@ -76,8 +76,8 @@ func (r *Review) AddFile(name string, content []byte) {
 	r.files = append(r.files, name+": "+what+warning(string(content)))
 }
 
-// AddText looks for identifiers.
-func (r *Review) AddText(text string) {
+// addText looks for identifiers.
+func (r *Review) addText(text string) {
 	if r.found == nil {
 		r.found = map[string]map[string]bool{}
 	}
@@ -96,7 +96,7 @@ func (r *Review) AddText(text string) {
 
 // AddCall lists a call.
 func (r *Review) AddCall(c har.Call) {
-	r.AddText(c.Request.URL.String() + "\n" + string(c.Request.Body) + "\n" + string(c.Body))
+	r.addText(c.Request.URL.String() + "\n" + string(c.Request.Body) + "\n" + string(c.Body))
 	what := "the request, and " + humanize.Bytes(uint64(len(c.Body))) + " of reply"
 	if c.Request.Kind() == traffic.Login {
 		what = "a login, with placeholders for its credentials"
@@ -108,7 +108,7 @@ func (r *Review) AddCall(c har.Call) {
 // Lines gives the identifiers, the manifest's settings, the files and the calls.
 func (r *Review) Lines(m recording.Manifest) (lines []string) {
 	for _, value := range m.Settings {
-		r.AddText(value)
+		r.addText(value)
 	}
 	for _, kind := range identifiers {
 		if values := slices.Sorted(maps.Keys(r.found[kind.name])); len(values) > 0 {

@@ -57,8 +57,8 @@ func (s *Search) AddFiles(dir string) error {
 // Found returns the secrets that were seen.
 func (s *Search) Found() har.Secrets { return s.found }
 
-// ErrNoLongerFails means that a packed example does not fail even with all its secrets.
-var ErrNoLongerFails = errors.New("the reduced recording did not fail in its last replay, so it was not written: " +
+// errNoLongerFails means that a packed example does not fail even with all its secrets.
+var errNoLongerFails = errors.New("the reduced recording did not fail in its last replay, so it was not written: " +
 	"if the failure is intermittent, try again with --repeat")
 
 // Replaceable returns as many of the secrets as can be replaced together.
@@ -88,7 +88,7 @@ func Replaceable(secrets har.Secrets, stillFails func(har.Secrets) (bool, error)
 		err = try(nil)
 	}
 	if err == nil && !verified {
-		err = ErrNoLongerFails
+		err = errNoLongerFails
 	}
 	return replaced, err
 }

@@ -38,8 +38,8 @@ func TestSecretsIn(t *testing.T) {
 func TestReview(t *testing.T) {
 	const id = "00000000-0000-0000-0000-00000000000a"
 	var r Review
-	r.AddFile("a.tf", []byte(`role_arn = "arn:aws:iam::111122223333:role/a" # 1111222233334444 `+har.PlaceholderKeyID))
-	r.AddFile("b.tf", []byte(`url = "postgres://user:word@localhost"`))
+	r.addFile("a.tf", []byte(`role_arn = "arn:aws:iam::111122223333:role/a" # 1111222233334444 `+har.PlaceholderKeyID))
+	r.addFile("b.tf", []byte(`url = "postgres://user:word@localhost"`))
 	r.AddCall(call("/subscriptions/"+id, "", `{"owner":"ops@example.com"}`))
 	if diff := cmp.Diff([]string{
 		"AWS account ids: 111122223333", "Azure subscription ids: " + id, "email addresses: ops@example.com",
@@ -61,7 +61,7 @@ func TestReplaceable(t *testing.T) {
 			t.Errorf("with %q needed: got %v, %v", needed, got, err)
 		}
 	}
-	if _, err := Replaceable(secrets, func(har.Secrets) (bool, error) { return false, nil }); !errors.Is(err, ErrNoLongerFails) {
+	if _, err := Replaceable(secrets, func(har.Secrets) (bool, error) { return false, nil }); !errors.Is(err, errNoLongerFails) {
 		t.Errorf("got %v", err)
 	}
 }

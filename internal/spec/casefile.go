@@ -40,8 +40,8 @@ type CaseFile struct {
 	timeout time.Duration
 }
 
-// HasCaseFile reports whether dir is a directory with a case file, readable or not.
-func HasCaseFile(dir string) bool {
+// hasCaseFile reports whether dir is a directory with a case file, readable or not.
+func hasCaseFile(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, CaseFileName))
 	return disk.IsDir(dir) && !errors.Is(err, fs.ErrNotExist)
 }
@@ -49,7 +49,7 @@ func HasCaseFile(dir string) bool {
 // ReadCaseFile reads a directory's case file. If there is none, the result sets nothing.
 func ReadCaseFile(dir string) (CaseFile, error) {
 	c, path := CaseFile{dir: dir}, filepath.Join(dir, CaseFileName)
-	if !HasCaseFile(dir) {
+	if !hasCaseFile(dir) {
 		return c, nil
 	}
 	file, err := tflang.ParseFile(path)
@@ -141,7 +141,7 @@ func (c CaseFile) Over(f Flags) Flags {
 // WithCaseFile returns the flags with those options of their directory's case file that the user has not
 // overruled, and a note that says which. given are the names of the flags on the command line.
 func (f Flags) WithCaseFile(given []string) (Flags, error) {
-	if !HasCaseFile(f.Dir) {
+	if !hasCaseFile(f.Dir) {
 		return f, nil
 	}
 	// Its workspace, state, targets and variables would decide what is really changed.

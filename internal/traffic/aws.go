@@ -104,12 +104,12 @@ func (r Request) namesOnly(accepted func(operation string) bool) bool {
 	case r.Method == http.MethodPost && r.URL.RawQuery != "":
 		return false
 	case cborPath.MatchString(path):
-		return r.MediaType() == "application/cbor" || len(r.Body) == 0
+		return r.mediaType() == "application/cbor" || len(r.Body) == 0
 	case path != "/" && path != "" && (service != "sqs" || !queuePath.MatchString(path)):
 		return false
 	}
 	// A server that takes forms might read one that is labelled as something else.
-	isJSON := strings.HasPrefix(r.MediaType(), "application/x-amz-json-") &&
+	isJSON := strings.HasPrefix(r.mediaType(), "application/x-amz-json-") &&
 		!strings.Contains(string(r.Body), "Action=")
 	return len(r.Body) == 0 || r.IsForm() || isJSON
 }

@@ -49,7 +49,7 @@ func (g *Gate) Serve(client net.Conn) {
 }
 
 func (g *Gate) pass(w http.ResponseWriter, r *http.Request) {
-	request := Peek(r)
+	request := peek(r)
 	switch why := g.Policy.Check(request); {
 	case why == nil:
 		g.Passed(request)

@@ -84,7 +84,7 @@ func checkPlain(r Request) error {
 	case len(r.Header.Values("Upgrade")) > 0:
 		return errUpgrade
 	case err != nil, r.Unread, r.Fetches() && len(r.Body) > 0, len(r.Header.Values("Content-Encoding")) > 0,
-		strings.HasPrefix(r.MediaType(), "multipart/"):
+		strings.HasPrefix(r.mediaType(), "multipart/"):
 		return errUnreadable
 	}
 	var form url.Values

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// RefusedStatus has no meaning for any API, so no client retries it or takes it for "not found".
-	RefusedStatus = http.StatusTeapot
-	// RefusedCode is the error code of a refusal.
-	RefusedCode = "TfbisectRefused"
+	// refusedStatus has no meaning for any API, so no client retries it or takes it for "not found".
+	refusedStatus = http.StatusTeapot
+	// refusedCode is the error code of a refusal.
+	refusedCode = "TfbisectRefused"
 )
 
 // Activity says how a provider is getting on with whatever answers it. A time is zero until it has come.
@@ -25,14 +25,14 @@ type Activity struct {
 // Refuse answers r with an error that AWS's, Azure's and Google's clients all show as it is.
 func Refuse(w http.ResponseWriter, r Request, reason string) {
 	message := "tfbisect refused " + r.String() + ": " + reason
-	w.Header().Set("X-Amzn-Errortype", RefusedCode)
+	w.Header().Set("X-Amzn-Errortype", refusedCode)
 	contentType, body := "application/json", jsonRefusal(message)
 	if service := r.Signature().Service; service == "ec2" || strings.HasPrefix(service, "s3") ||
 		service == "route53" || service == "cloudfront" || service != "" && r.IsForm() {
 		contentType, body = "text/xml", xmlRefusal(service, message)
 	}
 	w.Header().Set("Content-Type", contentType)
-	w.WriteHeader(RefusedStatus)
+	w.WriteHeader(refusedStatus)
 	_, _ = w.Write(body)
 }
 
@@ -45,14 +45,14 @@ func jsonRefusal(message string) []byte {
 		Type    string `json:"__type"`
 		Message string `json:"message"`
 		Error   detail `json:"error"`
-	}{RefusedCode, message, detail{RefusedCode, message}})
+	}{refusedCode, message, detail{refusedCode, message}})
 	return body
 }
 
 func xmlRefusal(service, message string) []byte {
 	var text strings.Builder
 	_ = xml.EscapeText(&text, []byte(message))
-	body := "<Error><Code>" + RefusedCode + "</Code><Message>" + text.String() + "</Message></Error>"
+	body := "<Error><Code>" + refusedCode + "</Code><Message>" + text.String() + "</Message></Error>"
 	switch {
 	case service == "ec2":
 		body = "<Response><Errors>" + body + "</Errors></Response>"

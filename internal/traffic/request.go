@@ -27,8 +27,8 @@ type Request struct {
 	Unread bool
 }
 
-// Peek reads r's body if it is short enough, and leaves r fit to be passed on.
-func Peek(r *http.Request) Request {
+// peek reads r's body if it is short enough, and leaves r fit to be passed on.
+func peek(r *http.Request) Request {
 	request := Request{Method: r.Method, URL: r.URL, Header: r.Header}
 	if r.ContentLength == 0 {
 		return request
@@ -60,14 +60,14 @@ func usualPort(scheme string) string {
 	return "443"
 }
 
-// MediaType is the body's content type without its parameters.
-func (r Request) MediaType() string {
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	return mediaType
+// mediaType is the body's content type without its parameters.
+func (r Request) mediaType() string {
+	parsed, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	return parsed
 }
 
 // IsForm reports whether the body is declared to be a URL-encoded form.
-func (r Request) IsForm() bool { return r.MediaType() == "application/x-www-form-urlencoded" }
+func (r Request) IsForm() bool { return r.mediaType() == "application/x-www-form-urlencoded" }
 
 // Fetches reports whether the method is GET or HEAD.
 func (r Request) Fetches() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }

@@ -2,7 +2,6 @@ package versions
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -18,17 +17,14 @@ type Repository struct {
 	prefix string // its path in the repository
 }
 
-// ErrNoRepository means that there is no history to read: no git, no repository, or no commit.
-var ErrNoRepository = errors.New("not in a git repository with a commit")
-
-// OpenRepository finds the repository around a root module.
+// OpenRepository finds the repository around a root module. It fails without git, a repository or a commit.
 func OpenRepository(ctx context.Context, dir string) (Repository, error) {
 	prefix, err := git.Run(ctx, dir, "rev-parse", "--show-prefix")
 	if err == nil {
 		_, err = git.Run(ctx, dir, "rev-parse", "--verify", "--quiet", "HEAD")
 	}
 	if err != nil {
-		return Repository{dir: dir}, fmt.Errorf("%w (%w)", ErrNoRepository, err)
+		return Repository{dir: dir}, fmt.Errorf("not in a git repository with a commit (%w)", err)
 	}
 	return Repository{dir: dir, prefix: prefix}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -98,7 +99,7 @@ func (l login) scrubReply(status int, body []byte) []byte {
 func (l login) scrubJSON(name string, value any) any {
 	switch v := value.(type) {
 	case map[string]any:
-		for _, key := range sortedKeys(v) {
+		for _, key := range slices.Sorted(maps.Keys(v)) { // so that what is learnt is the same each time
 			v[key] = l.scrubJSON(key, v[key])
 		}
 	case []any:

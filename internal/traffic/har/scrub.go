@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -191,6 +190,3 @@ func scrubForm(form string, secret func(name string) bool) string {
 	}
 	return strings.Join(fields, "&")
 }
-
-// sortedKeys makes the order of a walk, and so of what is learnt, the same each time.
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

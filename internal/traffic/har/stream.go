@@ -12,7 +12,7 @@ import (
 
 // Limits of one archive.
 const (
-	MaxCalls = 200_000
+	maxCalls = 200_000
 	MaxBytes = 2 << 30
 	// maxEntry leaves room for a body that JSON's escapes have doubled.
 	maxEntry = 2*traffic.MaxReplyBody + 8*traffic.MaxRequestBody
@@ -20,7 +20,7 @@ const (
 
 var (
 	errLongCall = fmt.Errorf("a call is over the limit of %d MiB for a reply", traffic.MaxReplyBody>>20)
-	errTooMany  = fmt.Errorf("there are more calls than the limit of %d", MaxCalls)
+	errTooMany  = fmt.Errorf("there are more calls than the limit of %d", maxCalls)
 	errTooLong  = fmt.Errorf("the calls are over the limit of %d GiB", MaxBytes>>30)
 )
 
@@ -53,7 +53,7 @@ func (w *Writer) Add(c Call) error {
 	const margin = 1 << 20 // for the commas and the frame
 	switch w.err = encoder.Encode(c.entry()); {
 	case w.err != nil:
-	case w.calls > MaxCalls:
+	case w.calls > maxCalls:
 		w.err = errTooMany
 	case w.bytes > MaxBytes-margin:
 		w.err = errTooLong
@@ -98,7 +98,7 @@ func Read(in io.Reader, each func(Call) error) error {
 		switch calls++; {
 		case err != nil:
 			return err
-		case calls > MaxCalls:
+		case calls > maxCalls:
 			return errTooMany
 		case decoder.InputOffset() > MaxBytes:
 			return errTooLong
