@@ -71,12 +71,22 @@ func WithInput(ctx context.Context, dir, input string, args ...string) (string, 
 	case err == nil:
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case stderr.Len() > 0:
-		return "", fmt.Errorf("git %s: %s", args[0], Plain(stderr.String()))
+		return "", fmt.Errorf("git %s: %s", subcommand(args), Plain(stderr.String()))
 	case cmd.ProcessState.ExitCode() == 1:
 		return "", errNone
 	default:
-		return "", fmt.Errorf("git %s: %w", args[0], err)
+		return "", fmt.Errorf("git %s: %w", subcommand(args), err)
 	}
+}
+
+// subcommand finds the command's name after git's own options.
+func subcommand(args []string) string {
+	for i, arg := range args {
+		if !strings.HasPrefix(arg, "-") && (i == 0 || args[i-1] != "-c") {
+			return arg
+		}
+	}
+	return args[0]
 }
 
 // Run returns what git printed, without its last line feed.
