@@ -39,7 +39,10 @@ func (b bench) measure(server *releasetest.Server, home string, args ...string) 
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.Env = []string{"HOME=" + home, "PATH=" + filepath.Dir(b.terraform) + ":/usr/bin:/bin", "SSL_CERT_FILE=" + server.CAFile, "CHECKPOINT_DISABLE=1"}
+	cmd.Env = []string{
+		"HOME=" + home, "PATH=" + filepath.Dir(b.terraform) + ":/usr/bin:/bin",
+		"SSL_CERT_FILE=" + server.CAFile, "CHECKPOINT_DISABLE=1",
+	}
 	server.ResetCounts()
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
@@ -60,7 +63,8 @@ func watch(pid int) (cpu, peak float64) {
 	const ticksPerSecond, userTicks = 100, 11
 	for ended := false; !ended; time.Sleep(5 * time.Millisecond) {
 		var info unix.Siginfo
-		ended = unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT|unix.WNOHANG, nil) != nil || info.Signo != 0
+		err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT|unix.WNOHANG, nil)
+		ended = err != nil || info.Signo != 0
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
 			_, _ = fmt.Sscan(rest, &peak)

@@ -22,7 +22,8 @@ func main() {
 		log.Fatal(err)
 	}
 	mirror := filepath.Join("bin", "mirror")
-	if err := errors.Join(os.RemoveAll(mirror), testbed.Mirror(mirror, "registry.terraform.io/hashicorp/sample")); err != nil {
+	err = errors.Join(os.RemoveAll(mirror), testbed.Mirror(mirror, "registry.terraform.io/hashicorp/sample"))
+	if err != nil {
 		log.Fatal(err)
 	}
 	args := []string{"./tfbisect", "run", "testdata/demo", "--mirror", mirror}

@@ -29,7 +29,8 @@ func (p Prober) repeatNearLimit(ctx context.Context, first Run) (Run, error) {
 			return again, err
 		case again.Seen.TimedOut():
 			first.Seen.Void = new(trial.Untestable(trial.NearLimit, fmt.Sprintf(
-				"too close to the limit to tell: took %s, and then timed out", first.Seen.Took.Round(100*time.Millisecond))))
+				"too close to the limit to tell: took %s, and then timed out",
+				first.Seen.Took.Round(100*time.Millisecond))))
 			return first, nil
 		}
 	}

@@ -54,9 +54,10 @@ func (s Search[O]) Known() map[int]bisect.Verdict {
 // settled, by showing the symptom to be intermittent or a speed-up to mislead, so the
 // steps are taken until none has anything left to run. The error may be a *WorldChanged.
 func (s Search[O]) Run(ctx context.Context) error {
+	steps := []func(context.Context) error{s.tryNarrow, s.findEdges, s.confirmSteady, s.confirmOnWhole}
 	for {
 		before := s.Ledger.Len()
-		for _, step := range []func(context.Context) error{s.tryNarrow, s.findEdges, s.confirmSteady, s.confirmOnWhole} {
+		for _, step := range steps {
 			if err := step(ctx); err != nil {
 				return err
 			}
@@ -128,7 +129,8 @@ func (s Search[O]) confirmOnWhole(ctx context.Context) error {
 	}
 	known := s.Known()
 	older, newer := s.Walk.Edges(known)
-	named := slices.Concat(s.Walk.Also, []int{older.Good, older.Bad - 1, older.Bad, newer.Bad, newer.Bad + 1, newer.Good})
+	named := slices.Concat(s.Walk.Also,
+		[]int{older.Good, older.Bad - 1, older.Bad, newer.Bad, newer.Bad + 1, newer.Good})
 	slices.Sort(named)
 	group, ctx := s.group(ctx)
 	for _, i := range slices.Compact(named) {

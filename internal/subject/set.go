@@ -105,8 +105,8 @@ func (set Set) Find(name string) (Subject, error) {
 	if s, found := set.Only(func(s Subject) bool { return strings.HasSuffix("/"+s.ID, suffix) }); found {
 		return s, nil
 	}
-	return Subject{}, fmt.Errorf("--provider %q does not name exactly one provider of this configuration, which uses: %s",
-		name, set.Names())
+	return Subject{}, fmt.Errorf(
+		"--provider %q does not name exactly one provider of this configuration, which uses: %s", name, set.Names())
 }
 
 // PointedAt returns the subjects that a failure names: the program that crashed, else the

@@ -56,8 +56,8 @@ func CLI(v *version.Version, tofu bool, catalog Catalog) Subject {
 // Provider describes a provider at its locked version, else at the newest that the constraints allow.
 func Provider(ctx context.Context, p workspace.Provider, override string, catalog Catalog) (Subject, error) {
 	s := Subject{
-		Product: trial.Product{Provider: p.Addr}, Name: p.Addr.ForDisplay(), ID: p.Addr.String(), LocalName: p.LocalName,
-		Pinned: p.Locked, Constraints: p.Constraints, Override: override, catalog: catalog,
+		Product: trial.Product{Provider: p.Addr}, Name: p.Addr.ForDisplay(), ID: p.Addr.String(),
+		LocalName: p.LocalName, Pinned: p.Locked, Constraints: p.Constraints, Override: override, catalog: catalog,
 	}
 	if s.Pinned != nil {
 		return s, nil

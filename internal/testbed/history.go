@@ -23,6 +23,9 @@ func History(dir string) (introducedHash, fixedHash string, err error) {
 	release := func(v string) map[string]string {
 		return map[string]string{"release.go": fmt.Sprintf("package main\n\nconst release = %q\n", v)}
 	}
+	subnet := func(value string) map[string]string {
+		return map[string]string{"subnet.go": "package main\n\nconst defaultSubnet = " + value + "\n"}
+	}
 	docs := func(subject string) { g.Commit(subject, map[string]string{"docs/index.md": subject + "\n"}) }
 	files["release.go"] = release("1.2.0")["release.go"]
 	g.Commit("Add the provider", files)
@@ -30,7 +33,7 @@ func History(dir string) (introducedHash, fixedHash string, err error) {
 
 	g.Run("switch", "--create", "network")
 	introducedHash = g.Commit("Read the cluster's network", release("1.3.0"))
-	g.Commit("Name the default subnet", map[string]string{"subnet.go": "package main\n\nconst defaultSubnet = \"main\"\n"})
+	g.Commit("Name the default subnet", subnet(`"main"`))
 	g.Run("switch", "main")
 	docs("Describe clusters")
 	g.Run("merge", "--no-ff", "--message", "Merge branch 'network'", "network")
@@ -41,8 +44,8 @@ func History(dir string) (introducedHash, fixedHash string, err error) {
 	g.Run("tag", "v1.7.0")
 	docs("Describe zones")
 	fixedHash = g.Commit("Allow a cluster without a network", release("1.8.0"))
-	g.Commit("Rename the default subnet", map[string]string{"subnet.go": "package main\n\nconst defaultSubnet = primary\n"})
-	g.Commit("Mend the build", map[string]string{"subnet.go": "package main\n\nconst defaultSubnet = \"primary\"\n"})
+	g.Commit("Rename the default subnet", subnet("primary"))
+	g.Commit("Mend the build", subnet(`"primary"`))
 	docs("Describe subnets")
 	g.Run("tag", "v1.8.0")
 	return introducedHash, fixedHash, g.Err
@@ -67,7 +70,8 @@ func (g *Git) Run(args ...string) string {
 	if g.Err != nil {
 		return ""
 	}
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Sample", "-c", "user.email=sample@example.com"}, args...)...)
+	author := []string{"-c", "user.name=Sample", "-c", "user.email=sample@example.com"}
+	cmd := exec.Command("git", append(author, args...)...)
 	cmd.Dir = g.Dir
 	cmd.Env = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
 	for _, entry := range environ {
@@ -77,7 +81,8 @@ func (g *Git) Run(args ...string) string {
 	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		g.Err = fmt.Errorf("git %s (these tests need git 2.28 or later on PATH): %w\n%s", strings.Join(args, " "), err, out)
+		g.Err = fmt.Errorf("git %s (these tests need git 2.28 or later on PATH): %w\n%s",
+			strings.Join(args, " "), err, out)
 	}
 	return strings.TrimSpace(string(out))
 }

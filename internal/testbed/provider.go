@@ -39,7 +39,8 @@ var buildProvider = sync.OnceValues(func() (string, error) {
 	// Maps print in key order, so the sum is stable.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %q", runtime.Version(), platform, files))
 	dir, err := cached(fmt.Sprintf("provider-%x", sum[:8]), func(dir string) error {
-		cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w", "-o", filepath.Join(dir, name), ".")
+		cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w",
+			"-o", filepath.Join(dir, name), ".")
 		cmd.Dir = source
 		cmd.Env = slices.Concat(environ, []string{"CGO_ENABLED=0", "GOWORK=off"})
 		if out, err := cmd.CombinedOutput(); err != nil {

@@ -53,7 +53,8 @@ func Terraform() (string, error) {
 		return exec.Command(filepath.Join(dir, executable("terraform")), "-help").Run()
 	})
 	if err != nil {
-		return "", fmt.Errorf("terraform is not on PATH and could not be fetched; install it or set TFBISECT_TEST_CLI: %w", err)
+		return "", fmt.Errorf("terraform is not on PATH and could not be fetched; "+
+			"install it or set TFBISECT_TEST_CLI: %w", err)
 	}
 	return filepath.Join(dir, executable("terraform")), nil
 }

@@ -88,7 +88,8 @@ type reader struct {
 	Named
 	tree Tree
 	tofu bool
-	// seen holds the directories read. A module that is called twice has its calls counted once, as one edit changes both.
+	// seen holds the directories read. A module that is called twice has its calls counted once,
+	// as one edit changes both.
 	seen map[string]bool
 }
 
@@ -183,7 +184,8 @@ func (r *reader) readRequirements(terraform *hcl.Block) {
 				continue
 			}
 			if written, err := version.NewConstraint(tflang.LiteralText(entry.Version)); err == nil {
-				r.Required[provider] = tflang.MergeConstraints(r.Required[provider], tflang.ProviderConstraints(written))
+				constraints := tflang.ProviderConstraints(written)
+				r.Required[provider] = tflang.MergeConstraints(r.Required[provider], constraints)
 			}
 		}
 	}

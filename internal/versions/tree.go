@@ -76,8 +76,8 @@ func (t commitTree) Dir(ctx context.Context, relative string) (string, error) {
 
 func namesVersions(name string) bool {
 	base := path.Base(name)
-	return !strings.Contains(name, "\n") &&
-		(tflang.IsConfigFile(base) || base == tflang.LockFileName || base == terraformVersionFile || base == toolVersionsFile)
+	return !strings.Contains(name, "\n") && (tflang.IsConfigFile(base) ||
+		base == tflang.LockFileName || base == terraformVersionFile || base == toolVersionsFile)
 }
 
 // readObject reads one answer of `git cat-file --batch`: a line that ends in a size, and then that many bytes.

@@ -69,8 +69,8 @@ func (s *Server) pack() error {
 
 func newRelease(p Product, version, platform string, b *blob) *release {
 	r := &release{
-		product: "terraform", executable: "terraform", version: version, label: cmp.Or(p.Type, "terraform") + " " + version,
-		protocol: "5.0", blob: b,
+		product: "terraform", executable: "terraform", version: version,
+		label: cmp.Or(p.Type, "terraform") + " " + version, protocol: "5.0", blob: b,
 	}
 	r.os, r.arch, _ = strings.Cut(cmp.Or(platform, runtime.GOOS+"_"+runtime.GOARCH), "_")
 	if p.Type != "" {
@@ -130,7 +130,9 @@ func compress(path, dir string) (*blob, error) {
 	if err := errors.Join(err, deflate.Close(), out.Close()); err != nil {
 		return nil, err
 	}
-	header := zip.FileHeader{Method: zip.Deflate, CRC32: crc.Sum32(), CompressedSize64: uint64(*packed), UncompressedSize64: uint64(size)}
+	header := zip.FileHeader{
+		Method: zip.Deflate, CRC32: crc.Sum32(), CompressedSize64: uint64(*packed), UncompressedSize64: uint64(size),
+	}
 	header.SetMode(0o755)
 	return &blob{out.Name(), header, hash.Sum(nil)}, nil
 }

@@ -95,7 +95,8 @@ func start(config Config, secure bool, routes func(*Server, *http.ServeMux)) (_ 
 	if secure {
 		s.http.StartTLS()
 		s.CAFile = filepath.Join(s.dir, "ca.pem")
-		err = os.WriteFile(s.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.http.Certificate().Raw}), 0o600)
+		ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.http.Certificate().Raw})
+		err = os.WriteFile(s.CAFile, ca, 0o600)
 	} else {
 		s.http.Start()
 	}
