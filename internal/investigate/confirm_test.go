@@ -30,7 +30,7 @@ func TestOnlyThePinIsAppliedWhenThePlanFails(t *testing.T) {
 			}
 		}
 		if notes := strings.Join(r.Notes, "\n"); !slices.Equal(applied, c.applied) || !strings.Contains(notes, c.note) {
-			t.Errorf("writes %t: applied %q, want %q and the note %q in:\n%s", c.writes, applied, c.applied, c.note, notes)
+			t.Errorf("applied %q, want %q and the note %q in:\n%s", applied, c.applied, c.note, notes)
 		}
 	}
 }

@@ -15,8 +15,10 @@ import (
 func TestErrorsInTheFilesAreNotSearched(t *testing.T) {
 	tb, provider := &table{}, subject.Subject{Product: trial.Product{Provider: address("a")}, Name: "a"}
 	s := Setting{
-		Spec:     spec.Spec{Rule: symptom.AnyFailure{}},
-		Subjects: subject.Set{CLI: subject.CLI(tb.version(0), false, tb), Config: tb, Providers: []subject.Subject{provider}},
+		Spec: spec.Spec{Rule: symptom.AnyFailure{}},
+		Subjects: subject.Set{
+			CLI: subject.CLI(tb.version(0), false, tb), Config: tb, Providers: []subject.Subject{provider},
+		},
 	}
 	for summaries, searched := range map[string]bool{
 		`Duplicate resource "a_thing" configuration`:        false,
@@ -36,7 +38,8 @@ func TestErrorsInTheFilesAreNotSearched(t *testing.T) {
 		}
 		var res trial.Result
 		res.Failure = failure.FromErrors(errs)
-		lead, err := LeadSubject(s, probe.Run{Request: probe.Request{Subject: provider.Product}, Seen: symptom.Observe(res)})
+		start := probe.Run{Request: probe.Request{Subject: provider.Product}, Seen: symptom.Observe(res)}
+		lead, err := LeadSubject(s, start)
 		refused := err != nil && strings.Contains(err.Error(), "the configuration has an error")
 		if refused == searched || searched && lead.Name != "a" {
 			t.Errorf("%s: got %q, %v", summaries, lead.Name, err)

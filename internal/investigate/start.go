@@ -116,7 +116,8 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 	v := suspect.NamedIn(s.Spec.PastedText)
 	if v != nil && suspect.MustHave(ctx, v) != nil {
 		if !v.Equal(suspect.Pinned) {
-			s.Journal.Note("The pasted text names release %s, which cannot be had, so the configuration's own was used.", v)
+			s.Journal.Note("The pasted text names release %s, which cannot be had, "+
+				"so the configuration's own was used.", v)
 		}
 		return nil, nil
 	}

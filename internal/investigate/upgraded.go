@@ -25,9 +25,10 @@ func onStateOfGood(ctx context.Context, s Setting) (Setting, error) {
 	good, upgraded := s.Spec.Bounds.Good, o.suspects[0]
 	if len(o.suspects) > 1 {
 		var only bool
-		if upgraded, only = s.Subjects.Only(func(p subject.Subject) bool { return p.MustHave(ctx, good) == nil }); !only {
-			return s, fmt.Errorf("--good %s does not single out one of this configuration's providers: add --provider (%s)",
-				good, s.Subjects.Names())
+		hasGood := func(p subject.Subject) bool { return p.MustHave(ctx, good) == nil }
+		if upgraded, only = s.Subjects.Only(hasGood); !only {
+			return s, fmt.Errorf("--good %s does not single out one of this configuration's providers: "+
+				"add --provider (%s)", good, s.Subjects.Names())
 		}
 	}
 	if start := o.Builds.Of(upgraded.Product).Version; start == nil || release.Compare(good, start) > 0 {

@@ -158,7 +158,8 @@ var (
 	preposition     = regexp.MustCompile(`^(?:with|on|in|at|from|to|since|until|after|before|using)$`)
 	clauseEnd       = regexp.MustCompile(`(?i)[,;]|\.\s|\b(?:but|and|while|whereas)\b`)
 	saysWorks       = regexp.MustCompile(`(?i)\b(?:work(?:s|ed|ing)|fine|fixed)\b`)
-	saysOtherwise   = regexp.MustCompile(`(?i)\b(?:not?|never|stop|fail|br[eo]a?k|crash|until|before|prior|upgrad)|n['’]t`)
+	saysOtherwise   = regexp.MustCompile(`(?i)\b(?:not?|never|stop|fail|br[eo]a?k|crash|` +
+		`until|before|prior|upgrad)|n['’]t`)
 )
 
 func mentionsIn(prose []passage, types []string) (mentions []mention) {
@@ -187,7 +188,8 @@ func mentionsIn(prose []passage, types []string) (mentions []mention) {
 				continue
 			}
 			mentions = append(mentions, slices.DeleteFunc(mentionsInWords(l, w, types), func(m mention) bool {
-				return printed[m.product] != "" || slices.Contains(slices.Collect(maps.Values(printed)), m.version.String())
+				taken := slices.Collect(maps.Values(printed))
+				return printed[m.product] != "" || slices.Contains(taken, m.version.String())
 			})...)
 		}
 	}

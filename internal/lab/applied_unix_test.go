@@ -21,7 +21,8 @@ func TestOnlyAPlainFileIsKeptAsAState(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{"plain": "ours", "large": "", "link": "", "folder/file": ""} {
-		if got, err := readPlainFile(top, filepath.Join(top, name), 4); string(got) != want || (err == nil) != (want != "") {
+		got, err := readPlainFile(top, filepath.Join(top, name), 4)
+		if string(got) != want || (err == nil) != (want != "") {
 			t.Errorf("%s: got %q, %v, want %q", name, got, err, want)
 		}
 	}
