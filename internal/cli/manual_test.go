@@ -113,7 +113,7 @@ var (
 )
 
 func TestManualHasEveryCommandAndFlag(t *testing.T) {
-	root, reference := rootCommand(&program{}), manual(t)["docs/cli.md"]
+	root, reference := rootCommand(&program{version: "dev"}), manual(t)["docs/cli.md"]
 	for _, cmd := range root.Commands() {
 		if cmd.IsAvailableCommand() && !strings.Contains(reference, "`"+cmd.CommandPath()) {
 			t.Errorf("docs/cli.md lacks %s", cmd.CommandPath())
@@ -130,7 +130,7 @@ func TestManualHasEveryCommandAndFlag(t *testing.T) {
 func TestManualNamesOnlyFlagsThatExist(t *testing.T) {
 	// These are docker's, gh's and Terragrunt's.
 	foreign := []string{"--rm", "--user", "--security-opt", "--entrypoint", "--body-file", "--in-download-dir"}
-	root := rootCommand(&program{})
+	root := rootCommand(&program{version: "dev"})
 	known := slices.Concat(flagsOf(root), foreign)
 	for name, page := range manual(t) {
 		for _, flag := range flagWord.FindAllString(linkAnchor.ReplaceAllString(page, ""), -1) {
