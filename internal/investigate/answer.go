@@ -176,6 +176,8 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	switch {
 	case f.outcome == report.Everywhere:
 		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, c.stalemate(r.Probes))
+	case q.reworded():
+		r.Outcome, r.Next = report.Unsearchable, []string{rewordedStep}
 	case !f.worldChanged:
 		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
 		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)

@@ -74,6 +74,9 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 	for i, f := range findings {
 		for _, q := range f.inquiries {
 			if q.stopped != nil {
+				if err := q.explainStop(ctx); err != nil {
+					return false, err
+				}
 				held = held && f.outcome == report.Stopped
 				continue
 			}

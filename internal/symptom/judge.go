@@ -119,6 +119,16 @@ func (s Sought) NewErrors(again Observation) []Symptom {
 	return slices.DeleteFunc(s.unfamiliar(again), func(got Symptom) bool { return got.Kind != failure.Error })
 }
 
+// Reworded reports whether two more runs of the start release have errors in the symptom's place that differ again.
+func (s Sought) Reworded(one, other Observation) bool {
+	if s.Kind != failure.Error || s.Judge(one).Cause != trial.Failed || s.Judge(other).Cause != trial.Failed {
+		return false
+	}
+	return slices.ContainsFunc(s.unfamiliar(one), func(got Symptom) bool {
+		return !slices.ContainsFunc(other.Failures, got.same)
+	})
+}
+
 func gotPast(seen Observation) trial.Verdict {
 	return trial.Good(trial.OtherErrors, "free of this, but still fails: "+seen.Failures[0].Message)
 }
