@@ -114,7 +114,8 @@ func TestTutorial(t *testing.T) {
 		}
 	}
 	pin := regexp.MustCompile(`version = ".*"`).FindString(outputOf("tfbisect run"))
-	if edited := read(t, filepath.Join(l.home, "bin", "tutorial", "main.tf")); pin == "" || !strings.Contains(edited, pin) {
+	edited := read(t, filepath.Join(l.home, "bin", "tutorial", "main.tf"))
+	if pin == "" || !strings.Contains(edited, pin) {
 		t.Errorf("the answer's pin is %q, but the tutorial planned with:\n%s", pin, edited)
 	}
 	want := "issue comment " + issue + " --body-file -\n" + outputOf("tfbisect report --format markdown")
