@@ -79,7 +79,7 @@ func (s stackSource) names(dir string) bool {
 // sourcesOf reads the sources of a stack under dir. It runs no function, and leaves errors to Terragrunt.
 func sourcesOf(dir, stack string) (sources []stackSource) {
 	text, _ := tflang.ReadText(filepath.Join(dir, stack, stackFile))
-	file, _ := hclsyntax.ParseConfig([]byte(text), stackFile, hcl.InitialPos)
+	file, _ := hclsyntax.ParseConfig(text, stackFile, hcl.InitialPos)
 	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
 		source := block.Body.Attributes["source"]
 		if source == nil {
