@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // answer prints an answer that has been saved. shown are the notes that progress has printed already. Text that
@@ -32,7 +34,7 @@ func (p *program) answer(cmd *cobra.Command, a saved.Answer, format string, show
 		if run, err := c.Run(id); err == nil {
 			footer = append(footer, "Run: "+run.ID)
 			if logs := filepath.Join(run.Dir, "logs"); exists(logs) {
-				footer = append(footer, "Logs: "+report.Plain(logs))
+				footer = append(footer, "Logs: "+report.Plain(withoutHome(logs)))
 			}
 		}
 	}
@@ -41,6 +43,14 @@ func (p *program) answer(cmd *cobra.Command, a saved.Answer, format string, show
 	}
 	_, err := fmt.Fprintf(p.Out, "\n%s\n", strings.Join(footer, "\n"))
 	return err
+}
+
+// withoutHome writes the home directory as ~, since a text answer may be pasted in public.
+func withoutHome(path string) string {
+	masker := redact.New()
+	home, _ := os.UserHomeDir() // without one, there is nothing to hide
+	masker.AddEnv([]string{"HOME=" + home}, workspace.LooksSecret)
+	return masker.Mask(path)
 }
 
 // partsOf returns an answer's run id and its lists of notes.
