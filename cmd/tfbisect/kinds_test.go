@@ -122,8 +122,12 @@ func TestIntermittentFailure(t *testing.T) {
 
 func TestSteadyFailureIsSeenThreeTimes(t *testing.T) {
 	l := newLab(t, fault("1.4.0", `mode = "panic"`, `message = "x"`, `from = "1.4.0"`, `until = "1.5.0"`))
-	if r := l.finds("1.3.0 good [1.4.0 1.4.0] good 1.5.0"); probeOf(r, "1.4.0").Runs != 3 || r.Intermittent != nil {
-		t.Errorf("got %+v and %+v", r.Probes, r.Intermittent)
+	r := l.finds("1.3.0 good [1.4.0 1.4.0] good 1.5.0")
+	logs, err := filepath.Glob(filepath.Join(l.cache, "runs", r.Run, "logs", "*-1.4.0.log"))
+	l.must(err)
+	// The third sighting is the control, which a report does not count.
+	if len(logs) < 3 || probeOf(r, "1.4.0").Runs != 2 || r.Intermittent != nil {
+		t.Errorf("got %d logs, %+v and %+v", len(logs), r.Probes, r.Intermittent)
 	}
 }
 

@@ -240,7 +240,7 @@ func TestSchemasSecretIsInNoStreamAndNoFile(t *testing.T) {
 }
 
 func TestSensitiveVariableThatAScriptGivesIsMasked(t *testing.T) {
-	config := fault("1.6.0", `mode = "panic"`, `message = "${var.a} ${var.b} end"`)
+	config := fault("1.6.0", `mode = "error"`, `message = "${var.a} ${var.b} end"`)
 	config["vars.tf"] = "variable \"a\" {\nsensitive = true\ndefault = null\n}\nvariable \"b\" {\nsensitive = true\ndefault = null\n}"
 	config["prod.tfvars"], config["plan.sh"] = `a = "file-s3cret"`, "#!/bin/sh\nterraform plan -var-file=prod.tfvars \"$@\"\n"
 	p := newLab(t, config).run("--versions", "1.6.0", "--script", "./plan.sh -var 'b=flag s3cret'").exits(0).says(" end")
