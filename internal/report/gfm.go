@@ -61,12 +61,8 @@ func prose(sentence string, limit int) string {
 	var out, odd []string
 	flush := func() {
 		if len(odd) > 0 {
-			run := strings.Join(odd, " ")
-			body := strings.TrimRight(run, ".,;:")
-			if body == "" {
-				body = run
-			}
-			out, odd = append(out, code(body, len(body))+run[len(body):]), nil
+			before, body, after := withoutPunctuation(strings.Join(odd, " "))
+			out, odd = append(out, before+code(body, len(body))+after), nil
 		}
 	}
 	for i, m := range token().FindAllStringSubmatch(oneLine(sentence, limit), -1) {
@@ -83,6 +79,22 @@ func prose(sentence string, limit int) string {
 	}
 	flush()
 	return strings.Join(out, " ")
+}
+
+// withoutPunctuation splits off what belongs to the sentence around a run of words:
+// the marks at its end, and a bracket at either end that has no partner in it.
+func withoutPunctuation(run string) (before, body, after string) {
+	body = strings.TrimRight(run, ".,;:")
+	switch unclosed := strings.Count(body, "(") - strings.Count(body, ")"); {
+	case unclosed < 0:
+		body = strings.TrimSuffix(body, ")")
+	case unclosed > 0 && body[0] == '(':
+		before, body = "(", body[1:]
+	}
+	if strings.TrimSpace(body) == "" {
+		return "", run, ""
+	}
+	return before, body, run[len(before)+len(body):]
 }
 
 // link returns "" unless url is a plain web address.
