@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,9 @@ type program struct {
 // Execute runs a command line, and returns its exit code. stamped is the version of a release build, else "".
 func Execute(ctx context.Context, args []string, streams Streams, stamped string) int {
 	root := rootCommand(&program{Streams: streams, args: args, version: buildVersion(stamped)})
-	root.SetArgs(doubleDashes(root, args))
-	err := pathForCommand(root, args)
+	fixed := doubleDashes(root, args)
+	root.SetArgs(fixed)
+	err := cmp.Or(pathForCommand(root, args), repeatedFlag(root, fixed))
 	if err == nil {
 		err = root.ExecuteContext(ctx)
 	}

@@ -10,6 +10,8 @@ func TestFlagsThatCannotGoTogether(t *testing.T) {
 		"run --apply --allow-writes --allow-replace": "--allow-replace needs",
 		"run --match a --fail-on change":             "only one of",
 		"run --script a --fail-on change":            "leave out --script",
+		"run --mirror a -mirror=b":                   "--mirror is given twice",
+		"run --match a --match a --fail-on change":   "only one of",
 		"run --like -":                               "neither a stack trace nor an error",
 		"run --like no-such-file":                    "or - for stdin",
 		"check . --candidate 1.0.0 --jobs -1":        "cannot be negative",

@@ -62,7 +62,7 @@ func (r *Report) brief() []statement {
 
 // next lists what to try next.
 func (r *Report) next() []string {
-	if r.WorldChanged {
+	if r.WorldChanged && r.unfinished() {
 		return append(slices.Clone(r.Next),
 			"Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
 	}
@@ -74,20 +74,24 @@ func (r *Report) next() []string {
 
 // coverage says how much of the history was run, if there was a search.
 func (r *Report) coverage() string {
-	ran, all := len(r.Probes), len(r.Releases)
+	ran, all, whose := len(r.Probes), len(r.Releases), ""
+	if slices.ContainsFunc(r.Also, func(also *Report) bool { return also.Subject != r.Subject }) {
+		whose = " of " + r.name()
+	}
+	releases := words.Count(all, "release") + whose
 	switch {
 	case ran == 0 || all == 0 || !r.hasRange() && r.Outcome != Everywhere:
 		return ""
 	case r.Exhaustive:
-		return fmt.Sprintf("Ran every release in the search (%d) in %s.", all, duration(r.Seconds))
+		return fmt.Sprintf("Ran every release%s in the search (%d) in %s.", whose, all, duration(r.Seconds))
 	case r.InCheck && !r.unfinished():
 		return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree.",
-			ran, words.Count(all, "release"), duration(r.Seconds))
+			ran, releases, duration(r.Seconds))
 	case r.unfinished():
-		return fmt.Sprintf("Ran %d of %s in %s.", ran, words.Count(all, "release"), duration(r.Seconds))
+		return fmt.Sprintf("Ran %d of %s in %s.", ran, releases, duration(r.Seconds))
 	}
 	return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree; --all runs them all.",
-		ran, words.Count(all, "release"), duration(r.Seconds))
+		ran, releases, duration(r.Seconds))
 }
 
 func percent(share float64) string {

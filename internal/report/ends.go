@@ -56,7 +56,7 @@ func (r *Report) olderEnd() []statement {
 	var s statement
 	switch before := value(r.Before); {
 	case before == string(bisect.Good) && r.LastGood != nil:
-		return []statement{say("Introduced in %s (%s works).", first, *r.LastGood)}
+		return []statement{say("Introduced in %s (%s %s).", first, *r.LastGood, r.works(*r.LastGood))}
 	case before == None:
 		s = say("%s, the oldest release available.", already)
 	case before == Bounded:
@@ -74,7 +74,7 @@ func (r *Report) olderEnd() []statement {
 		s = say("%s; where it begins is not known yet.", already)
 	}
 	if r.LastGood != nil {
-		return []statement{s, say("The nearest older release known to work is %s.", *r.LastGood)}
+		return []statement{s, say("The nearest older release known %s is %s.", r.toWork(*r.LastGood), *r.LastGood)}
 	}
 	return []statement{s}
 }
@@ -118,7 +118,7 @@ func (r *Report) newerEnd() []statement {
 		s = say("Still %s in %s; where it ends is not known yet.", does, last)
 	}
 	if r.Fixed != nil {
-		return []statement{s, say("The nearest newer release known to work is %s.", *r.Fixed)}
+		return []statement{s, say("The nearest newer release known %s is %s.", r.toWork(*r.Fixed), *r.Fixed)}
 	}
 	return []statement{s}
 }
@@ -145,7 +145,7 @@ func (r *Report) elsewhere() (all []statement) {
 	switch p := newer[len(newer)-1]; {
 	case p.Version == value(r.Fixed):
 	case p.Verdict == bisect.Good:
-		all = append(all, say("The newest release tried, %s, works.", p.Version))
+		all = append(all, say("The newest release tried, %s, %s.", p.Version, r.works(p.Version)))
 	case p.Verdict == newer[0].Verdict && p.Reason == newer[0].Reason:
 		all = append(all, say("The newest release tried, %s, reports the same as %s.", p.Version, newer[0].Version))
 	case p.Verdict == bisect.Different:

@@ -91,9 +91,9 @@ func (r *Report) finding() string {
 	case after == string(bisect.Good) && r.Fixed != nil:
 		newer = "fixed in " + *r.Fixed
 	case r.Fixed != nil && alone:
-		newer = "works again in " + *r.Fixed
+		newer = r.againIn(*r.Fixed)
 	case r.Fixed != nil:
-		newer += ", works again in " + *r.Fixed
+		newer += ", " + r.againIn(*r.Fixed)
 	case after == None && alone:
 		newer = "the newest release"
 	case after == None:

@@ -22,14 +22,15 @@ func (r *Report) workaround() (advice, hcl string) {
 		return "", ""
 	}
 	quote := func(s string) []byte { return hclwrite.TokensForValue(cty.StringVal(oneLine(s, maxReason))).Bytes() }
+	works := r.works(r.PinRelease)
 	if r.PinTag != "" {
-		return "Use a tag of the module that works, in its source:", "?ref=" + oneLine(r.PinTag, maxName)
+		return "Use a tag of the module that " + works + ", in its source:", "?ref=" + oneLine(r.PinTag, maxName)
 	}
 	if r.module() {
-		return "Use a version of the module that works:", fmt.Sprintf("version = %s", quote(*r.Pin))
+		return "Use a version of the module that " + works + ":", fmt.Sprintf("version = %s", quote(*r.Pin))
 	}
 	if r.core() {
-		return "Use a release that works, and require it:",
+		return "Use a release that " + works + ", and require it:",
 			fmt.Sprintf("terraform {\n  required_version = %s\n}", quote(*r.Pin))
 	}
 	name := r.LocalName

@@ -139,7 +139,7 @@ func (r *Report) history(s Style) []string {
 		verdict bisect.Verdict
 		meaning string
 	}{
-		{bisect.Good, "works"}, {goodSoFar, "works until stopped"}, {bisect.Bad, r.terms().does},
+		{bisect.Good, r.goodMeaning()}, {goodSoFar, "works until stopped"}, {bisect.Bad, r.terms().does},
 		{bisect.Different, "other failure"}, {bisect.Untestable, "untestable"}, {"", "not run"},
 	} {
 		if !strings.Contains(strip, Mark(key.verdict, Style{})) {

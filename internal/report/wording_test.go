@@ -3,12 +3,25 @@ package report
 import (
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 func TestWording(t *testing.T) {
 	beside := func(r *Report) { r.Pin, r.Providers = new("1.0.0"), map[string]string{"a/b": "1.0.0"} }
 	inCheck := func(r *Report) { r.InCheck = true }
 	stopped := func(r *Report) { r.Outcome = Interrupted }
+	onlyFree := func(r *Report) {
+		for i, p := range r.Probes {
+			if p.Verdict == bisect.Good {
+				r.Probes[i].Cause, r.PinRelease = trial.OtherErrors, p.Version
+			}
+		}
+	}
+	core := func(r *Report) { r.Subject = Terraform }
+	withAnother := func(r *Report) { r.Also = []*Report{history("gS", core)} }
+	reworded := func(r *Report) { r.Outcome, r.WorldChanged = Unsearchable, true }
 	down, up := Dependency{From: "1.10.0", To: "1.9.0"}, Dependency{From: "1.9.0", To: "1.10.0"}
 	for _, c := range []struct {
 		answer      answer
@@ -18,6 +31,10 @@ func TestWording(t *testing.T) {
 		{history("gSg", beside), "run `terraform init`.", "init -upgrade"},
 		{history("g.gSg", inCheck), "assumed to agree.", "--all"},
 		{history("g.gSg", inCheck, stopped), "Interrupted", "--resume"},
+		{history("gSgg", onlyFree), "The newest release tried, 1.3.0, is free of this crash.", "work"},
+		{history("guSug", onlyFree, core), "Use a release that is free of this crash", "work"},
+		{history("g.gSg", withAnother), "Ran 4 of 5 releases of acme/sample in", "5 releases in"},
+		{history("S", reworded), "cannot be searched", "infrastructure"},
 		{&Upgrade{Upgrades: []Dependency{down}}, "1 downgrade, and", "1 upgrade"},
 		{&Upgrade{Upgrades: []Dependency{down, up, up}}, "2 upgrades and 1 downgrade", "3 upgrades"},
 	} {
