@@ -55,10 +55,6 @@ type Memory struct {
 // Investigate finds the releases that have each symptom of the start release. If
 // it stops early, it returns the error together with what is known, if anything is.
 func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, error) {
-	s, err := onStateOfGood(ctx, s)
-	if err != nil {
-		return nil, err
-	}
 	if m.Start == nil {
 		tried, err := Reproduce(ctx, s)
 		if err != nil {

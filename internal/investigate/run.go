@@ -40,6 +40,9 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 	}
 	defer run.Close()
 	s.Prober.Log = run.SaveLog
+	if s, err = onStateOfGood(ctx, s, l); err != nil {
+		return nil, err
+	}
 	if s.Spec.Flags.Repo != "" {
 		m.Commits = commitsIn(s, l, c)
 	}

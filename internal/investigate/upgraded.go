@@ -12,10 +12,9 @@ import (
 
 // onStateOfGood stands in for the state that an issue about an upgrade lacks. It applies with --good behind
 // the fence, and returns the setting for plans on the result. Any other setting is returned as it is.
-func onStateOfGood(ctx context.Context, s Setting) (Setting, error) {
+func onStateOfGood(ctx context.Context, s Setting, l *lab.Lab) (Setting, error) {
 	plans, calledFor := s.Spec.AsUpgrade()
-	l, keepsState := s.Prober.Lab.(*lab.Lab)
-	if !calledFor || !keepsState {
+	if !calledFor {
 		return s, nil
 	}
 	o, err := openingOf(ctx, s)

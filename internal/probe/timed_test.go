@@ -14,11 +14,11 @@ import (
 // A scripted lab's runs take so many seconds, one after another.
 type scripted struct {
 	Lab
-	seconds []time.Duration
+	seconds []int
 }
 
 func (s *scripted) Run(_ context.Context, t trial.Trial) (res trial.Result, _ error) {
-	res.Longest, s.seconds = s.seconds[0]*time.Second, s.seconds[1:]
+	res.Longest, s.seconds = time.Duration(s.seconds[0])*time.Second, s.seconds[1:]
 	if res.Complete = res.Longest < t.Timeout; !res.Complete {
 		res.Cut, res.Hang = "timed out", &failure.Failure{Kind: failure.Timeout}
 	}
@@ -27,20 +27,20 @@ func (s *scripted) Run(_ context.Context, t trial.Trial) (res trial.Result, _ er
 
 func TestARunCloseToTheLimitIsRepeated(t *testing.T) {
 	timed := Prober{Rule: symptom.Hang{}, Command: trial.Command{Timed: true}, Timeout: 10 * time.Second}
-	timed.Lab = &scripted{seconds: []time.Duration{9, 11}}
+	timed.Lab = &scripted{seconds: []int{9, 11}}
 	start, err := timed.Try(t.Context(), Request{})
 	if err != nil || !start.Seen.TimedOut() {
 		t.Fatalf("a start that times out at the second try gave %+v, %v", start.Seen, err)
 	}
 	sought := symptom.Seek(start.Seen, start.Seen.Failures...)[0]
 	for _, c := range []struct {
-		seconds []time.Duration
+		seconds []int
 		want    bisect.Verdict
 	}{
-		{[]time.Duration{7}, bisect.Good},
-		{[]time.Duration{11}, bisect.Bad},
-		{[]time.Duration{9, 7, 9}, bisect.Good},
-		{[]time.Duration{9, 9, 11}, bisect.Untestable},
+		{[]int{7}, bisect.Good},
+		{[]int{11}, bisect.Bad},
+		{[]int{9, 7, 9}, bisect.Good},
+		{[]int{9, 9, 11}, bisect.Untestable},
 	} {
 		lab := &scripted{seconds: c.seconds}
 		timed.Lab = lab
