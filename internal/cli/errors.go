@@ -2,20 +2,20 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/report"
 )
 
 var (
 	// boxEnd is the top or the bottom of the box that Terraform draws around a diagnostic, or a rule inside it.
-	boxEnd = regexp.MustCompile(`(?m)^[ │]*(╷|╵|├─+) *(\n|$)|[╷╵]`)
+	boxEnd = lazyregexp.New(`(?m)^[ │]*(╷|╵|├─+) *(\n|$)|[╷╵]`)
 	// boxSide is its left side.
-	boxSide = regexp.MustCompile(`│ ?`)
+	boxSide = lazyregexp.New(`│ ?`)
 )
 
 // errorText is an error as it is shown.

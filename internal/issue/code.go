@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A snippet is a block or a top-level attribute, where it stood in the text.
@@ -56,12 +57,12 @@ const (
 )
 
 var (
-	blockStart = regexp.MustCompile(`^\s*(?:(?:resource|data|ephemeral|action)(?:\s+["“]?[\w<>*.-]+["”]?){2}|` +
+	blockStart = lazyregexp.New(`^\s*(?:(?:resource|data|ephemeral|action)(?:\s+["“]?[\w<>*.-]+["”]?){2}|` +
 		`(?:module|provider|variable|output|check)\s+["“]?[\w./-]+["”]?|terraform|locals|import|moved|removed)\s*\{`)
 	// printedBlock is the comment that a plan, or `terraform show`, puts before a resource.
-	printedBlock = regexp.MustCompile(`^\s*# (?:\S+\.\S+(?::$|: \(| (?:will be|must be|has|is tainted))|` +
+	printedBlock = lazyregexp.New(`^\s*# (?:\S+\.\S+(?::$|: \(| (?:will be|must be|has|is tainted))|` +
 		`\((?:moved|imported|config) )`)
-	elision     = regexp.MustCompile(`^\s*[\[(<]?(?:\.{2,}|…|snip)[\])>]?$`)
+	elision     = lazyregexp.New(`^\s*[\[(<]?(?:\.{2,}|…|snip)[\])>]?$`)
 	blockLabels = map[string]int{
 		"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "variable": 1, "output": 1,
 		"check": 1, "terraform": 0, "locals": 0, "import": 0, "moved": 0, "removed": 0,

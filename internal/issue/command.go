@@ -1,12 +1,12 @@
 package issue
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -18,11 +18,11 @@ type typedCommand struct {
 }
 
 var (
-	commandLine = regexp.MustCompile("(?i)\\b(?:terraform|tofu|tf|terragrunt)(?:\\.exe)? +(?:-chdir=\\S+ +)?" +
+	commandLine = lazyregexp.New("(?i)\\b(?:terraform|tofu|tf|terragrunt)(?:\\.exe)? +(?:-chdir=\\S+ +)?" +
 		"(plan|apply|destroy|validate|import|test)\\b([^`|&;>#]*)")
-	progressLine = regexp.MustCompile(`\S+\.\S+: (Creating|Modifying|Destroying)\.\.\.`)
-	saysApplied  = regexp.MustCompile(`after apply|^(?:[Ee]rror )?(?:creating|updating) `)
-	saysDeleted  = regexp.MustCompile(`^(?:[Ee]rror )?deleting |Delete(?:\.func\d+)*$`)
+	progressLine = lazyregexp.New(`\S+\.\S+: (Creating|Modifying|Destroying)\.\.\.`)
+	saysApplied  = lazyregexp.New(`after apply|^(?:[Ee]rror )?(?:creating|updating) `)
+	saysDeleted  = lazyregexp.New(`^(?:[Ee]rror )?deleting |Delete(?:\.func\d+)*$`)
 )
 
 // commandsIn lists the commands in a text, with those of their options that a sandbox can take.

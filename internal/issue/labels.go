@@ -2,9 +2,10 @@ package issue
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A label is what the text before some code says about it.
@@ -23,14 +24,14 @@ const (
 )
 
 var (
-	fileName = regexp.MustCompile(`[\w./\\-]*\w\.(?:tf|tofu|tfvars|hcl|` +
+	fileName = lazyregexp.New(`[\w./\\-]*\w\.(?:tf|tofu|tfvars|hcl|` +
 		`json|ya?ml|tpl|tftpl|tmpl|txt|sh|xml|pem|pub)\b`)
-	notAFileLabel  = regexp.MustCompile(`\bline \d|://`)
-	saysWorkaround = regexp.MustCompile(`(?i)\bwork(?:ed|ing)?[- ]?around|\b(?:fixed|solved) (?:it|this) (?:by|with)`)
-	saysFailing    = regexp.MustCompile(`(?i)\b(?:after|fail\w*|crash\w*|panic\w*|broken|breaks|errors?)\b|` +
+	notAFileLabel  = lazyregexp.New(`\bline \d|://`)
+	saysWorkaround = lazyregexp.New(`(?i)\bwork(?:ed|ing)?[- ]?around|\b(?:fixed|solved) (?:it|this) (?:by|with)`)
+	saysFailing    = lazyregexp.New(`(?i)\b(?:after|fail\w*|crash\w*|panic\w*|broken|breaks|errors?)\b|` +
 		`n[o']t work`)
-	saysEarlier = regexp.MustCompile(`(?i)\b(?:before|works|worked|working|original\w*|initial\w*|old|expected|fine)\b`)
-	commentLine = regexp.MustCompile(`^\s*(?:#|//|/\*)`)
+	saysEarlier = lazyregexp.New(`(?i)\b(?:before|works|worked|working|original\w*|initial\w*|old|expected|fine)\b`)
+	commentLine = lazyregexp.New(`^\s*(?:#|//|/\*)`)
 )
 
 // labelOf reads the prose that ends where a passage begins.

@@ -2,7 +2,6 @@ package issue
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	gmtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A passage is the inside of one code fence, or the text between two.
@@ -76,10 +77,10 @@ func parseMarkdown(source []byte) ast.Node {
 
 var (
 	// markup is what stands in prose without being its text: quotation marks, comments, fences and tags.
-	markup = regexp.MustCompile(`^(?: {0,3}> ?)+|<!--.*?-->|(?:\x60{3,}|~{3,})[\w-]*|` +
+	markup = lazyregexp.New(`^(?: {0,3}> ?)+|<!--.*?-->|(?:\x60{3,}|~{3,})[\w-]*|` +
 		`</?(?:details|pre|code|p|br)(?: \w+)?/?>`)
 	// deepNesting costs the Markdown parser quadratic time, and is in no honest text.
-	deepNesting = regexp.MustCompile(`(?m)^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){20,}`)
+	deepNesting = lazyregexp.New(`(?m)^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){20,}`)
 )
 
 // split cuts a normalised text into passages, without its HTML comments.
@@ -144,12 +145,12 @@ func lineEnd(source []byte, start int) int { return start + bytes.IndexByte(sour
 
 var (
 	// markedHeading leaves out a single #, which is a title or a comment in code that has no fence.
-	markedHeading = regexp.MustCompile(`^\s*(?:#{2,6} +(.+)|\*\*([^*]+)\*\*:?|<summary>(.+)</summary>)$`)
+	markedHeading = lazyregexp.New(`^\s*(?:#{2,6} +(.+)|\*\*([^*]+)\*\*:?|<summary>(.+)</summary>)$`)
 	// plainHeading is one of the issue templates', in text that was copied from a browser.
-	plainHeading = regexp.MustCompile(`(?i)^\s*(?:# )?([a-z ,&/-]{0,50}(?:versions?|configuration(?: files)?|` +
+	plainHeading = lazyregexp.New(`(?i)^\s*(?:# )?([a-z ,&/-]{0,50}(?:versions?|configuration(?: files)?|` +
 		`behaviou?r|to reproduce|output(?: snippet)?|workarounds?|factoids|affected resource)(?:\(s\))?):?$`)
 	// ghField is a line of the header that gh puts before an issue or a comment.
-	ghField = regexp.MustCompile(`^([a-z-]+):(?:\t|$)`)
+	ghField = lazyregexp.New(`^([a-z-]+):(?:\t|$)`)
 )
 
 func markSections(passages []passage) {

@@ -3,13 +3,13 @@ package issue
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -74,10 +74,10 @@ func (c *config) providers() map[string]tfaddr.Provider {
 
 // namedSources match a provider's namespace and type, the most telling first: as Terraform prints
 // them, as the registry's pages have them, and in the name of a repository, as a stack trace has it.
-var namedSources = []*regexp.Regexp{
-	regexp.MustCompile(`(?:registry\.(?:terraform\.io|opentofu\.org)/|Install(?:ed|ing) )(\w[\w-]*)/([a-z0-9-]+)`),
-	regexp.MustCompile(`registry\.terraform\.io/providers/(\w[\w-]*)/([a-z0-9-]+)`),
-	regexp.MustCompile(`github\.com/(\w[\w-]*)/terraform-provider-([a-z0-9-]+)\S*\(`),
+var namedSources = []*lazyregexp.Regexp{
+	lazyregexp.New(`(?:registry\.(?:terraform\.io|opentofu\.org)/|Install(?:ed|ing) )(\w[\w-]*)/([a-z0-9-]+)`),
+	lazyregexp.New(`registry\.terraform\.io/providers/(\w[\w-]*)/([a-z0-9-]+)`),
+	lazyregexp.New(`github\.com/(\w[\w-]*)/terraform-provider-([a-z0-9-]+)\S*\(`),
 }
 
 // sourcesIn returns the source that a text names for each type of provider.

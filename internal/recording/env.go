@@ -6,11 +6,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -23,25 +22,19 @@ var otherPrefixes = map[string][]string{
 }
 
 var (
-	plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.@+-]+$`) })
+	plainName = lazyregexp.New(`^[\w.@+-]+$`)
 	// reserved are the variables that steer Terraform, tfbisect or the system, whatever a provider is called.
-	reserved = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(TF|TOFU|TERRAFORM|TFBISECT|PLUGIN|CHECKPOINT|LD|GLIBC|GCONV|SSL|XDG)_|_PROXY$`)
-	})
+	reserved = lazyregexp.New(`^(TF|TOFU|TERRAFORM|TFBISECT|PLUGIN|CHECKPOINT|LD|GLIBC|GCONV|SSL|XDG)_|_PROXY$`)
 	// local are the settings that lead to files, programs or services of the machine that recorded.
-	local = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(FILE|PATH|DIR|PROFILE|BUNDLE|CERT|CERTIFICATE|KEYFILE_JSON)$|` +
-			`^AWS_(CONTAINER|ROLE)_|^(GOOGLE_(APPLICATION_|BACKEND_)?CREDENTIALS|ARM_OIDC_REQUEST_URL)$`)
-	})
+	local = lazyregexp.New(`(FILE|PATH|DIR|PROFILE|BUNDLE|CERT|CERTIFICATE|KEYFILE_JSON)$|` +
+		`^AWS_(CONTAINER|ROLE)_|^(GOOGLE_(APPLICATION_|BACKEND_)?CREDENTIALS|ARM_OIDC_REQUEST_URL)$`)
 	// A URL may hold a password, or be a secret as a whole, as a webhook's is.
-	secretURL = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`://[^/\s]*@|://\S*\?|(?i)password=`)
-	})
+	secretURL = lazyregexp.New(`://[^/\s]*@|://\S*\?|(?i)password=`)
 )
 
 // isProviders reports whether an environment variable belongs to one of the recording's providers.
 func (m Manifest) isProviders(name string) bool {
-	if !plainName().MatchString(name) || reserved().MatchString(name) {
+	if !plainName.MatchString(name) || reserved.MatchString(name) {
 		return false
 	}
 	return slices.ContainsFunc(m.providerTypes(), func(provider string) bool {
@@ -53,7 +46,7 @@ func (m Manifest) isProviders(name string) bool {
 }
 
 func isCredential(name, value string) bool {
-	return workspace.LooksSecret(name) || secretURL().MatchString(value) || strings.HasSuffix(name, "_KEY") ||
+	return workspace.LooksSecret(name) || secretURL.MatchString(value) || strings.HasSuffix(name, "_KEY") ||
 		strings.HasSuffix(name, "_CERTIFICATE") || strings.HasSuffix(name, "_KEYFILE_JSON") ||
 		strings.Contains(name, "WEBHOOK")
 }
@@ -69,7 +62,7 @@ func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
 		case isCredential(name, value):
 			m.Credentials = append(m.Credentials, name)
 			credentials[value] = placeholder(name)
-		case !local().MatchString(name):
+		case !local.MatchString(name):
 			m.Settings[name] = value
 		}
 	}
@@ -116,12 +109,12 @@ func (m Manifest) VariableEnv() map[string]string {
 func (m Manifest) Environment() map[string]string {
 	env := m.VariableEnv()
 	for name, value := range m.Settings {
-		if m.isProviders(name) && !local().MatchString(name) && !strings.ContainsRune(value, 0) {
+		if m.isProviders(name) && !local.MatchString(name) && !strings.ContainsRune(value, 0) {
 			env[name] = value
 		}
 	}
 	for _, name := range m.Credentials {
-		if m.isProviders(name) && !local().MatchString(name) {
+		if m.isProviders(name) && !local.MatchString(name) {
 			env[name] = placeholder(name)
 		}
 	}
@@ -152,7 +145,7 @@ func (m Manifest) WriteHome(dir, defaultRegion string) error {
 	maps.Copy(profiles, m.AWSProfiles)
 	var config, credentials strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
-		if !plainName().MatchString(name) {
+		if !plainName.MatchString(name) {
 			continue
 		}
 		fmt.Fprintf(&credentials, "[%s]\naws_access_key_id = %s\naws_secret_access_key = %s\n",
@@ -162,7 +155,7 @@ func (m Manifest) WriteHome(dir, defaultRegion string) error {
 		} else {
 			fmt.Fprintf(&config, "[profile %s]\n", name)
 		}
-		if region := profiles[name]; plainName().MatchString(region) {
+		if region := profiles[name]; plainName.MatchString(region) {
 			fmt.Fprintf(&config, "region = %s\n", region)
 		}
 	}

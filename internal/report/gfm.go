@@ -2,9 +2,9 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // GitHub finds @mentions, #references and links in rendered text, where no
@@ -14,23 +14,19 @@ import (
 // on the safe side.
 const maxComment = 65536
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	longTicks = lazily("`{9,}")
-	token     = lazily("`([^`]+)`([.,;:]?)(?: |$)|[^ ]+")
-	plainWord = lazily(`^[("']?[\pL\pN][\pL\pN.,/'%-]*[)"']?[.,;:?!]?$`)
-	activeBit = lazily(`(?i)www\.|gh-\d`)
-	listStart = lazily(`^\d+[.)]$`)
-	safeURL   = lazily(`^https?://[\w.:/%+~-]{1,300}$`)
+	longTicks = lazyregexp.New("`{9,}")
+	token     = lazyregexp.New("`([^`]+)`([.,;:]?)(?: |$)|[^ ]+")
+	plainWord = lazyregexp.New(`^[("']?[\pL\pN][\pL\pN.,/'%-]*[)"']?[.,;:?!]?$`)
+	activeBit = lazyregexp.New(`(?i)www\.|gh-\d`)
+	listStart = lazyregexp.New(`^\d+[.)]$`)
+	safeURL   = lazyregexp.New(`^https?://[\w.:/%+~-]{1,300}$`)
 )
 
 // fenced returns text and a run of backticks that nothing in it can close.
 // GitHub does not honour very long runs, so those in the text are cut.
 func fenced(text, shortest string) (inner, fence string) {
-	inner, fence = longTicks().ReplaceAllString(text, "````````…"), shortest
+	inner, fence = longTicks.ReplaceAllString(text, "````````…"), shortest
 	for strings.Contains(inner, fence) {
 		fence += "`"
 	}
@@ -65,12 +61,12 @@ func prose(sentence string, limit int) string {
 			out, odd = append(out, before+code(body, len(body))+after), nil
 		}
 	}
-	for i, m := range token().FindAllStringSubmatch(oneLine(sentence, limit), -1) {
+	for i, m := range token.FindAllStringSubmatch(oneLine(sentence, limit), -1) {
 		switch word := m[0]; {
 		case strings.TrimSpace(m[1]) != "":
 			flush()
 			out = append(out, code(m[1], limit)+m[2])
-		case plainWord().MatchString(word) && !activeBit().MatchString(word) && (i > 0 || !listStart().MatchString(word)):
+		case plainWord.MatchString(word) && !activeBit.MatchString(word) && (i > 0 || !listStart.MatchString(word)):
 			flush()
 			out = append(out, word)
 		default:
@@ -99,7 +95,7 @@ func withoutPunctuation(run string) (before, body, after string) {
 
 // link returns "" unless url is a plain web address.
 func link(label, url string) string {
-	if !safeURL().MatchString(url) {
+	if !safeURL.MatchString(url) {
 		return ""
 	}
 	return "[" + label + "](" + url + ")"

@@ -1,11 +1,12 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A Style describes the terminal that text is written to.
@@ -25,7 +26,7 @@ func (s Style) bold(text string) string  { return s.paint(ansi.Style{}.Bold(), t
 func (s Style) faint(text string) string { return s.paint(ansi.Style{}.Faint(), text) }
 
 // unbroken matches a word, which goes on to the end of any `command` that begins in it.
-var unbroken = regexp.MustCompile("(?:`[^`\n]+`|\\S)+")
+var unbroken = lazyregexp.New("(?:`[^`\n]+`|\\S)+")
 
 // WrapLines wraps each line that is too wide. An indented line is code or a
 // program's output, and stays as it is.

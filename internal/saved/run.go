@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -186,7 +186,7 @@ func (r *Run) SaveEntry(number int, entry probe.Entry) error {
 	return writeJSON(r.Run, entryFile(number+r.setAside), &entry)
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+var unsafeInName = lazyregexp.New(`[^\w.-]+`)
 
 // SaveLog keeps a trial's output. It is safe for concurrent use.
 func (r *Run) SaveLog(label, output string) {

@@ -1,19 +1,19 @@
 package symptom
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 var (
-	incompatible = regexp.MustCompile(`(?i)Incompatible API version with plugin|Could not satisfy plugin requirements|` +
+	incompatible = lazyregexp.New(`(?i)Incompatible API version with plugin|Could not satisfy plugin requirements|` +
 		`exec format error|fork/exec .*: (no such file|permission denied)`)
-	newerState = regexp.MustCompile(`(?i)managed by newer provider version|which is newer than current|` +
+	newerState = lazyregexp.New(`(?i)managed by newer provider version|which is newer than current|` +
 		`Unsupported state file format`)
-	noLogin = regexp.MustCompile(`(?i)\b(status|code|statuscode|http|response|error)[\s:="']{1,4}401\b|\bunauthorized\b|` +
+	noLogin = lazyregexp.New(`(?i)\b(status|code|statuscode|http|response|error)[\s:="']{1,4}401\b|\bunauthorized\b|` +
 		`unauthenticated|no valid credential|could not find default credentials|invalid_grant|` +
 		`ExpiredToken|InvalidClientTokenId`)
 )

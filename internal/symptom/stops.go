@@ -1,15 +1,15 @@
 package symptom
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // failedRequest matches how Go's HTTP client names a request that got no reply, up to its query.
-var failedRequest = regexp.MustCompile(`\b(Get|Head|Post|Put|Patch|Delete) "https?://(?:[^/"@]*@)?([^"?]+)`)
+var failedRequest = lazyregexp.New(`\b(Get|Head|Post|Put|Patch|Delete) "https?://(?:[^/"@]*@)?([^"?]+)`)
 
 // stopsOf finds, for each resource that failed, the refused request that its error quotes.
 func stopsOf(errs []failure.Diagnostic, refused []string) map[string]string {
@@ -51,7 +51,7 @@ func (f *Fence) refusedCall(addresses []string) string {
 }
 
 // directToLoopback matches a dial of this machine that did not go to the fence's proxy.
-var directToLoopback = regexp.MustCompile(`(proxyconnect tcp: )?dial tcp (127\.[\d.]+|\[::1\]):\d+`)
+var directToLoopback = lazyregexp.New(`(proxyconnect tcp: )?dial tcp (127\.[\d.]+|\[::1\]):\d+`)
 
 // Loopback returns an address of this machine that a provider could not reach, or "". f may be nil.
 func (f *Fence) Loopback() string {

@@ -1,21 +1,21 @@
 package symptom
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 var (
 	// endOfWarning is what Terraform prints after a warning, with nothing else to mark its end.
-	endOfWarning = regexp.MustCompile(`(?m)^(Error: |─────|\(and \S+ more similar|` +
+	endOfWarning = lazyregexp.New(`(?m)^(Error: |─────|\(and \S+ more similar|` +
 		`\S+: (Refreshing state|Reading|Creating)\.\.\.|` +
 		`Terraform (used|will|has)|OpenTofu (used|will|has)|No changes\.|` +
 		`Changes to Outputs|Note: |Saved the plan|Planning failed)`)
 	// ownWarning is one that comes from how tfbisect runs Terraform.
-	ownWarning = regexp.MustCompile(`^(Provider development overrides|Resource targeting is in effect|` +
+	ownWarning = lazyregexp.New(`^(Provider development overrides|Resource targeting is in effect|` +
 		`Applied changes may be incomplete)`)
 )
 

@@ -9,12 +9,12 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A program is the user's Terragrunt.
@@ -39,7 +39,7 @@ func findProgram(ctx context.Context, scratch string) (program, error) {
 	return p, err
 }
 
-var neededCommand = regexp.MustCompile(`(?m)^ +(render|exec) `)
+var neededCommand = lazyregexp.New(`(?m)^ +(render|exec) `)
 
 func hasCommands(help string) bool {
 	found := map[string]bool{}
@@ -51,7 +51,7 @@ func hasCommands(help string) bool {
 
 // unsafeSetting matches the variables that would have Terragrunt write somewhere, print something else, or work on
 // other units. Other names with its prefixes must stay, as configurations read their own with get_env.
-var unsafeSetting = regexp.MustCompile(`^(TG|TERRAGRUNT)_(ALL|GRAPH|(RENDER|REPORT|TELEMETRY|QUEUE)_.*|FILTER.*|` +
+var unsafeSetting = lazyregexp.New(`^(TG|TERRAGRUNT)_(ALL|GRAPH|(RENDER|REPORT|TELEMETRY|QUEUE)_.*|FILTER.*|` +
 	`WORKING_DIR|DOWNLOAD|DOWNLOAD_DIR|IN_DOWNLOAD_DIR|SOURCE|PROVIDER_CACHE.*|DEBUG|INPUTS_DEBUG|BACKEND_BOOTSTRAP|` +
 	`(JSON_)?OUT(_DIR)?|LOG_(LEVEL|FORMAT|CUSTOM_FORMAT|DISABLE)|JSON_LOG|TF_?PATH|AUTO_INIT)$`)
 
@@ -82,7 +82,7 @@ func envMap(entries []string) map[string]string {
 }
 
 // excusedFailure matches what render only warns of, to go on with mock outputs or empty inputs. A plan would fail.
-var excusedFailure = regexp.MustCompile(`fallback to mock outputs|Failed to decode inputs`)
+var excusedFailure = lazyregexp.New(`fallback to mock outputs|Failed to decode inputs`)
 
 // run returns Terragrunt's standard output.
 func (p program) run(ctx context.Context, dir string, env map[string]string, args ...string) ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -39,7 +39,7 @@ type edit struct {
 	text       string
 }
 
-var needsRewriting = regexp.MustCompile(`"(include|dependency|(before|after|error)_hook)"\s*:|read_terragrunt_config`)
+var needsRewriting = lazyregexp.New(`"(include|dependency|(before|after|error)_hook)"\s*:|read_terragrunt_config`)
 
 func (r rewriter) rewrite(path string, text []byte) (rewritten, error) {
 	if strings.HasSuffix(path, ".json") {

@@ -1,8 +1,9 @@
 package failure
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 const (
@@ -14,11 +15,11 @@ const (
 )
 
 var (
-	pluginName = regexp.MustCompile(`terraform-provider-[\w.-]*\w`)
+	pluginName = lazyregexp.New(`terraform-provider-[\w.-]*\w`)
 	// exitReport is all that a CI system or a wrapper has to say of the program that it ran.
-	exitReport = regexp.MustCompile(`^Error: (?:[^:]|:\S)*\b(?i:exit(?:ed)?(?: with)?[ -]?(?:code|status))`)
+	exitReport = lazyregexp.New(`^Error: (?:[^:]|:\S)*\b(?i:exit(?:ed)?(?: with)?[ -]?(?:code|status))`)
 	// progress is what Terraform prints around its errors. Without a box, nothing else shows where one ends.
-	progress = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	progress = lazyregexp.New(`^(?:` + strings.Join([]string{
 		`(?:\S+\.(?:tf|tofu)test\.\w+|run ".*")\.\.\. `,
 		`(?:Failure|Success)! \d+ passed`,
 		`\S+\.\S+: (?:Still \w+|[A-Z]\w+ing(?: state)?)\.\.\.`,

@@ -2,9 +2,10 @@ package failure
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 var (
@@ -13,8 +14,8 @@ var (
 		"Test assertion failed", "Check block assertion failed", "Resource precondition failed",
 		"Resource postcondition failed", "Module output value precondition failed",
 	}
-	sourceLine     = regexp.MustCompile(`^\s*\d+:(.*)$`)
-	validationRule = regexp.MustCompile(`This was checked by the validation rule at (.+:\d+,[\d,-]+)\.$`)
+	sourceLine     = lazyregexp.New(`^\s*\d+:(.*)$`)
+	validationRule = lazyregexp.New(`This was checked by the validation rule at (.+:\d+,[\d,-]+)\.$`)
 )
 
 // conditionOf names the user's own condition that an error is about, or returns "". body follows the summary.

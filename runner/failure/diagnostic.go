@@ -2,9 +2,10 @@ package failure
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A Diagnostic is one "Error:" block.
@@ -31,16 +32,16 @@ func (d Diagnostic) String() string {
 }
 
 var (
-	withLine    = regexp.MustCompile(`^\s*with ([\w-]+[.\[].*),$`)
-	onLine      = regexp.MustCompile(`^\s*on (.+) line \d+(?:, in (.+))?:$`)
-	cutLocation = regexp.MustCompile(`^\s*(with( \S+)?|on( \S+( l\w*( \d+(,.*)?)?)?)?)$`)
-	snippetLine = regexp.MustCompile(`^\s*(\d+:( |$)|[├│])`)
-	blockHeader = regexp.MustCompile(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
-	jsonContext = regexp.MustCompile(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
-	inDetail    = regexp.MustCompile(`(?:When applying changes to|When expanding the plan for|value for|instance|state of) ` +
-		`((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
-	endOfError  = regexp.MustCompile(`^(Error: |Warning: |Stack trace from the |panic: |fatal error: |!!!!!)`)
-	crashNotice = regexp.MustCompile(`^Error: The (\S+) plugin crashed!`)
+	withLine    = lazyregexp.New(`^\s*with ([\w-]+[.\[].*),$`)
+	onLine      = lazyregexp.New(`^\s*on (.+) line \d+(?:, in (.+))?:$`)
+	cutLocation = lazyregexp.New(`^\s*(with( \S+)?|on( \S+( l\w*( \d+(,.*)?)?)?)?)$`)
+	snippetLine = lazyregexp.New(`^\s*(\d+:( |$)|[├│])`)
+	blockHeader = lazyregexp.New(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
+	jsonContext = lazyregexp.New(`^(resource|data|ephemeral|provider)(?:\[\d+\])?\.([\w-]+)(?:\.([\w-]+))?`)
+	inDetail    = lazyregexp.New(`(?:When applying changes to|When expanding the plan for|` +
+		`value for|instance|state of) ((?:module\.\S+\.)?(?:data\.)?[\w-]+_[\w-]+\.[\w-]+(?:\[[^\]]*\])?)`)
+	endOfError  = lazyregexp.New(`^(Error: |Warning: |Stack trace from the |panic: |fatal error: |!!!!!)`)
+	crashNotice = lazyregexp.New(`^Error: The (\S+) plugin crashed!`)
 )
 
 // parseDiagnostics returns the errors in lines. It also returns the lines that are
@@ -131,14 +132,14 @@ func (d Diagnostic) PluginLost() bool {
 	return d.Summary == "Plugin error" && strings.Contains(d.Detail, "rpc error") || d.hidesCrash()
 }
 
-var closedTransport = regexp.MustCompile(`^rpc error: code = Unavailable desc = ` +
+var closedTransport = lazyregexp.New(`^rpc error: code = Unavailable desc = ` +
 	`(transport is closing|.*dial unix .*plugin)`)
 
 // hidesCrash reports whether the error is the one that Terraform before 0.15 gives
 // for every crash, whatever the plugin, the resource and the call.
 func (d Diagnostic) hidesCrash() bool { return closedTransport.MatchString(d.Summary) }
 
-var interrupted = regexp.MustCompile(`(?i)execution halted|operation cancel+ed|context cancel+ed|` +
+var interrupted = lazyregexp.New(`(?i)execution halted|operation cancel+ed|context cancel+ed|` +
 	`signal: (killed|interrupt|terminated)`)
 
 // Interrupted reports whether the error is one that stopping a run brings about.
@@ -151,7 +152,7 @@ func (d Diagnostic) BlamesProvider() bool {
 }
 
 var (
-	cannotLoad = regexp.MustCompile(`(?i)Failed to load plugin schemas|Incompatible API version with plugin|` +
+	cannotLoad = lazyregexp.New(`(?i)Failed to load plugin schemas|Incompatible API version with plugin|` +
 		`failed to instantiate provider|Could not load plugin|Could not satisfy plugin requirements|` +
 		`managed by newer provider version|which is newer than current|Unsupported state file format`)
 	schemaRejects = []string{

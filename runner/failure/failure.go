@@ -4,9 +4,10 @@ package failure
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A Kind is a class of failure.
@@ -48,8 +49,8 @@ type Failure struct {
 }
 
 var (
-	rpcInError = regexp.MustCompile(`GRPCProvider\)\.(\w+)`)
-	rpcInStack = regexp.MustCompile(`\._Provider_(\w+)_Handler`)
+	rpcInError = lazyregexp.New(`GRPCProvider\)\.(\w+)`)
+	rpcInStack = lazyregexp.New(`\._Provider_(\w+)_Handler`)
 )
 
 // Parse reads the uncoloured output of one run. It returns nil if that holds

@@ -3,8 +3,9 @@ package failure
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A jsonDiagnostic is an error or a warning in the output of -json.
@@ -40,7 +41,7 @@ func (d jsonDiagnostic) boxed() string {
 	return boxSide + " " + strings.ReplaceAll(text+"\n"+d.Detail, "\n", "\n"+boxSide+" ") + "\n" + boxEnd
 }
 
-var jsonMessage = regexp.MustCompile(`"@message": ?("(?:[^"\\]|\\.)*)`)
+var jsonMessage = lazyregexp.New(`"@message": ?("(?:[^"\\]|\\.)*)`)
 
 // fromJSONLog returns what a line of -json output, or of a log under TF_LOG=json, says.
 func fromJSONLog(line string) (string, bool) {

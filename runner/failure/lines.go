@@ -1,32 +1,33 @@
 package failure
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 var (
 	spacing = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
 	// spelledColour is a colour code whose escape character was spelled out, replaced or lost.
-	spelledColour = regexp.MustCompile(`(?:\^\[|\\u001[bB]|\\x1[bB]|\\033|\\e|ESC|[\x{FFFD}␛←?])?` +
+	spelledColour = lazyregexp.New(`(?:\^\[|\\u001[bB]|\\x1[bB]|\\033|\\e|ESC|[\x{FFFD}␛←?])?` +
 		`\[\d{1,2}(?:;\d{1,3})*m`)
 	// lineLink is what a number becomes when a log is copied from a web page that links its lines.
-	lineLink = regexp.MustCompile(`\[(\d+)\]\(https?://[^\s)]+\)`)
+	lineLink = lazyregexp.New(`\[(\d+)\]\(https?://[^\s)]+\)`)
 
 	// escapedOutput tells that a log holds a program's whole output in one quoted string.
-	escapedOutput = regexp.MustCompile(`\\n(?:│|goroutine \d)|(?:"|\\n)\\nError: |Error: .*\\n\\n  (?:with|on) `)
+	escapedOutput = lazyregexp.New(`\\n(?:│|goroutine \d)|(?:"|\\n)\\nError: |Error: .*\\n\\n  (?:with|on) `)
 	unescape      = strings.NewReplacer(`\\`, `\`, `\r`, "", `\n`, "\n", `\t`, "\t", `\"`, `"`, `"`, "\n```\n",
 		`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 	// quotedRecord is a record of a structured log, with one line of output as its quoted message.
-	quotedRecord = regexp.MustCompile(`^(?:(?:[a-z]+=(?:"[^"]*"|\S+) +)+msg=|\{"log":)("(?:[^"\\]|\\.)*")`)
+	quotedRecord = lazyregexp.New(`^(?:(?:[a-z]+=(?:"[^"]*"|\S+) +)+msg=|\{"log":)("(?:[^"\\]|\\.)*")`)
 
-	joinedStack = regexp.MustCompile(`(goroutine \d+ \[running\]:)\s*(\S)`)
-	joinedFrame = regexp.MustCompile(`\)\s+(\S+\.go:\d+(?: \+0x[[:xdigit:]]+)?)`)
-	joinedBox   = regexp.MustCompile(boxSide + ` +` + boxSide)
+	joinedStack = lazyregexp.New(`(goroutine \d+ \[running\]:)\s*(\S)`)
+	joinedFrame = lazyregexp.New(`\)\s+(\S+\.go:\d+(?: \+0x[[:xdigit:]]+)?)`)
+	joinedBox   = lazyregexp.New(boxSide + ` +` + boxSide)
 	splitBox    = strings.NewReplacer(boxSide, "\n"+boxSide, boxEnd, "\n"+boxEnd+"\n")
 )
 

@@ -1,10 +1,11 @@
 package failure
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A landmark is text with which Terraform or Go starts a line, so that whatever
@@ -21,9 +22,9 @@ const (
 )
 
 var (
-	errorStart = regexp.MustCompile(`\bError: `)
-	stackStart = regexp.MustCompile(`goroutine \d+ [^\[]*\[.*\]:$`)
-	frameStart = regexp.MustCompile("[^\\s`]+\\([^()]*\\)$")
+	errorStart = lazyregexp.New(`\bError: `)
+	stackStart = lazyregexp.New(`goroutine \d+ [^\[]*\[.*\]:$`)
+	frameStart = lazyregexp.New("[^\\s`]+\\([^()]*\\)$")
 )
 
 // findLandmark returns the offset and the kind of the landmark in a line.

@@ -1,8 +1,9 @@
 package failure
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 const (
@@ -14,13 +15,13 @@ const (
 // is tried only on lines that hold its hint.
 var mentions = []struct {
 	hint    string
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 }{
-	{" plugin", regexp.MustCompile(pluginFile + ` plugin(?::| crashed)`)},
-	{"_v", regexp.MustCompile(pluginFile + `(?:[^\w.-]|$)`)},
-	{"provider", regexp.MustCompile(`provider[. ](?:\S+/)?([a-z0-9-]+)` + release)},
-	{"nstall", regexp.MustCompile(`(?:Install(?:ed|ing)|previously-installed) \S+/([a-z0-9-]+)` + release)},
-	{"Terraform v", regexp.MustCompile(`\b(Terraform)` + release)},
+	{" plugin", lazyregexp.New(pluginFile + ` plugin(?::| crashed)`)},
+	{"_v", lazyregexp.New(pluginFile + `(?:[^\w.-]|$)`)},
+	{"provider", lazyregexp.New(`provider[. ](?:\S+/)?([a-z0-9-]+)` + release)},
+	{"nstall", lazyregexp.New(`(?:Install(?:ed|ing)|previously-installed) \S+/([a-z0-9-]+)` + release)},
+	{"Terraform v", lazyregexp.New(`\b(Terraform)` + release)},
 }
 
 // Releases returns the versions that text gives for each provider type, and for

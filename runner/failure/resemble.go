@@ -1,9 +1,10 @@
 package failure
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // Resembles reports whether got is a failure that was pasted from elsewhere, where
@@ -78,13 +79,13 @@ const (
 )
 
 var (
-	resourceAddress = regexp.MustCompile(`(?:module\.[\w-]+\.)*((?:data\.)?[a-z0-9]+_\w+)\.[\w-]+`)
-	wordPattern     = regexp.MustCompile(`\.\.\.|…|<\w+>|[\pL\pN_*/\\]+(?:(?:[.@+=-]|:+)[\pL\pN_*/\\]+)*`)
-	maskWord        = regexp.MustCompile(`\*\*\*|^(?i:<\w+>|x{3,}|redacted)$`)
-	idWord          = regexp.MustCompile(`[-/\\@:]|\d{4}|\d\.\d|\d\pL+\d|^\d+[nµm]?[smh]$`)
-	codeWord        = regexp.MustCompile(`^(?:\d{3}|(?:[A-Z][a-z]+){2,}|[a-z0-9.]+_[\w.]+)$`)
-	beforeAttribute = regexp.MustCompile(`^(?:argument|attribute|block|expected|field|named|parameter|property|type)$`)
-	beforeID        = regexp.MustCompile(`^(?:request|trace|correlation|operation|host)?_?id$`)
+	resourceAddress = lazyregexp.New(`(?:module\.[\w-]+\.)*((?:data\.)?[a-z0-9]+_\w+)\.[\w-]+`)
+	wordPattern     = lazyregexp.New(`\.\.\.|…|<\w+>|[\pL\pN_*/\\]+(?:(?:[.@+=-]|:+)[\pL\pN_*/\\]+)*`)
+	maskWord        = lazyregexp.New(`\*\*\*|^(?i:<\w+>|x{3,}|redacted)$`)
+	idWord          = lazyregexp.New(`[-/\\@:]|\d{4}|\d\.\d|\d\pL+\d|^\d+[nµm]?[smh]$`)
+	codeWord        = lazyregexp.New(`^(?:\d{3}|(?:[A-Z][a-z]+){2,}|[a-z0-9.]+_[\w.]+)$`)
+	beforeAttribute = lazyregexp.New(`^(?:argument|attribute|block|expected|field|named|parameter|property|type)$`)
+	beforeID        = lazyregexp.New(`^(?:request|trace|correlation|operation|host)?_?id$`)
 )
 
 func wordingOf(d Diagnostic) wording {

@@ -1,9 +1,10 @@
 package failure
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // A Likeness says how two failures relate.
@@ -92,9 +93,11 @@ func neighbours(f *Failure) (names [2]string) {
 	return names
 }
 
+const instanceKeyPattern = `\[("[^"]*"|\d+)\]`
+
 var (
-	instanceKey = regexp.MustCompile(`\[("[^"]*"|\d+)\]`)
-	modulePath  = regexp.MustCompile(`^(module\.[\w-]+\.)+`)
+	instanceKey = lazyregexp.New(instanceKeyPattern)
+	modulePath  = lazyregexp.New(`^(module\.[\w-]+\.)+`)
 )
 
 // WithoutKeys turns the address of an instance into that of its resource.
@@ -111,7 +114,7 @@ func overlap(a, b []string) bool {
 	})
 }
 
-var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-fm|-range\d+)+$`)
+var closureSuffix = lazyregexp.New(`(\.(func|gowrap|deferwrap)?\d+|-fm|-range\d+)+$`)
 
 // FunctionName reduces a frame to its name and receiver type, as in "Server.Plan".
 func FunctionName(function string) string {
@@ -143,7 +146,7 @@ func panicKind(message string) string {
 }
 
 // varying matches the parts of a message that change from run to run.
-var varying = regexp.MustCompile(strings.Join([]string{
+var varying = lazyregexp.New(strings.Join([]string{
 	`(?i:(?:request|trace|correlation|operation|host)[ _-]?id)["']?[:= ]+["']?[\w/+=.:-]+`,
 	`\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d)?)?`,
 	`(?:\b[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} )?\b\d\d:\d\d:\d\d(?:\.\d+)?`,
@@ -153,13 +156,13 @@ var varying = regexp.MustCompile(strings.Join([]string{
 	`(?:^|[\s"'(=])(?:[A-Za-z]:|~|\.\.?)?[/\\][^"':,)]*[/\\][^\s"':,)]*`,
 	`\b0x[[:xdigit:]]+\b|\d{5,}`,
 	` ?\[recovered[^\]]*\]`,
-	instanceKey.String(),
+	instanceKeyPattern,
 }, "|"))
 
-var longWord = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+var longWord = lazyregexp.New(`[A-Za-z0-9]{8,}`)
 
 // changedValue is no part of varying, where each other match would make it scan to the end again.
-var changedValue = regexp.MustCompile(`was cty\..*, but now cty\.\S+`)
+var changedValue = lazyregexp.New(`was cty\..*, but now cty\.\S+`)
 
 // maxGist is how many bytes of a message count.
 const maxGist = 256 << 10
