@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -149,11 +150,7 @@ func copyEntry(from, to string) error {
 		return os.CopyFS(to, os.DirFS(from))
 	}
 	if info, err := os.Stat(from); err == nil && info.Mode().IsRegular() {
-		data, err := os.ReadFile(from)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(to, data, info.Mode().Perm())
+		return disk.CopyFile(from, to, info.Mode().Perm())
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/launch"
@@ -64,7 +65,7 @@ func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented s
 		return s.Subjects.Find(name)
 	}
 	// Another provider of an example may have a release with the candidate's number.
-	if documented != "" && !isDir(p.local) && subject.TypeIn(filepath.Base(p.local)) == "" {
+	if documented != "" && !disk.IsDir(p.local) && subject.TypeIn(filepath.Base(p.local)) == "" {
 		found, err := s.Subjects.Find(documented)
 		if err != nil {
 			err = fmt.Errorf("it does not use %s, the provider that most of the examples use", documented)
@@ -72,7 +73,7 @@ func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented s
 		return found, err
 	}
 	found, only := s.Subjects.Only(func(provider subject.Subject) bool {
-		if isDir(p.local) {
+		if disk.IsDir(p.local) {
 			return investigate.ExecutableIn(p.local, provider.Product.Provider) != ""
 		}
 		if named := subject.TypeIn(filepath.Base(p.local)); named != "" {
@@ -85,11 +86,6 @@ func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented s
 			"give --provider, or set provider in its tfbisect.hcl")
 	}
 	return found, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (p pair) candidateOf(ctx context.Context, l *lab.Lab, provider subject.Subject) (trial.Build, error) {
@@ -116,7 +112,7 @@ func (p pair) baselineOf(ctx context.Context, provider subject.Subject) (trial.B
 // placeBuild returns a path under which Terraform finds a local build, and no other.
 func placeBuild(l *lab.Lab, path string, provider subject.Subject) (string, error) {
 	prefix := "terraform-provider-" + provider.Product.Provider.Type
-	if isDir(path) {
+	if disk.IsDir(path) {
 		if found := investigate.ExecutableIn(path, provider.Product.Provider); found != "" {
 			return found, nil
 		}

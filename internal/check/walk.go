@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/tflang"
@@ -45,7 +46,7 @@ func casesAt(root, name string, entry fs.DirEntry) (names []string) {
 		return []string{name}
 	}
 	dir := filepath.Join(root, filepath.FromSlash(name))
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !disk.IsDir(dir) {
 		return nil
 	}
 	entries, err := os.ReadDir(dir)

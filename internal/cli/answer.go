@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/redact"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
@@ -33,7 +34,7 @@ func (p *program) answer(cmd *cobra.Command, a saved.Answer, format string, show
 	if c, err := p.cache.open(); err == nil && id != "" {
 		if run, err := c.Run(id); err == nil {
 			footer = append(footer, "Run: "+run.ID)
-			if logs := filepath.Join(run.Dir, "logs"); exists(logs) {
+			if logs := filepath.Join(run.Dir, "logs"); disk.Exists(logs) {
 				footer = append(footer, "Logs: "+report.Plain(withoutHome(logs)))
 			}
 		}

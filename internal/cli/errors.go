@@ -7,6 +7,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/report"
 )
@@ -26,7 +27,7 @@ func errorText(err error, style report.Style) string {
 
 // pathForCommand is the error for a command line that begins with an input, or else nil.
 func pathForCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 || !exists(args[0]) || strings.HasPrefix(args[0], "-") {
+	if len(args) == 0 || !disk.Exists(args[0]) || strings.HasPrefix(args[0], "-") {
 		return nil
 	}
 	if cmd, _, _ := root.Find(args[:1]); cmd != root {

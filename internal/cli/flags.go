@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -166,16 +167,11 @@ func inputArgs(cmd *cobra.Command, args []string) error {
 func readInput(cmd *cobra.Command, args []string, o *spec.Flags) {
 	dash := cmd.ArgsLenAtDash()
 	// Alone after --, a word that is no command is a directory whose name may begin with a dash.
-	isDir := dash == 0 && len(args) == 1 && !slices.Contains(tfcmd.Names, args[0]) && exists(args[0])
+	isDir := dash == 0 && len(args) == 1 && !slices.Contains(tfcmd.Names, args[0]) && disk.Exists(args[0])
 	if dash >= 0 && dash < len(args) && !isDir {
 		args, o.Typed = args[:dash], args[dash:]
 	}
 	o.Dir = folderArg(args)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func folderArg(args []string) string {

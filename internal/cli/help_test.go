@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/report"
 )
 
@@ -129,7 +130,7 @@ func TestPathSuggestsRun(t *testing.T) {
 func TestRecordDoesNotRunTerragrunt(t *testing.T) {
 	writeFiles(t, map[string]string{"terragrunt": "#!/bin/sh\n: > ran\n"})
 	code, _, said := execute(t, "record", "--out", "a.tfrec", "--", "./terragrunt", "apply")
-	if code != exitFault || exists("ran") || !strings.Contains(said, "`terragrunt exec --in-download-dir -- ") {
+	if code != exitFault || disk.Exists("ran") || !strings.Contains(said, "`terragrunt exec --in-download-dir -- ") {
 		t.Errorf("exit %d, with %q", code, said)
 	}
 }

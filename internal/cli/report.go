@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
 )
@@ -57,7 +58,7 @@ func (p *program) chosenRun(c *cache.Cache, args []string) (*cache.Run, error) {
 		switch {
 		case !errors.Is(err, cache.ErrNoRun):
 			return run, err
-		case exists(args[0]):
+		case disk.Exists(args[0]):
 			return saved.LastOf(c, args[0])
 		}
 		return nil, fmt.Errorf("%w. No directory or recording is called %q either", err, args[0])

@@ -7,12 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/recording"
 )
 
 // checkOut makes sure that out is free or holds a recording, and says whether that is of a failed command.
 func checkOut(out string) (holdsFailure bool, err error) {
-	if info, err := os.Stat(filepath.Dir(out)); err != nil || !info.IsDir() {
+	if !disk.IsDir(filepath.Dir(out)) {
 		return false, fmt.Errorf("there is no folder %s for --out", filepath.Dir(out))
 	}
 	info, err := os.Lstat(out)

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
@@ -93,7 +94,7 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 		options.Vars = append(options.Vars, v)
 	}
 	if t.command.State != "" {
-		if options.StateFile = absolute(t.command.State); !exists(options.StateFile) {
+		if options.StateFile = absolute(t.command.State); !disk.Exists(options.StateFile) {
 			options.StateFile = filepath.Join(t.scratch, "no-state") // the command will make it
 			if err := os.WriteFile(options.StateFile, []byte(`{"version":4}`), 0o600); err != nil {
 				return options, err
@@ -108,11 +109,6 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 		}
 	}
 	return options, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func (t *take) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.Config) ([]byte, error) {

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A Tree is a configuration on disk, as a recording holds it.
@@ -50,7 +52,7 @@ func (r *Recording) unpack(root *os.Root) error {
 		}
 	}
 	module := path.Join(filesDir, r.Dir)
-	lock := path.Join(module, ".terraform.lock.hcl")
+	lock := path.Join(module, tflang.LockFileName)
 	if info, err := root.Stat(module); err != nil || !info.IsDir() {
 		return fmt.Errorf("it lacks the folder %.100q that its manifest names", r.Dir)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -43,7 +44,7 @@ func settleBackend(dir, home, working string) error {
 	if err != nil {
 		return err
 	}
-	if settings := filepath.Join(dir, settingsFile); exists(settings) {
+	if settings := filepath.Join(dir, settingsFile); disk.Exists(settings) {
 		given, err := backendIn(settings)
 		if err := errors.Join(err, os.Remove(settings)); err != nil {
 			return err
@@ -78,10 +79,10 @@ func (b *backend) anchor(name, otherwise, home, working string) {
 		return // an expression, which only OpenTofu allows
 	}
 	path := cmp.Or(b.texts[name], otherwise)
-	if filepath.IsLocal(path) && exists(filepath.Join(home, path)) {
+	if filepath.IsLocal(path) && disk.Exists(filepath.Join(home, path)) {
 		working = home
 	}
-	b.block.Body().SetAttributeValue(name, cty.StringVal(resolve(working, path)))
+	b.block.Body().SetAttributeValue(name, cty.StringVal(disk.Resolve(working, path)))
 }
 
 // agreesWith reports whether the file in which init saved its settings exists, and has those of b.
@@ -116,7 +117,7 @@ func isolateBackend(from, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := b.write(filepath.Join(to, "main.tf")); err != nil || !exists(filepath.Join(from, dataDir)) {
+	if err := b.write(filepath.Join(to, "main.tf")); err != nil || !disk.Exists(filepath.Join(from, dataDir)) {
 		return to, err
 	}
 	return to, os.Rename(filepath.Join(from, dataDir), filepath.Join(to, dataDir))
@@ -128,9 +129,8 @@ func backendOf(dir string) (*backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	overrides := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !tflang.IsOverride(name) })
 	last := newBackend(localBackend)
-	for _, name := range slices.Concat(names, overrides) {
+	for _, name := range names { // the overrides come last
 		b, err := backendIn(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err

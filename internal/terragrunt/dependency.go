@@ -13,6 +13,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // outputs are those of a state, by name.
@@ -33,7 +35,7 @@ func (s *session) outputsOf(ctx context.Context, file string, asker question) (o
 	switch {
 	case slices.Contains(dependents, file):
 		return nil, fmt.Errorf("the dependencies form a cycle: %s", strings.Join(append(dependents, file), " -> "))
-	case isDir(file) || !exists(file):
+	case disk.IsDir(file) || !disk.Exists(file):
 		return nil, fmt.Errorf("%s depends on %s, which is not a Terragrunt unit: check its config_path", asker.file, file)
 	}
 	state, err := s.stateOf(ctx, question{file: file, command: "output", dependents: dependents})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -97,8 +98,8 @@ func (e *evaluation) readRendered(file string) error {
 }
 
 func (s *session) answer(ctx context.Context, e *evaluation, r request) (string, error) {
-	path := resolve(e.mirror.unplace(r.Dir), e.mirror.unplace(r.Path))
-	if isDir(path) && configFile(path) != "" {
+	path := disk.Resolve(e.mirror.unplace(r.Dir), e.mirror.unplace(r.Path))
+	if disk.IsDir(path) && configFile(path) != "" {
 		path = configFile(path)
 	}
 	switch r.Kind {
@@ -111,10 +112,10 @@ func (s *session) answer(ctx context.Context, e *evaluation, r request) (string,
 		}
 		return e.standIn(found)
 	}
-	if isDir(path) {
+	if disk.IsDir(path) {
 		path = filepath.Join(path, unitFile)
 	}
-	if !exists(path) {
+	if !disk.Exists(path) {
 		return path, nil // for Terragrunt to report, or to take the default
 	}
 	return e.mirror.place(path), e.admit(path, e.backendOnly && r.Kind == includedFile)
@@ -128,7 +129,7 @@ func (e *evaluation) admit(file string, backendOnly bool) error {
 	for _, path := range []string{
 		file, filepath.Join(dir, "terragrunt.values.hcl"), filepath.Join(dir, "terragrunt.autoinclude.hcl"),
 	} {
-		if e.replaced[path] || !exists(path) {
+		if e.replaced[path] || !disk.Exists(path) {
 			continue
 		}
 		text, err := tflang.ReadText(path)

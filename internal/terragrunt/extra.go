@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -79,16 +80,16 @@ func (x *extras) add(block extraArguments, dir string) {
 		case o.name == "var":
 			x.vars = append(x.vars, workspace.Var{Assignment: o.value})
 		case o.name == "var-file":
-			x.vars = append(x.vars, workspace.Var{File: resolve(dir, o.value)})
+			x.vars = append(x.vars, workspace.Var{File: disk.Resolve(dir, o.value)})
 		case !slices.Contains(withoutEffect, o.name):
 			x.ignored = append(x.ignored, "-"+o.name)
 		}
 	}
 	for _, file := range block.RequiredVarFiles {
-		x.vars = append(x.vars, workspace.Var{File: resolve(dir, file)})
+		x.vars = append(x.vars, workspace.Var{File: disk.Resolve(dir, file)})
 	}
 	for _, file := range block.OptionalVarFiles {
-		if path := resolve(dir, file); exists(path) {
+		if path := disk.Resolve(dir, file); disk.Exists(path) {
 			x.vars = append(x.vars, workspace.Var{File: path})
 		}
 	}

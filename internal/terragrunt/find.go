@@ -9,6 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
@@ -26,32 +27,22 @@ const (
 // has made is not, and neither is a root module that can be read as it is while Terragrunt is missing.
 func Manages(dir string) bool {
 	switch {
-	case exists(filepath.Join(dir, manifestFile)):
+	case disk.Exists(filepath.Join(dir, manifestFile)):
 		return false
 	case hasTerraformFiles(dir):
 		return configFile(dir) != "" && onPath("terragrunt")
 	}
-	return configFile(dir) != "" || exists(filepath.Join(dir, stackFile)) || holdsUnits(dir)
+	return configFile(dir) != "" || disk.Exists(filepath.Join(dir, stackFile)) || holdsUnits(dir)
 }
 
 // configFile returns the path of the unit's configuration in dir, or "".
 func configFile(dir string) string {
 	for _, name := range []string{unitFile + ".json", unitFile} {
-		if path := filepath.Join(dir, name); exists(path) {
+		if path := filepath.Join(dir, name); disk.Exists(path) {
 			return path
 		}
 	}
 	return ""
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func hasTerraformFiles(dir string) bool {
@@ -105,11 +96,4 @@ func (t survey) generateAdvice() string {
 // listed joins names in order, each once.
 func listed(names []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
-}
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -136,8 +137,8 @@ func (w workingDir) usersCopy(e *evaluation) string {
 	home := e.home()
 	download := cmp.Or(firstEnv("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"), e.DownloadDir, cacheDir)
 	hash := sha1.Sum([]byte(filepath.ToSlash(home))) //nolint:gosec // see the import
-	dir := filepath.Join(resolve(home, download), base64.RawURLEncoding.EncodeToString(hash[:]), w.source, w.subdir)
-	if e.Terraform.Source == "" && !exists(dir) {
+	dir := filepath.Join(disk.Resolve(home, download), base64.RawURLEncoding.EncodeToString(hash[:]), w.source, w.subdir)
+	if e.Terraform.Source == "" && !disk.Exists(dir) {
 		return home
 	}
 	return dir

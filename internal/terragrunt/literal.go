@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -104,7 +105,7 @@ func anchorSource(source, home string) string {
 		}
 	}
 	path := source[:end]
-	if filepath.IsAbs(path) || !strings.HasPrefix(path, ".") && !isDir(filepath.Join(home, path)) {
+	if filepath.IsAbs(path) || !strings.HasPrefix(path, ".") && !disk.IsDir(filepath.Join(home, path)) {
 		return prefix + source
 	}
 	return prefix + filepath.ToSlash(filepath.Join(home, path)) + source[end:]

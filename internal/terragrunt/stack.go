@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -50,7 +51,7 @@ func surveyOf(dir string) (t survey) {
 		sources = append(sources, sourcesOf(dir, stack)...)
 	}
 	generated := func(name string) bool {
-		return slices.Contains(strings.Split(name, "/"), stackDir) || exists(filepath.Join(dir, name, generatedMark))
+		return slices.Contains(strings.Split(name, "/"), stackDir) || disk.Exists(filepath.Join(dir, name, generatedMark))
 	}
 	template := func(name string) bool {
 		return !generated(name) && slices.ContainsFunc(sources, func(s stackSource) bool { return s.names(name) })

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 )
 
@@ -52,6 +53,6 @@ func anchorProgram(dir, name string) string {
 	if name == "" || filepath.Base(name) == name {
 		return name
 	}
-	path, _ := filepath.Abs(resolve(dir, name)) // empty only without a current directory
+	path, _ := filepath.Abs(disk.Resolve(dir, name)) // empty only without a current directory
 	return path
 }
