@@ -114,8 +114,8 @@ func header(titles ...string) string {
 	return row(titles...) + "\n" + strings.Repeat("|---", len(titles)) + "|"
 }
 
-// within joins as many lines as fit in budget bytes, and counts the rest.
-func within(budget int, lines []string) string {
+// joinWithin joins as many lines as fit in budget bytes, and counts the rest.
+func joinWithin(budget int, lines []string) string {
 	for i, line := range lines {
 		if budget -= len(line) + 1; budget < 0 {
 			return strings.Join(lines[:i], "\n") + fmt.Sprintf("\n\n…and %d more, which `--format json` lists.", len(lines)-i)
@@ -129,7 +129,7 @@ func bullets(budget int, sentences []string) string {
 	for _, sentence := range sentences {
 		lines = append(lines, "- "+prose(sentence, maxSentence))
 	}
-	return within(budget, lines)
+	return joinWithin(budget, lines)
 }
 
 func folded(summary, body string) string {

@@ -68,7 +68,7 @@ func statementBullets(all []statement) string {
 		}
 		lines = append(lines, strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
 	}
-	return within(5000, lines)
+	return joinWithin(5000, lines)
 }
 
 func (r *Report) environment() string {
@@ -168,7 +168,7 @@ func (r *Report) probeTable() string {
 		}
 		rows, rest = append(rows, row(release, Mark(p.shown(), Style{})+" "+verdict, detail)), rest[n:]
 	}
-	return within(16000, rows)
+	return joinWithin(16000, rows)
 }
 
 // links assumes the tags that the registries demand: v and the version. Only

@@ -1,4 +1,4 @@
-// Package report holds the answer of a run or a check, and writes it as text,
+// Package report holds the answer of a run, a check or an upgrade, and writes it as text,
 // Markdown, JSON and JUnit.
 package report
 
@@ -183,47 +183,4 @@ type Commit struct {
 	Candidates []Commit `json:"candidates,omitempty"`
 	// Branch is set if the commit is on that branch and in no release yet.
 	Branch string `json:"unreleased_on,omitempty"`
-}
-
-// A Status is how one case of a check came out.
-type Status string
-
-// The statuses of a case.
-const (
-	Passing      Status = "passing"
-	Regressed    Status = "regressed"
-	Fixed        Status = "fixed"
-	StillFailing Status = "still_failing"
-	Untestable   Status = "untestable"
-)
-
-// A Check is the answer of `tfbisect check`.
-type Check struct {
-	FormatVersion string  `json:"format_version"`
-	Run           string  `json:"run,omitempty"` // the id of the saved run
-	Candidate     string  `json:"candidate"`     // a version or a local build's path
-	Shard         string  `json:"shard,omitempty"`
-	Interrupted   bool    `json:"interrupted,omitempty"`
-	Cases         []Case  `json:"cases"`
-	Seconds       float64 `json:"seconds"`
-}
-
-// A Case is one configuration of a check.
-type Case struct {
-	Name     string           `json:"name"`
-	Status   Status           `json:"status"`
-	Reason   string           `json:"reason"`
-	Subject  string           `json:"subject"`
-	Baseline string           `json:"baseline"`
-	Fenced   bool             `json:"fenced"`
-	Replayed bool             `json:"replayed"`
-	Failure  *failure.Failure `json:"failure"`
-	Changes  []Change         `json:"changes,omitempty"`
-	// StoppedAtFence is set if the fence kept the candidate's apply from finishing.
-	StoppedAtFence bool `json:"stopped_at_fence,omitempty"`
-	// UpgradeTested is set if the upgrade test was asked for, and says whether it was made.
-	UpgradeTested *bool `json:"upgrade_tested,omitempty"`
-	// Bisect is the search that followed a regression.
-	Bisect  *Report `json:"bisect,omitempty"`
-	Seconds float64 `json:"seconds"`
 }

@@ -284,7 +284,7 @@ func (u *Upgrade) markdown() string {
 	end.section("New warnings, which are no regression", statementBullets(u.warnings()))
 	end.section("Caveats", bullets(6000, u.caveats()))
 	if len(u.Upgrades) > 0 {
-		p.add(within(maxComment/4, rows))
+		p.add(joinWithin(maxComment/4, rows))
 		if !u.Interrupted {
 			end.section("Versions to use", statementBullets(u.advice()))
 			end.add(prose(u.cost(), maxSentence))

@@ -47,7 +47,7 @@ type tally1 struct {
 // CopiedAsFormat1 reports whether the last run of a directory began in format 1. Its fingerprint then covers
 // the files that were copied at the time: all that lie beside the configuration, and none for a script's sake.
 func CopiedAsFormat1(c *cache.Cache, dir string) bool {
-	_, f, _ := newest(c, func(f findings) bool { return sameDir(f.Folder, dir) })
+	_, f, _ := newest(c, func(f findings) bool { return sameFile(f.Folder, dir) })
 	return f.Format == 1 || f.Migrated
 }
 

@@ -15,7 +15,7 @@ import (
 // Last returns the last run that was started in a directory or made of it. If
 // there is none, it returns the last of all, and says that it is another's.
 func Last(c *cache.Cache, dir string) (run *cache.Run, own bool, err error) {
-	run, _, err = newest(c, func(f findings) bool { return sameDir(f.Folder, dir) || sameDir(f.StartedIn, dir) })
+	run, _, err = newest(c, func(f findings) bool { return sameFile(f.Folder, dir) || sameFile(f.StartedIn, dir) })
 	if run != nil || err != nil {
 		return run, true, err
 	}
@@ -26,8 +26,8 @@ func Last(c *cache.Cache, dir string) (run *cache.Run, own bool, err error) {
 // LastOf returns the last run that was made of a directory or a recording, or else was started in that directory.
 func LastOf(c *cache.Cache, path string) (*cache.Run, error) {
 	for _, fits := range []func(findings) bool{
-		func(f findings) bool { return sameDir(f.Folder, path) },
-		func(f findings) bool { return sameDir(f.StartedIn, path) },
+		func(f findings) bool { return sameFile(f.Folder, path) },
+		func(f findings) bool { return sameFile(f.StartedIn, path) },
 	} {
 		if run, _, err := newest(c, fits); run != nil || err != nil {
 			return run, err
@@ -37,8 +37,8 @@ func LastOf(c *cache.Cache, path string) (*cache.Run, error) {
 		cache.ErrNoRun, path)
 }
 
-// sameDir reports whether two paths lead to one directory, or one recording.
-func sameDir(a, b string) bool {
+// sameFile reports whether two paths lead to one directory, or one recording.
+func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)

@@ -66,7 +66,7 @@ func Observe(res trial.Result) Observation {
 		o.readFailure(res.Failure)
 	case o.Fence == nil || !o.Fence.stoppedIt():
 		o.Void = new(trial.Untestable(trial.Inconclusive, fmt.Sprintf("exited with %d and no summary", res.ExitCode)))
-		o.Printed = LastLines(res.Output)
+		o.Printed = lastLines(res.Output)
 	}
 	return o
 }
@@ -85,7 +85,7 @@ func (o *Observation) readFailure(f *failure.Failure) {
 
 // readScript lets the exit code say whether the run failed, and the output say how.
 func (o *Observation) readScript(res trial.Result) {
-	o.Printed = LastLines(res.Output)
+	o.Printed = lastLines(res.Output)
 	exited := fmt.Sprintf("the script exited with %d", res.ExitCode)
 	switch {
 	case res.ExitCode == 0:
@@ -101,8 +101,8 @@ func (o *Observation) readScript(res trial.Result) {
 	}
 }
 
-// LastLines returns as much of the end of an output as is worth showing.
-func LastLines(output string) string {
+// lastLines returns as much of the end of an output as is worth showing.
+func lastLines(output string) string {
 	const most = 40
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	return strings.Join(lines[max(0, len(lines)-most):], "\n")

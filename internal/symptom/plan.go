@@ -66,8 +66,8 @@ func (p *Plan) where(keep func(Change) bool) []Change {
 	return slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool { return !keep(c) })
 }
 
-// Replacements makes a symptom of each resource that is replaced unasked.
-func (p *Plan) Replacements() (symptoms []Symptom) {
+// replacements makes a symptom of each resource that is replaced unasked.
+func (p *Plan) replacements() (symptoms []Symptom) {
 	for _, c := range p.Unasked() {
 		if c.Action == runner.Replace {
 			symptoms = append(symptoms, unwanted{Change: c, replacement: true}.symptom())
@@ -76,8 +76,8 @@ func (p *Plan) Replacements() (symptoms []Symptom) {
 	return symptoms
 }
 
-// Alterations makes a symptom of each attribute that changes unasked, in whatever way, the most harmful first.
-func (p *Plan) Alterations() (symptoms []Symptom) {
+// alterations makes a symptom of each attribute that changes unasked, in whatever way, the most harmful first.
+func (p *Plan) alterations() (symptoms []Symptom) {
 	for _, c := range p.Unasked() {
 		symptoms = append(symptoms, unwanted{Change: c}.byAttribute()...)
 	}

@@ -117,7 +117,7 @@ type Replacement struct{}
 func (Replacement) Read(res trial.Result) Observation { return Observe(res) }
 
 // Pick implements Rule.
-func (Replacement) Pick(o Observation) []Symptom { return o.Plan.Replacements() }
+func (Replacement) Pick(o Observation) []Symptom { return o.Plan.replacements() }
 
 // Needs implements Rule.
 func (Replacement) Needs() Needs { return Needs{Changes: true} }
@@ -129,7 +129,7 @@ type AnyChange struct{}
 func (AnyChange) Read(res trial.Result) Observation { return Observe(res) }
 
 // Pick implements Rule.
-func (AnyChange) Pick(o Observation) []Symptom { return o.Plan.Alterations() }
+func (AnyChange) Pick(o Observation) []Symptom { return o.Plan.alterations() }
 
 // Needs implements Rule.
 func (AnyChange) Needs() Needs { return Needs{Changes: true} }
