@@ -82,7 +82,8 @@ func (c openCase) bisect(
 	start := c.candidate.Version
 	if start == nil { // a local build: has any release got the regression yet?
 		var err error
-		if start, err = c.provider.Newest(ctx, subject.Bounds{}.Offers); start == nil || start.Equal(c.baseline.Version) {
+		start, err = c.provider.Newest(ctx, subject.Bounds{}.Offers)
+		if start == nil || start.Equal(c.baseline.Version) {
 			return err
 		}
 		if runs, err = c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(start), false); err != nil {

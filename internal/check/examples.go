@@ -139,7 +139,8 @@ func (c testCase) copyTo(to string) error {
 	file := hclwrite.NewFile()
 	required := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers", nil).Body()
 	for _, name := range slices.Sorted(maps.Keys(c.undeclared)) {
-		required.SetAttributeValue(name, cty.ObjectVal(map[string]cty.Value{"source": cty.StringVal(c.undeclared[name])}))
+		required.SetAttributeValue(name,
+			cty.ObjectVal(map[string]cty.Value{"source": cty.StringVal(c.undeclared[name])}))
 	}
 	return os.WriteFile(filepath.Join(to, "tfbisect_override.tf"), file.Bytes(), 0o600)
 }

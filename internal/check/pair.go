@@ -48,7 +48,9 @@ type builds struct {
 }
 
 // buildsIn resolves the pair for a case. documented is the provider that the case is an example of, or "".
-func (p pair) buildsIn(ctx context.Context, s investigate.Setting, l *lab.Lab, documented string) (b builds, err error) {
+func (p pair) buildsIn(
+	ctx context.Context, s investigate.Setting, l *lab.Lab, documented string,
+) (b builds, err error) {
 	if b.provider, err = p.subjectIn(ctx, s, documented); err != nil {
 		return b, err
 	}

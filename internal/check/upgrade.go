@@ -82,7 +82,8 @@ func statusOfUpgrade(before, now symptom.Observation) status {
 		return status{Status: report.Untestable, reason: "the upgrade of " + words.List(lost) +
 			" was not tested: even the baseline's own plan does not find what its apply made behind the fence"}
 	case len(now.Plan.Changes) > 0:
-		s.reason = "on the baseline's state it plans only what the baseline does too: " + symptom.Describe(now.Plan.Changes)
+		s.reason = "on the baseline's state it plans only what the baseline does too: " +
+			symptom.Describe(now.Plan.Changes)
 	default:
 		s.reason = "on the baseline's state it plans no change"
 	}

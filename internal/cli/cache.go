@@ -38,7 +38,8 @@ func cacheCommand(p *program) *cobra.Command {
   tfbisect cache clear`
 	cmd.AddCommand(
 		sub("show", "List the builds and the latest runs", p.showCache),
-		sub("prune", "Remove the least recently used builds down to the limit, and old runs", freeing((*cache.Cache).Prune)),
+		sub("prune", "Remove the least recently used builds down to the limit, and old runs",
+			freeing((*cache.Cache).Prune)),
 		sub("clear", "Remove every build and run", freeing((*cache.Cache).Clear)),
 	)
 	return cmd

@@ -61,7 +61,8 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		Input: inputOf(sp, env.Cache), Terragrunt: unit,
 		Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
 		Sources: release.Options{
-			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey, Progress: env.Display.Download,
+			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey,
+			Progress: env.Display.Download,
 		},
 		BackendConfig: f.BackendConfig, Terraform: f.Terraform, AnyCLI: f.Core && sp.StartGiven(), Command: sp.Command,
 		Jobs: sp.Jobs, Timeout: fetchTimeout(sp), Verbose: f.Verbose,

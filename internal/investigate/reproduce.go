@@ -120,7 +120,8 @@ func noteStandIn(s Setting, first, standIn probe.Run) {
 	case first.Seen.Ended:
 		s.Journal.Note("The start release, %s, works, so the search started at %s.", own, standIn.Label)
 	default:
-		s.Journal.Note("The start release, %s, does not show the failure, so the search started at %s.", own, standIn.Label)
+		s.Journal.Note("The start release, %s, does not show the failure, so the search started at %s.",
+			own, standIn.Label)
 	}
 }
 
@@ -185,7 +186,8 @@ func startFault(rule symptom.Rule, seen symptom.Observation) error {
 	}
 	if seen.Outlasted && verdict.Cause == trial.CutShort {
 		return fmt.Errorf("the start release %s. If that is the failure, search for it with --fail-on timeout, "+
-			"and a --timeout that a healthy run stays well within. If it only needs longer, raise --timeout", verdict.Reason)
+			"and a --timeout that a healthy run stays well within. If it only needs longer, raise --timeout",
+			verdict.Reason)
 	}
 	switch verdict.Cause {
 	case trial.CutShort:
@@ -199,7 +201,8 @@ func startFault(rule symptom.Rule, seen symptom.Observation) error {
 		return fmt.Errorf("the start release cannot be tested (%s): name another with --bad%s", verdict.Reason, printed)
 	}
 	if plan := seen.Plan; plan != nil && plan.Unreadable != "" && rule.Needs().Changes {
-		return fmt.Errorf("the start release's plan succeeds, but %s: name another CLI with --terraform", plan.Unreadable)
+		return fmt.Errorf("the start release's plan succeeds, but %s: name another CLI with --terraform",
+			plan.Unreadable)
 	}
 	return nil
 }

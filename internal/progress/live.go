@@ -86,7 +86,8 @@ func (d *Display) erase() string {
 	d.drawn = nil
 	// Some terminals copy the screen to their history when it is erased from the
 	// top left corner, so that cell is erased as part of a line.
-	return "\r" + ansi.CursorUp(rows) + ansi.EraseEntireLine + ansi.CursorDown(1) + ansi.EraseScreenBelow + ansi.CursorUp(1)
+	return "\r" + ansi.CursorUp(rows) + ansi.EraseEntireLine +
+		ansi.CursorDown(1) + ansi.EraseScreenBelow + ansi.CursorUp(1)
 }
 
 func (d *Display) width() int {
@@ -125,7 +126,8 @@ func (d *Display) live(now time.Time) (lines []string) {
 		verdict := func(version string) bisect.Verdict {
 			return cmp.Or(d.verdicts[d.subject+" "+version], d.verdicts[version])
 		}
-		lines = append(lines, name+report.Strip(d.releases, verdict, report.Style{Color: d.opts.Color, Width: width - ansi.StringWidth(name)}))
+		style := report.Style{Color: d.opts.Color, Width: width - ansi.StringWidth(name)}
+		lines = append(lines, name+report.Strip(d.releases, verdict, style))
 	}
 	for i, line := range lines {
 		lines[i] = fit(line, width)

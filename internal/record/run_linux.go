@@ -27,7 +27,8 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 	}
 	// Whatever is wrong with the options is for Terraform to say.
 	if typed, _ := tfcmd.Parse(job.Args[1:]); !typed.Plans() {
-		return 0, fmt.Errorf("the Terraform command %q is not supported by record; give plan, apply or destroy", typed.Name)
+		return 0, fmt.Errorf("the Terraform command %q is not supported by record; give plan, apply or destroy",
+			typed.Name)
 	}
 
 	t := &take{Job: job}

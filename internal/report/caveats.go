@@ -67,7 +67,8 @@ func (r *Report) next() []string {
 			"Run it again once the infrastructure is steady. If the failure is only rare, add --repeat 50.")
 	}
 	if r.unfinished() && len(r.Probes) > 0 && r.LeftBehind == "" && !r.InCheck {
-		return append(slices.Clone(r.Next), "Run the same command with --resume to go on without repeating finished probes.")
+		return append(slices.Clone(r.Next),
+			"Run the same command with --resume to go on without repeating finished probes.")
 	}
 	return r.Next
 }
@@ -90,7 +91,8 @@ func (r *Report) coverage() string {
 	case r.unfinished():
 		return fmt.Sprintf("Ran %d of %s in %s.", ran, releases, duration(r.Seconds))
 	}
-	return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree; --all runs them all.",
+	return fmt.Sprintf("Ran %d of %s in %s. "+
+		"Those between two equal verdicts are assumed to agree; --all runs them all.",
 		ran, releases, duration(r.Seconds))
 }
 

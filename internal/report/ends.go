@@ -134,9 +134,11 @@ func (r *Report) elsewhere() (all []statement) {
 	}
 	if older := r.olderThan(*r.Introduced); r.Exhaustive {
 		// The releases beside the range and the newest have sentences of their own.
-		away := slices.Concat(older[:max(0, len(older)-1)], newer[min(1, len(newer)):max(min(1, len(newer)), len(newer)-1)])
+		away := slices.Concat(older[:max(0, len(older)-1)],
+			newer[min(1, len(newer)):max(min(1, len(newer)), len(newer)-1)])
 		if versions := having(away, bisect.Different); len(versions) > 0 {
-			all = append(all, say("%s failed in other ways, such as", list(versions)).quoting(r.probe(versions[0]).Reason))
+			all = append(all,
+				say("%s failed in other ways, such as", list(versions)).quoting(r.probe(versions[0]).Reason))
 		}
 	}
 	if len(newer) < 2 {

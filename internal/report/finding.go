@@ -74,7 +74,8 @@ func (r *Report) finding() string {
 		return start + " " + r.symptom() + "."
 	}
 	if r.MajorChange {
-		return name + " " + r.symptom() + " from " + *r.Introduced + " on, a new major version, so this may be intended."
+		return name + " " + r.symptom() + " from " + *r.Introduced +
+			" on, a new major version, so this may be intended."
 	}
 	older := "already in " + *r.Introduced
 	if value(r.Before) == string(bisect.Good) {

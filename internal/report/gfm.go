@@ -118,7 +118,8 @@ func header(titles ...string) string {
 func joinWithin(budget int, lines []string) string {
 	for i, line := range lines {
 		if budget -= len(line) + 1; budget < 0 {
-			return strings.Join(lines[:i], "\n") + fmt.Sprintf("\n\n…and %d more, which `--format json` lists.", len(lines)-i)
+			return strings.Join(lines[:i], "\n") +
+				fmt.Sprintf("\n\n…and %d more, which `--format json` lists.", len(lines)-i)
 		}
 	}
 	return strings.Join(lines, "\n")

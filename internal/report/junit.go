@@ -81,7 +81,8 @@ func (c *Check) writeJUnit(w io.Writer) error {
 	}
 	if c.Interrupted {
 		problem := &junitProblem{Message: c.caveats()[0]}
-		suite.Cases = append(suite.Cases, junitCase{Name: "interrupted", Class: "tfbisect", Time: seconds(0), Error: problem})
+		suite.Cases = append(suite.Cases,
+			junitCase{Name: "interrupted", Class: "tfbisect", Time: seconds(0), Error: problem})
 		suite.Errors++
 	}
 	suite.Tests = len(suite.Cases)

@@ -154,7 +154,8 @@ func (r *Report) probeTable() string {
 		for len(r.Probes) > long && n < len(rest) && rest[n].Verdict == p.Verdict {
 			n++
 		}
-		release, verdict, detail := prose(p.Version, maxName), prose(string(p.Verdict), maxName), code(p.Reason, maxReason/2)
+		release, verdict := prose(p.Version, maxName), prose(string(p.Verdict), maxName)
+		detail := code(p.Reason, maxReason/2)
 		if n > 1 {
 			release += fmt.Sprintf(" to %s (%d tried)", prose(rest[n-1].Version, maxName), n)
 			if slices.ContainsFunc(rest[:n], func(q Probe) bool { return q.Reason != p.Reason }) && detail != "" {

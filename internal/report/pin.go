@@ -50,7 +50,8 @@ func (r *Report) workaround() (advice, hcl string) {
 			"Without -upgrade, that leaves the other providers as they were tested:"
 	}
 	return advice,
-		fmt.Sprintf("terraform {\n  required_providers {\n    %s = {\n      source  = %s\n      version = %s\n    }\n  }\n}",
+		fmt.Sprintf("terraform {\n  required_providers {\n    %s = {\n"+
+			"      source  = %s\n      version = %s\n    }\n  }\n}",
 			name, quote(strings.TrimPrefix(r.Subject, host)), quote(*r.Pin))
 }
 

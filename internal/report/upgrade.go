@@ -213,7 +213,8 @@ func (u *Upgrade) warnings() (all []statement) {
 
 func (u *Upgrade) caveats() []string {
 	if u.Interrupted {
-		return append(slices.Clone(u.Notes), "Run the same command with --resume to go on without repeating finished plans.")
+		return append(slices.Clone(u.Notes),
+			"Run the same command with --resume to go on without repeating finished plans.")
 	}
 	return u.Notes
 }
@@ -250,7 +251,8 @@ func (u *Upgrade) text(s Style) string {
 		}
 	}
 	if len(u.Warnings) > 0 {
-		p.add(append([]string{s.bold("New warnings, which are no regression:")}, statementLines("  ", u.warnings(), s)...)...)
+		p.add(append([]string{s.bold("New warnings, which are no regression:")},
+			statementLines("  ", u.warnings(), s)...)...)
 	}
 	p.add(labelled("Note: ", u.caveats(), s)...)
 	if len(u.Upgrades) > 0 && !u.Interrupted {

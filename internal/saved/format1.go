@@ -173,7 +173,8 @@ func causeOfReason(verdict bisect.Verdict, reason string) trial.Cause {
 		return trial.Shown
 	case verdict == bisect.Good:
 		return trial.Ended
-	case verdict == bisect.Different && (strings.Contains(reason, "panic: ") || strings.Contains(reason, "fatal error: ")):
+	case verdict == bisect.Different &&
+		(strings.Contains(reason, "panic: ") || strings.Contains(reason, "fatal error: ")):
 		return trial.Crashed
 	case verdict == bisect.Different:
 		return trial.Failed

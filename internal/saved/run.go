@@ -96,7 +96,8 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 	case old.Format > format:
 		err = fmt.Errorf("run %s was saved by a newer tfbisect: upgrade, or run without --resume", stored.ID)
 	case old.Fingerprint != id.Fingerprint:
-		err = fmt.Errorf("the inputs have changed since run %s (the configuration, state, variables, flags or Terraform), "+
+		err = fmt.Errorf("the inputs have changed since run %s "+
+			"(the configuration, state, variables, flags or Terraform), "+
 			"so its verdicts may not hold: run without --resume", stored.ID)
 	case old.Spoiled:
 		err = fmt.Errorf("the infrastructure changed during run %s, so its verdicts do not hold: run without --resume",

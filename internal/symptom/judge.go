@@ -106,7 +106,8 @@ func (s Sought) unfamiliar(seen Observation) []Symptom {
 		if !familiar && got.WordsKey != "" {
 			old, familiar = s.beside[got.WordsKey]
 		}
-		return familiar && !slices.ContainsFunc(got.Addresses, func(address string) bool { return !old.concerns(address) })
+		return familiar &&
+			!slices.ContainsFunc(got.Addresses, func(address string) bool { return !old.concerns(address) })
 	})
 }
 
@@ -144,7 +145,8 @@ func (s Sought) judgePlan(seen Observation) trial.Verdict {
 	case seen.Plan == nil && len(seen.Failures) > 0 && seen.Void == nil:
 		return s.judgeFailures(seen.Failures)
 	case seen.Plan == nil && seen.Void == nil && seen.Phase == trial.Applying && !seen.Ended:
-		return trial.Untestable(trial.AtFence, "the apply stopped at "+seen.Fence.refusedCall(nil)+", so no plan followed")
+		return trial.Untestable(trial.AtFence,
+			"the apply stopped at "+seen.Fence.refusedCall(nil)+", so no plan followed")
 	case seen.Plan == nil && !seen.Ended:
 		return seen.Verdict()
 	case seen.Plan == nil:

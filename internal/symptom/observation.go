@@ -93,7 +93,8 @@ func (o *Observation) readScript(res trial.Result) {
 	case res.ExitCode == scriptSkip:
 		o.Void = new(trial.Untestable(trial.Skipped, exited))
 	case res.ExitCode == scriptNotExecutable || res.ExitCode == scriptNotFound:
-		o.Void = new(trial.Untestable(trial.BadScript, fmt.Sprintf("the script could not be run (exit %d)", res.ExitCode)))
+		o.Void = new(trial.Untestable(trial.BadScript,
+			fmt.Sprintf("the script could not be run (exit %d)", res.ExitCode)))
 	case res.Failure != nil:
 		o.readFailure(res.Failure)
 	default:

@@ -13,7 +13,8 @@ func (s Sought) judgeTest(seen Observation) trial.Verdict {
 	if unfamiliar := s.unfamiliar(seen); len(unfamiliar) > 0 {
 		return s.judgeFailures(unfamiliar)
 	}
-	failed := slices.DeleteFunc(slices.Sorted(maps.Keys(s.start.Tests)), func(run string) bool { return s.start.Tests[run] })
+	failed := slices.DeleteFunc(slices.Sorted(maps.Keys(s.start.Tests)),
+		func(run string) bool { return s.start.Tests[run] })
 	fenced := seen.Fence != nil && seen.Fence.stoppedIt()
 	for _, run := range failed {
 		switch _, reached := seen.Tests[run]; {

@@ -50,7 +50,8 @@ func settleBackend(dir, home, working string) error {
 			return err
 		}
 		if b.kind != given.kind {
-			return fmt.Errorf("the remote_state of %s needs a generate attribute, or a `backend %q {}` block in the module",
+			return fmt.Errorf("the remote_state of %s needs a generate attribute, "+
+				"or a `backend %q {}` block in the module",
 				home, given.kind)
 		}
 		copyAttributes(given.block, b.block)

@@ -36,7 +36,8 @@ func (s *session) outputsOf(ctx context.Context, file string, asker question) (o
 	case slices.Contains(dependents, file):
 		return nil, fmt.Errorf("the dependencies form a cycle: %s", strings.Join(append(dependents, file), " -> "))
 	case disk.IsDir(file) || !disk.Exists(file):
-		return nil, fmt.Errorf("%s depends on %s, which is not a Terragrunt unit: check its config_path", asker.file, file)
+		return nil, fmt.Errorf("%s depends on %s, which is not a Terragrunt unit: check its config_path",
+			asker.file, file)
 	}
 	state, err := s.stateOf(ctx, question{file: file, command: "output", dependents: dependents})
 	var parsed struct{ Outputs outputs }

@@ -125,7 +125,8 @@ func (w workingDir) moveInto(dir, home string, hasSource bool) (string, error) {
 	root := filepath.Join(top, w.subdir)
 	// Terragrunt's own records hold scratch paths and times, and its configuration has been dealt with.
 	return root, filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && (strings.HasPrefix(entry.Name(), ".terragrunt-") || path == configFile(root)) {
+		if err == nil && !entry.IsDir() &&
+			(strings.HasPrefix(entry.Name(), ".terragrunt-") || path == configFile(root)) {
 			return os.Remove(path)
 		}
 		return err
@@ -137,7 +138,8 @@ func (w workingDir) usersCopy(e *evaluation) string {
 	home := e.home()
 	download := cmp.Or(firstEnv("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"), e.DownloadDir, cacheDir)
 	hash := sha1.Sum([]byte(filepath.ToSlash(home))) //nolint:gosec // see the import
-	dir := filepath.Join(disk.Resolve(home, download), base64.RawURLEncoding.EncodeToString(hash[:]), w.source, w.subdir)
+	dir := filepath.Join(disk.Resolve(home, download),
+		base64.RawURLEncoding.EncodeToString(hash[:]), w.source, w.subdir)
 	if e.Terraform.Source == "" && !disk.Exists(dir) {
 		return home
 	}

@@ -76,7 +76,8 @@ func linkEntries(from, to string) error {
 			continue
 		}
 		if err := os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
-			return fmt.Errorf("a Terragrunt unit is read through symbolic links (on Windows, turn on Developer Mode): %w", err)
+			return fmt.Errorf("a Terragrunt unit is read through symbolic links "+
+				"(on Windows, turn on Developer Mode): %w", err)
 		}
 	}
 	return nil

@@ -74,7 +74,8 @@ func (r rewriter) rewrite(path string, text []byte) (rewritten, error) {
 		case block.Type == "terraform":
 			for _, inner := range block.Body.Blocks {
 				if strings.HasSuffix(inner.Type, "_hook") {
-					edits, result.hooks = append(edits, blank(text, inner.Range())), append(result.hooks, inner.Labels...)
+					edits = append(edits, blank(text, inner.Range()))
+					result.hooks = append(result.hooks, inner.Labels...)
 				} else if inner.Type == "extra_arguments" {
 					result.extraNames = append(result.extraNames, inner.Labels...)
 				}
@@ -120,7 +121,8 @@ func (r rewriter) dependencyEdits(text []byte, body *hclsyntax.Body) (edits []ed
 	}
 	if attr := body.Attributes["config_path"]; attr != nil {
 		kind := fmt.Sprintf("%s && !%s ? %s : %s",
-			sourceOf("enabled", "true"), sourceOf("skip_outputs", "false"), quote(dependencyOutputs), quote(unusedDependency))
+			sourceOf("enabled", "true"), sourceOf("skip_outputs", "false"),
+			quote(dependencyOutputs), quote(unusedDependency))
 		edits = r.askFor(kind, attr.Expr)
 	}
 	if attr := body.Attributes["mock_outputs_allowed_terraform_commands"]; attr != nil {

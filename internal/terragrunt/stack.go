@@ -51,7 +51,8 @@ func surveyOf(dir string) (t survey) {
 		sources = append(sources, sourcesOf(dir, stack)...)
 	}
 	generated := func(name string) bool {
-		return slices.Contains(strings.Split(name, "/"), stackDir) || disk.Exists(filepath.Join(dir, name, generatedMark))
+		return slices.Contains(strings.Split(name, "/"), stackDir) ||
+			disk.Exists(filepath.Join(dir, name, generatedMark))
 	}
 	template := func(name string) bool {
 		return !generated(name) && slices.ContainsFunc(sources, func(s stackSource) bool { return s.names(name) })

@@ -104,7 +104,8 @@ func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*ve
 		constraints, _ = version.NewConstraint(was.Constraint) // none for a branch or a commit
 	default:
 		constraints = old.Required[d.Product.Provider]
-		if locked := old.Locks.Version(d.Product.Provider); old.Locks != nil && (locked == nil || constraints.Check(locked)) {
+		locked := old.Locks.Version(d.Product.Provider)
+		if old.Locks != nil && (locked == nil || constraints.Check(locked)) {
 			return locked, nil
 		}
 	}

@@ -70,7 +70,8 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 		run, _ := c.planned(raising(before.Builds, d))
 		fresh, _ := news(before.Seen, run.Seen)
 		o.status, o.recommended = report.Regressed, d.from
-		o.reason = fmt.Sprintf("Its releases could not be searched (%v). It brings: %s", err, symptom.Summary(fresh).Message)
+		o.reason = fmt.Sprintf("Its releases could not be searched (%v). It brings: %s",
+			err, symptom.Summary(fresh).Message)
 		return ctx.Err()
 	}
 
@@ -174,8 +175,9 @@ func (c *comparison) milderLater(h subject.History, before probe.Run, findings [
 					return earlier.Address == later.Address && earlier.Action == runner.Replace
 				})
 				if replaced && later.Action == runner.Update {
-					notes = append(notes, fmt.Sprintf("%s only updates %s in place, which %s replaces. If that update is "+
-						"acceptable, it is a way forward.", v, later.Address, *f.Report.LastBad))
+					notes = append(notes, fmt.Sprintf(
+						"%s only updates %s in place, which %s replaces. If that update is "+
+							"acceptable, it is a way forward.", v, later.Address, *f.Report.LastBad))
 					break
 				}
 			}
