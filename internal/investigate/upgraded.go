@@ -40,7 +40,8 @@ func onStateOfGood(ctx context.Context, s Setting, l *lab.Lab) (Setting, error) 
 	if err := startFromApply(ctx, s, l, upgraded); err != nil {
 		return s, fmt.Errorf(
 			"the text has no state, and an apply with --good %s makes none: %w. Name another release, "+
-				"paste terraform.tfstate into a code fence, or add --apply to judge each release's own apply", good, err)
+				"paste terraform.tfstate into a code fence, or add --apply to judge each release's own apply",
+			good, err)
 	}
 	s.Journal.Note("The text has no state, so every release planned on the one that an apply with %s %s made behind "+
 		"the fence, without any files that it made. With --apply, each release plans after its own apply.",

@@ -64,8 +64,6 @@ func (r *Regexp) FindAllStringSubmatchIndex(text string, n int) [][]int {
 	return r.compiled().FindAllStringSubmatchIndex(text, n)
 }
 
-func (r *Regexp) Split(text string, n int) []string { return r.compiled().Split(text, n) }
-
 func (r *Regexp) ReplaceAll(text, with []byte) []byte { return r.compiled().ReplaceAll(text, with) }
 
 func (r *Regexp) ReplaceAllFunc(text []byte, with func([]byte) []byte) []byte {
