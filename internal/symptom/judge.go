@@ -134,9 +134,20 @@ func gotPast(seen Observation) trial.Verdict {
 	return trial.Good(trial.OtherErrors, "free of this, but still fails: "+seen.Failures[0].Message)
 }
 
+// judgeFailures judges a run by the failures that it has instead of the symptom. A crash that the start had beside
+// the symptom did not take its place, so it decides only if there is nothing else.
 func (s Sought) judgeFailures(failures []Symptom) trial.Verdict {
+	first := failures[0]
+	old, crashed := s.start.Crash()
+	familiar := crashed && old.same(first)
+	if familiar && len(failures) > 1 {
+		failures = failures[1:]
+	}
 	verdict := verdictOn(failures)
-	verdict.Hidden = verdict.Cause == trial.Crashed && s.Kind != failure.Crash
+	if familiar && verdict.Cause == trial.Crashed {
+		verdict.Reason += ", as on the start release"
+	}
+	verdict.Hidden = first.Kind == failure.Crash && s.Kind != failure.Crash
 	return verdict
 }
 

@@ -182,3 +182,18 @@ func TestSymptomsComeInOrderOfHarm(t *testing.T) {
 		t.Errorf("one attribute alone: %s", got)
 	}
 }
+
+func TestCrashThatTheStartHadTooDoesNotReplaceAnError(t *testing.T) {
+	start := Observe(crashed("f", "a.b: second"))
+	sought := Seek(start, start.Failures[1])[0]
+	for want, run := range map[string]trial.Result{
+		"different error: reworded":                                 crashed("f", "a.b: reworded"),
+		"untestable rejected: Unsupported argument":                 crashed("f", "a.b: Unsupported argument"),
+		"different crash: panic: x (in f), as on the start release": crashed("f"),
+		"different crash: panic: x (in g)":                          crashed("g", "a.b: reworded"),
+	} {
+		if got := sought.Judge(Observe(run)); fmt.Sprintf("%s %s: %s", got.Is, got.Cause, got.Reason) != want || !got.Hidden {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
