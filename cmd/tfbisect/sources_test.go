@@ -104,6 +104,19 @@ func TestInstalledBuildAndLockHistorySaveDownloads(t *testing.T) {
 	}
 }
 
+func TestUpgradeUsesTheBuildsThatInitInstalled(t *testing.T) {
+	l := newLab(t, fault("1.8.0", `mode = "none"`))
+	l.initFrom(mirror)
+	l.commit(files{".gitignore": ".terraform/\n"})
+	l.write(fault("1.9.0", `mode = "none"`))
+	l.initFrom(mirror)
+	site := l.useSite()
+	l.upgrades(0, "hashicorp/sample 1.8.0-1.9.0 clean use 1.9.0")
+	if got := site.Downloads(); len(got) > 0 {
+		t.Errorf("downloaded %v", got)
+	}
+}
+
 func TestSourceOutOfReach(t *testing.T) {
 	l := newLab(t, fault("1.7.0", `mode = "panic"`, `message = "boom"`, `from = "1.6.0"`))
 	site := l.useSite()
@@ -117,5 +130,5 @@ func TestSourceOutOfReach(t *testing.T) {
 			t.Errorf("got %+v", p)
 		}
 	}
-	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested")
+	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested", "Ran 2 of", "3.0.0, was not run", "--resume")
 }

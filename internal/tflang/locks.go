@@ -14,8 +14,8 @@ import (
 // LockFileName is the dependency lock file of a root module.
 const LockFileName = ".terraform.lock.hcl"
 
-// Locks are the provider versions of a lock file.
-type Locks map[tfaddr.Provider]*version.Version
+// Locks are the entries of a lock file.
+type Locks map[tfaddr.Provider]LockEntry
 
 // ReadLocks reads a lock file. It returns nil if there is none.
 func ReadLocks(path string) (Locks, error) {
@@ -34,7 +34,7 @@ func ReadLocks(path string) (Locks, error) {
 			return nil, fmt.Errorf("%s:%d: this lock entry is broken (%w); remove it and run terraform init",
 				b.DefRange.Filename, b.DefRange.Start.Line, err)
 		}
-		found[addr] = entry.Version
+		found[addr] = entry
 	}
 	return found, FirstError(diags)
 }
@@ -48,7 +48,7 @@ func (l Locks) Version(addr tfaddr.Provider) *version.Version {
 	case TofuHost:
 		twin.Hostname = TerraformHost
 	}
-	return cmp.Or(l[addr], l[twin])
+	return cmp.Or(l[addr].Version, l[twin].Version)
 }
 
 // A LockEntry is what a lock file says of one provider.

@@ -134,6 +134,10 @@ func (c *chooser) since(ctx context.Context, old versions.Named, name string) (s
 		c.Journal.Note("This directory has no configuration at %s.", name)
 		return sides{}, nil
 	}
+	// `init -upgrade` removes no build, so the old ones may well be installed still.
+	for provider, entry := range old.Locks {
+		c.lab.Catalog.Vouch(provider, entry)
+	}
 	all, err := lowered(ctx, c.present, old, c.now)
 	both := sides{
 		all: all, unversioned: unversioned(old, c.now),
