@@ -97,6 +97,7 @@ func PublishableChanges(j *journal.Journal, changes []symptom.Change) (masked []
 func startReport(s Setting, outcome report.Outcome, start probe.Run, q question) *report.Report {
 	r := newReport(s, outcome, start.Builds, q.subject)
 	r.Failure = Publishable(s.Journal, q.Failure)
+	r.InPlan = s.Spec.Command.Applies() && start.Seen.Phase == trial.Planning
 	once := search.Tally{Verdict: q.Judge(start.Seen), Runs: 1, Took: start.Took}
 	r.Probes = []report.Probe{probeReport(s, r.Start, once)}
 	if start.Seen.Phase == trial.Scripting {
@@ -163,7 +164,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 			r.Probes = append(r.Probes, probeReport(s, c.Name(i), e.Tallies[key]))
 		}
 	}
-	r.Exhaustive = len(r.Probes) == len(r.Releases)
+	r.Exhaustive = len(r.Probes) == len(r.Releases) && !q.missedABuild()
 	if changes := symptom.ChangesOf(f.symptoms()); len(changes) > 0 {
 		r.Failure, r.Changes = Publishable(s.Journal, symptom.FailureOf(changes)), PublishableChanges(s.Journal, changes)
 	}

@@ -279,3 +279,27 @@ func TestPlanThatSucceedsButReplacesSaysSoFirst(t *testing.T) {
 		t.Errorf("got %q, %q and %v", r.Finding(), r.Next, err)
 	}
 }
+
+func TestBadThatNamesNoOneProvider(t *testing.T) {
+	for bad, want := range map[string]string{
+		"9.9.0":  "none of this configuration's providers:\n\nacme/a has no release 9.9.0: the nearest are 1.10.0, 1.11.0\nacme/b",
+		"1.2.0":  "is a release of several providers: add --provider (acme/a, acme/b)",
+		"latest": "fits any provider: add --provider",
+	} {
+		tb := &table{releases: 12, bugs: steadily()}
+		if _, err := tb.investigate(5, spec.Flags{Bad: bad}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+}
+
+func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
+	tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}
+	r, err := tb.investigate(5, spec.Flags{Apply: true})
+	if err != nil || r.Command != "apply" || r.Finding() != "acme/a crashes during plan: introduced in 1.3.0, fixed in 1.8.0." {
+		t.Fatalf("got %q and %v", r.Finding(), err)
+	}
+	if notes := strings.Join(r.Notes, ""); !strings.Contains(notes, "was to be applied, and its plan has no changes") {
+		t.Error(notes)
+	}
+}

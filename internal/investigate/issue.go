@@ -1,16 +1,15 @@
 package investigate
 
 import (
-	"regexp"
-
 	"github.com/tfbisect/tfbisect/internal/issue"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // existingObject is in the output of a run that began with a state.
-var existingObject = regexp.MustCompile(
+var existingObject = lazyregexp.New(
 	`: (Refreshing state|Modifying)\.\.\.|Error: ([Ee]rror )?updating | in state`)
 
 // stepsAfterIssue says what an issue's text may lack, when its failure did not show.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
@@ -150,13 +151,17 @@ func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
 			step{sp.Command.Applies() && !sp.Command.Destroy, "If that change comes after the apply, add --apply too."},
 		)
 	}
+	if address := seen.Fence.Loopback(); address != "" {
+		return []string{"Calls to " + address + " were not recorded, as providers use no proxy for this machine's own " +
+			"addresses. Record again with an endpoint that has a host name, or run tfbisect on the directory itself."}
+	}
 	missed := seen.Replay != nil && len(seen.Replay.Misses) > 0
 	return fitting(
 		step{missed, "The replay asks for something that was not recorded. That happens if the recorded command " +
 			"was cancelled, if --var or --bad changes a request, or if a name is random."},
 		step{!missed && seen.Fence != nil && len(seen.Fence.Errors) > 0,
 			"A replay has no network, none of your files and no login tool. Whatever needs one fails."},
-		step{sp.Flags.Repeat == 0, repeatStep},
+		step{sp.Flags.Repeat == 0 && seen.Verdict().Is != bisect.Untestable, repeatStep},
 	)
 }
 

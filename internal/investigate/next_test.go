@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -104,5 +105,20 @@ func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
 	got := strings.Join(stepsPastFence(sp, &symptom.Fence{Stopped: true}), "\n")
 	if strings.Contains(got, "--allow-reads PROVIDER") || !strings.Contains(got, "--allow-writes in place of --allow-reads") {
 		t.Error(got)
+	}
+}
+
+func TestStepsAfterAReplayThatCouldNotBeTested(t *testing.T) {
+	sp := specOf(t, spec.Flags{})
+	sp.Recording = &recording.Manifest{Failed: true}
+	for message, want := range map[string]string{
+		"dial tcp 127.0.0.1:80: refused": "Calls to 127.0.0.1:80 were not recorded",
+		"no such host":                   "A replay has no network",
+	} {
+		fence := &symptom.Fence{Errors: []symptom.Symptom{{Failure: failure.Failure{Message: message}}}}
+		next := stepsAfterReplay(sp, symptom.Observation{Phase: trial.Planning, Fence: fence})
+		if len(next) != 1 || !strings.HasPrefix(next[0], want) {
+			t.Errorf("%s: got %q", message, next)
+		}
 	}
 }

@@ -87,8 +87,10 @@ func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) s
 	switch {
 	case !asked.Harmless():
 		return lead + "No apply was tried, not even with the pin (" + pin + ")."
+	case onPin.Phase == trial.Planning && onPin.Ended:
+		return lead + "Only the pin (" + pin + ") was to be applied, and its plan has no changes."
 	case onPin.Phase == trial.Planning:
-		return lead + "Only the pin (" + pin + ") was to be applied, and its plan failed or had nothing to do."
+		return lead + "Only the pin (" + pin + ") was to be applied, and its plan did not finish."
 	case len(onPin.Failures) > 0 && onPin.Void == nil:
 		return lead + "Only the pin (" + pin + ") went on to the apply, and there it fails."
 	}

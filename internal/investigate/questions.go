@@ -3,9 +3,9 @@ package investigate
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -99,7 +99,7 @@ func trueFirst(a, b bool) int {
 
 // aboutTheFiles matches the errors that Terraform finds with no provider's schema or values. It lists
 // those, rather than the others, since nearly any error in an expression can come of what a provider returns.
-var aboutTheFiles = regexp.MustCompile(`^(?:Duplicate (?:(?:resource|data|ephemeral) "[^"]*" configuration|` +
+var aboutTheFiles = lazyregexp.New(`^(?:Duplicate (?:(?:resource|data|ephemeral) "[^"]*" configuration|` +
 	`variable declaration|(?:output|local value) definition|module call|` +
 	`(?:provider|required providers|backend|import) configuration|required provider)|` +
 	`Reference to undeclared (?:resource|input variable|local value|module)|No value for required variable|` +

@@ -92,13 +92,15 @@ func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known b
 	if !s.Spec.StartGiven() {
 		return subject.Subject{}, false, nil
 	}
-	hasStart := func(p subject.Subject) bool { return s.Spec.Start != nil && p.MustHave(ctx, s.Spec.Start) == nil }
-	having, found := set.Only(hasStart)
-	if !found {
-		err = fmt.Errorf("--bad %s does not single out one of this configuration's providers: add --provider (%s), or --core",
-			flags.Bad, set.Names())
+	if s.Spec.Start == nil {
+		return subject.Subject{}, false,
+			fmt.Errorf("--bad %s fits any provider: add --provider (%s), or --core", flags.Bad, set.Names())
 	}
-	return having, found, err
+	having, err := set.Having(ctx, s.Spec.Start)
+	if err != nil {
+		return having, false, fmt.Errorf("--bad %s %w\n\nIf it is a release of Terraform, add --core", flags.Bad, err)
+	}
+	return having, true, nil
 }
 
 // namedRelease is the start release that --bad or the text of --like names, or nil.

@@ -23,11 +23,8 @@ func onStateOfGood(ctx context.Context, s Setting, l *lab.Lab) (Setting, error) 
 	}
 	good, upgraded := s.Spec.Bounds.Good, o.suspects[0]
 	if len(o.suspects) > 1 {
-		var only bool
-		hasGood := func(p subject.Subject) bool { return p.MustHave(ctx, good) == nil }
-		if upgraded, only = s.Subjects.Only(hasGood); !only {
-			return s, fmt.Errorf("--good %s does not single out one of this configuration's providers: "+
-				"add --provider (%s)", good, s.Subjects.Names())
+		if upgraded, err = s.Subjects.Having(ctx, good); err != nil {
+			return s, fmt.Errorf("--good %s %w", good, err)
 		}
 	}
 	if start := o.Builds.Of(upgraded.Product).Version; start == nil || release.Compare(good, start) > 0 {

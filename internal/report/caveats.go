@@ -70,12 +70,37 @@ func (r *Report) next() []string {
 		return append(slices.Clone(r.Next),
 			"Run the same command with --resume to go on without repeating finished probes.")
 	}
+	if missed := r.unfetched(); len(missed) > 0 && !r.InCheck {
+		return append([]string{list(missed) + " could not be fetched, and may change the range and the pin. " +
+			"Once the source is back, run the same command with --resume."}, r.Next...)
+	}
 	return r.Next
+}
+
+// unfetched lists the releases that a search wanted while their source was out of reach.
+func (r *Report) unfetched() (releases []string) {
+	for _, f := range r.Findings() {
+		for _, p := range f.Probes {
+			name := p.Version
+			if f.Subject != r.Subject {
+				name = f.name() + " " + name
+			}
+			if notFetched(p) && !slices.Contains(releases, name) {
+				releases = append(releases, name)
+			}
+		}
+	}
+	return releases
 }
 
 // coverage says how much of the history was run, if there was a search.
 func (r *Report) coverage() string {
-	ran, all, whose := len(r.Probes), len(r.Releases), ""
+	ran, all, whose := 0, len(r.Releases), ""
+	for _, p := range r.Probes {
+		if p.Ran() {
+			ran++
+		}
+	}
 	if slices.ContainsFunc(r.Also, func(also *Report) bool { return also.Subject != r.Subject }) {
 		whose = " of " + r.name()
 	}
@@ -83,12 +108,14 @@ func (r *Report) coverage() string {
 	switch {
 	case ran == 0 || all == 0 || !r.hasRange() && r.Outcome != Everywhere:
 		return ""
-	case r.Exhaustive:
+	case r.Exhaustive && ran == all:
 		return fmt.Sprintf("Ran every release%s in the search (%d) in %s.", whose, all, duration(r.Seconds))
+	case r.Exhaustive:
+		return fmt.Sprintf("Ran %d of %s in %s. The rest have no build that runs here.", ran, releases, duration(r.Seconds))
 	case r.InCheck && !r.unfinished():
 		return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree.",
 			ran, releases, duration(r.Seconds))
-	case r.unfinished():
+	case r.unfinished() || len(r.unfetched()) > 0:
 		return fmt.Sprintf("Ran %d of %s in %s.", ran, releases, duration(r.Seconds))
 	}
 	return fmt.Sprintf("Ran %d of %s in %s. "+

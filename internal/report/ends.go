@@ -148,6 +148,8 @@ func (r *Report) elsewhere() (all []statement) {
 	case p.Version == value(r.Fixed):
 	case p.Verdict == bisect.Good:
 		all = append(all, say("The newest release tried, %s, %s.", p.Version, r.works(p.Version)))
+	case !p.Ran():
+		all = append(all, say("The newest release, %s, was not run", p.Version).quoting(p.Reason))
 	case p.Verdict == newer[0].Verdict && p.Reason == newer[0].Reason:
 		all = append(all, say("The newest release tried, %s, reports the same as %s.", p.Version, newer[0].Version))
 	case p.Verdict == bisect.Different:

@@ -141,7 +141,7 @@ func (r *Report) notReproduced() string {
 	case p.Verdict == bisect.Different:
 		return lead + ": the " + cmp.Or(r.Command, "run") + " fails in another way" + with + "."
 	case p.Verdict == bisect.Untestable:
-		return lead + ": the configuration could not be tested" + with + "."
+		return "The run did not get far enough to show the failure" + with + "."
 	}
 	return lead + with + "."
 }
@@ -153,6 +153,8 @@ func (r *Report) symptom() string {
 		if does = "plans an unwanted change"; r.Command == "apply" {
 			does = "still plans a change after apply"
 		}
+	} else if r.InPlan {
+		does += " during plan"
 	} else if r.Command != "" && r.Command != "script" {
 		does += " during " + r.Command
 	}

@@ -54,6 +54,8 @@ type Report struct {
 	Subject       string  `json:"subject"`
 	Command       string  `json:"command"` // Terraform's, or script
 	Start         string  `json:"start"`
+	// InPlan is set if an apply or a destroy fails already in the plan that it begins with.
+	InPlan bool `json:"in_plan,omitempty"`
 
 	Failure  *failure.Failure `json:"failure"`
 	Expected *failure.Failure `json:"expected,omitempty"` // from --like
@@ -159,6 +161,9 @@ type Probe struct {
 	Seconds float64        `json:"seconds"`
 	Runs    int            `json:"runs"`
 }
+
+// Ran reports whether there was a build to run.
+func (p Probe) Ran() bool { return p.Cause != trial.NotFetched && p.Cause != trial.NoBuild }
 
 // Intermittent describes a failure that does not show on every run.
 type Intermittent struct {

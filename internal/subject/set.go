@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -94,6 +95,27 @@ func (set Set) Only(fits func(Subject) bool) (Subject, bool) {
 		return Subject{}, false
 	}
 	return found[0], true
+}
+
+// Having returns the one provider that has a release. Its error completes a sentence about that release.
+func (set Set) Having(ctx context.Context, v *version.Version) (Subject, error) {
+	var having []Subject
+	var reasons []string
+	for _, s := range set.Providers {
+		if err := s.MustHave(ctx, v); err != nil {
+			reasons = append(reasons, err.Error())
+		} else {
+			having = append(having, s)
+		}
+	}
+	switch len(having) {
+	case 0:
+		return Subject{}, fmt.Errorf("was found for none of this configuration's providers:\n\n%s",
+			strings.Join(reasons, "\n"))
+	case 1:
+		return having[0], nil
+	}
+	return Subject{}, fmt.Errorf("is a release of several providers: add --provider (%s)", Set{Providers: having}.Names())
 }
 
 // Find resolves --provider: a local name, a type or an address.
