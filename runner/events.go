@@ -3,22 +3,23 @@ package runner
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 var (
-	summaryLine = regexp.MustCompile(`^(No changes\.|(Apply|Destroy) complete! |Success! |Import successful!)`)
-	planLine    = regexp.MustCompile(`^(Plan: \d+ to |Changes to Outputs:)`)
+	summaryLine = lazyregexp.New(`^(No changes\.|(Apply|Destroy) complete! |Success! |Import successful!)`)
+	planLine    = lazyregexp.New(`^(Plan: \d+ to |Changes to Outputs:)`)
 	// failedPlanLine begins a plan that is shown, summary and all, although it failed.
-	failedPlanLine = regexp.MustCompile(`^(\w+ planned the following actions, but then|Planning failed\.)`)
-	destroysSome   = regexp.MustCompile(`[1-9]\d* to destroy`)
-	changeLine     = regexp.MustCompile(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
+	failedPlanLine = lazyregexp.New(`^(\w+ planned the following actions, but then|Planning failed\.)`)
+	destroysSome   = lazyregexp.New(`[1-9]\d* to destroy`)
+	changeLine     = lazyregexp.New(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
 		`(?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
-	testFileLine = regexp.MustCompile(`^(\S.*test\.(?:hcl|json))\.\.\. `)
-	testRunLine  = regexp.MustCompile(`^  (run ".*")\.\.\. (pass|fail)`)
+	testFileLine = lazyregexp.New(`^(\S.*test\.(?:hcl|json))\.\.\. `)
+	testRunLine  = lazyregexp.New(`^  (run ".*")\.\.\. (pass|fail)`)
 )
 
 // events follows the progress that Terraform prints.

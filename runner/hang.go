@@ -2,11 +2,11 @@ package runner
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -33,10 +33,10 @@ func hangOf(o *Outcome, stacks string) *failure.Failure {
 }
 
 var (
-	pluginBanner = regexp.MustCompile(`^Stack trace from the \S+ plugin:`)
-	servesCall   = regexp.MustCompile(`\._Provider_\w+_Handler`)
+	pluginBanner = lazyregexp.New(`^Stack trace from the \S+ plugin:`)
+	servesCall   = lazyregexp.New(`\._Provider_\w+_Handler`)
 	// A dump gives registers beside each frame, which a panic's trace does not.
-	registers = regexp.MustCompile(` fp=0x\w+ sp=0x\w+ pc=0x\w+| gp=0x\w+ m=\w+( mp=0x\w+)?`)
+	registers = lazyregexp.New(` fp=0x\w+ sp=0x\w+ pc=0x\w+| gp=0x\w+ m=\w+( mp=0x\w+)?`)
 )
 
 // stuckIn returns the frames in which most of Terraform's calls were waiting. They are empty if none was.

@@ -7,14 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // aboutIdentity only spares other failures the cost of loading schemas. The schemas decide.
-var aboutIdentity = regexp.MustCompile(`(?i)identity|newer\s+provider\s+version`)
+var aboutIdentity = lazyregexp.New(`(?i)identity|newer\s+provider\s+version`)
 
 func (o *Outcome) mayBeAboutIdentity() bool {
 	return o.Failure != nil && aboutIdentity.MatchString(o.Failure.Message+fmt.Sprint(o.Failure.Errors))
@@ -110,12 +112,9 @@ func withoutUnreadableIdentities(state []byte, schemas *tfjson.ProviderSchemas) 
 	return state, slices.Compact(types), err
 }
 
-// providerSource finds the address in a state's module.a.provider["ADDRESS"].alias.
-var providerSource = regexp.MustCompile(`provider\["([^"]+)"\]`)
-
 func identitySchema(schemas *tfjson.ProviderSchemas, provider, resourceType string) *tfjson.IdentitySchema {
-	if m := providerSource.FindStringSubmatch(provider); m != nil && schemas.Schemas[m[1]] != nil {
-		return schemas.Schemas[m[1]].ResourceIdentitySchemas[resourceType]
+	if config, found := tflang.ParseProviderConfig(provider); found && schemas.Schemas[config.Source] != nil {
+		return schemas.Schemas[config.Source].ResourceIdentitySchemas[resourceType]
 	}
 	return nil
 }

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 )
 
 // realCLIVar names the CLI for which this program stands in, as a script's `terraform`.
@@ -27,18 +27,12 @@ func standInForCLI() {
 	os.Exit(127)
 }
 
-// applyOptionsWithValue may have their value in the next argument.
-var applyOptionsWithValue = []string{
-	"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "invoke",
-	"state", "state-out", "backup", "lock-timeout", "parallelism",
-}
-
 func appliesSavedPlan(args []string) bool {
 	var words []string
 	for i := 0; i < len(args); i++ {
 		if !strings.HasPrefix(args[i], "-") {
 			words = append(words, args[i])
-		} else if slices.Contains(applyOptionsWithValue, strings.TrimLeft(args[i], "-")) {
+		} else if tfcmd.TakesValue(strings.TrimLeft(args[i], "-")) {
 			i++
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 func (r *Run) varFileArgs() []string {
@@ -46,13 +48,8 @@ func (r *Run) savedPlanNeedsVariables(ctx context.Context) (bool, error) {
 
 // hasEphemeralVariable reports whether the root module has a variable that a saved plan leaves out.
 func (r *Run) hasEphemeralVariable() bool {
-	entries, _ := os.ReadDir(r.Sandbox.Dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		name := entry.Name()
-		kind := filepath.Ext(strings.TrimSuffix(name, ".json"))
-		if strings.HasPrefix(name, ".") || kind != ".tf" && (kind != ".tofu" || !r.Tofu) {
-			return false
-		}
+	names, _ := tflang.ConfigFiles(r.Sandbox.Dir, r.Tofu)
+	return slices.ContainsFunc(names, func(name string) bool {
 		text, _ := os.ReadFile(filepath.Join(r.Sandbox.Dir, name)) // the CLI reports a file that it cannot read
 		return declaresEphemeralVariable(name, text)
 	})

@@ -1,28 +1,25 @@
 package fence
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 )
 
 // symptoms are the words in which Go, libc and common tools report a missing
-// network, a cut tunnel, a refused request, a hidden socket and a refused write. The expression
-// is compiled on first use because every launcher and shim loads this package.
-var symptoms = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join([]string{
-		`proxyconnect|\bdial (tcp|udp|unix)|error while dialing`,
-		`connection (was )?refused|connection to the server \S+ was refused`,
-		`network is unreachable|no route to host|cannot assign requested address|address family not supported`,
-		`(could not|couldn't|cannot|can't|failed to|unable to) connect to`,
-		`no such host|\blookup \S+ on \S+:53|name resolution|name or service not known|could not resolve (host|proxy)`,
-		`connection reset by peer|broken pipe|use of closed network connection`,
-		`server closed idle connection|http2: client connection lost|transport connection broken`,
-		`\b(get|head|post|put|patch|delete) "?https?://\S+: (unexpected )?EOF|^(unexpected )?EOF\b`,
-		`tfbisect ?refused|\b418\b.{0,20}teapot|status ?(code)?[:= ]+418\b`,
-		`read-only file system|value too large for defined data type`,
-	}, "|"))
-})
+// network, a cut tunnel, a refused request, a hidden socket and a refused write.
+var symptoms = lazyregexp.New(`(?i)` + strings.Join([]string{
+	`proxyconnect|\bdial (tcp|udp|unix)|error while dialing`,
+	`connection (was )?refused|connection to the server \S+ was refused`,
+	`network is unreachable|no route to host|cannot assign requested address|address family not supported`,
+	`(could not|couldn't|cannot|can't|failed to|unable to) connect to`,
+	`no such host|\blookup \S+ on \S+:53|name resolution|name or service not known|could not resolve (host|proxy)`,
+	`connection reset by peer|broken pipe|use of closed network connection`,
+	`server closed idle connection|http2: client connection lost|transport connection broken`,
+	`\b(get|head|post|put|patch|delete) "?https?://\S+: (unexpected )?EOF|^(unexpected )?EOF\b`,
+	`tfbisect ?refused|\b418\b.{0,20}teapot|status ?(code)?[:= ]+418\b`,
+	`read-only file system|value too large for defined data type`,
+}, "|"))
 
 // Caused reports whether an error's text looks like the fence's doing. The same
 // words can have other causes, so it means something only for a fenced run.
@@ -32,5 +29,5 @@ func Caused(message string) bool {
 	}
 	// Terraform wraps long lines, and draws a bar before each.
 	words := strings.Fields(strings.ReplaceAll(message, "│", " "))
-	return symptoms().MatchString(strings.Join(words, " "))
+	return symptoms.MatchString(strings.Join(words, " "))
 }

@@ -26,7 +26,7 @@ func (l shimsOnly) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		pid := peer(conn)
-		if isThisProgram(pid) && (parent(parent(pid)) == l.initPID || l.shared && parent(pid) == l.initPID) {
+		if isThisProgram(pid) && (Parent(Parent(pid)) == l.initPID || l.shared && Parent(pid) == l.initPID) {
 			return conn, nil
 		}
 		_ = conn.Close()
@@ -51,8 +51,8 @@ func isThisProgram(pid int) bool {
 	return ourErr == nil && theirErr == nil && os.SameFile(ours, theirs)
 }
 
-// parent returns the parent of a process, or 0.
-func parent(pid int) int {
+// Parent returns a process's parent, or 0 if the process is gone.
+func Parent(pid int) int {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	// The state and the parent follow the name, which may hold any character.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // systemPaths are all that a sealed fence shows of the machine: programs and libraries. The rest
@@ -53,7 +55,7 @@ func (r *root) showOnly(visible, writable []string) error {
 	slices.Sort(real)
 	shown := slices.Clone(writable)
 	for _, path := range real {
-		if slices.ContainsFunc(shown, func(dir string) bool { return within(dir, path) }) {
+		if slices.ContainsFunc(shown, func(dir string) bool { return disk.Within(dir, path) }) {
 			continue
 		}
 		shown = append(shown, path)

@@ -5,7 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // Sweep removes from the writable folders whatever could mislead a program outside
@@ -20,7 +21,7 @@ func (f *Fence) Sweep() error {
 			case entry.IsDir():
 				return reopen(path, entry)
 			case entry.Type() == fs.ModeSymlink:
-				if target, err := filepath.EvalSymlinks(path); err == nil && within(top, target) {
+				if target, err := filepath.EvalSymlinks(path); err == nil && disk.Within(top, target) {
 					return nil
 				}
 			}
@@ -40,9 +41,4 @@ func reopen(path string, dir fs.DirEntry) error {
 		return err
 	}
 	return os.Chmod(path, info.Mode().Perm()|0o700)
-}
-
-// within reports whether path is dir or lies below it. Both must be clean.
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
 }

@@ -1,9 +1,9 @@
 package issue
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -50,7 +50,7 @@ func findFailure(prose []passage) (*failure.Failure, string) {
 }
 
 // plannedChange is the heading of a change to an existing resource, in a plan.
-var plannedChange = regexp.MustCompile(`\S+\.\S+ (must be replaced|will be updated in-place)`)
+var plannedChange = lazyregexp.New(`\S+\.\S+ (must be replaced|will be updated in-place)`)
 
 // A PlannedChange is one that a pasted plan shows.
 type PlannedChange struct {

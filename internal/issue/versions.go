@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -144,21 +144,21 @@ func typesByUse(used map[string]tfaddr.Provider) []string {
 
 var (
 	// versionOrWord splits a line into versions, each with the operator before it, and words.
-	versionOrWord = regexp.MustCompile(`((?:[<>~!^]=?>?|==)\s*)?` +
+	versionOrWord = lazyregexp.New(`((?:[<>~!^]=?>?|==)\s*)?` +
 		`\bv?(\d+\.\d+(?:\.\d+)?(?:-(?:alpha|beta|rc)[\w.]*\w)?)(\.[\dx*])?|` +
 		`[A-Za-z][A-Za-z0-9]*(?:-[A-Za-z][A-Za-z0-9]*)*`)
-	pluginFile = regexp.MustCompile(`terraform-provider-[\w-]+_v\d`)
+	pluginFile = lazyregexp.New(`terraform-provider-[\w-]+_v\d`)
 	// notInUse is in what Terraform says of other releases than the one that runs.
-	notInUse = regexp.MustCompile(`(?i)out of date|latest version|You can update|://\S*\d\.\d|\.go:\d`)
+	notInUse = lazyregexp.New(`(?i)out of date|latest version|You can update|://\S*\d\.\d|\.go:\d`)
 	// filler may stand between a product's name and its version.
-	filler = regexp.MustCompile(`^(?:v|versions?|is|was|at|and|or|to|from|in|on|with|the|of|also|latest|using|tested|` +
+	filler = lazyregexp.New(`^(?:v|versions?|is|was|at|and|or|to|from|in|on|with|the|of|also|latest|using|tested|` +
 		`registry|io|org|hashicorp|upgrad\w+|works|worked|fails|broken|but|not|since|s)$`)
 	// announcesLatest ends a line of Terraform's notice whose next line has the latest version.
-	announcesLatest = regexp.MustCompile(`(?i)(?:out of date!|out of date! The|latest|latest version(?: is)?)\s*$`)
-	preposition     = regexp.MustCompile(`^(?:with|on|in|at|from|to|since|until|after|before|using)$`)
-	clauseEnd       = regexp.MustCompile(`(?i)[,;]|\.\s|\b(?:but|and|while|whereas)\b`)
-	saysWorks       = regexp.MustCompile(`(?i)\b(?:work(?:s|ed|ing)|fine|fixed)\b`)
-	saysOtherwise   = regexp.MustCompile(`(?i)\b(?:not?|never|stop|fail|br[eo]a?k|crash|` +
+	announcesLatest = lazyregexp.New(`(?i)(?:out of date!|out of date! The|latest|latest version(?: is)?)\s*$`)
+	preposition     = lazyregexp.New(`^(?:with|on|in|at|from|to|since|until|after|before|using)$`)
+	clauseEnd       = lazyregexp.New(`(?i)[,;]|\.\s|\b(?:but|and|while|whereas)\b`)
+	saysWorks       = lazyregexp.New(`(?i)\b(?:work(?:s|ed|ing)|fine|fixed)\b`)
+	saysOtherwise   = lazyregexp.New(`(?i)\b(?:not?|never|stop|fail|br[eo]a?k|crash|` +
 		`until|before|prior|upgrad)|n['’]t`)
 )
 

@@ -40,7 +40,7 @@ func vouchedFor(names []string, providers []workspace.Provider) (vouched []tfadd
 // A part of an address will do for a name only where no stranger's host would be asked for the provider.
 func strangers(providers []workspace.Provider, named []string, fromMirror bool) (addresses []string) {
 	for _, p := range providers {
-		public := p.Addr.Hostname == tflang.TerraformHost || p.Addr.Hostname == tflang.TofuHost
+		public := tflang.IsPublic(p.Addr)
 		isAgreed := func(name string) bool {
 			return strings.EqualFold(name, p.Addr.String()) || (public || fromMirror) && isNamed(p.Addr, name)
 		}

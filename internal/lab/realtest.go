@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -50,7 +50,7 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	return res, w.left
 }
 
-var leftInState = regexp.MustCompile(`left\s+the\s+following\s+resources\s+in\s+state(?s:.*?)((?:\n\s*- .*)+)`)
+var leftInState = lazyregexp.New(`left\s+the\s+following\s+resources\s+in\s+state(?s:.*?)((?:\n\s*- .*)+)`)
 
 // untidyTest says why something may be left of what tests created, or returns "".
 func untidyTest(o *runner.Outcome) string {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -49,7 +49,7 @@ func scriptFile(script, dir string) string {
 	return string(text)
 }
 
-var variableOption = regexp.MustCompile(`(?:^|\s)--?var(-file)?[= ]+((?:'[^']*'|"[^"]*"|[^\s'";&|)])+)`)
+var variableOption = lazyregexp.New(`(?:^|\s)--?var(-file)?[= ]+((?:'[^']*'|"[^"]*"|[^\s'";&|)])+)`)
 
 // variablesIn finds each -var and -var-file in shell text.
 func variablesIn(text string) (vars []workspace.Var) {

@@ -1,11 +1,11 @@
 package launch
 
 import (
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // Link makes the file or directory at target, an absolute path, appear as name too.
@@ -28,7 +28,7 @@ func linkFiles(target, name string, hardLink func(target, name string) error) er
 		if resolved, err := filepath.EvalSymlinks(target); err == nil && hardLink(resolved, name) == nil {
 			return nil
 		}
-		return copyFile(target, name, info.Mode().Perm())
+		return disk.CopyFile(target, name, info.Mode().Perm())
 	}
 	entries, err := os.ReadDir(target)
 	if err != nil {
@@ -44,18 +44,4 @@ func linkFiles(target, name string, hardLink func(target, name string) error) er
 		}
 	}
 	return nil
-}
-
-func copyFile(from, to string, mode os.FileMode) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
 }

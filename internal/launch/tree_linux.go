@@ -1,13 +1,14 @@
 package launch
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfbisect/tfbisect/internal/fence"
 )
 
 // adoptOrphans makes this process the parent of every orphan below it, and lets it
@@ -34,13 +35,7 @@ func childrenByParent() map[int][]int {
 		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		// The state and the parent follow the name, which may hold any character.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 2 {
-			continue
-		}
-		if parent, err := strconv.Atoi(string(fields[1])); err == nil {
+		if parent := fence.Parent(pid); parent != 0 {
 			children[parent] = append(children[parent], pid)
 		}
 	}

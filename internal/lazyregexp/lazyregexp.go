@@ -77,3 +77,5 @@ func (r *Regexp) ReplaceAllString(text, with string) string {
 func (r *Regexp) ReplaceAllStringFunc(text string, with func(string) string) string {
 	return r.compiled().ReplaceAllStringFunc(text, with)
 }
+
+func (r *Regexp) Split(text string, n int) []string { return r.compiled().Split(text, n) }

@@ -19,12 +19,14 @@ var ignored = []string{
 	"show-sensitive", "verbose",
 }
 
-// valued options may have their value in the next argument.
 var valued = []string{
 	"backup", "cloud-run", "config", "deprecation", "exclude", "exclude-file", "filter", "generate-config-out",
 	"invoke", "json-into", "junit-xml", "lock-timeout", "out", "parallelism", "replace", "state", "state-out",
 	"target", "target-file", "test-directory", "var", "var-file",
 }
+
+// TakesValue reports whether an option, named without its dash, may have its value in the next argument.
+func TakesValue(option string) bool { return slices.Contains(valued, option) }
 
 var planOptions = []string{
 	"destroy", "out", "parallelism", "refresh", "refresh-only", "replace", "state", "target", "var", "var-file",
@@ -83,7 +85,7 @@ func (c *Command) readOptions(args []string) ([]string, error) {
 		case name == "":
 			continue
 		case hasValue:
-		case !slices.Contains(valued, name):
+		case !TakesValue(name):
 			value = "true"
 		case len(args) == 0:
 			return nil, fmt.Errorf("-%s needs a value", name)
