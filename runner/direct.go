@@ -20,7 +20,8 @@ func (r *Run) PlanAndApplyFenced(ctx context.Context, limits FenceLimits) (o *Ou
 		Destroy: r.Destroy, RefreshOnly: r.RefreshOnly, NoRefresh: r.NoRefresh,
 		Targets: r.Targets, Replace: r.Replace, Parallelism: r.Parallelism,
 	}
-	args := slices.Concat([]string{"apply", "-no-color", "-input=false", "-auto-approve"}, r.varFileArgs(), options.Args())
+	args := []string{"apply", "-no-color", "-input=false", "-auto-approve"}
+	args = slices.Concat(args, r.varFileArgs(), options.Args())
 	limits.plansFirst = true
 	if o, err = r.executeFenced(ctx, r.withArgs(args...), limits); err != nil {
 		return nil, false, err

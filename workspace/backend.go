@@ -129,7 +129,7 @@ func (c *Config) readSaved(b *Backend) error {
 	}
 	if saved := file.Backend.Type; saved != b.Type {
 		if saved != "" {
-			c.notef("The folder was initialised for the %s backend, but the configuration now uses %s, "+
+			c.notef("The directory was initialised for the %s backend, but the configuration now uses %s, "+
 				"and the state was read from there.", saved, b.Type)
 		}
 		return nil

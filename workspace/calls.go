@@ -64,7 +64,7 @@ func (n *call) read(dir string, cache map[string]*module) error {
 	at := n.args["source"].Range
 	dir, err := realPath(dir)
 	if err != nil {
-		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing folder", n.key,
+		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing directory", n.key,
 			err)
 	}
 	if !n.bounds.hold(dir) {

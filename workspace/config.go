@@ -177,11 +177,11 @@ func rootDir(name string) (string, error) {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no folder %q; give the folder in which you run terraform plan", name)
+		return "", fmt.Errorf("there is no directory %q; give the directory in which you run terraform plan", name)
 	case err != nil:
-		return "", fmt.Errorf("cannot open the configuration's folder: %w", err)
+		return "", fmt.Errorf("cannot open the configuration's directory: %w", err)
 	case !info.IsDir():
-		return "", fmt.Errorf("%q is a file; give the folder in which you run terraform plan", name)
+		return "", fmt.Errorf("%q is a file; give the directory in which you run terraform plan", name)
 	}
 	return realPath(dir)
 }
@@ -194,7 +194,7 @@ func isTerragrunt(dir string) bool {
 func noConfiguration(dir string) error {
 	switch {
 	case isTerragrunt(dir):
-		return fmt.Errorf("%s is a Terragrunt folder with no .tf files, "+
+		return fmt.Errorf("%s is a Terragrunt directory with no .tf files, "+
 			"which only `tfbisect run` and `reduce` can read; "+
 			"for this command, have Terragrunt start it in the unit's .terragrunt-cache, which runs init and hooks: "+
 			"`terragrunt exec --in-download-dir -- tfbisect ...`", dir)
@@ -202,5 +202,5 @@ func noConfiguration(dir string) error {
 		return fmt.Errorf("%s has no .tf files, and only OpenTofu reads .tofu files; install tofu, "+
 			"or give its path with --terraform", dir)
 	}
-	return fmt.Errorf("%s has no .tf files; give the folder in which you run terraform plan", dir)
+	return fmt.Errorf("%s has no .tf files; give the directory in which you run terraform plan", dir)
 }

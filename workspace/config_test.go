@@ -18,7 +18,7 @@ func TestBadInput(t *testing.T) {
 		opts  Options
 		want  string
 	}{
-		"no folder":       {files{"a": ""}, Options{Dir: "gone"}, "there is no folder"},
+		"no folder":       {files{"a": ""}, Options{Dir: "gone"}, "there is no directory"},
 		"a file":          {files{"a.tf": ""}, Options{Dir: "a.tf"}, "is a file"},
 		"no .tf":          {files{"README": "", ".hidden.tf": ""}, Options{}, "has no .tf files"},
 		"only .tofu":      {files{"a.tofu": ""}, Options{}, "only OpenTofu reads"},

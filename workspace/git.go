@@ -14,7 +14,7 @@ import (
 
 const (
 	gitDirName = ".git"
-	gitNote    = "The configuration seems to use Git. The runs had a .git folder with only the names and IDs of " +
+	gitNote    = "The configuration seems to use Git. The runs had a .git directory with only the names and IDs of " +
 		"branches and tags: `git rev-parse` works, but history, remotes and `git status` do not."
 )
 

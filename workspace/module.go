@@ -64,7 +64,7 @@ func (o Options) parseFile(path string) (*hcl.File, error) {
 func readModule(dir string, opts Options) (*module, error) {
 	names, err := tflang.ConfigFiles(dir, opts.Tofu)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read a module's folder: %w", err)
+		return nil, fmt.Errorf("cannot read a module's directory: %w", err)
 	}
 	m := &module{
 		dir: dir, tofu: opts.Tofu, required: map[string]requirement{}, configured: map[string][]versionLimit{},

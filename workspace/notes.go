@@ -15,7 +15,7 @@ func (t *tree) notesOnMissing() []string {
 		paths  []string
 		reason string
 	}{
-		{t.left, "node_modules folders and unreadable files are not copied"},
+		{t.left, "node_modules directories and unreadable files are not copied"},
 		{t.loops, "on Windows a link is replaced by a copy, which cannot hold itself"},
 		{t.held, "files in such numbers are copied only if the configuration names them or runs a program"},
 	} {

@@ -37,7 +37,7 @@ func (o Options) bounds(rootModule string) (bounds, error) {
 	}
 	top, err := rootDir(o.Seal.Top)
 	if err == nil && !disk.Within(top, rootModule) {
-		err = errors.New("a sealed configuration must lie in its top folder")
+		err = errors.New("a sealed configuration must lie in its top directory")
 	}
 	return bounds{top}, err
 }

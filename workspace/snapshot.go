@@ -58,7 +58,7 @@ type Snapshot struct {
 func (c *Config) Snapshot(ctx context.Context, dir string, tools Tools) (*Snapshot, error) {
 	dir, err := privateDir(dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a folder for the sandboxes: %w", err)
+		return nil, fmt.Errorf("cannot make a directory for the sandboxes: %w", err)
 	}
 	s := &Snapshot{dir: dir, top: filepath.Join(dir, "tree")}
 	if err := s.fill(ctx, c, tools); err != nil {

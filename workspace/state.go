@@ -44,7 +44,7 @@ type stateReader struct {
 }
 
 var errEncrypted = errors.New("it is encrypted, and tfbisect does not decrypt state; " +
-	"run `tofu state pull > FILE` in the folder and pass that file with --state")
+	"run `tofu state pull > FILE` in the directory and pass that file with --state")
 
 func (s *stateReader) read(path string) error {
 	return withFile(path, s.decode)

@@ -46,7 +46,7 @@ func Open(dir string, limit int64) (*Cache, error) {
 	if dir == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {
-			return nil, fmt.Errorf("cannot find your cache folder: %w; name one with --cache-dir", err)
+			return nil, fmt.Errorf("cannot find your cache directory: %w; name one with --cache-dir", err)
 		}
 		dir = filepath.Join(base, "tfbisect")
 	}
@@ -62,7 +62,7 @@ func Open(dir string, limit int64) (*Cache, error) {
 		_, err = c.sweep()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s as the cache: %w; choose another folder with --cache-dir", dir, err)
+		return nil, fmt.Errorf("cannot use %s as the cache: %w; choose another directory with --cache-dir", dir, err)
 	}
 	return c, nil
 }

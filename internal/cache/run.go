@@ -122,7 +122,7 @@ func (r *Run) hold() error {
 
 func (r *Run) file(name string) (string, error) {
 	if !filepath.IsLocal(name) {
-		return "", fmt.Errorf("the name %q leads out of the run's folder", name)
+		return "", fmt.Errorf("the name %q leads out of the run's directory", name)
 	}
 	return filepath.Join(r.Dir, name), nil
 }

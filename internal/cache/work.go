@@ -38,8 +38,8 @@ func (c *Cache) NewWork() (*Work, error) {
 	}
 	if err := w.makeTmp(); err != nil {
 		_ = w.Close()
-		return nil, fmt.Errorf("cannot create a temporary folder: %w; set TMPDIR to a short path that you can write to",
-			err)
+		return nil, fmt.Errorf("cannot create a temporary directory: %w; "+
+			"set TMPDIR to a short path that you can write to", err)
 	}
 	return w, nil
 }

@@ -51,7 +51,8 @@ func statusOf(before, now symptom.Observation) status {
 	case was.Is == bisect.Different && len(better.New) > 0:
 		return because(report.Fixed, "the baseline fails: ", better.New)
 	case was.Is == bisect.Different:
-		return because(report.Untestable, "the candidate does not get as far as where the baseline fails: ", before.Failures)
+		return because(report.Untestable, "the candidate does not get as far as where the baseline fails: ",
+			before.Failures)
 	case len(worse.Unknown) > 0:
 		lead := "the baseline cannot run it (" + was.Reason + "), so nothing shows whether this is new: "
 		return status{Status: report.Untestable, reason: lead + symptom.Summary(worse.Unknown).Message}
@@ -96,7 +97,8 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 	case len(unknown) == 0:
 		return because(report.StillFailing, "", now.Failures)
 	case was.Is != bisect.Different:
-		return because(report.Untestable, "the baseline cannot run it ("+was.Reason+"), and the candidate fails: ", unknown)
+		return because(report.Untestable, "the baseline cannot run it ("+was.Reason+"), and the candidate fails: ",
+			unknown)
 	case was.Cause == trial.Crashed:
 		return because(report.StillFailing, "no longer crashes, but reports: ", unknown)
 	case before.Phase < now.Phase:
@@ -109,7 +111,8 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 // That shows something only if it got past the failure of the release that was recorded.
 func statusOfStopped(passing status, recorded, now symptom.Observation) status {
 	if len(recorded.Failures) == 0 && recorded.Void == nil {
-		return status{Status: report.Untestable, reason: "the recording shows no failure, and ends early: " + passing.reason}
+		reason := "the recording shows no failure, and ends early: " + passing.reason
+		return status{Status: report.Untestable, reason: reason}
 	}
 	for _, sought := range symptom.Seek(recorded, recorded.Failures...) {
 		if verdict := sought.Judge(now); verdict.Is != bisect.Good {

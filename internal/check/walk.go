@@ -20,7 +20,7 @@ import (
 func caseNames(root string) ([]string, error) {
 	entries, err := os.ReadDir(root)
 	if err != nil {
-		return nil, fmt.Errorf("%w: give a folder with one sub-folder for each case", err)
+		return nil, fmt.Errorf("%w: give a directory with one subdirectory for each case", err)
 	}
 	var names []string
 	for _, entry := range slices.DeleteFunc(entries, isLeftOut) {
@@ -32,8 +32,8 @@ func caseNames(root string) ([]string, error) {
 		names = append(names, found...)
 	}
 	if len(names) == 0 {
-		return nil, fmt.Errorf("%s has no sub-folders or recordings: "+
-			"put each configuration in a sub-folder of its own", root)
+		return nil, fmt.Errorf("%s has no subdirectories or recordings: "+
+			"put each configuration in a subdirectory of its own", root)
 	}
 	return names, nil
 }
@@ -100,7 +100,7 @@ func named(cases []testCase, wanted []string) ([]testCase, error) {
 			}
 		}
 		if !found {
-			return nil, fmt.Errorf("--case %q names no case: give its path within the folder, such as %s",
+			return nil, fmt.Errorf("--case %q names no case: give its path within the directory, such as %s",
 				want, cases[0].name)
 		}
 	}

@@ -14,7 +14,7 @@ func checkCommand(p *program) *cobra.Command {
 	var options check.Flags
 	cmd := &cobra.Command{
 		Use:   "check DIR --candidate VERSION|PATH",
-		Short: "Run a folder of configurations against a candidate build",
+		Short: "Run a directory of configurations against a candidate build",
 		Long: `Runs each configuration and .tfrec recording below DIR, such as a provider's
 examples, on the candidate and on the baseline, and bisects the cases that
 regressed. Exits 2 if one did, else 1 if one could not be tested.`,

@@ -22,7 +22,7 @@ import (
 type cacheFlags struct{ dir, limit string }
 
 func (c *cacheFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&c.dir, "cache-dir", os.Getenv("TFBISECT_CACHE_DIR"), "keep builds and runs in this `folder`")
+	flags.StringVar(&c.dir, "cache-dir", os.Getenv("TFBISECT_CACHE_DIR"), "keep builds and runs in this `directory`")
 	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"),
 		"keep builds up to this `size` (default 20GB)")
 	// The environment's values are no defaults, and may be too long for the help.
@@ -66,7 +66,7 @@ func addNoColor(cmd *cobra.Command) {
 // addCommonFlags adds the flags of every command that runs Terraform.
 func addCommonFlags(cmd *cobra.Command, o *spec.Flags) {
 	f := cmd.Flags()
-	f.StringVar(&o.Mirror, "mirror", "", "take providers from this mirror, a `folder` or URL")
+	f.StringVar(&o.Mirror, "mirror", "", "take providers from this mirror, a `directory` or URL")
 	f.StringVar(&o.ReleasesURL, "releases-url", "", "`URL` of a copy of HashiCorp's releases site")
 	f.StringVar(&o.ReleasesKey, "releases-key", "", "`file` with the public key that signs that site")
 	f.StringVar(&o.Terraform, "terraform", "", "`path` of the terraform or tofu to run")

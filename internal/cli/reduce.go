@@ -38,7 +38,7 @@ recording or an issue, it writes a recording that is meant for posting.
 		// It searches no releases, and refuses to write.
 		Annotations: unlisted("good", "versions", "prerelease", "allow-writes", "reset", "allow-replace"),
 	}
-	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `folder`, or new file")
+	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `directory`, or new file")
 	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	addRunFlags(cmd, &options)

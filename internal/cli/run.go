@@ -34,7 +34,7 @@ are only read. Each plan reads from your APIs, as your own plan does.
 	format := addFormat(cmd)
 	cmd.Flags().StringVar(&options.Module, "module", "", "search the versions of the module with this `name`")
 	cmd.Flags().BoolVar(&options.All, "all", false, "run every release")
-	cmd.Flags().BoolVar(&options.Resume, "resume", false, "go on with this folder's last run")
+	cmd.Flags().BoolVar(&options.Resume, "resume", false, "go on with this directory's last run")
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "find the commits, building from this `path` or URL")
 	cmd.Flags().StringVar(&options.Build, "build", "", "`command` that builds the provider from --repo")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

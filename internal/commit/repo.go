@@ -70,7 +70,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 		}
 		r.checkout = source
 	} else if parseRemote(source) == nil {
-		return nil, fmt.Errorf("--repo %q is neither a folder nor a URL; give the provider's git repository",
+		return nil, fmt.Errorf("--repo %q is neither a directory nor a URL; give the provider's git repository",
 			withoutCredentials(source, source))
 	}
 	scratch, err := filepath.Abs(opts.Scratch)
@@ -94,7 +94,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 		return nil, errors.New(withoutCredentials(fmt.Sprintf(
 			"cannot clone %s: %v; "+
 				"check that git can clone it without asking for a password, "+
-				"or give --repo the top folder of a local clone",
+				"or give --repo the top directory of a local clone",
 			source, err), source))
 	}
 	if r.checkout != "" {

@@ -104,10 +104,10 @@ func TestBadSource(t *testing.T) {
 	f := newFixture(t)
 	mark := filepath.Join(t.TempDir(), "mark")
 	for source, want := range map[string]string{
-		"":                             "neither a folder nor a URL",
-		filepath.Join(f.Dir, "absent"): "neither a folder nor a URL",
-		"--upload-pack=touch " + mark:  "neither a folder nor a URL",
-		"ext::touch " + mark:           "neither a folder nor a URL",
+		"":                             "neither a directory nor a URL",
+		filepath.Join(f.Dir, "absent"): "neither a directory nor a URL",
+		"--upload-pack=touch " + mark:  "neither a directory nor a URL",
+		"ext::touch " + mark:           "neither a directory nor a URL",
 		t.TempDir():                    "cannot clone",
 	} {
 		f.opts.Source = source

@@ -26,7 +26,7 @@ func checkRecordingOut(out string) error {
 		return fmt.Errorf("%s exists: give --out a new file's name, such as small%s", out, recording.Extension)
 	}
 	if !disk.IsDir(filepath.Dir(out)) {
-		return fmt.Errorf("there is no folder %s for --out", filepath.Dir(out))
+		return fmt.Errorf("there is no directory %s for --out", filepath.Dir(out))
 	}
 	return nil
 }

@@ -132,7 +132,7 @@ func tryWaysOut(ports string) error {
 	}
 	if _, err := os.Stat("../file"); err != nil {
 		return errors.New("the files beside the sandbox cannot be seen, because their file system takes no overlay; " +
-			"use a temporary folder on a local disk")
+			"use a temporary directory on a local disk")
 	}
 	_ = os.WriteFile("../file", []byte("x"), 0o600)
 	return os.WriteFile("done", nil, 0o600)

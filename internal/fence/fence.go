@@ -113,7 +113,7 @@ func (f *Fence) path(name string) string { return filepath.Join(f.Control, name)
 
 func resolve(path string) (string, error) {
 	if path == "" {
-		return "", errors.New("a folder's path is empty")
+		return "", errors.New("a directory's path is empty")
 	}
 	abs, err := filepath.Abs(path)
 	if err != nil {

@@ -37,7 +37,8 @@ func isRead(path string) bool {
 // isWork reports whether a gRPC method has a configured provider read or plan something.
 func isWork(path string) bool {
 	method := path[strings.LastIndexByte(path, '/')+1:]
-	return slices.ContainsFunc([]string{"Read", "Plan", "Import", "Open", "List", "Move", "Upgrade"}, func(verb string) bool {
+	verbs := []string{"Read", "Plan", "Import", "Open", "List", "Move", "Upgrade"}
+	return slices.ContainsFunc(verbs, func(verb string) bool {
 		return strings.HasPrefix(method, verb)
 	})
 }

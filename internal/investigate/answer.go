@@ -166,7 +166,8 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	r.Exhaustive = len(r.Probes) == len(r.Releases) && !q.missedABuild()
 	if changes := symptom.ChangesOf(f.symptoms()); len(changes) > 0 {
-		r.Failure, r.Changes = Publishable(s.Journal, symptom.FailureOf(changes)), PublishableChanges(s.Journal, changes)
+		r.Failure = Publishable(s.Journal, symptom.FailureOf(changes))
+		r.Changes = PublishableChanges(s.Journal, changes)
 	}
 	if e.Intermittent && e.Hits > 0 && !f.worldChanged {
 		r.Intermittent = &report.Intermittent{

@@ -152,17 +152,21 @@ func (c *course) inquiry(
 		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
 		Try: func(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
 			if !first && !conditions.Control {
-				introduced.Do(func() { s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen))) })
+				introduced.Do(func() {
+					s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen)))
+				})
 			}
 			if conditions.Narrow && i != c.Start {
 				narrowed.Do(func() {
-					s.Journal.Say("Searching with %s alone, which fails alike; the boundaries will be confirmed on the whole",
+					s.Journal.Say("Searching with %s alone, which fails alike; "+
+						"the boundaries will be confirmed on the whole",
 						words.List(s.Prober.Failing()))
 				})
 			}
 			if e := in.search.Evidence(); e.Intermittent && policy.Repeat == 0 {
 				wavered.Do(func() {
-					s.Journal.Say("The failure is intermittent (seen in %d of %s), so a release must now pass %d times or more",
+					s.Journal.Say("The failure is intermittent (seen in %d of %s), "+
+						"so a release must now pass %d times or more",
 						e.Hits, words.Count(e.Hits+e.Misses, "run"), e.Repeats)
 				})
 			}

@@ -56,8 +56,9 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 		})
 		if len(own) > 0 && !s.Spec.Flags.All {
 			failing, message := s.Subjects.Of(run.Subject), s.Journal.Mask(own[0].Message)
-			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. If that is your failure, "+
-				"run again with %s --bad %s.", failing.Name, run.Label, words.Shorten(message, 200), failing.Flag(), run.Label))
+			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. "+
+				"If that is your failure, run again with %s --bad %s.",
+				failing.Name, run.Label, words.Shorten(message, 200), failing.Flag(), run.Label))
 		}
 	}
 	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen, quote)...)
@@ -69,7 +70,8 @@ func triedReport(s Setting, runs []probe.Run) (probes []report.Probe) {
 	for _, run := range slices.SortedFunc(slices.Values(runs), func(a, b probe.Run) int {
 		return release.Compare(a.Builds.Of(a.Subject).Version, b.Builds.Of(b.Subject).Version)
 	}) {
-		probes = append(probes, probeReport(s, run.Label, search.Tally{Verdict: run.Seen.Verdict(), Took: run.Took, Runs: 1}))
+		once := search.Tally{Verdict: run.Seen.Verdict(), Took: run.Took, Runs: 1}
+		probes = append(probes, probeReport(s, run.Label, once))
 	}
 	return probes
 }

@@ -67,7 +67,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string)
 			"The crash may come before your failure can show. Name your failure's resource with --target."},
 		step{!sp.StartGiven() && !f.All && !sp.Command.Writes(),
 			"If you saw it on another release, name that with --bad VERSION, or try every release with --all."},
-		step{!sp.StartGiven() && sp.Command.Writes(), "If you saw it on another release, name that with --bad VERSION."},
+		step{!sp.StartGiven() && sp.Command.Writes(),
+			"If you saw it on another release, name that with --bad VERSION."},
 		step{f.Repeat == 0 && !f.JudgesChanges() && !sp.Command.Writes(), repeatStep},
 	)...)
 }
@@ -129,18 +130,21 @@ func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
 			"If that is too slow already, give a shorter --timeout."},
 		step{plan && !f.JudgesChanges(), "If it happens during apply or destroy, " + apply + " or " + destroy + ". " +
 			"They run behind a fence, and change nothing."},
-		step{plan && f.JudgesChanges() && !c.Destroy, "If the change shows only once it has been applied, " + apply + "."},
+		step{plan && f.JudgesChanges() && !c.Destroy,
+			"If the change shows only once it has been applied, " + apply + "."},
 		step{f.FailOn == spec.FailOnReplace && len(seen.Plan.Unasked()) == 0,
 			"For an update in place, use --fail-on change."},
 		step{c.Applies() && seen.Phase == trial.Planning,
-			"The plan has no changes, so there was nothing to apply. Check the state, the workspace and the variables."},
+			"The plan has no changes, so there was nothing to apply. " +
+				"Check the state, the workspace and the variables."},
 		step{c.Applies() && !c.Destroy && anyFailure && seen.Phase == trial.Applying,
 			"If the trouble is a change that is still planned after the apply, add --fail-on change."},
 		step{plan && anyFailure && len(seen.Plan.Unasked()) == 0,
 			"If another release plans an unwanted replacement or change, add --fail-on replace or --fail-on change."},
 		step{c.Kind == trial.Validate, "If it fails once the variables have values, put plan after --."},
 		step{plan && !typed && !f.JudgesChanges() && len(f.Targets) == 0 && !f.NoRefresh,
-			"If another command fails, put it after --, as in `-- test`. For several, write a --script, which is not fenced."},
+			"If another command fails, put it after --, as in `-- test`. " +
+				"For several, write a --script, which is not fenced."},
 	)
 }
 
@@ -152,8 +156,8 @@ func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
 		)
 	}
 	if address := seen.Fence.Loopback(); address != "" {
-		return []string{"Calls to " + address + " were not recorded, as providers use no proxy for this machine's own " +
-			"addresses. Record again with an endpoint that has a host name, or run tfbisect on the directory itself."}
+		return []string{"Calls to " + address + " were not recorded, as providers use no proxy for this machine's " +
+			"own addresses. Record again with an endpoint that has a host name, or run tfbisect on the directory."}
 	}
 	missed := seen.Replay != nil && len(seen.Replay.Misses) > 0
 	return fitting(
@@ -189,11 +193,14 @@ func stepsWithoutRange(sp spec.Spec, s stalemate) []string {
 		instead = ", in place of your " + strings.Join(own, " and ") + "."
 	}
 	return fitting(
-		step{sp.Command.Timed, "If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
+		step{sp.Command.Timed,
+			"If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
 		step{!sp.Command.Timed, "Check what the message names: the configuration, the credentials, or the API itself."},
-		step{tooOld && sp.Recording == nil && !sp.Stateless(), "To test the releases that reject this configuration or " +
-			"its state, run a copy from before the upgrade, with --state for the state of that time."},
-		step{s.bounded && len(bounds) > 0, "Leave out " + strings.Join(bounds, " and ") + " to try the other releases."},
+		step{tooOld && sp.Recording == nil && !sp.Stateless(),
+			"To test the releases that reject this configuration or its state, run a copy from before the upgrade, " +
+				"with --state for the state of that time."},
+		step{s.bounded && len(bounds) > 0,
+			"Leave out " + strings.Join(bounds, " and ") + " to try the other releases."},
 		step{s.core, "If it began with an upgrade of Terraform, search Terraform's releases with --core" + instead},
 		step{len(s.others) > 0, "If another provider feeds this resource, search that one with --provider (" +
 			strings.Join(s.others, ", ") + ")" + instead},

@@ -30,7 +30,8 @@ func (f finding) companionNotes() (notes []string) {
 	const shown = 3
 	others := slices.DeleteFunc(f.symptoms()[1:], func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
 	for _, s := range others[:min(len(others), shown)] {
-		notes = append(notes, fmt.Sprintf("The same releases also fail with (%s): %s", words.List(s.Addresses), s.Message))
+		notes = append(notes,
+			fmt.Sprintf("The same releases also fail with (%s): %s", words.List(s.Addresses), s.Message))
 	}
 	if more := len(others) - shown; more > 0 {
 		notes = append(notes, fmt.Sprintf("They share %s, which the logs show.", words.Count(more, "more error")))
@@ -111,8 +112,9 @@ func (f finding) endNotes() (notes []string) {
 	}
 	for _, older := range []int{f.older.Bad - 1, f.newer.Bad} {
 		if older >= 0 && c.MayLackAfter(older) {
-			notes = append(notes, fmt.Sprintf("The mirror has nothing between %s and %s. If there were releases between "+
-				"them, the boundary may lie at one of those.", c.Name(older), c.Name(older+1)))
+			notes = append(notes, fmt.Sprintf("The mirror has nothing between %s and %s. "+
+				"If there were releases between them, the boundary may lie at one of those.",
+				c.Name(older), c.Name(older+1)))
 		}
 	}
 	if q.Kind == failure.Diff && f.older.Good < 0 && f.newer.Good < 0 {

@@ -118,8 +118,9 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 	questions, _ := questionsOf(s.Spec, s.Subjects, start)
 	if len(questions) > 0 && questions[0].asked {
 		if !s.Spec.SubjectGiven() && !slices.ContainsFunc(picked, mayDependOnProvider) {
-			return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can change:"+
-				"\n\n%s\n\nMend that, or give --core if another release of Terraform accepts it", picked[0].Message)
+			return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can "+
+				"change:\n\n%s\n\nMend that, or give --core if another release of Terraform accepts it",
+				picked[0].Message)
 		}
 		return questions[0].subject, nil
 	}

@@ -84,7 +84,9 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 			continue
 		}
 		releases, err := l.Catalog.List(ctx, p.Addr)
-		v := release.Newest(releases, func(v *version.Version) bool { return v.Prerelease() == "" && p.Constraints.Check(v) })
+		v := release.Newest(releases, func(v *version.Version) bool {
+			return v.Prerelease() == "" && p.Constraints.Check(v)
+		})
 		if v == nil {
 			unfit := fmt.Errorf("%w: it needs %s, of which no release fits", release.ErrNoBuild, p.Addr.ForDisplay())
 			return t, errors.Join(unfit, err)

@@ -31,11 +31,13 @@ func forbidden(c trial.Command, changes []runner.Change) string {
 	for _, change := range changes {
 		switch {
 		case change.Action == runner.Import && c.Reset == "":
-			return "the plan would import " + change.Address + ", an existing object that the clean-up would then destroy"
+			return "the plan would import " + change.Address +
+				", an existing object that the clean-up would then destroy"
 		case change.Action == runner.Delete && !c.Destroy:
 			return "the plan would destroy " + change.Address + ", which this run did not create"
 		case change.Action == runner.Replace && !c.AllowReplace:
-			return "the plan would destroy " + change.Address + " and create it anew, which only --allow-replace permits"
+			return "the plan would destroy " + change.Address + " and create it anew, " +
+				"which only --allow-replace permits"
 		}
 	}
 	return ""

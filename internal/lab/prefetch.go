@@ -17,7 +17,8 @@ func (l *Lab) Prefetch(ctx context.Context, builds []trial.Build) {
 	var wishes []release.Wish
 	for i, build := range builds {
 		if build.Product.Module == "" && l.builds.atHand(build) == "" {
-			wishes = append(wishes, release.Wish{Provider: build.Product.Provider, Version: build.Version, Sure: i == 0})
+			wish := release.Wish{Provider: build.Product.Provider, Version: build.Version, Sure: i == 0}
+			wishes = append(wishes, wish)
 		}
 	}
 	l.Catalog.FetchAhead(ctx, wishes)

@@ -44,7 +44,8 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		}
 	default:
 		if why := untidyTest(outcome); why != "" {
-			w.left = fmt.Errorf("the tests on %s %s\nLook for it and remove it, then run again with --reset CMD", s.Label, why)
+			w.left = fmt.Errorf("the tests on %s %s\nLook for it and remove it, then run again with --reset CMD",
+				s.Label, why)
 		}
 	}
 	return res, w.left
@@ -63,7 +64,8 @@ func untidyTest(o *runner.Outcome) string {
 		return "could not destroy all that they created: " + strings.Join(left, ", ")
 	case o.Complete:
 		return ""
-	case o.Cut != "" || f == nil || f.LostTrace() || f.Kind == failure.Crash && (f.RPC == "" || f.RPC == "ApplyResourceChange"):
+	case o.Cut != "" || f == nil || f.LostTrace() ||
+		f.Kind == failure.Crash && (f.RPC == "" || f.RPC == "ApplyResourceChange"):
 		return "died, so what they were creating may exist although no state records it"
 	case slices.ContainsFunc(f.Errors, trial.IsTransient):
 		return "lost the API, so what they were creating may exist although no state records it"

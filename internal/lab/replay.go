@@ -120,7 +120,8 @@ func (r *replayer) checkCLI(cli tfcli.CLI) error {
 func (r *replayer) notes(cli tfcli.CLI) (notes []string) {
 	if is := r.manifest.Issue; is != nil {
 		if is.CLI.Version != "" && (is.CLI.Version != cli.Version.String() || is.CLI.Tofu != cli.Tofu) {
-			notes = append(notes, fmt.Sprintf("%s was run, and not the reporter's CLI. --terraform names another.", cli))
+			notes = append(notes,
+				fmt.Sprintf("%s was run, and not the reporter's CLI. --terraform names another.", cli))
 		}
 		return notes
 	}

@@ -153,12 +153,14 @@ func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (er
 		if err = s.run.DestroyUnfenced(); err != nil {
 			err = fmt.Errorf("destroying what the probe created failed: %w\nDestroy it yourself, with that state", err)
 		} else if len(recorded(state)) > 0 {
-			err = errors.New("destroying what the probe created left some of it behind\nDestroy it yourself, with that state")
+			err = errors.New("destroying what the probe created left some of it behind\n" +
+				"Destroy it yourself, with that state")
 		}
 	}
 	if unsure := unrecorded(apply); len(unsure) > 0 {
 		err = errors.Join(err, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist "+
-			"although no state records it\nLook for it and remove it, then run again with --reset CMD", words.List(unsure)))
+			"although no state records it\nLook for it and remove it, then run again with --reset CMD",
+			words.List(unsure)))
 	}
 	return err
 }

@@ -71,7 +71,8 @@ func trim(frame []byte, types []string) ([]byte, bool) {
 	kept := make([]byte, frameHeader)
 	ok := fields(frame[frameHeader:], func(number protowire.Number, field, value []byte) {
 		isType := number == resourceSchemas || number == dataSourceSchemas
-		if !isType || slices.Contains(types, string(valueOf(value, mapKey))) || !plainlyValid(valueOf(value, mapValue)) {
+		if !isType || slices.Contains(types, string(valueOf(value, mapKey))) ||
+			!plainlyValid(valueOf(value, mapValue)) {
 			kept = append(kept, field...)
 		}
 	})

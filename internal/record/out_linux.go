@@ -14,7 +14,7 @@ import (
 // checkOut makes sure that out is free or holds a recording, and says whether that is of a failed command.
 func checkOut(out string) (holdsFailure bool, err error) {
 	if !disk.IsDir(filepath.Dir(out)) {
-		return false, fmt.Errorf("there is no folder %s for --out", filepath.Dir(out))
+		return false, fmt.Errorf("there is no directory %s for --out", filepath.Dir(out))
 	}
 	info, err := os.Lstat(out)
 	if errors.Is(err, os.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {

@@ -287,9 +287,9 @@ func TestRecordsAPlanAndItsApply(t *testing.T) {
 func TestTheCommandOutlivesItsRecording(t *testing.T) {
 	const queue = `resource "sample_queue" "a" { name = "a" }`
 	for name, spoil := range map[string]func(*user){
-		"is not a recording": func(u *user) { u.out = filepath.Join(u.dir, "main.tf") },
-		"there is no folder": func(u *user) { u.out = filepath.Join(u.dir, "missing", "out") },
-		"no such file":       func(u *user) { u.scratch = filepath.Join(u.dir, "missing") },
+		"is not a recording":    func(u *user) { u.out = filepath.Join(u.dir, "main.tf") },
+		"there is no directory": func(u *user) { u.out = filepath.Join(u.dir, "missing", "out") },
+		"no such file":          func(u *user) { u.scratch = filepath.Join(u.dir, "missing") },
 		"read only once": func(u *user) {
 			u.env = append(u.env, "TF_CLI_ARGS=-var-file=/dev/stdin")
 		},

@@ -202,7 +202,7 @@ func (r *Recording) sortEntries(entries []*zip.File) error {
 		case twice:
 			return fmt.Errorf("it has the entry %.100q twice", name)
 		case kind != 0 && kind != fs.ModeDir && (kind != fs.ModeSymlink || !strings.HasPrefix(name, filesDir+"/")):
-			return fmt.Errorf("the entry %.100q is not a file or a folder", name)
+			return fmt.Errorf("the entry %.100q is not a file or a directory", name)
 		case name == callsName && size > har.MaxBytes:
 			return fmt.Errorf("its calls are over the limit of %d GiB", har.MaxBytes>>30)
 		case name == callsName:

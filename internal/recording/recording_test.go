@@ -117,7 +117,7 @@ func TestBadRecordingsAreRefused(t *testing.T) {
 		"a link to the top":  {archive(link("files/c/l", "../..")), "leads outside"},
 		"below a link":       {archive(link("files/c/l", ".."), link("files/c/l/m", "../..")), "below a link"},
 		"a module outside":   {archive(manifest(`,"directory":"../.."`)), "leads outside"},
-		"no such module":     {archive(manifest(`,"directory":"d"`)), "lacks the folder"},
+		"no such module":     {archive(manifest(`,"directory":"d"`)), "lacks the directory"},
 		"variables outside":  {archive(manifest(`,"variable_files":["/etc/passwd"]`)), "leads outside"},
 		"another command":    {archive(manifest(`,"command":"force-unlock"`)), "cannot be run"},
 		"an option to write": {archive(manifest(`,"options":["-out=/tmp/x"]`)), "cannot be run"},

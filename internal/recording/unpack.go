@@ -54,7 +54,7 @@ func (r *Recording) unpack(root *os.Root) error {
 	module := path.Join(filesDir, r.Dir)
 	lock := path.Join(module, tflang.LockFileName)
 	if info, err := root.Stat(module); err != nil || !info.IsDir() {
-		return fmt.Errorf("it lacks the folder %.100q that its manifest names", r.Dir)
+		return fmt.Errorf("it lacks the directory %.100q that its manifest names", r.Dir)
 	}
 	if err := errors.Join(root.RemoveAll(lock), root.WriteFile(lock, []byte(r.lockFile()), 0o600)); err != nil {
 		return err

@@ -160,7 +160,8 @@ func (l *loader) module(dir, key string) error {
 		}
 		if child := b.child(); child != "" {
 			if !filepath.IsLocal(child) {
-				return fmt.Errorf("module %q is outside the copied folders; move it beside the configuration", b.name())
+				return fmt.Errorf("module %q is outside the copied directories; move it beside the configuration",
+					b.name())
 			}
 			if err := l.module(child, childKey); err != nil {
 				return err

@@ -76,9 +76,9 @@ func CheckOut(dir string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return fmt.Errorf("cannot write the example: %w; choose a new or empty folder", err)
+		return fmt.Errorf("cannot write the example: %w; choose a new or empty directory", err)
 	case len(entries) > 0:
-		return fmt.Errorf("%s is not empty; choose a new or empty folder", dir)
+		return fmt.Errorf("%s is not empty; choose a new or empty directory", dir)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func checkEntries(files []*zip.File) error {
 	for _, f := range files {
 		switch {
 		case !filepath.IsLocal(f.Name) || strings.Contains(f.Name, `..\`):
-			return fmt.Errorf("its entry %q leads out of its folder", f.Name)
+			return fmt.Errorf("its entry %q leads out of its directory", f.Name)
 		case !f.Mode().IsRegular() && !f.Mode().IsDir():
 			return fmt.Errorf("its entry %q is a link or a special file", f.Name)
 		case f.UncompressedSize64 > room:

@@ -78,7 +78,7 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 			sources = append(sources, mirror)
 		default:
 			return nil, fmt.Errorf("your CLI configuration installs %s by %s, which tfbisect cannot read; "+
-				"name a folder or network mirror with --mirror", p, m.Kind)
+				"name a directory or network mirror with --mirror", p, m.Kind)
 		}
 	}
 	if len(sources) == 0 {
@@ -130,9 +130,9 @@ func (c *Catalog) openMirror(location string) (source, error) {
 		return newNetworkMirror(c.web, c.platforms, c.opts.CLI, location)
 	}
 	if info, err := os.Stat(location); err != nil {
-		return nil, fmt.Errorf("cannot open the mirror: %w; --mirror takes a folder or an https URL", err)
+		return nil, fmt.Errorf("cannot open the mirror: %w; --mirror takes a directory or an https URL", err)
 	} else if !info.IsDir() {
-		return nil, fmt.Errorf("the mirror %s is a file; --mirror takes a folder or an https URL", location)
+		return nil, fmt.Errorf("the mirror %s is a file; --mirror takes a directory or an https URL", location)
 	}
 	return newFolder(location, c.platforms), nil
 }

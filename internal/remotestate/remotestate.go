@@ -74,7 +74,7 @@ func pull(ctx context.Context, req Request) ([]byte, error) {
 	}
 	if req.Workspace == defaultWorkspace && !slices.Contains(readOnlyDefault, b.Type) && !s.openedByInit(b) {
 		return nil, errors.New("reading the default workspace would create it if it is missing, " +
-			"and only a folder that was initialised for it with these settings shows that it exists; " +
+			"and only a directory that was initialised for it with these settings shows that it exists; " +
 			"run `terraform init` there first, or " + useCopy)
 	}
 	s.forbidWrites(b.Type)
@@ -139,7 +139,7 @@ func explain(err error) error {
 	case strings.Contains(text, "state file is encrypted"),
 		strings.Contains(text, `does not have a "version" attribute`):
 		return errors.New("the state is encrypted or is not a state, and tfbisect does not decrypt; " +
-			"run `tofu state pull > FILE` in the folder and pass that file with --state")
+			"run `tofu state pull > FILE` in the directory and pass that file with --state")
 	case strings.Contains(text, "Backend initialization required"):
 		return errSettings
 	}

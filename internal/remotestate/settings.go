@@ -41,7 +41,7 @@ func mergeSettings(b *workspace.Backend, extra []string) (settings, error) {
 	for name, v := range s {
 		if !v.IsWhollyKnown() {
 			return nil, fmt.Errorf("its setting %q cannot be worked out; give it with --backend-config, "+
-				"or run `terraform init` in the folder", name)
+				"or run `terraform init` in the directory", name)
 		}
 		if v.IsNull() {
 			delete(s, name)

@@ -111,7 +111,8 @@ func (r *Report) coverage() string {
 	case r.Exhaustive && ran == all:
 		return fmt.Sprintf("Ran every release%s in the search (%d) in %s.", whose, all, duration(r.Seconds))
 	case r.Exhaustive:
-		return fmt.Sprintf("Ran %d of %s in %s. The rest have no build that runs here.", ran, releases, duration(r.Seconds))
+		return fmt.Sprintf("Ran %d of %s in %s. The rest have no build that runs here.", ran, releases,
+			duration(r.Seconds))
 	case r.InCheck && !r.unfinished():
 		return fmt.Sprintf("Ran %d of %s in %s. Those between two equal verdicts are assumed to agree.",
 			ran, releases, duration(r.Seconds))

@@ -41,5 +41,5 @@ func (r *Report) recordingBlock() string {
 	return "With " + code(r.Recording.File, maxName) + ", this runs on Linux with no cloud account " +
 		"and no network access for the provider. Add `--repo .` in a clone of the provider to find the commit.\n\n" +
 		codeBlock("sh", command, maxMessage) + "\n\n" +
-		"To keep it as a regression test, put the file in a folder and run `tfbisect check FOLDER --candidate BUILD`."
+		"To keep it as a regression test, put the file in a directory and run `tfbisect check DIR --candidate BUILD`."
 }

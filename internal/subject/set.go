@@ -115,7 +115,8 @@ func (set Set) Having(ctx context.Context, v *version.Version) (Subject, error) 
 	case 1:
 		return having[0], nil
 	}
-	return Subject{}, fmt.Errorf("is a release of several providers: add --provider (%s)", Set{Providers: having}.Names())
+	return Subject{},
+		fmt.Errorf("is a release of several providers: add --provider (%s)", Set{Providers: having}.Names())
 }
 
 // Find resolves --provider: a local name, a type or an address.
