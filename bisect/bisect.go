@@ -51,6 +51,9 @@ type Search struct {
 	Ready func(i int) bool
 	// Soon, if set, is told which candidates may be needed next, likeliest first.
 	Soon func(next []int)
+
+	// running, which Run sets, reports whether a candidate's probe has begun.
+	running func(i int) bool
 }
 
 // An Edge is one end of the bad run.
@@ -158,13 +161,15 @@ func (s Search) nearestInGap(at func(int) int, near, far int) int {
 	return s.nearestReady(at, (near+far)/2, near+margin, far-margin)
 }
 
-// nearestReady returns the distance in [low, high] nearest to ideal whose
-// candidate is ready, or ideal if there is none.
+// nearestReady returns the distance in [low, high] nearest to ideal whose candidate
+// is running already, else is ready, or ideal if there is none.
 func (s Search) nearestReady(at func(int) int, ideal, low, high int) int {
-	for off := 0; ideal-off >= low || ideal+off <= high; off++ {
-		for _, d := range []int{ideal - off, ideal + off} {
-			if d >= low && d <= high && s.ready(at(d)) {
-				return d
+	for _, cheap := range []func(int) bool{s.running, s.ready} {
+		for off := 0; cheap != nil && (ideal-off >= low || ideal+off <= high); off++ {
+			for _, d := range []int{ideal - off, ideal + off} {
+				if d >= low && d <= high && cheap(at(d)) {
+					return d
+				}
 			}
 		}
 	}

@@ -80,3 +80,13 @@ func TestHintsDoNotMoveTheEdges(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningCandidateIsPreferredToTheIdealOne(t *testing.T) {
+	known := map[int]Verdict{0: Bad, 1: Bad, 3: Bad, 9: Bad, 27: Good}
+	for running, want := range map[int]int{-1: 18, 15: 15, 22: 22, 10: 18, 26: 18} {
+		s := Search{Len: 40, running: func(i int) bool { return i == running }}
+		if got := s.next(known, +1); got != want {
+			t.Errorf("with %d running, got %d, want %d", running, got, want)
+		}
+	}
+}

@@ -21,12 +21,15 @@ func (s Search) Run(ctx context.Context, known map[int]Verdict, probe Probe) err
 	known[s.Start] = Bad
 	results := make(chan result)
 	running := map[int]context.CancelFunc{}
+	cancelled := map[int]bool{}
+	s.running = func(i int) bool { return running[i] != nil && !cancelled[i] }
 	// A speculative probe's error counts only once that probe is needed.
 	failed := map[int]error{}
 	collect := func() {
 		r := <-results
 		running[r.i]()
 		delete(running, r.i)
+		delete(cancelled, r.i)
 		switch {
 		case r.err == nil:
 			known[r.i] = r.verdict
@@ -64,6 +67,7 @@ func (s Search) Run(ctx context.Context, known map[int]Verdict, probe Probe) err
 		for i, cancel := range running {
 			if !slices.Contains(wanted, i) {
 				cancel()
+				cancelled[i] = true
 			}
 		}
 		for rank, i := range wanted {
