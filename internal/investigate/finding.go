@@ -51,11 +51,12 @@ func (q *inquiry) span() span {
 
 // hasRange reports whether a symptom is some releases' doing: it accuses the subject, or a release lacks it.
 // Releases word a refused login each in their own way, so another error in the place of one shows nothing.
+// Nor does any other failure where the symptom points at another subject.
 func hasRange(q question, e search.Evidence) bool {
 	ordinary := q.Kind == failure.Error || q.Kind == failure.Timeout
 	for _, t := range e.Tallies {
-		crashesInstead := t.Cause == trial.Crashed && !q.forced
-		if t.Is == bisect.Good || t.Is == bisect.Different && (!ordinary || crashesInstead) {
+		replaced := t.Is == bisect.Different && (!ordinary || t.Cause == trial.Crashed)
+		if t.Is == bisect.Good || replaced && !q.forced {
 			return true
 		}
 	}
