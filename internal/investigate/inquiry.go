@@ -111,11 +111,16 @@ func (c *course) request(i int) probe.Request {
 	return r
 }
 
-func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+func (c *course) requestUnder(i int, conditions search.Conditions) probe.Request {
 	request := c.request(i)
 	request.Conditions = conditions
 	// The control of a good release is also the test of the pin, whose plan the report describes.
 	request.ReadChanges, request.Reading = conditions.Control && i != c.Start, trial.IfHarmful
+	return request
+}
+
+func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+	request := c.requestUnder(i, conditions)
 	if why := c.Releases[i].Unusable; why != "" {
 		return notRun(request, trial.NoBuild, why), nil
 	}

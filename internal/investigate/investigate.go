@@ -56,6 +56,8 @@ type Memory struct {
 // it stops early, it returns the error together with what is known, if anything is.
 func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, error) {
 	if m.Start == nil {
+		s.Prober.HeadStart = &probe.HeadStart{}
+		defer s.Prober.HeadStart.Stop()
 		tried, err := Reproduce(ctx, s)
 		if err != nil {
 			return stoppedAtStart(ctx, s, tried), err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
@@ -82,6 +84,12 @@ func TestAnswers(t *testing.T) {
 			table: &table{bugs: steadily(boom)},
 			flags: spec.Flags{Provider: "b"},
 			want:  "b panic: boom: every_release, cleared\na panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+		},
+		"a failure of its own does not make a provider answer for another's change": {
+			table: &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"b", "old", aCrash, 0, 2, nil})},
+			flags: spec.Flags{Provider: "b", FailOn: "replace"},
+			want: "b a_thing.x_1 must be replaced (x): every_release\n" +
+				"a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
 		},
 		"one range is one finding": {
 			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil}, bug{"a", "two", anError, 4, 7, nil})},
@@ -301,5 +309,35 @@ func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
 	}
 	if notes := strings.Join(r.Notes, ""); !strings.Contains(notes, "was to be applied, and its plan has no changes") {
 		t.Error(notes)
+	}
+}
+
+func TestFirstProbesRunBesideTheStart(t *testing.T) {
+	for name, c := range map[string]struct {
+		flags     spec.Flags
+		resources int
+		want      string
+	}{
+		"with a core to spare":   {spec.Flags{Jobs: 2}, 1, "1.4.0 1.6.0 1.11.0"},
+		"with one job":           {spec.Flags{Jobs: 1}, 1, ""},
+		"where nothing is tuned": {spec.Flags{Jobs: 2, Repeat: 2}, 1, ""},
+		"a large configuration":  {spec.Flags{Jobs: 2}, largeFrom, ""},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil}), atHand: true, resources: c.resources}
+			tb.stockTakes, c.flags.Provider = time.Second, "a"
+			r, err := tb.investigate(5, c.flags)
+			var labels []string
+			for _, run := range tb.trials {
+				if !run.ReadChanges || run.Label == "1.5.0" { // all but the pin's control
+					labels = append(labels, run.Label)
+				}
+			}
+			start := slices.Index(labels, "1.5.0")
+			repeated := slices.ContainsFunc(labels[start:], func(l string) bool { return slices.Contains(labels[:start], l) })
+			if got := strings.Join(labels[:start], " "); err != nil || got != c.want || repeated || *r.Fixed != "1.8.0" {
+				t.Errorf("%s: ran %v, and got %s and %v", name, labels, summary(r), err)
+			}
+		})
 	}
 }

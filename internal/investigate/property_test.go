@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hashicorp/go-version"
 
@@ -60,6 +62,9 @@ func untruth(tb *table, f *report.Report, bugs []bug) string {
 	b := bugs[i]
 	minor := func(name *string) int { return minorOf(version.Must(version.NewVersion(*name))) }
 	if !strings.HasSuffix(f.Subject, "/"+b.provider) {
+		if f.Outcome == report.Everywhere { // --provider named it, and it is not blamed
+			return ""
+		}
 		return "it blames the wrong provider"
 	}
 	if f.Outcome == report.Everywhere {
@@ -106,11 +111,16 @@ func TestNeverWrong(t *testing.T) {
 		}
 		tb.bugs = changingAt(random.IntN(25), before, after)
 		flags := spec.Flags{Jobs: 1 + random.IntN(3)}
+		if tb.atHand = random.IntN(2) == 0; tb.atHand { // a subject that is known from the first gets a head start
+			flags.Provider, tb.stockTakes = before[0].provider, time.Duration(random.IntN(2))*time.Second
+		}
 		if before[0].kind == aReplacement {
 			flags.FailOn = spec.FailOnReplace
 		}
 
-		r, err := tb.investigate(pinned, flags)
+		var r *report.Report
+		var err error
+		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, flags) })
 		scene := fmt.Sprintf("seed %d, pinned %d of %d\nbefore: %v\nafter:  %v", seed, pinned, tb.releases, before, after)
 		if r == nil {
 			t.Fatalf("%s\nno report: %v", scene, err)

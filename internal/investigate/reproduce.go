@@ -30,7 +30,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	if err != nil {
 		return r, err
 	}
-	o.prefetch(ctx, s)
+	o.workAhead(ctx, s)
 	first, err := r.observe(ctx, s, o.Request)
 	if err != nil {
 		return r, err

@@ -184,14 +184,3 @@ func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build)
 	}
 	return append(builds, rest...)
 }
-
-// prefetch begins the downloads that any search from the opening needs.
-func (o opening) prefetch(ctx context.Context, s Setting) {
-	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Flags.Core {
-		return // Terraform is the subject only if it turns out to crash
-	}
-	h, err := hintedHistory(ctx, s, o.suspects[0], o.Builds.Of(o.Subject).Version, s.Spec.Bounds)
-	if err == nil { // else the search will say what is wrong
-		s.Prober.Lab.Prefetch(ctx, h.FirstNeeded())
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
@@ -55,6 +56,10 @@ type table struct {
 	constraint string
 	// majorFrom, if set, is the first minor version whose major is 2.
 	majorFrom int
+	// atHand is set if no build needs a download.
+	atHand bool
+	// stockTakes is how long a run without tuning takes, in simulated time.
+	stockTakes time.Duration
 
 	mu     sync.Mutex
 	trials []trial.Trial
@@ -78,6 +83,9 @@ func (tb *table) version(minor int) *version.Version {
 }
 
 func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
+	if !t.Tuned {
+		time.Sleep(tb.stockTakes)
+	}
 	tb.mu.Lock()
 	defer tb.mu.Unlock()
 	active := slices.DeleteFunc(slices.Clone(tb.bugs(len(tb.trials), t)), func(b bug) bool {
@@ -129,7 +137,7 @@ func resultOf(active []bug, readChanges bool) (res trial.Result) {
 
 func (*table) HasFunction(context.Context, trial.Build, string) bool { return true }
 func (*table) Prefetch(context.Context, []trial.Build)               {}
-func (*table) Ready(tfaddr.Provider, *version.Version) bool          { return false }
+func (tb *table) Ready(tfaddr.Provider, *version.Version) bool       { return tb.atHand }
 func (*table) Mirrored(tfaddr.Provider) bool                         { return false }
 func (*table) Repository(tfaddr.Provider) string                     { return "" }
 

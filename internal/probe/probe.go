@@ -68,6 +68,8 @@ type Prober struct {
 	Timeout time.Duration
 	// Log, if set, gets the output of every trial.
 	Log func(label, output string)
+	// HeadStart, if set, may have run a trial already.
+	HeadStart *HeadStart
 
 	// start is the run whose symptoms other runs are held against, once there is one.
 	// If limited is set, it also bounds how far and how long they go.
@@ -123,7 +125,7 @@ func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) 
 		t := p.trial(r)
 		// A second try leaves the provider to Terraform, which may catch what was lost.
 		t.Shared, t.Retry = t.Shared && len(made) == 0, len(made)
-		res, err := p.Lab.Run(ctx, t)
+		res, err := p.run(ctx, t)
 		if err == nil || res.Failure != nil {
 			last.Seen, last.Took = p.Rule.Read(res), res.Total
 		}
@@ -139,6 +141,15 @@ func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) 
 		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
 	}
 	return last, nil
+}
+
+func (p Prober) run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+	if p.HeadStart != nil && p.start != nil {
+		if res, found := p.HeadStart.take(ctx, t); found {
+			return res, nil
+		}
+	}
+	return p.Lab.Run(ctx, t)
 }
 
 // Until repeats a request up to limit times, until a run is enough or proves nothing.

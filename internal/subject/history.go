@@ -147,8 +147,22 @@ func (h History) WithHint(earlier tflang.LockEntry) History {
 
 // FirstNeeded returns the builds that every search begins with and that have to be downloaded, the most urgent first.
 func (h History) FirstNeeded() []trial.Build {
-	first := slices.Concat([]int{h.Start}, h.hints, []int{h.Start - 1, h.Start + 1, len(h.Releases) - 1})
-	return h.Builds(slices.DeleteFunc(first, func(i int) bool { return i < 0 || i >= len(h.Releases) || h.ready(i) }))
+	return h.Builds(slices.DeleteFunc(slices.Concat([]int{h.Start}, h.first()), h.ready))
+}
+
+// FirstAtHand returns the other releases that every search begins with, if their builds are on this machine.
+func (h History) FirstAtHand() []int {
+	return slices.DeleteFunc(h.first(), func(i int) bool { return h.Releases[i].Unusable != "" || !h.Cached(i) })
+}
+
+// first lists the releases that every search runs after the start.
+func (h History) first() (first []int) {
+	for _, i := range slices.Concat(h.hints, []int{h.Start - 1, h.Start + 1, len(h.Releases) - 1}) {
+		if i >= 0 && i < len(h.Releases) && i != h.Start && !slices.Contains(first, i) {
+			first = append(first, i)
+		}
+	}
+	return first
 }
 
 // Name is the version of a release, as text.
