@@ -39,6 +39,9 @@ func main() {
 }
 
 func run() error {
+	if *only != "" && *only != "race" && *only != "scale" {
+		return fmt.Errorf("-only takes race or scale, not %q", *only)
+	}
 	var b bench
 	var errs [4]error
 	b.tool, errs[0] = filepath.Abs(*tool)
