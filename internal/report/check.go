@@ -62,7 +62,7 @@ func (s Status) Label() string { return oneLine(strings.ReplaceAll(string(s), "_
 // Label is the case's status in words, with whatever keeps a success from being a plain one.
 func (k Case) Label() string {
 	label := k.Status.Label()
-	if k.Status != Passing && k.Status != Fixed {
+	if !k.succeeded() {
 		return label
 	}
 	if k.StoppedAtFence {
@@ -74,7 +74,12 @@ func (k Case) Label() string {
 	return label
 }
 
-func (k Case) upgradeOmitted() bool { return k.UpgradeTested != nil && !*k.UpgradeTested }
+func (k Case) succeeded() bool { return k.Status == Passing || k.Status == Fixed }
+
+// upgradeOmitted reports whether a success rests on less than was asked for.
+func (k Case) upgradeOmitted() bool {
+	return k.succeeded() && k.UpgradeTested != nil && !*k.UpgradeTested
+}
 
 // plainlyPassing reports whether there is no more to say of a case than its status.
 func (k Case) plainlyPassing() bool { return k.Label() == Passing.Label() }
@@ -119,8 +124,8 @@ func (c *Check) caveats() (all []string) {
 	}
 	omitted := slices.DeleteFunc(slices.Clone(c.Cases), func(k Case) bool { return !k.upgradeOmitted() })
 	if len(omitted) > 0 {
-		all = append(all, fmt.Sprintf("The upgrade was not tested for %d of %s.",
-			len(omitted), words.Count(len(c.Cases), "case")))
+		all = append(all, fmt.Sprintf("The upgrade was not tested for %s that otherwise succeeded.",
+			words.Count(len(omitted), "case")))
 	}
 	if slices.ContainsFunc(c.Cases, func(k Case) bool { return k.Fenced }) {
 		all = append(all, fenceCaveat)
