@@ -131,4 +131,10 @@ func TestSourceOutOfReach(t *testing.T) {
 		}
 	}
 	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested", "Ran 2 of", "3.0.0, was not run", "--resume")
+
+	l.must(site.Replug())
+	r = l.finds("1.5.1 good [1.6.0 3.0.0] none -", "--resume")
+	if notes := strings.Join(r.Notes, "\n"); strings.Contains(notes, "out of reach") || len(r.Next) > 0 {
+		t.Errorf("after the source came back: %s %q", notes, r.Next)
+	}
 }

@@ -94,7 +94,7 @@ func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *sav
 		ran[entry.Key] = true
 	}
 	if len(ran) > 0 {
-		s.Journal.Note("The results of %s come from the earlier part of run %s.",
+		s.Journal.NoteForNow("The results of %s come from the earlier part of run %s.",
 			words.Count(len(ran), "probe"), run.ID)
 	}
 	ledger := search.NewLedger(earlier.Entries, run.SaveEntry)

@@ -27,7 +27,7 @@ type Journal struct {
 	prefix  string
 
 	mu    sync.Mutex
-	notes []sentence
+	notes []note
 	// several is set if there is more than one provider, and searched names the subject of the main search.
 	several  bool
 	searched string
@@ -46,13 +46,22 @@ func (j *Journal) Say(format string, args ...any) {
 }
 
 // Note adds a caveat to the report and shows it now, once however often it is given.
-func (j *Journal) Note(format string, args ...any) {
-	note := sentence{format, args}
-	text := note.masked(j.Masker)
+func (j *Journal) Note(format string, args ...any) { j.add(note{sentence: sentence{format, args}}) }
+
+// NoteForNow is Note for a caveat that may have ceased to hold when the run is resumed.
+func (j *Journal) NoteForNow(format string, args ...any) { j.add(note{sentence{format, args}, true}) }
+
+type note struct {
+	sentence
+	forNow bool
+}
+
+func (j *Journal) add(n note) {
+	text := n.masked(j.Masker)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !slices.ContainsFunc(j.notes, func(old sentence) bool { return old.masked(j.Masker) == text }) {
-		j.notes = append(j.notes, note)
+	if !slices.ContainsFunc(j.notes, func(old note) bool { return old.masked(j.Masker) == text }) {
+		j.notes = append(j.notes, n)
 		j.display.Note(j.Mask(j.prefix), text)
 	}
 }
@@ -65,11 +74,18 @@ func (j *Journal) NoteAll(notes []string) {
 }
 
 // Notes returns the notes so far, masked with every secret learned since.
-func (j *Journal) Notes() (notes []string) {
+func (j *Journal) Notes() []string { return j.masked(true) }
+
+// LastingNotes returns those of the notes that a resumed run is to repeat.
+func (j *Journal) LastingNotes() []string { return j.masked(false) }
+
+func (j *Journal) masked(all bool) (notes []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, note := range j.notes {
-		notes = append(notes, note.masked(j.Masker))
+	for _, n := range j.notes {
+		if all || !n.forNow {
+			notes = append(notes, n.masked(j.Masker))
+		}
 	}
 	return notes
 }

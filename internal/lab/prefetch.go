@@ -27,6 +27,6 @@ func (l *Lab) Prefetch(ctx context.Context, builds []trial.Build) {
 // noteStaleLists tells the user of each list of releases that could not be brought up to date.
 func (l *Lab) noteStaleLists() {
 	for _, note := range l.Catalog.Notes() {
-		l.options.Journal.Note("%s", note)
+		l.options.Journal.NoteForNow("%s", note)
 	}
 }

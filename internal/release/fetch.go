@@ -53,9 +53,9 @@ func withAdvice(err error, u *url.URL) error {
 	case httpclient.Denied:
 		advice = "if the source needs a token, run `terraform login HOST` or set its TF_TOKEN_ variable"
 	case httpclient.Unreachable:
-		advice += ", or name a source in reach with --mirror or --releases-url"
+		advice += ", or name a source in reach with --releases-url or, for providers, --mirror"
 	case httpclient.TooSlow:
-		advice = "try a faster source with --mirror"
+		advice = "try a faster source with --releases-url or, for providers, --mirror"
 	}
 	return fmt.Errorf("%s: %w; %s", display(u), err, advice)
 }

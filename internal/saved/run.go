@@ -177,7 +177,7 @@ func (r *Run) writeHead() error { return writeJSON(r.Run, findingsFile, &r.head)
 // SaveStart records the run that showed the symptoms, and the notes so far.
 func (r *Run) SaveStart(run probe.Run) error {
 	run.Seen = run.Seen.Masked(r.journal.Mask)
-	r.head.Start, r.head.Notes = startOf(&run), r.journal.Notes()
+	r.head.Start, r.head.Notes = startOf(&run), r.journal.LastingNotes()
 	return r.writeHead()
 }
 

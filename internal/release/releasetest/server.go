@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -116,6 +117,16 @@ func (s *Server) Unplug() {
 		s.http.CloseClientConnections()
 		s.http.Close()
 	}
+}
+
+// Replug starts an unplugged server again at the same address, without TLS.
+func (s *Server) Replug() error {
+	listener, err := net.Listen("tcp", s.http.Listener.Addr().String())
+	if err == nil {
+		s.http = &httptest.Server{Listener: listener, Config: &http.Server{Handler: s.http.Config.Handler}}
+		s.http.Start()
+	}
+	return err
 }
 
 // SetFault puts f in front of every request from now on; nil takes it away.
