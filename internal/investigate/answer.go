@@ -134,6 +134,10 @@ func probeReport(s Setting, name string, t search.Tally) report.Probe {
 // findingsReport is the answer of the searches, finished or not.
 func findingsReport(ctx context.Context, s Setting, findings []finding, inquiries []*inquiry) *report.Report {
 	r := findingReport(ctx, s, findings[0])
+	if tighter := findings[0].tightestPin(findings); tighter != "" {
+		r.Notes = append(r.Notes, "The pin admits releases that have another of these findings. "+
+			"One that selects the same release and shuts those out too is "+tighter+".")
+	}
 	reported := len(findings[0].inquiries)
 	for _, f := range findings[1:] {
 		also := findingReport(ctx, s, f)
@@ -177,7 +181,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	switch {
 	case f.outcome == report.Everywhere:
-		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, c.stalemate(r.Probes))
+		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, q.stalemate(r.Probes))
 	case q.reworded():
 		r.Outcome, r.Next = report.Unsearchable, []string{rewordedStep}
 	case !f.worldChanged:

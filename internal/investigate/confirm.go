@@ -1,70 +1,13 @@
 package investigate
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/workspace"
 )
-
-// choosePins gives each range its pin, and runs the release which that selects on the whole
-// configuration, if it has not run so yet. The pin holds only if that took no new run.
-func choosePins(ctx context.Context, findings []finding) error {
-	for i, f := range findings {
-		if f.outcome != report.Found {
-			continue
-		}
-		q := f.lead()
-		pins := q.course.Pins(q.search.Known(), q.course.majorCap())
-		if len(pins) == 0 {
-			continue
-		}
-		// A release on which nothing else fails is the better one to pin.
-		tallies := q.search.Evidence().Tallies
-		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
-			return tallies[q.course.keys[p.Selects]].Cause != trial.OtherErrors
-		}))]
-		best = cmp.Or(sharedPin(findings[:i], q), best)
-		_, err := q.search.SettleOnWhole(ctx, best.Selects)
-		if err := q.absorb(ctx, err); err != nil {
-			return err
-		}
-		if q.stopped == nil {
-			findings[i].pin = &best
-		}
-	}
-	return nil
-}
-
-// sharedPin returns an earlier finding's pin to one release, if that avoids this symptom too, as
-// nobody can follow two pins. Otherwise it returns the zero Pin.
-func sharedPin(earlier []finding, q *inquiry) subject.Pin {
-	for _, f := range earlier {
-		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.course.Name(f.pin.Selects) &&
-			q.search.Known()[f.pin.Selects] == bisect.Good {
-			return *f.pin
-		}
-	}
-	return subject.Pin{}
-}
-
-func (c *course) requirements() []workspace.Requirement {
-	return c.setting.Subjects.Requirements(c.Subject)
-}
-
-func (c *course) majorCap() int {
-	if c.Subject.Pinned == nil {
-		return subject.NoCap
-	}
-	return subject.MajorCap(c.requirements(), c.Subject.Pinned)
-}
 
 // control runs the start release and one good release once more, as the infrastructure may have
 // changed during the search. The findings share those runs. It reports whether every finding held.

@@ -15,7 +15,7 @@ func TestOnlyThePinIsAppliedWhenThePlanFails(t *testing.T) {
 		applied []string
 		note    string
 	}{
-		{false, []string{"1.11.0"}, "Only the pin (1.11.0) "},
+		{false, []string{"1.11.0"}, "The pin (1.11.0) "},
 		{true, nil, "No apply was tried, not even with the pin (1.11.0)."},
 	} {
 		tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}

@@ -34,6 +34,8 @@ type course struct {
 	keys    []string
 	// main is set for the subject that the bounds apply to, and that the live strip shows.
 	main bool
+	// failedApplies holds the failure of each release that was tried as a pin for its plan, and failed to apply.
+	failedApplies map[int]string
 }
 
 // inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
@@ -93,7 +95,7 @@ func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Su
 	if err != nil {
 		return nil, err
 	}
-	c := &course{History: h, setting: s, start: start, main: main}
+	c := &course{History: h, setting: s, start: start, main: main, failedApplies: map[int]string{}}
 	for i := range h.Releases {
 		c.keys = append(c.keys, c.request(i).Builds.Key())
 	}

@@ -117,7 +117,7 @@ func settle(ctx context.Context, inquiries []*inquiry, ledger *probe.Ledger) ([]
 		if err != nil {
 			return unconfirmed(inquiries, err), err
 		}
-		if held {
+		if held && !learnFailedApplies(findings) {
 			return findings, nil
 		}
 	}

@@ -155,6 +155,29 @@ func TestAnswers(t *testing.T) {
 			want:  "a panic: boom: found good [1.3.0 1.11.0] none, pin 1.2.0",
 			notes: []string{"With the pin (1.2.0), read the plan before you apply it: a_thing.db_1 must be replaced"},
 		},
+		"the pin goes back to a release whose apply works": {
+			table: &table{bugs: steadily(boom, bug{"a", "late", aCrashInApply, 10, forever, nil})},
+			flags: spec.Flags{Apply: true},
+			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin 1.8.0",
+			notes: []string{"The apply fails on 1.11.0, which --bad 1.11.0 would search for: panic: late"},
+		},
+		"every apply fails": {
+			table: &table{bugs: steadily(boom, bug{"a", "all", aCrashInApply, 0, forever, nil})},
+			flags: spec.Flags{Apply: true},
+			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			notes: []string{"With the pin (1.11.0), the run still fails: panic: all"},
+		},
+		"the pin's plan still updates something": {
+			table: &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"a", "y", anUpdate, 0, forever, nil})},
+			flags: spec.Flags{FailOn: "replace"},
+			want:  "a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			notes: []string{"With the pin (1.11.0), the plan is free of this, though a_thing.y_1 will be updated"},
+		},
+		"a later fix gives a tighter pin": {
+			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil}, bug{"a", "two", anError, 4, 9, nil})},
+			want:  "a one: found good [1.4.0 1.6.0] good, pin >= 1.7.0\na two: found good [1.4.0 1.8.0] good, pin >= 1.9.0",
+			notes: []string{"shuts those out too is >= 1.9.0"},
+		},
 		"an error from a major version on": {
 			table: &table{bugs: steadily(bug{"a", "gone", anError, 4, forever, nil}), majorFrom: 4},
 			want:  "a gone: found good [2.4.0 2.11.0] none, pin 1.3.0, major",
@@ -307,7 +330,7 @@ func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
 	if err != nil || r.Command != "apply" || r.Finding() != "acme/a crashes during plan: introduced in 1.3.0, fixed in 1.8.0." {
 		t.Fatalf("got %q and %v", r.Finding(), err)
 	}
-	if notes := strings.Join(r.Notes, ""); !strings.Contains(notes, "was to be applied, and its plan has no changes") {
+	if notes := strings.Join(r.Notes, ""); !strings.Contains(notes, "was to be applied too, and its plan has no changes") {
 		t.Error(notes)
 	}
 }
@@ -339,5 +362,24 @@ func TestFirstProbesRunBesideTheStart(t *testing.T) {
 				t.Errorf("%s: ran %v, and got %s and %v", name, labels, summary(r), err)
 			}
 		})
+	}
+}
+
+func TestNewestReleaseThatHangs(t *testing.T) {
+	tb := &table{releases: 12, bugs: steadily(bug{"a", "stuck", aHang, 11, forever, nil})}
+	r, err := tb.investigate(5, spec.Flags{Provider: "a"})
+	if err != nil || !strings.HasSuffix(r.Next[0], "--bad 1.11.0 --fail-on timeout.") {
+		t.Fatalf("got %q and %v", r.Next, err)
+	}
+	if start, newest := tb.trials[0], tb.trials[1]; start.Timeout != 30*time.Minute || newest.Timeout != 5*time.Minute {
+		t.Errorf("the limits were %s and %s", start.Timeout, newest.Timeout)
+	}
+}
+
+func TestRejectionThatHidesOtherErrorsSuggestsValidate(t *testing.T) {
+	tb := &table{releases: 12, bugs: steadily(bug{"a", "new", aRejection, 0, 8, nil}, bug{"b", "all", anError, 0, forever, nil})}
+	r, err := tb.investigate(5, spec.Flags{})
+	if err != nil || r.Outcome != report.Everywhere || !strings.Contains(r.Next[0], "`-- validate`") {
+		t.Errorf("got %s, %q and %v", summary(r), r.Next, err)
 	}
 }

@@ -60,6 +60,10 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 				"If that is your failure, run again with %s --bad %s.",
 				failing.Name, run.Label, words.Shorten(message, 200), failing.Flag(), run.Label))
 		}
+		if slow := s.Subjects.Of(run.Subject); run.Seen.Outlasted && s.Spec.Flags.FailOn == "" && !s.Spec.Flags.All {
+			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, timed out. If that is your failure, "+
+				"run again with %s --bad %s --fail-on timeout.", slow.Name, run.Label, slow.Flag(), run.Label))
+		}
 	}
 	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen, quote)...)
 	return withNotes(s, r)

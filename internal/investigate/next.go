@@ -174,6 +174,8 @@ type stalemate struct {
 	causes []trial.Cause // of the releases' verdicts
 	// bounded is set if the flags left releases out, and core if the CLI's releases are yet to be searched.
 	bounded, core bool
+	// rejected is set if the failure is the schema's refusal of the configuration.
+	rejected bool
 	// others are the providers that were not searched.
 	others []string
 }
@@ -192,7 +194,10 @@ func stepsWithoutRange(sp spec.Spec, s stalemate) []string {
 	if len(own) > 0 {
 		instead = ", in place of your " + strings.Join(own, " and ") + "."
 	}
+	pastIt := s.rejected && slices.Contains(s.causes, trial.Failed) && sp.Command.Plans() && sp.Recording == nil
 	return fitting(
+		step{pastIt, "Some releases may accept the configuration, and fail only later. " +
+			"To find them, search for `-- validate` as the command."},
 		step{sp.Command.Timed,
 			"If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
 		step{!sp.Command.Timed, "Check what the message names: the configuration, the credentials, or the API itself."},

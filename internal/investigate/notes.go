@@ -3,6 +3,7 @@ package investigate
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -61,6 +62,8 @@ func (f finding) pinNotes() (notes []string) {
 	with := "With the pin (" + c.Name(f.pin.Selects) + "), "
 	if harm := cmp.Or(f.onPin.Applied, f.onPin.Plan).Destructive(); len(harm) > 0 && !c.setting.Spec.Command.Destroy {
 		notes = append(notes, with+"read the plan before you apply it: "+symptom.Describe(harm)+".")
+	} else if t := f.lead().search.Evidence().Tallies[c.keys[f.pin.Selects]]; t.Cause == trial.OtherChanges {
+		notes = append(notes, with+"the plan is "+t.Reason+".")
 	}
 	if plan := f.onPin.Plan; plan != nil && plan.Unreadable != "" {
 		notes = append(notes, with+"it is not known what the plan destroys or replaces: "+plan.Unreadable+".")
@@ -71,6 +74,12 @@ func (f finding) pinNotes() (notes []string) {
 	}
 	for _, s := range f.onPin.Failures[:min(len(f.onPin.Failures), maxFindings)] {
 		notes = append(notes, with+"the run still fails: "+s.Message)
+	}
+	for _, i := range slices.Sorted(maps.Keys(c.failedApplies)) {
+		if i != f.pin.Selects {
+			notes = append(notes, fmt.Sprintf("The apply fails on %s, which --bad %[1]s would search for: %s",
+				c.Name(i), c.failedApplies[i]))
+		}
 	}
 	if c.onlyPlans() {
 		notes = append(notes, onlyPlansNote(c.Name(f.pin.Selects), c.setting.Spec.Command, f.onPin))
@@ -89,13 +98,13 @@ func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) s
 	case !asked.Harmless():
 		return lead + "No apply was tried, not even with the pin (" + pin + ")."
 	case onPin.Phase == trial.Planning && onPin.Ended:
-		return lead + "Only the pin (" + pin + ") was to be applied, and its plan has no changes."
+		return lead + "The pin (" + pin + ") was to be applied too, and its plan has no changes."
 	case onPin.Phase == trial.Planning:
-		return lead + "Only the pin (" + pin + ") was to be applied, and its plan did not finish."
+		return lead + "The pin (" + pin + ") was to be applied too, and its plan did not finish."
 	case len(onPin.Failures) > 0 && onPin.Void == nil:
-		return lead + "Only the pin (" + pin + ") went on to the apply, and there it fails."
+		return lead + "The pin (" + pin + ") went on to the apply, and there it fails."
 	}
-	return lead + "Only the pin (" + pin + ") went on to the apply: " + onPin.Verdict().Reason + "."
+	return lead + "The pin (" + pin + ") went on to the apply: " + onPin.Verdict().Reason + "."
 }
 
 // endNotes say what limits the two ends of the range.
@@ -134,9 +143,10 @@ func notSearchedNote(symptoms int) string {
 }
 
 // stalemate describes a search that found no release free of the failure.
-func (c *course) stalemate(probes []report.Probe) stalemate {
-	set := c.setting.Subjects
+func (q *inquiry) stalemate(probes []report.Probe) stalemate {
+	c, set := q.course, q.course.setting.Subjects
 	s := stalemate{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
+	s.rejected = q.Obstacle == trial.Rejected && !q.forced
 	for _, p := range probes {
 		s.causes = append(s.causes, p.Cause)
 	}

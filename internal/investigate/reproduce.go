@@ -38,6 +38,10 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	if len(s.Spec.Rule.Pick(first.Seen)) > 0 {
 		return r, r.startAt(ctx, s, first)
 	}
+	s.Prober.HeadStart.Stop() // no search begins here
+	if first.Seen.Ended {
+		s.Prober = s.Prober.PacedBy(first)
+	}
 	s.Journal.Verdict(s.Journal.Title(first.Subject, first.Label), first.Seen.Verdict(), first.Took)
 	fault := startFault(s.Spec.Rule, first.Seen)
 	if void := first.Seen.Void; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {

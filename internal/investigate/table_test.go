@@ -41,6 +41,8 @@ const (
 	aRejection // by the schema, before anything else can show
 	aReplacement
 	anUpdate
+	aCrashInApply
+	aHang
 )
 
 func (b bug) address() string    { return b.provider + "_thing." + b.name + "_1" }
@@ -93,7 +95,16 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
 		return !targeted || !b.has(minorOf(t.Builds.Of(trial.Product{Provider: address(b.provider)}).Version))
 	})
 	tb.trials = append(tb.trials, t)
-	return resultOf(active, t.ReadChanges), nil
+	res := resultOf(active, t.ReadChanges)
+	if i := slices.IndexFunc(active, func(b bug) bool { return b.kind == aCrashInApply }); i >= 0 && res.Complete && t.Command.Applies() {
+		active[i].kind = aCrash
+		res = resultOf(active[i:i+1], false)
+		res.Phase = trial.Applying
+	}
+	if slices.ContainsFunc(active, func(b bug) bool { return b.kind == aHang }) {
+		res = trial.Result{Outcome: runner.Outcome{Cut: "timed out", Hang: &failure.Failure{Kind: failure.Timeout}}}
+	}
+	return res, nil
 }
 
 // resultOf is what Terraform shows of the bugs that a run has.

@@ -38,7 +38,7 @@ func (p Prober) RunAhead(ctx context.Context, jobs int, requests []Request) {
 	if p.Command.Fenced() {
 		instant.Seen.Fence = &symptom.Fence{}
 	}
-	p.start, p.limited = &instant, true
+	p.start, p.pace, p.limited = &instant, &instant, true
 
 	h := p.HeadStart
 	for _, r := range requests {
@@ -94,12 +94,12 @@ func (h *HeadStart) take(ctx context.Context, t trial.Trial) (_ trial.Result, fo
 	}
 }
 
-// Stop ends the early runs that nobody has asked for, and waits for them.
+// Stop ends the early runs that nobody has asked for, and waits for them. h may be nil.
 func (h *HeadStart) Stop() {
-	if h.cancel != nil {
+	if h != nil && h.cancel != nil {
 		h.cancel()
+		h.workers.Wait()
 	}
-	h.workers.Wait()
 }
 
 func sameButForLimits(a, b trial.Trial) bool {

@@ -72,22 +72,30 @@ type Prober struct {
 	HeadStart *HeadStart
 
 	// start is the run whose symptoms other runs are held against, once there is one.
-	// If limited is set, it also bounds how far and how long they go.
+	// If limited is set, it also bounds how far they go.
 	start   *Run
 	limited bool
+	// pace is the run whose time sets the default timeout, if any does.
+	pace *Run
 }
 
 // After returns a prober for the symptoms of a start run. It goes no further than
 // that run got, and sets its limits by how long that took.
 func (p Prober) After(start Run) Prober {
 	p.start, p.limited, p.Command = &start, true, p.Command.UpTo(start.Seen.Phase)
+	return p.PacedBy(start)
+}
+
+// PacedBy returns a prober whose default timeout goes by how long a run took.
+func (p Prober) PacedBy(run Run) Prober {
+	p.pace = &run
 	return p
 }
 
 // GoingOn returns a prober that runs the whole of a command, past where the start failed.
 // How long the start took then says nothing of how long that needs.
 func (p Prober) GoingOn(whole trial.Command) Prober {
-	p.limited, p.Command = false, whole
+	p.limited, p.pace, p.Command = false, nil, whole
 	return p
 }
 
@@ -196,7 +204,7 @@ func (p Prober) trial(r Request) trial.Trial {
 		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
 		// Tests configure a provider anew for each run block.
 		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedTest,
-		Timeout: cmp.Or(p.Timeout, defaultTimeout(limit, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
+		Timeout: cmp.Or(p.Timeout, defaultTimeout(p.pace, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
 	}
 	if !needs.Changes {
 		t.Reading = r.Reading

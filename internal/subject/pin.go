@@ -17,6 +17,8 @@ type Pin struct {
 	Constraint string
 	// Selects indexes the release that `init -upgrade` would take under it. That may not have run yet.
 	Selects int
+	// From indexes the oldest release that it admits.
+	From int
 }
 
 // Pins returns the constraints that the verdicts support, the best first: the fix and the good releases
@@ -24,7 +26,7 @@ type Pin struct {
 func (h History) Pins(known map[int]bisect.Verdict, majorCap int) (pins []Pin) {
 	older, newer := h.Walk().Edges(known)
 	if older.Good >= 0 {
-		pins = append(pins, Pin{h.Name(older.Good), older.Good})
+		pins = append(pins, h.exactly(older.Good))
 	}
 	if newer.Good < 0 {
 		return pins
@@ -35,6 +37,8 @@ func (h History) Pins(known map[int]bisect.Verdict, majorCap int) (pins []Pin) {
 	}
 	return slices.Insert(pins, 0, fix)
 }
+
+func (h History) exactly(i int) Pin { return Pin{h.Name(i), i, i} }
 
 // pinFrom admits a good release and those after it, up to the first that fails, was left out or reaches the cap.
 func (h History) pinFrom(fixed int, known map[int]bisect.Verdict, majorCap int) Pin {
@@ -52,22 +56,22 @@ func (h History) pinFrom(fixed int, known map[int]bisect.Verdict, majorCap int) 
 		}
 	}
 	if len(admitted) == 0 {
-		return Pin{h.Name(fixed), fixed}
+		return h.exactly(fixed)
 	}
 	first, last := admitted[0], admitted[len(admitted)-1]
 	newest := h.Beside(lastGood, +1) == NoNeighbour
 	reachesCap := h.Beside(last, +1) == Searched && h.Major(last+1) >= majorCap
 	switch {
 	case h.Subject.IsModule(): // whose source may be a tag, which cannot be a range
-		return Pin{h.Name(last), last}
+		return h.exactly(last)
 	case newest && majorCap == NoCap:
-		return Pin{">= " + h.Name(first), last}
+		return Pin{">= " + h.Name(first), last, first}
 	case newest || reachesCap:
-		return Pin{fmt.Sprintf(">= %s, < %d.0.0", h.Name(first), majorCap), last}
+		return Pin{fmt.Sprintf(">= %s, < %d.0.0", h.Name(first), majorCap), last, first}
 	case first == last:
-		return Pin{h.Name(first), last}
+		return h.exactly(last)
 	}
-	return Pin{">= " + h.Name(first) + ", <= " + h.Name(last), last}
+	return Pin{">= " + h.Name(first) + ", <= " + h.Name(last), last, first}
 }
 
 // NoCap is the cap of a configuration that admits any major version.
