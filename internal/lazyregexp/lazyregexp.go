@@ -3,7 +3,9 @@
 package lazyregexp
 
 import (
+	"os"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -14,10 +16,15 @@ type Regexp struct{ compiled func() *regexp.Regexp }
 // New stands in for regexp.MustCompile. Under test it compiles at once, so that no broken expression goes unseen.
 func New(expr string) *Regexp {
 	r := &Regexp{sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })}
-	if testing.Testing() {
+	if runsTests() {
 		r.compiled()
 	}
 	return r
+}
+
+// runsTests tells a test program that `go test` started from one that the tests start as a helper.
+func runsTests() bool {
+	return testing.Testing() && len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "-test.")
 }
 
 func (r *Regexp) Match(text []byte) bool { return r.compiled().Match(text) }
