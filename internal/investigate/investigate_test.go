@@ -383,3 +383,17 @@ func TestRejectionThatHidesOtherErrorsSuggestsValidate(t *testing.T) {
 		t.Errorf("got %s, %q and %v", summary(r), r.Next, err)
 	}
 }
+
+func TestEarlyRunOfAStandInIsNotItsControl(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 8, forever, nil}), atHand: true, stockTakes: time.Second}
+		r, err := tb.investigate(5, spec.Flags{Provider: "a", Jobs: 2})
+		if err != nil || r.Start != "1.11.0" {
+			t.Fatalf("got %s and %v", summary(r), err)
+		}
+		controls := tb.trials[len(tb.trials)-2:]
+		if !slices.ContainsFunc(controls, func(run trial.Trial) bool { return run.Label == r.Start }) {
+			t.Errorf("the last runs were %s and %s", controls[0].Label, controls[1].Label)
+		}
+	})
+}

@@ -83,7 +83,10 @@ func learnFailedApplies(findings []finding) (news bool) {
 	for _, f := range findings {
 		c, seen := f.lead().course, f.onPin
 		failed := seen.Phase == trial.Applying && len(seen.Failures) > 0 && seen.Void == nil && !seen.MayBeTheFence()
-		if f.pin != nil && c.onlyPlans() && failed && c.failedApplies[f.pin.Selects] == "" {
+		if f.pin == nil || !c.onlyPlans() || !failed {
+			continue
+		}
+		if _, known := c.failedApplies[f.pin.Selects]; !known {
 			c.failedApplies[f.pin.Selects], news = seen.Failures[0].Message, true
 		}
 	}

@@ -94,11 +94,13 @@ func (h *HeadStart) take(ctx context.Context, t trial.Trial) (_ trial.Result, fo
 	}
 }
 
-// Stop ends the early runs that nobody has asked for, and waits for them. h may be nil.
+// Stop ends the early runs that nobody has asked for, and forgets them, so that none can pass for a later control.
+// h may be nil.
 func (h *HeadStart) Stop() {
 	if h != nil && h.cancel != nil {
 		h.cancel()
 		h.workers.Wait()
+		clear(h.begun)
 	}
 }
 
