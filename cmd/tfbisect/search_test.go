@@ -35,7 +35,9 @@ func TestMainScenario(t *testing.T) {
 
 func TestReleasesSiteDownloadsNothingTwice(t *testing.T) {
 	l := newLab(t, demo(t))
-	site := l.useSite()
+	// Where a download can be resumed, a guess may be put off and ask again for the rest.
+	site := l.serve(releasetest.Site, releasetest.Config{NoRanges: true})
+	l.source = []string{"--releases-url", site.URL, "--releases-key", site.KeyFile}
 	other := l.run("--versions", ">= 1.5.1, <= 1.7.0")
 	l.finds(demoAnswer)
 	other.exits(0)
