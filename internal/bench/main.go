@@ -81,7 +81,7 @@ func (b bench) registry(releases int, megabytes, bytesPerSecond int64) (*release
 	for i := range releases {
 		product.Versions = append(product.Versions, release(i))
 	}
-	return releasetest.Registry(releasetest.Config{Products: []releasetest.Product{product}, Rate: bytesPerSecond})
+	return releasetest.Registry(releasetest.Config{Products: []releasetest.Product{product}, Rate: bytesPerSecond, Compress: true})
 }
 
 // config writes a configuration that is pinned to the last release, and has crashed for the last few.

@@ -209,7 +209,7 @@ func TestInstallStreams(t *testing.T) {
 	const size = 100 << 20
 	binary := write(filepath.Join(t.TempDir(), "big"), content, 0o700)
 	check(os.Truncate(binary, size))
-	s := must(rt.Site(rt.Config{Products: []rt.Product{{Type: "sample", Executable: binary, Versions: []string{"1.0.0"}}}}))
+	s := must(rt.Site(rt.Config{Compress: true, Products: []rt.Product{{Type: "sample", Executable: binary, Versions: []string{"1.0.0"}}}}))
 	defer s.Close()
 	c := catalog(t, Options{ReleasesURL: s.URL, ReleasesKeyFile: s.KeyFile})
 	t.Setenv("TMPDIR", filepath.Join(binary, "nothing can be staged here"))

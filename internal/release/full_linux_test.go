@@ -13,7 +13,7 @@ import (
 func TestFailedWriteIsAnError(t *testing.T) {
 	binary := write(filepath.Join(t.TempDir(), "binary"), content, 0o700)
 	check(os.Truncate(binary, 8<<20))
-	s := must(rt.Site(rt.Config{Products: []rt.Product{{Type: "sample", Executable: binary, Versions: []string{"1.0.0"}}}}))
+	s := must(rt.Site(rt.Config{Compress: true, Products: []rt.Product{{Type: "sample", Executable: binary, Versions: []string{"1.0.0"}}}}))
 	defer s.Close()
 	var usual syscall.Rlimit
 	check(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))

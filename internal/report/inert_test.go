@@ -131,7 +131,7 @@ func TestNothingActsOnATerminal(t *testing.T) {
 
 func TestCommentLimit(t *testing.T) {
 	for _, unit := range []string{"é` | ", "`", "@a b "} {
-		s := strings.Repeat(unit, 1<<20/len(unit))
+		s := strings.Repeat(unit, 1<<17/len(unit)) // each field alone is too long for a comment
 		comment := tainted(strings.Repeat("bu", 1250)+"Sg", s).markdown()
 		checkMarkdown(t, comment)
 		for _, section := range []string{"Releases tried", "Workaround", "Stack trace", "Repeat this run", "Caveats"} {

@@ -43,6 +43,10 @@ type release struct {
 func (s *Server) pack() error {
 	s.releases = map[string]map[string]*release{}
 	blobs := map[string]*blob{}
+	level := flate.NoCompression
+	if s.config.Compress {
+		level = flate.BestSpeed
+	}
 	for _, p := range s.config.Products {
 		binaries := map[string]string{}
 		for _, v := range p.Versions {
@@ -51,7 +55,7 @@ func (s *Server) pack() error {
 		maps.Copy(binaries, p.Binaries)
 		for v, path := range binaries {
 			if blobs[path] == nil {
-				b, err := compress(path, s.dir)
+				b, err := compress(path, s.dir, level)
 				if err != nil {
 					return err
 				}
@@ -114,7 +118,7 @@ func (c *counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func compress(path, dir string) (*blob, error) {
+func compress(path, dir string, level int) (*blob, error) {
 	in, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -125,7 +129,7 @@ func compress(path, dir string) (*blob, error) {
 		return nil, err
 	}
 	crc, hash, packed := crc32.NewIEEE(), sha256.New(), new(counter)
-	deflate, _ := flate.NewWriter(io.MultiWriter(out, packed), flate.BestSpeed) // fails only for an unknown level
+	deflate, _ := flate.NewWriter(io.MultiWriter(out, packed), level) // fails only for an unknown level
 	size, err := io.Copy(io.MultiWriter(deflate, crc, hash), in)
 	if err := errors.Join(err, deflate.Close(), out.Close()); err != nil {
 		return nil, err

@@ -37,6 +37,7 @@ type Config struct {
 	Token      string // if set, a registry or mirror demands it, except for downloads
 	Platform   string // of the builds, such as darwin_amd64; empty for this machine's
 	Rate       int64  // bytes per second for all zips together; 0 for no limit
+	Compress   bool   // make the zips as small as real ones, which takes seconds to pack and unpack
 	NoRanges   bool   // ignore Range headers
 	PlainHTTP  bool   // serve a mirror without TLS
 	ExpiredKey bool   // sign with a key that has since expired
