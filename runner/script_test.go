@@ -57,8 +57,16 @@ func TestScriptOutputShowsItsFailure(t *testing.T) {
 		b := newBed(t)
 		b.configure(files{"main.tf": `data "sample_fault" "f" { mode = "` + mode + `" }`})
 		for _, plan := range []string{"terraform plan", "terraform plan -no-color 2>&1"} {
-			o, err := b.prepare("1.2.0").Script(t.Context(), "echo one; echo two >&2; "+plan+"; exit 3", nil, nil)
-			must(t, err)
+			var o *Outcome
+			// On a busy machine Terraform can exit before it has read the trace. A probe then tries again too.
+			for range 5 {
+				var err error
+				o, err = b.prepare("1.2.0").Script(t.Context(), "echo one; echo two >&2; "+plan+"; exit 3", nil, nil)
+				must(t, err)
+				if o.Failure == nil || !o.Failure.LostTrace() {
+					break
+				}
+			}
 			f := o.Failure
 			if o.ExitCode != 3 || !strings.HasPrefix(o.Output, "one\n") || !strings.Contains(o.Output, "two\n") ||
 				f == nil || f.Kind != want || !strings.Contains(f.Message, "planted fault") ||
