@@ -15,8 +15,8 @@ func (l *lab) history() (repo, introduced, fixed string) {
 	repo = filepath.Join(l.home, "repo")
 	introduced, fixed, err := testbed.History(repo)
 	l.must(err)
-	// The builds use this machine's Go and its caches.
-	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE"}
+	// The builds use this machine's Go and its caches, whose entries depend on GOFLAGS.
+	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS"}
 	out, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
 	l.must(err)
 	values := strings.Split(string(out), "\n")
