@@ -23,3 +23,8 @@ jobs:
       - name: Allow the user namespaces that the fence needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: 1.11.4
+          terraform_wrapper: false
+      - run: .ci/deep
