@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -22,6 +23,7 @@ var patient = FenceLimits{Patience: time.Minute, Idle: time.Minute}
 
 // A CLI without ephemeral variables gets ordinary ones, which it must not be given again.
 func TestVariablesReachEveryApply(t *testing.T) {
+	testbed.NeedFence(t)
 	var mu sync.Mutex
 	var requests []string
 	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -78,6 +80,7 @@ resource "sample_queue" "q" { name = one(var.names) }
 }
 
 func TestVariableThatOutranksAFileSurvivesTheApply(t *testing.T) {
+	testbed.NeedFence(t)
 	b := newBed(t)
 	b.configure(files{
 		"main.tf":          "variable \"name\" {}\nresource \"sample_host\" \"h\" { name = var.name }",
@@ -92,6 +95,7 @@ func TestVariableThatOutranksAFileSurvivesTheApply(t *testing.T) {
 }
 
 func TestOddCharactersInPaths(t *testing.T) {
+	testbed.NeedFence(t)
 	for _, name := range []string{`$HOME ${x} %{y} "'\n[*]`, "a|b:c,`d`"} {
 		b := newBed(t)
 		b.home, b.job.Tmp = filepath.Join(b.home, name), filepath.Join(b.job.Tmp, name)

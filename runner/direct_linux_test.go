@@ -9,9 +9,12 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func TestOneCommandReadsInItsPlanAndWritesNothing(t *testing.T) {
+	testbed.NeedFence(t)
 	var mu sync.Mutex
 	var arrived []string
 	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

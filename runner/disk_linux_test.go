@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // inOwnMounts runs the test again where it can mount file systems, and reports whether this is that run.
@@ -15,6 +17,7 @@ func inOwnMounts(t *testing.T) bool {
 	if os.Getenv(mark) != "" {
 		return true
 	}
+	testbed.NeedFence(t)
 	cmd := exec.Command("/proc/self/exe", "-test.run", "^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), mark+"=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
@@ -27,6 +28,7 @@ func (s *standIn) Serve(conn net.Conn) {
 func (*standIn) Activity() traffic.Activity { return traffic.Activity{} }
 
 func (b *bed) seal() *standIn {
+	testbed.NeedFence(b.T)
 	authority, err := traffic.NewAuthority()
 	must(b.T, err)
 	home, api := b.TempDir(), &standIn{authority: authority}

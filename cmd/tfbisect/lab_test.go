@@ -127,6 +127,13 @@ func (l *lab) must(err error) {
 	}
 }
 
+// need puts a program of this machine's on the user's PATH, or skips the test.
+func (l *lab) need(program, howToInstall string) {
+	l.Helper()
+	path := testbed.Need(l.T, program, howToInstall)
+	l.must(os.Symlink(path, filepath.Join(l.home, "bin", filepath.Base(path))))
+}
+
 // write adds files, relative to the configuration. Scripts become executable.
 func (l *lab) write(config files) {
 	l.Helper()
@@ -195,10 +202,17 @@ func (p *process) begin() *process {
 	return p
 }
 
+// noFence is in every refusal from fence.Check.
+const noFence = "the fence that keeps an apply from changing anything"
+
 // exits waits for the command, and demands an exit code.
+// It skips the test if the command needs the fence, and this system cannot have one.
 func (p *process) exits(code int) *process {
 	p.Helper()
 	_ = p.cmd.Wait()
+	if strings.Contains(p.stderr.String()+p.stdout.String(), noFence) {
+		testbed.NeedFence(p.T)
+	}
 	if got := p.cmd.ProcessState.ExitCode(); got != code {
 		p.Fatalf("%q exited with %d, want %d\n%s\n%s", p.cmd.Args[1:], got, code, p.stderr.String(), p.stdout.String())
 	}

@@ -24,12 +24,8 @@ type live struct {
 
 func newLive(t *testing.T, tree files) live {
 	t.Helper()
-	terragrunt, err := exec.LookPath("terragrunt")
-	if err != nil {
-		t.Fatal("these tests need Terragrunt 0.79 or later on PATH")
-	}
 	l := newLab(t, tree)
-	l.must(os.Symlink(terragrunt, filepath.Join(l.home, "bin", filepath.Base(terragrunt))))
+	l.need("terragrunt", "install Terragrunt 0.79 or later, from https://terragrunt.gruntwork.io")
 	top := l.dir
 	l.dir = filepath.Join(top, "live", "app")
 	return live{l, top}

@@ -24,6 +24,7 @@ import (
 const mountVar = "FENCE_TEST_MOUNT"
 
 func TestWaysOut(t *testing.T) {
+	testbed.NeedFence(t)
 	outside, err := os.MkdirTemp("", "a,b:é ") // characters that mean something in mount options
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(outside) })
@@ -137,6 +138,7 @@ func waiting(t *testing.T, conn syscall.Conn) bool {
 
 // rerun runs tests in a copy of this binary that any user can execute.
 func rerun(t *testing.T, attr *syscall.SysProcAttr, variable string, tests ...string) {
+	testbed.NeedFence(t)
 	dir, err := os.MkdirTemp("", "tools")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })

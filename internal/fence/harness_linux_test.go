@@ -35,6 +35,7 @@ func tools(t testing.TB) (cli, provider string) {
 }
 
 func newFence(t testing.TB, writable ...string) *fence.Fence {
+	testbed.NeedFence(t)
 	f, err := fence.New(t.TempDir(), writable...)
 	must(t, err)
 	return f

@@ -11,9 +11,11 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/fence"
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func TestCheck(t *testing.T) {
+	testbed.NeedFence(t)
 	scratch := filepath.Join(t.TempDir(), strings.Repeat("longer than a socket's path ", 5))
 	must(t, os.Mkdir(scratch, 0o700))
 	must(t, fence.Check(t.Context(), scratch))
@@ -37,7 +39,8 @@ func TestFailsClosed(t *testing.T) {
 		}
 	}
 	dir := t.TempDir()
-	f := newFence(t, dir)
+	f, err := fence.New(t.TempDir(), dir) // newFence would skip the test
+	must(t, err)
 	err = launch.Command(t.Context(), dir, launch.Spec{Path: "sh", Fence: f}, "-c", ": > ran").Run()
 	if _, statErr := os.Stat(filepath.Join(dir, "ran")); err == nil || statErr == nil || f.Err() == nil {
 		t.Errorf("the command was not refused: %v, %v, %v", err, statErr, f.Err())

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func init() {
@@ -44,6 +45,9 @@ func TestNoDaemonSurvives(t *testing.T) {
 	for _, how := range []string{"cancelled", "cancelled, fenced", "killed", "killed, fenced"} {
 		t.Run(how, func(t *testing.T) {
 			dir, fenced := t.TempDir(), strings.HasSuffix(how, "fenced")
+			if fenced {
+				testbed.NeedFence(t)
+			}
 			lock, err := os.Create(filepath.Join(dir, "lock"))
 			must(t, err)
 			defer func() { _ = lock.Close() }()

@@ -1,4 +1,4 @@
-//go:build unix && postgres
+//go:build linux || darwin
 
 package remotestate
 
@@ -20,13 +20,11 @@ import (
 
 // startPostgres returns the address of a new server and the file that logs its statements.
 func startPostgres(t *testing.T) (conn, log string) {
-	initdb, err := exec.LookPath("initdb")
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); err != nil && len(found) > 0 {
-		initdb = found[len(found)-1]
-	} else if err != nil {
-		t.Fatal("this test needs PostgreSQL: install it (Debian: apt-get install postgresql) or put initdb on PATH")
+	initdb := "initdb"
+	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
+		initdb = found[len(found)-1] // Debian keeps it off PATH
 	}
-	initdb, err = filepath.EvalSymlinks(initdb)
+	initdb, err := filepath.EvalSymlinks(testbed.Need(t, initdb, "install PostgreSQL, as with apt-get install postgresql"))
 	must(t, err)
 	dir, err := os.MkdirTemp("", "pg") // nobody cannot enter t.TempDir
 	must(t, err)

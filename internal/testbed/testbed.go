@@ -1,5 +1,5 @@
 // Package testbed gives tests and the demo what they run against: Terraform and
-// the sample provider in testdata/provider.
+// the sample provider in testdata/provider. It also skips the tests that a machine cannot run.
 package testbed
 
 import (
@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -39,6 +40,11 @@ func Terraform() (string, error) {
 	if path, err := exec.LookPath("terraform"); err == nil {
 		return path, nil
 	}
+	return fetchTerraform()
+}
+
+// fetchTerraform tries once, so that without a network each test does not wait for it anew.
+var fetchTerraform = sync.OnceValues(func() (string, error) {
 	dir, err := cached("terraform-"+terraformVersion, func(dir string) error {
 		_, err := (&releases.ExactVersion{
 			Product:    product.Terraform,
@@ -53,11 +59,11 @@ func Terraform() (string, error) {
 		return exec.Command(filepath.Join(dir, executable("terraform")), "-help").Run()
 	})
 	if err != nil {
-		return "", fmt.Errorf("terraform is not on PATH and could not be fetched; "+
-			"install it or set TFBISECT_TEST_CLI: %w", err)
+		return "", fmt.Errorf("terraform is not on PATH, and %s could not be downloaded from releases.hashicorp.com. "+
+			"Install Terraform, or name a terraform or tofu executable in TFBISECT_TEST_CLI: %w", terraformVersion, err)
 	}
 	return filepath.Join(dir, executable("terraform")), nil
-}
+})
 
 // cached returns a folder that fill has filled, once for all test processes.
 func cached(name string, fill func(dir string) error) (string, error) {

@@ -17,7 +17,7 @@ import (
 // It signs in with the text from cliconfig, which shows that it can read that too.
 func TestTerraformInstallsFromTheServers(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("Terraform reads SSL_CERT_FILE on Linux only")
+		testbed.Skip(t, "this test needs Linux, as Terraform reads SSL_CERT_FILE only there")
 	}
 	check := func(err error) {
 		t.Helper()
