@@ -45,7 +45,7 @@ data "sample_fault" "bystander" {
 		"../modules/child/main.tf.json": `{"terraform":{"required_providers":{"sample":{"source":"hashicorp/sample","version":"1.4.0","configuration_aliases":["sample.inner"]}}},
 "variable":{"from":{},"until":{},"mode":{},"message":{}},
 "data":{"sample_fault":{"it":{"provider":"sample.inner","mode":"${var.mode}","from":"${var.from}","until":"${var.until}","message":"${var.message}"}}}}`,
-		".terraform.lock.hcl": "provider \"registry.terraform.io/hashicorp/sample\" {\n  version = \"1.4.0\"\n  hashes = [\"h1:none\"]\n}\nprovider \"example.com/acme/sample\" {\n  version = \"1.1.0\"\n}\n",
+		".terraform.lock.hcl": "provider \"registry.terraform.io/hashicorp/sample\" {\n  version = \"1.4.0\"\n  hashes = [\"zh:none\"]\n}\nprovider \"example.com/acme/sample\" {\n  version = \"1.1.0\"\n}\n",
 		"terraform.tfvars":    `until = "9.0.0"`, "../prod.tfvars": `until = "1.5.0"`, "../note.txt": "outside\n", "../target.txt": "linked",
 		"terraform.tfstate.d/staging/terraform.tfstate": stateOf(), "../plugins/keep": "",
 	})

@@ -88,6 +88,7 @@ func (d *download) get(ctx context.Context, client *httpclient.Client, u *url.UR
 		if err != nil {
 			return err
 		}
+		d.job.gotZip(sum)
 		err = d.check(ctx, sum, resumed)
 		if httpclient.CauseOf(err) != httpclient.Damaged {
 			return err

@@ -2,6 +2,8 @@ package release
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -141,11 +143,13 @@ func (f *folder) origin(p tfaddr.Provider, v *version.Version) string {
 
 func (f *folder) fetch(ctx context.Context, job job) error {
 	root := f.path(job.provider, job.version)
-	if strings.EqualFold(filepath.Ext(root), ".zip") {
+	if isZip(root) {
 		if err := unzip(ctx, root, job.dir); err != nil {
 			return fmt.Errorf("%s: %w", root, err)
 		}
-		return nil
+		sum, err := fileSum(root)
+		job.gotZip(sum)
+		return err
 	}
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil {
@@ -159,4 +163,18 @@ func (f *folder) fetch(ctx context.Context, job job) error {
 		return copyOut(ctx, filepath.Join(job.dir, name), info.Mode(),
 			func() (io.ReadCloser, error) { return os.Open(path) })
 	})
+}
+
+func isZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
+
+// fileSum returns a file's SHA-256 in hex.
+func fileSum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -64,6 +64,9 @@ func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Ver
 }
 
 func (c *Catalog) install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
+	if l := c.lockOf(p, v); l != nil {
+		return c.installLocked(ctx, p, v, l)
+	}
 	s := c.atHand(p, v)
 	if s == nil {
 		// The user's copy comes second, as it has to be hashed.
@@ -76,7 +79,14 @@ func (c *Catalog) install(ctx context.Context, p tfaddr.Provider, v *version.Ver
 		}
 		s, v = o.from, o.Version
 	}
-	build, err := c.installFrom(ctx, s, p, v)
+	return c.installFrom(ctx, s, p, v, nil)
+}
+
+// installFrom gets a source's build. With a lock, it is cached apart from the usual one, and only if that accepts it.
+func (c *Catalog) installFrom(
+	ctx context.Context, s source, p tfaddr.Provider, v *version.Version, l *lock,
+) (*Build, error) {
+	build, err := c.fetchOnce(ctx, s, p, v, l)
 	if err != nil {
 		return nil, explain(err, p, v)
 	}
@@ -111,20 +121,35 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 	return offers[i], nil
 }
 
-func (c *Catalog) installFrom(ctx context.Context, s source, p tfaddr.Provider, v *version.Version) (*Build, error) {
+func (c *Catalog) fetchOnce(
+	ctx context.Context, s source, p tfaddr.Provider, v *version.Version, l *lock,
+) (*Build, error) {
 	if f, ok := s.(*folder); ok {
 		if b := f.inPlace(p, v); b != nil {
 			return b, nil
 		}
 	}
 	key := c.key(s, p, v)
+	if l != nil {
+		key = l.apart(key)
+	}
 	c.mu.Lock()
 	refusal := c.refused[key]
 	c.mu.Unlock()
 	if refusal != nil {
 		return nil, refusal
 	}
-	entry, err := c.share(ctx, key, func(ctx context.Context, dir string) error { return c.fill(ctx, s, p, v, dir) })
+	entry, err := c.share(ctx, key, func(ctx context.Context, dir string) error {
+		zipSum, err := c.fill(ctx, s, job{provider: p, version: v, dir: dir, partial: c.cache.PartialFile(key)})
+		if err != nil {
+			return err
+		}
+		sums := packageSums{unpacked: zipSum == "", zip: zipSum, files: func() string { return hashPackage(dir) }}
+		if l != nil && !l.accepts(sums) {
+			return errNotLocked
+		}
+		return cache.SaveZipSum(dir, zipSum)
+	})
 	if errors.Is(err, ErrNoBuild) {
 		c.mu.Lock()
 		c.refused[key] = err
@@ -141,30 +166,32 @@ func (c *Catalog) installFrom(ctx context.Context, s source, p tfaddr.Provider, 
 	return &Build{Path: path, Dir: entry.Dir, entry: entry}, nil
 }
 
-func (c *Catalog) fill(ctx context.Context, s source, p tfaddr.Provider, v *version.Version, dir string) error {
+// fill carries out a job that names only the release and its paths. It returns the checksum of the zip, if any.
+func (c *Catalog) fill(ctx context.Context, s source, j job) (zipSum string, err error) {
+	p := j.provider
+	v := j.version.String()
 	started := false
-	err := s.fetch(ctx, job{
-		provider: p, version: v, dir: dir, partial: c.cache.PartialFile(c.key(s, p, v)),
-		progress: func(done, total int64) {
-			started = true
-			c.opts.Progress(name(p), v.String(), done, total)
-		},
-		onLink: func(ctx context.Context, transfer func(context.Context) error) error {
-			return c.link.use(ctx, releaseID{p, v.String()}, transfer)
-		},
-		canResume: c.product(p).markResumable,
-	})
+	j.progress = func(done, total int64) {
+		started = true
+		c.opts.Progress(name(p), v, done, total)
+	}
+	j.onLink = func(ctx context.Context, transfer func(context.Context) error) error {
+		return c.link.use(ctx, releaseID{p, v}, transfer)
+	}
+	j.canResume = c.product(p).markResumable
+	j.gotZip = func(sum string) { zipSum = sum }
+	err = s.fetch(ctx, j)
 	if started {
-		c.opts.Progress(name(p), v.String(), -1, 0)
+		c.opts.Progress(name(p), v, -1, 0)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	path, err := Executable(dir, p)
+	path, err := Executable(j.dir, p)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return os.Chmod(path, 0o700)
+	return zipSum, os.Chmod(path, 0o700)
 }
 
 func explain(err error, p tfaddr.Provider, v *version.Version) error {

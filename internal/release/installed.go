@@ -2,7 +2,6 @@ package release
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
@@ -39,17 +37,6 @@ func (c *Catalog) Vouch(p tfaddr.Provider, locked tflang.LockEntry) {
 	}
 }
 
-// readLock takes in what the configuration's lock file says of p.
-func (c *Catalog) readLock(p tfaddr.Provider) {
-	if c.opts.ConfigDir == "" {
-		return
-	}
-	text, _ := tflang.ReadText(filepath.Join(c.opts.ConfigDir, tflang.LockFileName)) // there may be none
-	if locked, found := tflang.FindLockEntry(text, p); found {
-		c.Vouch(p, locked)
-	}
-}
-
 // findInstalled looks for a locked release, and hashes what it finds.
 func (c *Catalog) findInstalled(p tfaddr.Provider, locked tflang.LockEntry) *Build {
 	roots := []string{filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "providers")}
@@ -62,32 +49,10 @@ func (c *Catalog) findInstalled(p tfaddr.Provider, locked tflang.LockEntry) *Bui
 			continue
 		}
 		// `init` links to a mirror or to the plugin cache rather than copy from it.
-		if dir, err := filepath.EvalSymlinks(found.Dir); err == nil && hasHash(dir, locked.Hashes) {
+		dir, err := filepath.EvalSymlinks(found.Dir)
+		if err == nil && len(locked.Hashes) > 0 && slices.Contains(locked.Hashes, c.filesHash(dir)) {
 			return &Build{Path: filepath.Join(dir, filepath.Base(found.Path)), Dir: dir}
 		}
 	}
 	return nil
-}
-
-// hasHash reports whether the "h1:" hash of an unpacked package is one of those given.
-func hasHash(dir string, hashes []string) bool {
-	if len(hashes) == 0 || !isPlainPackage(dir) {
-		return false
-	}
-	sum, err := dirhash.HashDir(dir, "", dirhash.Hash1)
-	return err == nil && slices.Contains(hashes, sum)
-}
-
-// isPlainPackage holds a folder to the rules for a zip. A link in it could lead to a file that never ends.
-func isPlainPackage(dir string) bool {
-	var files, size int64
-	return filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err != nil || info.IsDir() {
-			return err
-		}
-		if files, size = files+1, size+info.Size(); !info.Mode().IsRegular() || files > maxFiles || size > maxUnpacked {
-			return fs.ErrInvalid
-		}
-		return nil
-	}) == nil
 }

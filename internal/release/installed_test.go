@@ -13,12 +13,17 @@ import (
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
-// lockFor writes a lock file for a package of one file.
-func lockFor(dir, locked, file string, data []byte) {
+// h1Of is the hash of a package of one file.
+func h1Of(file string, data []byte) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(data), file))
+	return "h1:" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// lockFor writes a lock file for a package of one file, and for the one that the servers have.
+func lockFor(dir, locked, file string, data []byte) {
 	write(filepath.Join(dir, tflang.LockFileName), fmt.Appendf(nil,
-		"provider %q {\n  version = %q\n  hashes = [\"zh:00\", \"h1:%s\"]\n}\n",
-		sample, locked, base64.StdEncoding.EncodeToString(sum[:])), 0o600)
+		"provider %q {\n  version = %q\n  hashes = [\"zh:00\", %q, %q]\n}\n",
+		sample, locked, h1Of(file, data), h1Of(lockedExecutable, content)), 0o600)
 }
 
 func TestInstalledBuilds(t *testing.T) {

@@ -72,6 +72,8 @@ type Catalog struct {
 	flights  map[cache.Key]*flight
 	refused  map[cache.Key]error         // builds that turned out to be ErrNoBuild, so that none is downloaded again
 	vouched  map[releaseID]func() *Build // finds the user's own copy, once
+	locks    map[releaseID]*lock
+	hashes   map[string]func() string // the "h1:" hash of each directory that has been asked about
 	notes    []string
 }
 
@@ -105,6 +107,7 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		cache: store, opts: opts, web: &fetcher{httpclient.New()},
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
+		locks: map[releaseID]*lock{}, hashes: map[string]func() string{},
 		link: link{needed: map[releaseID]int{}}, ahead: ahead{running: map[Wish]context.CancelFunc{}},
 	}
 	var err error

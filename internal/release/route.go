@@ -41,6 +41,8 @@ type job struct {
 	version  *version.Version
 	dir      string
 	progress func(done, total int64)
+	// gotZip hears the SHA-256 of its zip, in hex.
+	gotZip func(sum string)
 
 	partial string // the file that its zip is downloaded into
 	// onLink runs a transfer in its turn, and canResume hears that the source can go on with one that was cut.
