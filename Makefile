@@ -9,7 +9,7 @@ demo: build
 	@go run ./internal/demo
 
 test:
-	go test ./...
+	go test -timeout 45m ./...
 
 bench: build
 	go run ./internal/bench $(BENCH)

@@ -43,7 +43,9 @@ func newBed(t *testing.T) *bed {
 	t.Helper()
 	cli, err := testbed.Terraform()
 	must(t, err)
-	out, err := exec.Command(cli, "version", "-json").Output()
+	ask := exec.Command(cli, "version", "-json")
+	ask.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	out, err := ask.Output()
 	must(t, err)
 	tmp, err := os.MkdirTemp("", "") // short enough for sockets
 	must(t, err)

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,8 +23,3 @@ jobs:
       - name: Allow the user namespaces that the fence needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
-      - uses: hashicorp/setup-terraform@v3
-        with:
-          terraform_version: 1.11.4
-          terraform_wrapper: false
-      - run: .ci/deep

@@ -18,7 +18,9 @@ const (
 
 func cliHasEphemeralVariables(t *testing.T) bool {
 	t.Helper()
-	out, err := exec.Command(terraform, "version").Output()
+	ask := exec.Command(terraform, "version")
+	ask.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	out, err := ask.Output()
 	m := regexp.MustCompile(`(Terraform|OpenTofu) v(\S+)`).FindStringSubmatch(string(out))
 	if m == nil {
 		t.Fatalf("no version in %q: %v", out, err)
