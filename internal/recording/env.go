@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // otherPrefixes begin the variables of providers that do not, or not only, use their own name.
@@ -28,8 +28,6 @@ var (
 	// local are the settings that lead to files, programs or services of the machine that recorded.
 	local = lazyregexp.New(`(FILE|PATH|DIR|PROFILE|BUNDLE|CERT|CERTIFICATE|KEYFILE_JSON)$|` +
 		`^AWS_(CONTAINER|ROLE)_|^(GOOGLE_(APPLICATION_|BACKEND_)?CREDENTIALS|ARM_OIDC_REQUEST_URL)$`)
-	// A URL may hold a password, or be a secret as a whole, as a webhook's is.
-	secretURL = lazyregexp.New(`://[^/\s]*@|://\S*\?|(?i)password=`)
 )
 
 // isProviders reports whether an environment variable belongs to one of the recording's providers.
@@ -45,12 +43,6 @@ func (m Manifest) isProviders(name string) bool {
 	})
 }
 
-func isCredential(name, value string) bool {
-	return workspace.LooksSecret(name) || secretURL.MatchString(value) || strings.HasSuffix(name, "_KEY") ||
-		strings.HasSuffix(name, "_CERTIFICATE") || strings.HasSuffix(name, "_KEYFILE_JSON") ||
-		strings.Contains(name, "WEBHOOK")
-}
-
 // KeepEnvironment fills in the settings and the names of the credentials, once
 // the providers are known. It returns the credentials with their placeholders.
 func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
@@ -59,7 +51,7 @@ func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
 	for _, entry := range environ {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case !m.isProviders(name) || value == "":
-		case isCredential(name, value):
+		case credential.HintOf(name) >= credential.Likely || credential.Holds(name, value):
 			m.Credentials = append(m.Credentials, name)
 			credentials[value] = placeholder(name)
 		case !local.MatchString(name):

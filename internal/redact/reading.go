@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/hex"
+	"io"
 	"iter"
 	"sort"
 	"strconv"
@@ -180,4 +182,50 @@ func base64Readings(text string) iter.Seq2[credential.Span, string] {
 
 func isBase64(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '/' <= c && c <= '9' || c == '+' || c == '-' || c == '_'
+}
+
+// hexReadings yields each run of hexadecimal digits, and what it decodes to from its first and its second.
+func hexReadings(text string) iter.Seq2[credential.Span, string] {
+	return func(yield func(credential.Span, string) bool) {
+		var data []byte
+		for span := range credential.Runs(text, 2*minLength, isHex) {
+			for skip := range 2 {
+				// The only error is a last digit that completes no byte.
+				data, _ = hex.AppendDecode(data[:0], []byte(text[span.Start+skip:span.End]))
+				if !yield(span, string(data)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
+
+// gunzipped returns data unpacked as far as it goes, if it is in gzip's format, as cloud-init's user data often is.
+func gunzipped(data string) string {
+	const magic, most = "\x1f\x8b", 4 << 20
+	if !strings.HasPrefix(data, magic) {
+		return data
+	}
+	reader, err := gzip.NewReader(strings.NewReader(data))
+	if err != nil {
+		return data
+	}
+	unpacked, _ := io.ReadAll(io.LimitReader(reader, most)) // it may have been cut short
+	return string(unpacked)
+}
+
+// endsInText tells decoded text from noise. Its start does not tell, as other characters may precede the data.
+func endsInText(data string) bool {
+	const sample = 16
+	isBinary := func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }
+	if len(data) < sample {
+		return false
+	}
+	start := len(data) - sample
+	for start > 0 && start > len(data)-sample-utf8.UTFMax && !utf8.RuneStart(data[start]) {
+		start--
+	}
+	return !strings.ContainsFunc(data[start:], isBinary)
 }

@@ -61,8 +61,14 @@ func forms(secret string) []string {
 	if !utf8.ValidString(secret) {
 		all = append(all, string([]rune(secret))) // JSON replaces each invalid byte
 	}
+	if strings.Contains(secret, "{") {
+		all = append(all, templateEscapes.Replace(secret))
+	}
 	return slices.Compact(all)
 }
+
+// templateEscapes writes text as HCL must.
+var templateEscapes = strings.NewReplacer("${", "$${", "%{", "%%{")
 
 func (m *Masker) addWithLines(secret string) {
 	if strings.Contains(secret, "\n") {
@@ -89,17 +95,24 @@ func (m *Masker) Mask(text string) string {
 	text = uncolour(text)
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	text = replace(text, m.find(text))
+	text = replace(text, merge(m.find(text, 0)))
 	for _, home := range m.homes {
 		text = maskHome(text, home)
 	}
 	return text
 }
 
-// find returns the parts of text to hide, in no order.
-func (m *Masker) find(text string) (found []credential.Span) {
+// Find returns the parts of text that Mask takes for secrets, in order. None of them touch.
+func (m *Masker) Find(text string) []credential.Span {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return merge(m.find(text, 0))
+}
+
+// find returns the parts of text to hide, in no order. depth counts the encodings that text was inside.
+func (m *Masker) find(text string, depth int) (found []credential.Span) {
 	for _, r := range readings(text) {
-		for _, span := range credential.Shapes(r.text) {
+		for _, span := range credential.InText(r.text) {
 			found = append(found, r.origin(span))
 		}
 		squeezed := r.decoded(wrapping)
@@ -108,24 +121,47 @@ func (m *Masker) find(text string) (found []credential.Span) {
 		}
 	}
 	for span, data := range base64Readings(text) {
-		if len(m.secrets.find(squeeze(data))) > 0 || strings.Contains(data, "PRIVATE KEY-----") {
+		if m.inDecoded(gunzipped(data), depth+1) {
+			found = append(found, span)
+		}
+	}
+	for span, data := range hexReadings(text) {
+		if m.inDecoded(data, depth+1) {
 			found = append(found, span)
 		}
 	}
 	return found
 }
 
-// replace puts a marker in place of each span. Those that overlap or touch share one.
-func replace(text string, spans []credential.Span) string {
+// inDecoded reports whether data holds a secret. Most of it is noise, from words that were no encoding.
+func (m *Masker) inDecoded(data string, depth int) bool {
+	if depth < maxDepth && endsInText(data) {
+		return len(m.find(data, depth)) > 0
+	}
+	return len(m.secrets.find(squeeze(data))) > 0 || strings.Contains(data, "PRIVATE KEY-----")
+}
+
+// merge sorts spans, and joins those that overlap or touch.
+func merge(spans []credential.Span) (merged []credential.Span) {
 	slices.SortFunc(spans, func(a, b credential.Span) int { return cmp.Compare(a.Start, b.Start) })
+	for _, span := range spans {
+		if last := len(merged) - 1; last >= 0 && span.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, span.End)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}
+
+// replace puts a marker in place of each span.
+func replace(text string, spans []credential.Span) string {
 	var out strings.Builder
 	done := 0
-	for i, span := range spans {
-		if i == 0 || span.Start > done {
-			out.WriteString(text[done:span.Start])
-			out.WriteString(marker)
-		}
-		done = max(done, span.End)
+	for _, span := range spans {
+		out.WriteString(text[done:span.Start])
+		out.WriteString(marker)
+		done = span.End
 	}
 	out.WriteString(text[done:])
 	return out.String()

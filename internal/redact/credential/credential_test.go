@@ -6,8 +6,8 @@ import (
 )
 
 func TestNameAndValueDecideTogether(t *testing.T) {
-	type assignment struct{ name, value string }
-	for _, a := range []assignment{
+	type pair struct{ name, value string }
+	for _, a := range []pair{
 		{"password", "required"}, {"password", "1024"}, {"password", "/not/a/path"}, {"adminPassword", "NONE"},
 		{"db_password_prod", "letmein"}, {"password2", "letmein"}, {"password_wo", "letmein"}, {"token", "letmein"},
 		{"secret_string", "letmein"}, {"passwords", "letmein"}, {"api_key", "letmein"}, {"credentials", "letmein"},
@@ -15,13 +15,14 @@ func TestNameAndValueDecideTogether(t *testing.T) {
 		{"authorization", "Bearer abc"}, {"tokens", "aB3dE6gH9"}, {"secret_key_base", "0f1e2d3c4b5a"},
 		{"password_for_ci", "correct horse battery"}, {"auth", "me:hunter2"}, {"role_secret_id", "0b6c-2a4e"},
 		{"routing_key", "0f1e2d3c4b5a69788796a5b4c3d2e1f0"}, {"tokens", "123456789012"},
-		{"db_password_backend", "aB3dE6gH9"},
+		{"db_password_backend", "aB3dE6gH9"}, {"webhook_url", "https://chat.example.com/in/abc"},
+		{"ALERT_WEBHOOK", "https://chat.example.com?id=abc"}, {"webhookForOps", "https://chat.example.com/in/abc"},
 	} {
 		if !HintOf(a.name).Fits(a.value) {
 			t.Errorf("%s = %q is taken for a setting", a.name, a.value)
 		}
 	}
-	for _, a := range []assignment{
+	for _, a := range []pair{
 		{"http_tokens", "required"}, {"authorization", "NONE"}, {"authorization", "AWS_IAM"}, {"max_tokens", "1024"},
 		{"password_length", "32"}, {"token_ttl", "3600s"}, {"token_renew_before", "1h30m"}, {"auth", "oauth2"},
 		{"password_reuse_prevention", "24"}, {"max_password_age", "90 days"}, {"password_complexity", "Medium"},
@@ -33,6 +34,7 @@ func TestNameAndValueDecideTogether(t *testing.T) {
 		{"ssh_key", "ssh-ed25519 AAAAC3Nza me@host"}, {"partition_key", "0b6c2a4e91d37f1e22aa"},
 		{"routing_key", "orders.created.europe"}, {"key", "envs/prod/terraform.tfstate"}, {"password", " "},
 		{"token_service", "https://login.example.com/oauth2/token"}, {"client_certificate", "certs/client.pem"},
+		{"webhook", "enabled"}, {"webhook_url", "https://chat.example.com/"}, {"webhook_name", "alerts-1"},
 	} {
 		if HintOf(a.name).Fits(a.value) {
 			t.Errorf("%s = %q is taken for a credential", a.name, a.value)
@@ -48,6 +50,8 @@ func TestHintInside(t *testing.T) {
 		{"passwords", "ann", Certain}, {"password", "current", Certain}, {"secret", "value", Certain},
 		{"secret", "default_permissions", Likely}, {"secret", "name", Describes}, {"credentials", "username", Likely},
 		{"credentials", "password", Certain}, {"password_policy", "strength", None}, {"tags", "team", None},
+		{"webhook", "url", Webhook}, {"webhooks", "ops", Webhook}, {"webhook", "name", Describes},
+		{"webhook", "secret", Certain},
 	} {
 		if got := HintInside(c.holder, HintOf(c.holder), c.field, HintOf(c.field)); got != c.want {
 			t.Errorf("%s.%s has hint %d, want %d", c.holder, c.field, got, c.want)
@@ -72,5 +76,30 @@ func TestOrdinaryTextHasNothingWithin(t *testing.T) {
 	}
 	if got := Within("a://b:c%2Fd@e"); !slices.Equal(got, []string{"c%2Fd", "c/d"}) {
 		t.Errorf("an escaped password gave %q", got)
+	}
+}
+
+func TestNamesInRequestsAndReplies(t *testing.T) {
+	for name, want := range map[string]bool{
+		"sig": true, "X-Amz-Signature": true, "apiKey": true, "subscription-key": true, "db_password": true,
+		"id_token": true, "token": true, "key": false, "code": false, "pageToken": false, "NextToken": false,
+		"LockToken": false, "secret": false, "SignatureVersion": false, "require_password": false,
+	} {
+		if got := IsParameter("api.example.com", name); got != want {
+			t.Errorf("IsParameter(%q) = %v", name, got)
+		}
+	}
+	if !IsParameter("maps.googleapis.com", "key") || !IsParameter("f.azurewebsites.net", "code") {
+		t.Error("a parameter that is a credential on one host is missed there")
+	}
+	for name, want := range map[string]bool{
+		"X-Subject-Token": true, "Set-Cookie2": true, "X-Session-Id": true, "X-Hub-Signature-256": true,
+		"Authorization": true, "X-Api-Key": true, "CSRFPreventionToken": true, "ticket": true, "secret_id": true,
+		"X-Ms-Continuation-Token": false, "X-Next-Page-Token": false, "token_type": false, "token_policies": false,
+		"X-Aws-Ec2-Metadata-Token-Ttl-Seconds": false, "Etag": false,
+	} {
+		if got := InReply(name, "some-value"); got != want {
+			t.Errorf("InReply(%q) = %v", name, got)
+		}
 	}
 }

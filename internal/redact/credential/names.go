@@ -17,6 +17,8 @@ const (
 	Describes
 	// Weak is that of a key of an unknown kind, such as routing_key. Only generated text counts.
 	Weak
+	// Webhook is that of a name such as webhook_url. So does a URL with a path, which is all that a caller needs.
+	Webhook
 	// Likely is that of a name such as authorization or http_tokens. A plain setting does not count either.
 	Likely
 	// Key is that of a name such as api_key. All but an address or a file's path counts.
@@ -46,8 +48,10 @@ var (
 	describers = wordSet(`algorithm alias arn arns audience claim count days description dir duration enabled
 		encryption endpoint expiration expiry expression file filename files fingerprint format id ids identifier
 		interval issuer kind length level lifetime location method mode mount name names namespace path paths pattern
-		period policy prefix ref reference region rotation schedule scheme scope scopes seconds size source status
-		strategy suffix timeout ttl type types units uri url urls usage validity version`)
+		period policies policy prefix ref reference region rotation schedule scheme scope scopes seconds size source
+		status strategy suffix timeout ttl type types units uri url urls usage validity version`)
+	// addresses are the words for where something is sent.
+	addresses = wordSet(`address endpoint endpoints uri uris url urls`)
 	// switches begin the name of a limit, a flag or a reference.
 	switches = wordSet(`allow create disable enable existing has is manage max maximum min minimum num require rotate
 		skip use`)
@@ -99,12 +103,16 @@ func hintOfWords(words []string) Hint {
 		return Key
 	case endsWith("pemfile"), endsWith("keyfile"): // some providers take the file's content
 		return Likely
+	case addresses[last] && contains("hook"):
+		return Webhook
 	case describers[last]:
 		return Describes
 	case slices.ContainsFunc(certainEndings, endsWith), slices.Contains(certainWords, last):
 		return Certain
 	case slices.ContainsFunc(likelyParts, contains), slices.Contains(likelyWords, last):
 		return Likely
+	case contains("webhook"):
+		return Webhook
 	case last == "key" && len(words) > 1 && !slices.ContainsFunc(words, func(w string) bool { return lookupKeys[w] }):
 		return Weak
 	}
@@ -115,12 +123,19 @@ func hintOfWords(words []string) Hint {
 // the entries of a map of secrets, are what their holder is. Those of a block such as secret are mostly settings.
 func HintInside(holder string, held Hint, field string, own Hint) Hint {
 	switch {
+	case held == Webhook && own < Webhook && (own != Describes || isAddress(field)):
+		return Webhook
 	case own == Describes, own >= held, held <= Weak:
 		return own
 	case isVariant(field), held == Certain && (strings.HasSuffix(holder, "s") || strings.Contains(holder, "pass")):
 		return held
 	}
 	return max(own, Likely)
+}
+
+func isAddress(name string) bool {
+	words := splitName(name)
+	return len(words) > 0 && addresses[words[len(words)-1]]
 }
 
 const digits = "0123456789"

@@ -23,8 +23,14 @@ func isLogin(user, host string) bool {
 }
 
 // Within returns the credentials inside a value that need not be secret itself: a URL's password, a field of a
-// connection string or of a JSON document, a key in a script.
+// connection string or of a JSON document, a key in a script. The value may be in base64, as user data is.
 func Within(value string) []string {
+	const shortestEncoded, longestEncoded = 16, 1 << 20
+	if shortestEncoded <= len(value) && len(value) <= longestEncoded && !strings.ContainsAny(value, " :.") {
+		if decoded := decodeText(value); decoded != "" {
+			return Within(decoded)
+		}
+	}
 	var found []string
 	add := func(part string) {
 		found = append(found, part)
@@ -36,18 +42,25 @@ func Within(value string) []string {
 		add(value[span.Start:span.End])
 	}
 	if strings.Contains(value, "@") {
+		for _, span := range urlLogins(value) {
+			// net/url takes the start of such a password for a port, and quotes that in its error.
+			password := value[span.Start:span.End]
+			if start := upTo(password, "/?#"); start != password && strings.Trim(start, digits) != "" {
+				add(start)
+			}
+		}
 		if m := bareLogin.FindStringSubmatch(value); m != nil && isLogin(m[1], value[len(m[1])+len(m[2])+2:]) {
 			add(m[2])
 		}
 	}
-	for name, field := range assignments(value) {
-		hint := HintOf(name)
-		if name == "PWD" { // ODBC's name for a password
+	for a := range assignments(value) {
+		hint := HintOf(a.name)
+		if a.name == "PWD" { // ODBC's name for a password
 			hint = Key
 		}
-		if hint.Fits(field) && !isPlaceholder(field) {
-			add(field)
-			if first, _, isList := strings.Cut(field, ","); isList { // a comma may end the value, or belong to it
+		if hint.Fits(a.value) && !isPlaceholder(a.value) {
+			add(a.value)
+			if first, _, isList := strings.Cut(a.value, ","); isList { // a comma may end the value, or belong to it
 				add(first)
 			}
 		}
@@ -56,7 +69,7 @@ func Within(value string) []string {
 }
 
 var (
-	schemeAndToken  = lazyregexp.New(`^(?i:bearer|basic|token|ssws|apikey|negotiate) +(\S+)$`)
+	schemeAndToken  = lazyregexp.New(`^(?i:bearer|basic|token|ssws|apikey|geniekey|negotiate) +(\S+)$`)
 	userAndPassword = lazyregexp.New(`^[\w.@-]+:([^\s/]\S*)$`)
 )
 
@@ -77,9 +90,17 @@ func Parts(secret string) []string {
 	if m := userAndPassword.FindStringSubmatch(secret); m != nil {
 		parts = append(parts, m[1])
 	}
-	for _, field := range assignments(secret) {
-		if looksGenerated(field) {
-			parts = append(parts, field)
+	for a := range assignments(secret) {
+		if looksGenerated(a.value) {
+			parts = append(parts, a.value)
+		}
+	}
+	if urlWithPath(secret) {
+		_, address, _ := strings.Cut(upTo(secret, "?#"), "://")
+		for _, segment := range strings.Split(address, "/")[1:] {
+			if looksGenerated(segment) {
+				parts = append(parts, segment)
+			}
 		}
 	}
 	for field := range jsonStrings(secret) {
@@ -105,10 +126,19 @@ func jsonStrings(text string) iter.Seq[string] {
 	}
 }
 
-// assignments yields the name and value of each name=value and "name": value, and of each line that reads
+// An assignment is a name and its value in some text.
+type assignment struct {
+	name, value string
+	// at is where the value is written, inside its quotes if it has any.
+	at Span
+	// isExpression is set for an unquoted value after " = ", which in source code refers to something else.
+	isExpression bool
+}
+
+// assignments yields each name=value and "name": value, and of each line that reads
 // name: value. Those are the forms of connection strings, queries, scripts, JSON, YAML and HTTP headers.
-func assignments(text string) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
+func assignments(text string) iter.Seq[assignment] {
+	return func(yield func(assignment) bool) {
 		for at := range len(text) {
 			if text[at] != '=' && text[at] != ':' {
 				continue
@@ -133,7 +163,12 @@ func assignments(text string) iter.Seq2[string, string] {
 			case text[at] == ':':
 				continue
 			}
-			if value := leadingValue(strings.TrimLeft(after, " "), stops); value != "" && !yield(name, value) {
+			rest := strings.TrimLeft(after, " ")
+			value, written := leadingValue(rest, stops)
+			start := len(text) - len(rest)
+			a := assignment{name: name, value: value, at: Span{start + written.Start, start + written.End}}
+			a.isExpression = text[at] == '=' && len(rest) < len(after) && written.Start == 0
+			if value != "" && !yield(a) {
 				return
 			}
 		}
@@ -141,22 +176,28 @@ func assignments(text string) iter.Seq2[string, string] {
 }
 
 // leadingValue returns the string that text begins with, without its quotes, or else text up to one of stops.
-func leadingValue(text, stops string) string {
+// It also says where that is written.
+func leadingValue(text, stops string) (string, Span) {
 	switch {
 	case text == "", text == "null", strings.HasPrefix(text, "null,"), strings.HasPrefix(text, "null}"):
-		return ""
+		return "", Span{}
 	case strings.Contains("{[|>=", text[:1]): // a nested document, whose fields are found in turn
-		return ""
+		return "", Span{}
 	case text[0] == '\'':
-		return upTo(text[1:], "'\n")
+		value := upTo(text[1:], "'\n")
+		return value, Span{1, 1 + len(value)}
 	case text[0] == '"':
 		value := upTo(text[1:], "\"\n")
 		if strings.Contains(value, `\`) {
-			_ = json.NewDecoder(strings.NewReader(text)).Decode(&value) // if it is not JSON, it stays as written
+			decoder := json.NewDecoder(strings.NewReader(text))
+			if decoder.Decode(&value) == nil { // if it is not JSON, it stays as written
+				return value, Span{1, int(decoder.InputOffset()) - 1}
+			}
 		}
-		return value
+		return value, Span{1, 1 + len(value)}
 	}
-	return upTo(text[:min(len(text), LongestKey)], stops)
+	value := upTo(text[:min(len(text), LongestKey)], stops)
+	return value, Span{0, len(value)}
 }
 
 func isText(data []byte) bool {

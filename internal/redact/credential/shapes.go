@@ -3,6 +3,7 @@ package credential
 import (
 	"encoding/base64"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
@@ -14,8 +15,35 @@ type Span struct{ Start, End int }
 // Shapes finds what is a credential whatever stands around it. The spans are in no order and may overlap.
 func Shapes(text string) []Span {
 	var found []Span
-	for _, find := range []func(string) []Span{privateKeys, tokens, urlPasswords, urlSignatures, authorizations} {
+	for _, find := range []func(string) []Span{
+		privateKeys, tokens, botTokens, urlLogins, urlParameters, webhooks, authorizations,
+	} {
 		found = append(found, find(text)...)
+	}
+	return found
+}
+
+// InText finds the credentials in a program's output: the shapes, and the values beside a name such as password.
+// Output is mostly prose and quoted code, so such a value must be one word, and no setting.
+func InText(text string) []Span {
+	const shortest = 6
+	found := Shapes(text)
+	for a := range assignments(text) {
+		if written := text[a.at.Start:a.at.End]; written == a.value {
+			// Punctuation, or an escaped quote or line end, may follow a value that has no quotes of its own.
+			a.value = strings.TrimRight(upTo(written, `\`), ".,:)")
+			a.at.End = a.at.Start + len(a.value)
+		}
+		if len(a.value) < shortest || a.isExpression || strings.ContainsAny(a.value, " \t") {
+			continue
+		}
+		hint := HintOf(a.name)
+		if hint < Key || isCursor(a.name) || isPlaceholder(a.value) || !hint.Fits(a.value) {
+			continue
+		}
+		if looksGenerated(a.value) || !setting(a.value) {
+			found = append(found, a.at)
+		}
 	}
 	return found
 }
@@ -74,66 +102,12 @@ func EndsInsideKey(text string) bool {
 
 func isNameByte(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' || c == '-' || c == '.' }
 
-var (
-	// urlPassword also matches what net/url refuses, such as a password that is not escaped.
-	urlPassword = lazyregexp.New(`^://[^\s:/@"\[]*:([^\s/]+|[^\s@]+)@`)
-	// isPort tells when the @ only comes later, as in host:8443/users/ann@example.com.
-	isPort = anyOf(`\d{2,5}[/?",\\].*`)
-)
-
-// longestLogin leaves room for a signed token as the password.
-const longestLogin = 4096
-
-func urlPasswords(text string) (found []Span) {
-	for at := range indexes(text, "://") {
-		rest := upTo(text[at:min(len(text), at+longestLogin)], " \r\n")
-		if !strings.Contains(rest, "@") {
-			continue
-		}
-		match := urlPassword.FindStringSubmatchIndex(rest)
-		if match == nil {
-			continue
-		}
-		if password := rest[match[2]:match[3]]; !isPort(password) && !isPlaceholder(password) {
-			found = append(found, Span{at + match[2], at + match[3]})
-		}
-	}
-	return found
-}
-
 // isPlaceholder matches what a template or another program's masking leaves in place of a value.
-var isPlaceholder = anyOf(`\$[{(].*|\$[A-Z_]+|\{\{.*|<.*>|%[sv]|\*+|x{5}|\[redacted\]`)
-
-// signatureNames are the query parameters that make a URL its own credential.
-var signatureNames = wordSet(`access_token api_key apikey client_secret password private_token refresh_token sig
-	signature token x-amz-security-token x-amz-signature x-goog-signature`)
-
-var webhook = lazyregexp.New(`https://(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})`)
-
-func urlSignatures(text string) (found []Span) {
-	const shortest = 8
-	for at := range indexes(text, "=") {
-		name := nameBefore(text, at)
-		start := at - len(name)
-		if start == 0 || !strings.Contains("?&", text[start-1:start]) || !signatureNames[strings.ToLower(name)] {
-			continue
-		}
-		value := upTo(text[at+1:], " \t\r\n&\"'\\<>#,;:)")
-		if len(value) >= shortest && !isPlaceholder(value) {
-			found = append(found, Span{at + 1, at + 1 + len(value)})
-		}
-	}
-	if strings.Contains(text, "hooks") {
-		for _, match := range webhook.FindAllStringSubmatchIndex(text, -1) {
-			found = append(found, Span{match[2], match[3]})
-		}
-	}
-	return found
-}
+var isPlaceholder = anyOf(`\$[{(].*|\$[A-Z_]+|\{\{.*|<.*>|%[sv]|\*+|x{5}|\[redacted\].*`)
 
 var (
 	// header matches the rest of an Authorization header as HTTP, JSON and Go's %v write it.
-	header = lazyregexp.New(`^[\\"]*\s?[:=]\s?[\[\\"]*(?i:bearer|basic|token|ssws|apikey|negotiate)` +
+	header = lazyregexp.New(`^[\\"]*\s?[:=]\s?[\[\\"]*(?i:bearer|basic|token|ssws|apikey|geniekey|negotiate)` +
 		`[\s│]+([\w.~+/-]{4,}=*)`)
 	// afterScheme matches a word after Bearer or Basic, which may also be prose.
 	afterScheme = lazyregexp.New(`^[\s│]+([\w.~+/-]{7,}[\w+/]=*)`)
@@ -157,13 +131,22 @@ func authorizations(text string) (found []Span) {
 
 // decodeText returns the text that value holds in base64, or nothing if it holds none.
 func decodeText(value string) string {
+	const sample = 8
 	value = strings.TrimRight(value, "=\r\n")
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		// Most values are no text, which their first bytes show.
+		if start, err := encoding.DecodeString(value[:min(len(value), sample)]); err != nil || hasControl(start) {
+			continue
+		}
 		if data, err := encoding.DecodeString(value); err == nil && isText(data) {
 			return string(data)
 		}
 	}
 	return ""
+}
+
+func hasControl(data []byte) bool {
+	return slices.ContainsFunc(data, func(c byte) bool { return c < '\t' || '\r' < c && c < ' ' })
 }
 
 // indexes yields each place in text where part begins.

@@ -46,8 +46,27 @@ const hcpMark, hcpIDLength = ".atlasv1.", 14
 func tokens(text string) (found []Span) {
 	const shortest = 20
 	for span := range Runs(text, shortest, isNameByte) {
-		if length := tokenLength(text[span.Start:span.End]); length > 0 {
-			found = append(found, Span{span.Start, span.Start + length})
+		// A token may be the end of a longer name, as in tags.TOKEN.
+		for start := span.Start; start+shortest <= span.End; start++ {
+			if start > span.Start && (isLetter(text[start-1]) || isDigit(text[start-1])) {
+				continue
+			}
+			if length := tokenLength(text[start:span.End]); length > 0 {
+				found = append(found, Span{start, start + length})
+				start += length
+			}
+		}
+	}
+	return found
+}
+
+// botToken is what follows the id in a token of Telegram's.
+var botToken = lazyregexp.New(`^:AA[\w-]{32,}`)
+
+func botTokens(text string) (found []Span) {
+	for at := range indexes(text, ":AA") {
+		if token := botToken.FindString(text[at:]); token != "" && at > 0 && isDigit(text[at-1]) {
+			found = append(found, Span{at + 1, at + len(token)})
 		}
 	}
 	return found

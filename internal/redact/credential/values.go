@@ -30,7 +30,8 @@ var (
 		`/.*/\.\w.*`,
 		`[^{"\n]*\.(?:cer|conf|crt|json|key|keytab|p12|p8|pem|pfx|pub|txt|ya?ml|zip)`,
 	)
-	publicKey = anyOf(`(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-\w+) AAAA.*`)
+	urlWithPath = anyOf(`(?i:https?)://[^\s/?]+(?:/?\?|/)[^\s/]\S*`)
+	publicKey   = anyOf(`(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-\w+) AAAA.*`)
 )
 
 // anyOf returns a test for text that one of the patterns matches as a whole.
@@ -47,15 +48,20 @@ func (h Hint) Fits(value string) bool {
 		return false
 	case h == Certain:
 		return true
+	case h == Webhook && strings.Contains(value, "://"):
+		return urlWithPath(value)
 	case path(value), publicKey(value):
 		return false
 	case h == Key:
 		return true
-	case h == Weak:
+	case h == Weak, h == Webhook:
 		return len(value) >= 16 && looksGenerated(value) && !setting(value)
 	}
 	return !setting(value)
 }
+
+// Holds reports whether a named value is a credential, or has one inside.
+func Holds(name, value string) bool { return HintOf(name).Fits(value) || len(Within(value)) > 0 }
 
 // looksGenerated reports whether value has a run of eight or more characters that mixes letters and digits.
 func looksGenerated(value string) bool {

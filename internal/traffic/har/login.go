@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
 
 // plainLoginFields are the fields of a login's request that are not credentials.
@@ -28,8 +29,6 @@ var plainClaims = []string{"aud", "iss", "sub", "oid", "tid", "appid", "azp", "i
 const never, neverInSeconds = "2099-01-01T00:00:00Z", "4070908800"
 
 var (
-	credentialField = lazyregexp.New(`(?i)token$|secret|passw|key$|credential|assertion|jwt|` +
-		`session(id|_id)?$|cookie|ticket|^value$`)
 	expiryField = lazyregexp.New(`(?i)^(expiration|expires_?on|expires_?at|expire_?time)$`)
 	xmlLeaf     = lazyregexp.New(`<([\w:]+)[^<>]*>([^<]+|<!\[CDATA\[(?s:.*?)\]\]>)</`)
 )
@@ -117,10 +116,6 @@ func (l login) scrubJSON(name string, value any) any {
 }
 
 func (l login) scrubValue(name, value string) string {
-	// Whatever its name, a long word that is not an address is taken for a token.
-	const longWord = 40
-	opaque := len(value) >= longWord && !strings.ContainsAny(value, " \n") && !strings.Contains(value, "://") &&
-		!strings.HasPrefix(value, "arn:")
 	placeholder := Placeholder
 	switch {
 	case strings.TrimSpace(value) == "":
@@ -129,7 +124,7 @@ func (l login) scrubValue(name, value string) string {
 		return farOff(value)
 	case strings.EqualFold(name, "AccessKeyId"):
 		placeholder = l.keyID
-	case !opaque && !credentialField.MatchString(name):
+	case !credential.InLoginReply(name, value):
 		return value
 	}
 	if unsigned, ok := unsignedToken(value); ok {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
@@ -40,6 +40,12 @@ func NewScrubber(credentials Secrets) *Scrubber {
 	s := &Scrubber{known: Secrets{}}
 	for secret, placeholder := range credentials {
 		s.learn(secret, placeholder)
+	}
+	for secret := range credentials {
+		// A call holds a URL in parts, such as the path of a webhook.
+		for _, part := range credential.Within(secret) {
+			s.learn(part, Placeholder)
+		}
 	}
 	return s
 }
@@ -133,48 +139,36 @@ func scrubRequestHeader(h http.Header) http.Header {
 	return h
 }
 
-var (
-	credentialHeader = lazyregexp.New(`(?i)cookie|authorization|token|secret|password|credential|session|` +
-		`api-?key|signature|jwt`)
-	// plainHeader matches those of them that a client needs in order to go on.
-	plainHeader = lazyregexp.New(`(?i)continuation|next|page|ttl`)
-)
-
 func scrubReplyHeader(h http.Header) http.Header {
 	h = h.Clone()
 	for name, values := range h {
 		for i, value := range values {
-			if name == "Set-Cookie" {
-				cookie, _, _ := strings.Cut(value, "=")
-				values[i] = cookie + "=" + Placeholder
-			} else if credentialHeader.MatchString(name) && !plainHeader.MatchString(name) {
-				values[i] = Placeholder
-			} else if address, err := url.Parse(value); err == nil && address.IsAbs() && address.Host != "" {
-				values[i] = scrubURL(address).String()
-			}
+			values[i] = scrubReplyValue(name, value)
 		}
 	}
 	return h
 }
 
-var credentialParameters = []string{
-	"x-amz-credential", "x-amz-signature", "x-amz-security-token", "awsaccesskeyid", "signature", "securitytoken",
-	"x-goog-credential", "x-goog-signature", "sig", "access_token", "oauth_token", "private_token", "auth_token",
-	"api_key", "apikey", "api-key", "api_token", "application_key", "accesskeyid", "client_secret", "password", "token",
-}
-
-// IsCredential reports whether a parameter of a URL on host carries a credential.
-func IsCredential(host, parameter string) bool {
-	parameter = strings.ToLower(parameter)
-	return slices.Contains(credentialParameters, parameter) ||
-		parameter == "key" && strings.HasSuffix(host, ".googleapis.com")
+func scrubReplyValue(name, value string) string {
+	if name == "Set-Cookie" {
+		cookie, _, _ := strings.Cut(value, "=")
+		return cookie + "=" + Placeholder
+	}
+	// A client may go on to a URL, so that keeps all that a request for it would.
+	if address, err := url.Parse(value); err == nil && address.IsAbs() && address.Host != "" {
+		return scrubURL(address).String()
+	}
+	if name != "Location" && name != "Link" && credential.InReply(name, value) {
+		return Placeholder
+	}
+	return value
 }
 
 func scrubURL(address *url.URL) *url.URL {
 	scrubbed := *address
 	scrubbed.User = nil
 	scrubbed.RawQuery = scrubForm(address.RawQuery, func(name string) bool {
-		return IsCredential(address.Hostname(), name)
+		return credential.IsParameter(address.Hostname(), name)
 	})
 	return &scrubbed
 }

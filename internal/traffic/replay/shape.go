@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
@@ -122,7 +123,7 @@ func steady(host string, fields []field) []field {
 	fields = slices.DeleteFunc(fields, func(f field) bool {
 		name := strings.ToLower(f.name[strings.LastIndexByte(f.name, '.')+1:])
 		return slices.Contains(selfVarying, strings.ReplaceAll(name, "_", "")) ||
-			host != "" && har.IsCredential(host, f.name)
+			host != "" && credential.IsParameter(host, f.name)
 	})
 	for i, f := range fields {
 		if _, err := time.Parse(time.RFC3339, f.value); err == nil {
