@@ -6,7 +6,10 @@
 // two equal verdicts are assumed to agree.
 package bisect
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A Verdict is what one candidate did.
 type Verdict string
@@ -25,10 +28,6 @@ const (
 // growth is the factor by which outward steps grow: 1, 3, 9, 27.
 const growth = 3
 
-// farHint is the distance beyond which a good hint takes the place of the outward steps. Nearer than
-// that they cost little more than halving does, and are likelier to meet a short run of good candidates.
-const farHint = 32
-
 // A Search describes a history and how to look through it.
 type Search struct {
 	Len   int // number of candidates
@@ -36,8 +35,8 @@ type Search struct {
 
 	// Also lists candidates to run whether or not the boundaries need them.
 	Also []int
-	// Hints lists candidates that are likely to be good. Each is run before the others on its side.
-	// If a far one is good, the way to it is halved once the start's neighbour has run.
+	// Hints lists candidates that are likely to be good. Each is run before any candidate beyond it, so
+	// a good one spares the search those. It takes the place of no step on the way to it.
 	Hints []int
 	// All runs every candidate.
 	All bool
@@ -95,9 +94,8 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 		reach := here + 2*step - 1
 		if s.Halve {
 			reach = last
-		}
-		if anchor == 0 && here > 0 {
-			reach = max(reach, s.goodHintDistance(known, dir))
+		} else if here+step < last && slices.Contains(s.Hints, at(last)) {
+			reach = min(reach, last-1) // a history that ends at a hint keeps its last step
 		}
 		switch {
 		case next > last && last <= reach && last > 2*here+1 && !s.Halve && !s.ready(at(last)):
@@ -124,35 +122,53 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 	return edge, -1
 }
 
-// goodHintDistance returns how far away a far hint in a direction has proved good, or 0.
-func (s Search) goodHintDistance(known map[int]Verdict, dir int) int {
-	for _, hint := range s.Hints {
-		if distance := (hint - s.Start) * dir; distance > farHint && known[hint] == Good {
-			return distance
-		}
-	}
-	return 0
-}
-
 // next returns the candidate to run next in a direction, or -1 if that edge is settled.
 func (s Search) next(known map[int]Verdict, dir int) int {
 	edge, next := s.walk(known, dir)
+	if edge.Settled {
+		return -1
+	}
+	if own := s.nextWithoutHints(known, dir); own >= 0 {
+		next = own
+	}
 	for _, hint := range s.Hints {
-		if !edge.Settled && (hint-s.Start)*dir > 0 && s.mayHelp(known, hint, dir) {
-			return hint
+		if (hint-s.Start)*dir > 0 && (next-hint)*dir > 0 && known[hint] == "" {
+			next = hint
 		}
 	}
 	return next
 }
 
-// mayHelp reports whether a hint has yet to run, and is nearer than every candidate known to be good.
-func (s Search) mayHelp(known map[int]Verdict, hint, dir int) bool {
-	for i := s.Start; i != hint; i += dir {
-		if known[i] == Good {
-			return false
+// nextWithoutHints returns the candidate that would run next if there were no hints, or -1 if
+// that lies beyond a good one. A hint's verdict counts only once the steps have landed on it.
+func (s Search) nextWithoutHints(known map[int]Verdict, dir int) int {
+	if len(s.Hints) == 0 {
+		return -1
+	}
+	own := maps.Clone(known)
+	for _, hint := range s.Hints {
+		delete(own, hint)
+	}
+	for {
+		_, next := s.walk(own, dir)
+		if next < 0 || s.beyondGood(known, next, dir) {
+			return -1
+		}
+		if known[next] == "" {
+			return next
+		}
+		own[next] = known[next]
+	}
+}
+
+// beyondGood reports whether a candidate that is known to be good lies between the start and i.
+func (s Search) beyondGood(known map[int]Verdict, i, dir int) bool {
+	for between := s.Start; between != i; between += dir {
+		if known[between] == Good {
+			return true
 		}
 	}
-	return known[hint] == ""
+	return false
 }
 
 // nearestInGap returns the distance halfway between two others, or that of a ready candidate not too close to either.
@@ -162,12 +178,12 @@ func (s Search) nearestInGap(at func(int) int, near, far int) int {
 }
 
 // nearestReady returns the distance in [low, high] nearest to ideal whose candidate
-// is running already, else is ready, or ideal if there is none.
+// is running already, else is ready, or ideal if there is none. A hint stands in for no other candidate.
 func (s Search) nearestReady(at func(int) int, ideal, low, high int) int {
 	for _, cheap := range []func(int) bool{s.running, s.ready} {
 		for off := 0; cheap != nil && (ideal-off >= low || ideal+off <= high); off++ {
 			for _, d := range []int{ideal - off, ideal + off} {
-				if d >= low && d <= high && cheap(at(d)) {
+				if d >= low && d <= high && (off == 0 || !slices.Contains(s.Hints, at(d))) && cheap(at(d)) {
 					return d
 				}
 			}

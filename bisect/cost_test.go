@@ -35,11 +35,12 @@ func TestOrderOfProbes(t *testing.T) {
 		{"old bug", aged(100), 0, nothingReady, []int{1, 3, 9, 27, 81, 165, 123, 102, 91, 96, 99, 100}},
 		{"old bug, nothing to fetch", aged(100), 0, nil, []int{1, 3, 9, 27, 81, 249, 165, 123, 102, 91, 96, 99, 100}},
 		{"no good release", aged(250), 0, nothingReady, []int{1, 3, 9, 27, 81, 165, 249}},
-		{"far hint", aged(100), 119, nothingReady, []int{119, 1, 60, 89, 104, 96, 100, 98, 99}},
-		{"far hint, new bug", aged(1), 119, nothingReady, []int{119, 1}},
-		{"far hint that is bad", aged(48), 40, nothingReady, []int{40, 1, 3, 9, 120, 80, 60, 50, 45, 47, 48}},
-		{"near hint beyond an earlier run", "gbbbbbbggbS", 10, nothingReady, []int{10, 1, 3, 2}},
-		{"far hint beyond an earlier run", "g" + strings.Repeat("b", 60) + "gS", 62, nothingReady, []int{62, 1}},
+		{"far hint", aged(100), 119, nothingReady, []int{1, 3, 9, 27, 81, 119, 100, 90, 95, 97, 98, 99}},
+		{"far hint, new bug", aged(1), 119, nothingReady, []int{1}},
+		{"near hint", aged(10), 11, nothingReady, []int{1, 3, 9, 11, 10}},
+		{"hint that is bad", aged(48), 40, nothingReady, []int{1, 3, 9, 27, 40, 81, 54, 47, 50, 48}},
+		{"near hint beyond an earlier run", "gbbbbbbggbS", 10, nothingReady, []int{1, 3, 2}},
+		{"far hint beyond an earlier run", "g" + strings.Repeat("b", 60) + "ggbS", 64, nothingReady, []int{1, 3, 2}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			truth, start := history(c.history)
@@ -77,6 +78,51 @@ func TestHintsDoNotMoveTheEdges(t *testing.T) {
 		known, _ := search(t, s, truth)
 		if older, newer := s.Edges(known); older != scan(truth, start, -1) || newer != scan(truth, start, +1) {
 			t.Fatalf("seed %d: got %v and %v with the hints %v", seed, older, newer, s.Hints)
+		}
+	}
+}
+
+// A search without hints meets the nearest good candidate among the steps 1, 3, 9 and 27. So must one
+// with a hint, be that good or bad, at hand or not, run at once or late, and the end of the history or not.
+func TestHintsLeadPastNoGoodStep(t *testing.T) {
+	for seed := range uint64(5000) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		const length = 100
+		truth := slices.Repeat([]Verdict{Bad}, length)
+		step := []int{1, 3, 9, 27}[r.IntN(4)]
+		hint := 1 + r.IntN(min(4*step, length-1))
+		if r.IntN(4) == 0 {
+			hint = 1 + r.IntN(length-1)
+		}
+		for i := max(1, step-r.IntN(2)); i <= step+r.IntN(2); i++ {
+			truth[i] = Good
+		}
+		for i := max(1, hint-r.IntN(3)); seed%3 > 0 && i < length; i++ {
+			truth[i] = Good
+		}
+		plain := Search{Len: length, Ready: nothingReady}
+		hinted := plain
+		hinted.Hints = []int{hint}
+		if r.IntN(2) == 0 {
+			hinted.Ready = func(i int) bool { return i == hint }
+		}
+		known := map[int]Verdict{}
+		if r.IntN(2) == 0 {
+			known[hint] = truth[hint]
+		}
+		if r.IntN(2) == 0 && hint >= step {
+			hinted.Len = hint + 1
+		}
+
+		without, _ := search(t, plain, truth)
+		err := hinted.Run(t.Context(), known, func(_ context.Context, i int) (Verdict, error) { return truth[i], nil })
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, want := plain.Edges(without)
+		_, got := hinted.Edges(known)
+		if want.Good < 0 || want.Good > step || !got.Settled || got.Good < 0 || got.Good > step {
+			t.Fatalf("seed %d: step %d is good: got %v with a hint at %d, and %v without", seed, step, got, hint, want)
 		}
 	}
 }

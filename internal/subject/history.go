@@ -104,6 +104,7 @@ func (h History) Walk() bisect.Search {
 	walk := bisect.Search{Len: len(h.Releases), Start: h.Start, Also: []int{len(h.Releases) - 1}, Hints: h.hints}
 	if h.Good >= 0 {
 		walk.Also = append(walk.Also, h.Good)
+		walk.Hints = []int{h.Good}
 	}
 	walk.Ready = h.ready
 	return walk
@@ -157,7 +158,7 @@ func (h History) FirstAtHand() []int {
 
 // first lists the releases that every search runs after the start.
 func (h History) first() (first []int) {
-	for _, i := range slices.Concat(h.hints, []int{h.Start - 1, h.Start + 1, len(h.Releases) - 1}) {
+	for _, i := range []int{h.Start - 1, h.Start + 1, len(h.Releases) - 1} {
 		if i >= 0 && i < len(h.Releases) && i != h.Start && !slices.Contains(first, i) {
 			first = append(first, i)
 		}
