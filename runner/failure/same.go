@@ -93,10 +93,8 @@ func neighbours(f *Failure) (names [2]string) {
 	return names
 }
 
-const instanceKeyPattern = `\[("[^"]*"|\d+)\]`
-
 var (
-	instanceKey = lazyregexp.New(instanceKeyPattern)
+	instanceKey = lazyregexp.New(`\[("(?:[^"\\]|\\.)*"|\d+)\]`)
 	modulePath  = lazyregexp.New(`^(module\.[\w-]+\.)+`)
 )
 
@@ -156,7 +154,7 @@ var varying = lazyregexp.New(strings.Join([]string{
 	`(?:^|[\s"'(=])(?:[A-Za-z]:|~|\.\.?)?[/\\][^"':,)]*[/\\][^\s"':,)]*`,
 	`\b0x[[:xdigit:]]+\b|\d{5,}`,
 	` ?\[recovered[^\]]*\]`,
-	instanceKeyPattern,
+	`\[("[^"]*"|\d+)\]`, // an instance key; saved runs hold signatures in which one with an escaped quote stays
 }, "|"))
 
 var longWord = lazyregexp.New(`[A-Za-z0-9]{8,}`)
