@@ -73,6 +73,7 @@ func (b *bed) configure(config files, vars ...workspace.Var) {
 	b.Helper()
 	dir := b.TempDir()
 	for name, text := range config {
+		must(b.T, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		must(b.T, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	loaded, err := workspace.Load(workspace.Options{Dir: dir, Tofu: b.job.Tofu, Vars: vars})

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // An Action is what a plan does to a resource.
@@ -37,6 +39,8 @@ type Change struct {
 	Values map[string]string
 	// Details are for display: up to 50 values that differ, first those that force a replacement.
 	Details []Detail
+	// DependsOn names the resources and data sources that the resource depends on, however indirectly, without keys.
+	DependsOn []string
 }
 
 // Attributes names the attributes behind the change, in order.
@@ -51,13 +55,20 @@ func (r *Run) Changes(ctx context.Context) ([]Change, error) {
 	defer endWatch()
 	disks := r.watchDisks(watch)
 	plan, err := r.showPlan(ctx, r.path(planFile))
-	if err != nil && copyChangesOnly(r.path(planFile), r.path(changesFile)) == nil {
+	var dependsOn dependencies
+	if err == nil {
+		dependsOn = shownDependencies(plan)
+	} else if copyChangesOnly(r.path(planFile), r.path(changesFile)) == nil {
 		plan, err = r.showPlan(ctx, r.path(changesFile))
+		dependsOn, _ = savedDependencies(r.path(planFile)) // the changes are right without them
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), disks.err(), fmt.Errorf("%w: `show -json` failed on it", ErrPlanUnreadable))
 	}
 	changes := resourceChanges(plan)
+	for i, c := range changes {
+		changes[i].DependsOn = dependsOn[failure.WithoutKeys(c.Address)]
+	}
 	if r.Outputs {
 		changes = append(changes, outputChanges(plan)...)
 	}
@@ -67,6 +78,7 @@ func (r *Run) Changes(ctx context.Context) ([]Change, error) {
 // showPlan goes without terraform-exec, which would first start the CLI to ask for its version.
 func (r *Run) showPlan(ctx context.Context, path string) (*tfjson.Plan, error) {
 	var plan tfjson.Plan
+	plan.UseJSONNumber(true) // a float64 cannot tell large integers apart
 	var shown bytes.Buffer
 	if err := r.ask(ctx, r.withArgs("show", "-json", "-no-color", path), &shown); err != nil {
 		return nil, err
@@ -116,7 +128,7 @@ const outputAttribute = "value"
 
 func actionOf(c *tfjson.Change) Action {
 	switch {
-	case c.Actions.Replace():
+	case c.Actions.Replace() || replacesWithoutDestroying(c.Actions):
 		return Replace
 	case c.Importing != nil:
 		return Import
@@ -128,6 +140,13 @@ func actionOf(c *tfjson.Change) Action {
 		return Delete
 	}
 	return ""
+}
+
+// replacesWithoutDestroying knows a replacement under `destroy = false`, which terraform-json does not.
+// Terraform and OpenTofu give its actions in either order. See CreateThenForget and ForgetThenCreate in
+// https://github.com/hashicorp/terraform/blob/main/internal/command/jsonplan/plan.go
+func replacesWithoutDestroying(actions tfjson.Actions) bool {
+	return slices.Contains(actions, tfjson.ActionCreate) && slices.Contains(actions, tfjson.ActionForget)
 }
 
 // changedValues returns the attributes that force a replacement, or else those that change.

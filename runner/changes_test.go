@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 const token = `resource "sample_token" "t" {
@@ -26,8 +28,8 @@ func TestChangesOfARealPlan(t *testing.T) {
 	want := []Change{
 		{"sample_token.t", Replace, false, map[string]string{"format": "v2"}, []Detail{
 			{"format", "null", `"v2"`, true}, {"id", `"sample"`, unknownText, false}, {"password", sensitiveText, sensitiveText, false},
-		}},
-		{"output.o", Update, false, map[string]string{"value": "b"}, []Detail{{"value", `"a"`, `"b"`, false}}},
+		}, nil},
+		{"output.o", Update, false, map[string]string{"value": "b"}, []Detail{{"value", `"a"`, `"b"`, false}}, nil},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)
@@ -54,7 +56,7 @@ func TestChangesWhereShowFails(t *testing.T) {
 		changes, err := run.Changes(t.Context())
 		var got []string
 		for _, c := range changes {
-			got = append(got, string(c.Action)+" "+c.Address)
+			got = append(got, strings.Join(append([]string{string(c.Action), c.Address}, c.DependsOn...), " "))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -72,4 +74,88 @@ func TestChangesWhereShowFails(t *testing.T) {
 	}
 	b.job.Targets = []string{"sample_token.t"}
 	check("an older schema version outside the targets", config, "replace sample_token.t")
+	check("the same, with a dependency",
+		strings.Replace(config, `"old"`, `data.sample_fault.d.id`, 1)+`data "sample_fault" "d" { mode = "none" }`,
+		"replace sample_token.t data.sample_fault.d")
+}
+
+func TestDependenciesLeadThroughLocalsModulesAndDataSources(t *testing.T) {
+	b := newBed(t)
+	config := files{"main.tf": token + `
+locals { id = sample_token.t.id }
+data "sample_fault" "d" {
+  mode    = "none"
+  message = local.id
+}
+module "m" {
+  source   = "./m"
+  for_each = toset(["a\"]b"])
+  id       = data.sample_fault.d.id
+}`, "m/main.tf": `variable "id" {}
+resource "terraform_data" "follower" { triggers_replace = var.id }`}
+	config["terraform.tfstate"] = `{"version": 4, "serial": 1, "lineage": "l", "resources": [
+		{"mode": "managed", "type": "sample_token", "name": "t",
+		 "provider": "provider[\"` + b.sample.String() + `\"]",
+		 "instances": [{"attributes": {"id": "sample", "name": "t", "password": "old"}}]},
+		{"module": "module.m[\"a\\\"]b\"]", "mode": "managed", "type": "terraform_data", "name": "follower",
+		 "provider": "provider[\"terraform.io/builtin/terraform\"]",
+		 "instances": [{"attributes": {"id": "x", "triggers_replace": {"value": "sample", "type": "string"}}}]}]}`
+	b.configure(config)
+	run := b.prepare("2.1.0")
+	b.completes(run.Plan(t.Context(), true))
+	changes, err := run.Changes(t.Context())
+	got := map[string][]string{}
+	for _, c := range changes {
+		got[c.Address] = c.DependsOn
+	}
+	want := map[string][]string{
+		"sample_token.t": nil,
+		`module.m["a\"]b"].terraform_data.follower`: {"data.sample_fault.d", "sample_token.t"},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestLargeIntegersThatDifferAreAChange(t *testing.T) {
+	b := newBed(t)
+	config := func(n string) string {
+		return token + `resource "terraform_data" "d" { input = ` + n + " }\n" + `output "o" { value = ` + n + " }\n"
+	}
+	const before, after = "9007199254740992", "9007199254740993"
+	state := b.stateAfter("2.0.0", config(before))
+	b.configure(files{"main.tf": config(after), "terraform.tfstate": state})
+	b.job.Outputs = true
+	run := b.prepare("2.0.0")
+	b.completes(run.Plan(t.Context(), true))
+	got, err := run.Changes(t.Context())
+	if len(got) != 2 || got[0].Values["input"] != after || got[0].Details[0] != (Detail{"input", before, after, false}) ||
+		got[1].Values["value"] != after {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+// No CLI that the tests run has `destroy = false` on a resource, so these are the texts in their sources.
+func TestAReplacementThatDestroysNothingIsOne(t *testing.T) {
+	for actions, heading := range map[string]string{
+		`["create", "forget"]`: " # a.b must be replaced, but the existing object will not be destroyed",
+		`["forget", "create"]`: "  # a.b must be replaced - older instance will not be destroyed (lifecycle.destroy = false)",
+		`["forget"]`:           " # a.b will no longer be managed by Terraform, but will not be destroyed",
+	} {
+		replaces := strings.Contains(actions, "create")
+		changes := resourceChanges(decode[tfjson.Plan](t, `{"format_version": "1.2", "resource_changes": [
+			{"address": "a.b", "mode": "managed", "change": {"actions": `+actions+`}}]}`))
+		if got := len(changes) == 1 && changes[0].Action == Replace && !changes[0].Asked; got != replaces {
+			t.Errorf("%s: got %v", actions, changes)
+		}
+		seen := newEvents()
+		for _, line := range []string{heading, `      + note = "# c.d must be replaced"`, "Plan: 1 to add, 0 to change, 0 to destroy."} {
+			seen.read([]byte(line))
+		}
+		var o Outcome
+		seen.fill(&o, false)
+		if o.Destroys != replaces {
+			t.Errorf("%s: Destroys is %v", heading, o.Destroys)
+		}
+	}
 }

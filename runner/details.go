@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -144,8 +145,6 @@ func (v planValue) text(hide bool) string {
 	switch value := v.value.(type) {
 	case string:
 		return strconv.Quote(value)
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
 	case []any:
 		return "[" + ellipsis(len(value)) + "]"
 	case map[string]any:
@@ -181,7 +180,7 @@ func forcesReplacement(path []step, replacePaths []any) bool {
 	return slices.ContainsFunc(replacePaths, func(replacePath any) bool {
 		steps, _ := replacePath.([]any)
 		for i, s := range path[:min(len(path), len(steps))] {
-			if s.isIndex && steps[i] != float64(s.index) || !s.isIndex && steps[i] != s.key {
+			if s.isIndex && steps[i] != json.Number(strconv.Itoa(s.index)) || !s.isIndex && steps[i] != s.key {
 				return false
 			}
 		}

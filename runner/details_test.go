@@ -14,7 +14,12 @@ import (
 func decode[T any](t *testing.T, text string) *T {
 	t.Helper()
 	value := new(T)
-	if err := json.Unmarshal([]byte(text), value); err != nil {
+	if plan, is := any(value).(*tfjson.Plan); is {
+		plan.UseJSONNumber(true)
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(value); err != nil {
 		t.Fatal(err)
 	}
 	return value
@@ -89,8 +94,8 @@ func TestOutputChanges(t *testing.T) {
 		"new":     {"actions": ["create"], "after": "b"},
 		"gone":    {"actions": ["delete"], "before": "a"}}}`)
 	want := []Change{
-		{"output.changed", Update, false, map[string]string{"value": "map[k:b]"}, []Detail{{"value.k", `"a"`, `"b"`, false}}},
-		{"output.secret", Update, false, map[string]string{"value": "b"}, []Detail{{"value", sensitiveText, sensitiveText, false}}},
+		{"output.changed", Update, false, map[string]string{"value": "map[k:b]"}, []Detail{{"value.k", `"a"`, `"b"`, false}}, nil},
+		{"output.secret", Update, false, map[string]string{"value": "b"}, []Detail{{"value", sensitiveText, sensitiveText, false}}, nil},
 	}
 	if got := outputChanges(plan); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)

@@ -16,7 +16,9 @@ var (
 	// failedPlanLine begins a plan that is shown, summary and all, although it failed.
 	failedPlanLine = lazyregexp.New(`^(\w+ planned the following actions, but then|Planning failed\.)`)
 	destroysSome   = lazyregexp.New(`[1-9]\d* to destroy`)
-	changeLine     = lazyregexp.New(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
+	// replacedLine heads a replacement. One under `destroy = false` is not among those "to destroy".
+	replacedLine = lazyregexp.New(`^ {1,2}# \S.* (?:must|will) be replaced`)
+	changeLine   = lazyregexp.New(`^(\S.*?)(?: \(deposed object \w+\))?: ` +
 		`(?:(Creating|Modifying|Destroying|Reading)\.\.\.|(?:Creation|Modifications|Destruction|Read) complete)`)
 	testFileLine = lazyregexp.New(`^(\S.*test\.(?:hcl|json))\.\.\. `)
 	testRunLine  = lazyregexp.New(`^  (run ".*")\.\.\. (pass|fail)`)
@@ -39,12 +41,15 @@ func newEvents() *events {
 
 func (e *events) read(line []byte) {
 	inPlan := bytes.HasPrefix(line, []byte(" ")) && !bytes.HasPrefix(line, []byte("  run "))
-	if len(line) == 0 || inPlan || bytes.Contains(line, []byte(": Refreshing state...")) {
+	replaces := inPlan && bytes.Contains(line, []byte(" be replaced")) && replacedLine.Match(line)
+	if len(line) == 0 || inPlan && !replaces || bytes.Contains(line, []byte(": Refreshing state...")) {
 		return
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if summaryLine.Match(line) {
+	if replaces {
+		e.destroys = true
+	} else if summaryLine.Match(line) {
 		e.summary = true
 	} else if failedPlanLine.Match(line) {
 		e.planFailed = true
