@@ -117,7 +117,7 @@ func (t *tunnel) serve(near net.Conn) {
 	gated := t.gate != nil && t.isProviders(near)
 	if !gated && !t.hold(near) {
 		if t.gate != nil {
-			t.gate.Refused("a connection by a program that the provider started")
+			t.gate.Refused(traffic.ChildConnection)
 		}
 		return
 	}

@@ -85,6 +85,7 @@ func (s Sought) judgeFenced(seen Observation) trial.Verdict {
 		}
 	}
 	_, crashed := seen.Crash()
+	short := f.shortOfWrite(watched, s.start.Replay)
 	switch {
 	case len(watched) > 0 && !slices.ContainsFunc(watched, func(address string) bool { return !f.Finished[address] }):
 		return trial.Good(trial.Ended, "the change to "+words.List(watched)+" finished")
@@ -100,6 +101,8 @@ func (s Sought) judgeFenced(seen Observation) trial.Verdict {
 	case len(watched) == 0:
 		return trial.Untestable(trial.AtFence,
 			"ran into the fence, and the failure names no resource whose change could be followed")
+	case short != "":
+		return trial.Untestable(trial.AtFence, short)
 	case len(f.Errors) > 0 || f.Refused:
 		return trial.Good(trial.AtFence, "no failure before "+f.refusedCall(watched))
 	}

@@ -71,6 +71,7 @@ func (s Sought) changesFinished(seen Observation) bool {
 func (s Sought) aloneWasStopped(seen Observation) bool {
 	f := seen.Fence
 	return s.start.Phase == trial.Planning && len(s.unfamiliar(seen)) == 0 && !f.Stopped && len(f.Errors) > 0 &&
+		!slices.ContainsFunc(s.Addresses, f.failedToLogIn) &&
 		!slices.ContainsFunc(f.Errors, func(e Symptom) bool {
 			other := func(address string) bool { return !slices.Contains(s.Addresses, address) }
 			return len(e.Addresses) == 0 || slices.ContainsFunc(e.Addresses, other)

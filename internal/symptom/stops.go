@@ -22,7 +22,9 @@ func stopsOf(errs []failure.Diagnostic, refused []string) map[string]string {
 			}
 		}
 		// The gate sees nothing of a provider that it has no rules for, or of a call to loopback.
-		if m := failedRequest.FindStringSubmatch(text); m != nil && stops[d.Address] == "" {
+		// A request that failed for want of a login quotes that after itself.
+		if quoted := failedRequest.FindAllStringSubmatch(text, -1); quoted != nil && stops[d.Address] == "" {
+			m := quoted[len(quoted)-1]
 			stops[d.Address] = strings.ToUpper(m[1]) + " " + m[2]
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,6 +36,26 @@ func Refuse(w http.ResponseWriter, r Request, reason string) {
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(refusedStatus)
 	_, _ = w.Write(body)
+}
+
+// ChildConnection names a refused connection that was not the provider's own.
+const ChildConnection = "a connection by a program that the provider started"
+
+// KindOfRefused is Request.Kind for a request of which only the name is left, as Request.String gives it.
+// The programs that a provider starts are taken for credential tools, and whatever else has no such name for a write.
+func KindOfRefused(name string) Kind {
+	method, rest, _ := strings.Cut(name, " ")
+	target, operation, _ := strings.Cut(strings.TrimSuffix(rest, ")"), " (")
+	host, path, _ := strings.Cut(target, "/")
+	switch {
+	case name == ChildConnection, slices.Contains(stsLogins, operation):
+		return Login
+	case isReadName(operation), strings.HasPrefix(operation, "BatchGet"):
+		return Read
+	case operation != "":
+		return Write
+	}
+	return Request{Method: method, URL: &url.URL{Scheme: "https", Host: host, Path: "/" + path}}.Kind()
 }
 
 func jsonRefusal(message string) []byte {
