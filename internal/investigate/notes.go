@@ -84,7 +84,13 @@ func (f finding) pinNotes() (notes []string) {
 	if c.onlyPlans() {
 		notes = append(notes, onlyPlansNote(c.Name(f.pin.Selects), c.setting.Spec.Command, f.onPin))
 	}
-	if fixed := f.newer.Good; fixed > f.pin.Selects && c.Major(fixed) >= c.majorCap() {
+	switch fixed := f.newer.Good; {
+	case fixed <= f.pin.Selects:
+	case c.moduleAgainst(fixed) != "":
+		notes = append(notes, fmt.Sprintf("%s does not allow the fix, %s, so the pin goes back to %s instead. "+
+			"To use the fix, raise or replace that module.",
+			c.moduleAgainst(fixed), c.Name(fixed), c.Name(f.pin.Selects)))
+	case c.Major(fixed) >= c.majorCap():
 		notes = append(notes, fmt.Sprintf("The fix, %s, is in a major version that your constraints shut out, "+
 			"so the pin goes back to %s instead.", c.Name(fixed), c.Name(f.pin.Selects)))
 	}

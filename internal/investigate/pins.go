@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/go-version"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -58,6 +60,16 @@ func (c *course) requirements() []workspace.Requirement {
 	return c.setting.Subjects.Requirements(c.Subject)
 }
 
+// moduleAgainst returns a downloaded module that does not allow a release, or "".
+func (c *course) moduleAgainst(i int) string {
+	for _, r := range c.requirements() {
+		if r.Module != "" && !r.Constraints.Check(c.Releases[i].Version) {
+			return r.Module
+		}
+	}
+	return ""
+}
+
 func (c *course) majorCap() int {
 	if c.Subject.Pinned == nil {
 		return subject.NoCap
@@ -65,16 +77,21 @@ func (c *course) majorCap() int {
 	return subject.MajorCap(c.requirements(), c.Subject.Pinned)
 }
 
-// pins are those that the verdicts support, short of any release whose apply failed unless that leaves none.
+// pins are those that the verdicts support, short of any release whose apply failed, and of
+// any that a downloaded module does not allow, unless that leaves none.
 func (c *course) pins(known map[int]bisect.Verdict) []subject.Pin {
 	applying := maps.Clone(known)
 	for i := range c.failedApplies {
 		applying[i] = bisect.Different
 	}
-	if pins := c.Pins(applying, c.majorCap()); len(pins) > 0 {
-		return pins
+	for _, verdicts := range []map[int]bisect.Verdict{applying, known} {
+		for _, limits := range []version.Constraints{subject.ModuleLimits(c.requirements()), nil} {
+			if pins := c.Pins(verdicts, c.majorCap(), limits); len(pins) > 0 {
+				return pins
+			}
+		}
 	}
-	return c.Pins(known, c.majorCap())
+	return nil
 }
 
 // learnFailedApplies notes each pin that was chosen by its plan and then failed

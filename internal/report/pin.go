@@ -68,7 +68,11 @@ func (r *Report) pinSteps() (all []statement) {
 		place := fmt.Sprintf("%s:%d", f.File, f.Line)
 		switch {
 		case f.Module != "":
-			step := say("Change the version of %s too, as its %s shuts the pin out", f.Module, place)
+			module := f.Module
+			if strings.Contains(module, ".module.") { // whose call may itself be in a downloaded module
+				module += ", or the module that calls it,"
+			}
+			step := say("Raise or replace %s first, as its %s does not allow the pin", module, place)
 			all = append(all, step.quoting(f.Constraint))
 		case f.Excludes:
 			all = append(all, say("Edit %s, whose constraint shuts the pin out", place).quoting(f.Constraint))

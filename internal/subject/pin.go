@@ -23,19 +23,54 @@ type Pin struct {
 
 // Pins returns the constraints that the verdicts support, the best first: the fix and the good releases
 // after it, then the last good release. The fix goes last if it breaks the user's cap on the major version.
-func (h History) Pins(known map[int]bisect.Verdict, majorCap int) (pins []Pin) {
-	older, newer := h.Walk().Edges(known)
-	if older.Good >= 0 {
-		pins = append(pins, h.exactly(older.Good))
+// Each selects a release within the limits.
+func (h History) Pins(known map[int]bisect.Verdict, majorCap int, limits version.Constraints) (pins []Pin) {
+	olderEdge, newerEdge := h.Walk().Edges(known)
+	older := h.nearestWithin(limits, olderEdge.Good, -1, known)
+	newer := h.nearestWithin(limits, newerEdge.Good, +1, known)
+	if older >= 0 {
+		pins = append(pins, h.exactly(older))
 	}
-	if newer.Good < 0 {
+	if newer < 0 {
 		return pins
 	}
-	fix := h.pinFrom(newer.Good, known, max(majorCap, h.Major(newer.Good)+1))
-	if h.Major(newer.Good) >= majorCap && older.Good >= 0 && h.Major(older.Good) == h.Major(h.Start) {
+	fix := h.pinFrom(newer, known, max(majorCap, h.Major(newer)+1))
+	// Terraform takes the newest release that the pin and the limits both admit.
+	for fix.Selects > newer && !h.selectable(fix.Selects, limits) {
+		fix.Selects--
+	}
+	if known[newer] != bisect.Good || fix.Selects < fix.From {
+		fix = h.exactly(newer)
+	}
+	if h.Major(newer) >= majorCap && older >= 0 && h.Major(older) == h.Major(h.Start) {
 		return append(pins, fix)
 	}
 	return slices.Insert(pins, 0, fix)
+}
+
+// maxMisses is how many releases within the limits may fail before no more are tried for a pin.
+const maxMisses = 3
+
+// nearestWithin returns the first release from a good one outward that is within the limits, and is
+// good or worth trying. It returns -1 if there is none, or if good is -1.
+func (h History) nearestWithin(limits version.Constraints, good, direction int, known map[int]bisect.Verdict) int {
+	misses := 0
+	for i := good; i >= 0 && i < len(h.Releases); i += direction {
+		switch r := h.Releases[i]; {
+		case !limits.Check(r.Version) || r.Unusable != "":
+		case known[i] == bisect.Good || known[i] == "" && misses < maxMisses:
+			return i
+		case known[i] != "":
+			misses++
+		}
+	}
+	return -1
+}
+
+// selectable reports whether a range can select a release, which it never does with a prerelease.
+func (h History) selectable(i int, limits version.Constraints) bool {
+	r := h.Releases[i]
+	return r.Version.Prerelease() == "" && r.Unusable == "" && limits.Check(r.Version)
 }
 
 func (h History) exactly(i int) Pin { return Pin{h.Name(i), i, i} }
@@ -51,7 +86,7 @@ func (h History) pinFrom(fixed int, known map[int]bisect.Verdict, majorCap int) 
 	}
 	var admitted []int
 	for i := fixed; i <= lastGood && h.Major(i) < majorCap; i++ {
-		if r := h.Releases[i]; r.Version.Prerelease() == "" && r.Unusable == "" { // a range never admits a prerelease
+		if h.selectable(i, nil) {
 			admitted = append(admitted, i)
 		}
 	}
@@ -95,6 +130,16 @@ func MajorCap(requirements []workspace.Requirement, pinned *version.Version) int
 		}
 	}
 	return NoCap
+}
+
+// ModuleLimits returns what downloaded modules require, which the user cannot edit.
+func ModuleLimits(requirements []workspace.Requirement) (limits version.Constraints) {
+	for _, r := range requirements {
+		if r.Module != "" {
+			limits = append(limits, r.Constraints...)
+		}
+	}
+	return limits
 }
 
 // ToEdit returns the requirements that shut a release out. If none does, it

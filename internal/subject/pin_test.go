@@ -70,7 +70,32 @@ func TestPins(t *testing.T) {
 	} {
 		h, known := historyFrom(c.history)
 		var got []string
-		for _, p := range h.Pins(known, MajorCap(requirements(c.constraint), h.Releases[h.Start].Version)) {
+		for _, p := range h.Pins(known, MajorCap(requirements(c.constraint), h.Releases[h.Start].Version), nil) {
+			got = append(got, fmt.Sprintf("%s (%s)", p.Constraint, h.Name(p.Selects)))
+		}
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestPinsSelectWhatDownloadedModulesAllow(t *testing.T) {
+	for name, c := range map[string]struct{ history, module, want string }{
+		"part of the fixes":     {"1.1:S 1.2:g 1.3:. 1.4:. 1.5:g", "< 1.4", ">= 1.2.0 (1.3.0)"},
+		"no fix":                {"1.0:g 1.1:S 1.2:g", "< 1.2", "1.0.0 (1.0.0)"},
+		"no older release":      {"1.0:g 1.1:S 1.2:b", ">= 1.1", ""},
+		"one that has not run":  {"1.0:. 1.1:. 1.2:g 1.3:S", "!= 1.2.0", "1.1.0 (1.1.0)"},
+		"which then fails":      {"1.0:. 1.1:b 1.2:g 1.3:S", "!= 1.2.0", "1.0.0 (1.0.0)"},
+		"too many fail":         {"1.0:. 1.1:u 1.2:u 1.3:u 1.4:g 1.5:S", "!= 1.4.0", ""},
+		"but one is known good": {"0.9:g 1.0:. 1.1:u 1.2:u 1.3:u 1.4:g 1.5:S", "!= 1.4.0", "0.9.0 (0.9.0)"},
+		"a later fix, not run":  {"1.1:S 1.2:g 1.3:. 1.4:g", "!= 1.2.0", "1.3.0 (1.3.0)"},
+		"a later fix":           {"1.1:S 1.2:g 1.3:g 1.4:g", "!= 1.2.0", ">= 1.3.0 (1.4.0)"},
+	} {
+		h, known := historyFrom(c.history)
+		all := requirements("= 9.9.9", c.module)
+		all[1].Module = "module.m"
+		var got []string
+		for _, p := range h.Pins(known, NoCap, ModuleLimits(all)) {
 			got = append(got, fmt.Sprintf("%s (%s)", p.Constraint, h.Name(p.Selects)))
 		}
 		if strings.Join(got, "; ") != c.want {
