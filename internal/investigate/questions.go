@@ -20,10 +20,17 @@ type question struct {
 	subject subject.Subject
 	// asked is set if the flags ask for just this.
 	asked bool
-	// forced is set if the user named the subject, although the symptom points at another.
-	forced bool
+	// named is set if the user named the subject, and forced if they did although the symptom points at another.
+	named, forced bool
 	// accused is set if the symptom is the subject's doing even if every release has it.
 	accused bool
+
+	// indirect and follows are the suspect's.
+	indirect bool
+	follows  []string
+	// number is the same for the questions about one symptom. If that is a planned change, rivals are their inquiries.
+	number int
+	rivals []*inquiry
 }
 
 // questionsOf pairs each symptom of the start with its subjects, those that the user asked
@@ -36,6 +43,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	forced := sp.SubjectGiven() && !slices.ContainsFunc(picked, func(s symptom.Symptom) bool {
 		return slices.ContainsFunc(pointedAt(set, s), isPresumed)
 	})
+	upstream := upstreamOf(set, start.Seen.Plan, picked)
 
 	for i, sought := range symptom.Seek(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
 		suspects := pointedAt(set, sought.Symptom)
@@ -47,18 +55,28 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		case sought.Kind == failure.Diff: // of an output, which may take its value from anywhere
 			suspects = set.Providers
 		}
+		alreadyAsked := false
 		if forced && i < len(picked) && !slices.ContainsFunc(suspects, isPresumed) {
-			questions = append(questions, question{Sought: sought, subject: presumed, asked: true, forced: true})
+			questions = append(questions, question{
+				Sought: sought, subject: presumed, asked: true, forced: true, named: true, number: i,
+			})
 			if !accused {
 				continue
 			}
+			alreadyAsked = true
 		}
 		if len(suspects) == 0 {
 			unplaced = append(unplaced, sought.Symptom)
 		}
-		for _, suspect := range suspects {
-			asked := i < len(picked) && (!sp.SubjectGiven() || isPresumed(suspect))
-			questions = append(questions, question{Sought: sought, subject: suspect, asked: asked, accused: accused})
+		for _, suspect := range upstream.suspectsOf(sought.Symptom, suspects, accused) {
+			named := sp.SubjectGiven() && isPresumed(suspect.subject)
+			if named && alreadyAsked {
+				continue
+			}
+			questions = append(questions, question{
+				Sought: sought, subject: suspect.subject, asked: i < len(picked) && (named || !sp.SubjectGiven()),
+				accused: suspect.accused, indirect: suspect.indirect, follows: suspect.follows, named: named, number: i,
+			})
 		}
 	}
 
@@ -149,7 +167,9 @@ func questionsAbout(s Setting, start probe.Run) ([]question, error) {
 		if why == "" || q.subject.Product == lead.Product {
 			return false
 		}
-		s.Journal.Note("The run also fails in %s, which was not searched, as %s.", q.subject.Name, why)
+		if !q.indirect {
+			s.Journal.Note("The run also fails in %s, which was not searched, as %s.", q.subject.Name, why)
+		}
 		return true
 	}), nil
 }

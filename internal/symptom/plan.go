@@ -27,6 +27,8 @@ type Change struct {
 	// Attributes are those that force a replacement, or else those that change.
 	Attributes []string        `json:"attributes,omitempty"`
 	Details    []runner.Detail `json:"details,omitempty"`
+	// DependsOn names the resources and data sources that the resource depends on, without keys.
+	DependsOn []string `json:"depends_on,omitempty"`
 }
 
 // An unwanted change is a replacement of a resource, or any change to one of its attributes. Taking
@@ -45,7 +47,10 @@ func planOf(p *trial.Plan) *Plan {
 	}
 	plan := &Plan{Unreadable: p.Unreadable}
 	for _, c := range p.Changes {
-		plan.Changes = append(plan.Changes, Change{c.Address, c.Action, c.Asked, c.Attributes(), c.Details})
+		plan.Changes = append(plan.Changes, Change{
+			Address: c.Address, Action: c.Action, Asked: c.Asked,
+			Attributes: c.Attributes(), Details: c.Details, DependsOn: c.DependsOn,
+		})
 	}
 	slices.SortStableFunc(plan.Changes, func(a, b Change) int { return cmp.Compare(a.Address, b.Address) })
 	return plan
@@ -96,6 +101,21 @@ func (u unwanted) byAttribute() (symptoms []Symptom) {
 
 func (u unwanted) symptom() Symptom {
 	return Symptom{Failure: FailureOf([]Change{u.Change}), change: &u}
+}
+
+// DependsOn names the resources and data sources that a changed resource depends on. Other symptoms have none.
+func (s Symptom) DependsOn() []string {
+	if s.change == nil {
+		return nil
+	}
+	return s.change.DependsOn
+}
+
+// TakesUnknownValue reports whether a value behind a change is not known until the apply, as one from another's is.
+func (s Symptom) TakesUnknownValue() bool {
+	return s.change != nil && slices.ContainsFunc(s.change.Details, func(d runner.Detail) bool {
+		return d.After == "(known after apply)" && (d.Forces || s.change.Action == runner.Update)
+	})
 }
 
 // find returns the plan's change that includes the unwanted one.
