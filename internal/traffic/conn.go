@@ -1,12 +1,15 @@
 package traffic
 
 import (
+	"bufio"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -28,6 +31,59 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
+// reset ends a connection as its server ended the other half. Clients retry after a reset, and not after a close.
+func reset(conn net.Conn) {
+	switch c := conn.(type) {
+	case ReadAhead:
+		reset(c.Conn)
+	case *oneConn:
+		reset(c.Conn)
+	case *tls.Conn:
+		reset(c.NetConn())
+	case *net.TCPConn:
+		_ = c.SetLinger(0)
+		_ = c.Close()
+	}
+}
+
+// awaitClient waits until either side speaks or hangs up, and returns the client's first byte if it has sent one.
+func awaitClient(client net.Conn, fromClient *bufio.Reader, server net.Conn, fromServer *bufio.Reader) (byte, bool) {
+	serverSpoke := peekInBackground(server, fromServer)
+	clientSpoke := peekInBackground(client, fromClient)
+	select {
+	case <-serverSpoke.done:
+	case <-clientSpoke.done:
+	}
+	serverSpoke.stop()
+	clientSpoke.stop()
+	if fromClient.Buffered() == 0 {
+		return 0, false
+	}
+	first, _ := fromClient.Peek(1)
+	return first[0], true
+}
+
+// A peeking waits for a connection's next byte, and leaves that to be read.
+type peeking struct {
+	conn net.Conn
+	done chan struct{}
+}
+
+func peekInBackground(conn net.Conn, from *bufio.Reader) peeking {
+	p := peeking{conn, make(chan struct{})}
+	go func() {
+		_, _ = from.Peek(1)
+		close(p.done)
+	}()
+	return p
+}
+
+func (p peeking) stop() {
+	_ = p.conn.SetReadDeadline(time.Now())
+	<-p.done
+	_ = p.conn.SetReadDeadline(time.Time{})
+}
+
 // Splice copies both ways until the server ends or either side fails, and closes both.
 func Splice(client, server net.Conn) {
 	closeBoth := func() { _, _ = client.Close(), server.Close() }
@@ -37,7 +93,9 @@ func Splice(client, server net.Conn) {
 		}
 		_ = closeWrite(server) // the client may still be waiting for a reply
 	}()
-	_, _ = io.Copy(client, server)
+	if _, err := io.Copy(client, server); errors.Is(err, syscall.ECONNRESET) {
+		reset(client)
+	}
 	closeBoth()
 }
 

@@ -17,6 +17,9 @@ import (
 
 const (
 	http1 = "http/1.1"
+	http2 = "h2"
+	// handshakeRecord is the first byte of TLS.
+	handshakeRecord = 22
 	// helloWait is how long a client has to begin. In some protocols, the server speaks first.
 	helloWait = 2 * time.Second
 )
@@ -34,7 +37,6 @@ type hello struct {
 // peekHello sends the client nothing, and returns a connection that reads from the first byte again.
 // With patient, or on HTTPS's own port, the client is taken to be one that speaks first.
 func peekHello(client net.Conn, address string, patient bool) (found hello, _ net.Conn) {
-	const handshakeRecord = 22
 	wait := helloWait
 	if patient || strings.HasSuffix(address, ":443") {
 		wait = dialTimeout
@@ -83,14 +85,17 @@ var errPrivate = errors.New("the server has a private certificate authority, or 
 var classicCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
 
 // shakeHands begins TLS with a server, and verifies it against roots, or the system's if nil.
-// On an error it closes conn. No byte of a request has been sent by then.
+// It offers HTTP/1.1 unless protocols are given. On an error it closes conn, and no request has been sent.
 func shakeHands(
-	ctx context.Context, conn net.Conn, name string, roots *x509.CertPool, curves []tls.CurveID,
+	ctx context.Context, conn net.Conn, name string, roots *x509.CertPool, curves []tls.CurveID, protocols ...string,
 ) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	if len(protocols) == 0 {
+		protocols = []string{http1}
+	}
 	server := tls.Client(conn, &tls.Config{
-		ServerName: name, RootCAs: roots, NextProtos: []string{http1}, CurvePreferences: curves,
+		ServerName: name, RootCAs: roots, NextProtos: protocols, CurvePreferences: curves,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return nil, errPrivate },
 	})
 	err := server.HandshakeContext(ctx)

@@ -44,7 +44,7 @@ func answerConnect(client net.Conn, failure error) bool {
 
 // Tunnel serves one client as a proxy that decrypts nothing.
 func (r Route) Tunnel(client net.Conn) {
-	serveProxy(client, forward(r.transport()), func(client net.Conn, address string) {
+	serveProxy(client, relay(r.transport()), func(client net.Conn, address string) {
 		server, err := r.Open(context.Background(), address)
 		if answerConnect(client, err) {
 			Splice(client, server)
@@ -54,8 +54,25 @@ func (r Route) Tunnel(client net.Conn) {
 	})
 }
 
-// forward passes requests on, less the headers that are meant for a proxy.
+// forward passes the requests of an API's client on, and tells it in a reply why one could not be.
 func forward(transport http.RoundTripper) http.Handler {
+	return passOn(transport, func(w http.ResponseWriter, _ *http.Request, err error) {
+		http.Error(w, "tfbisect's tunnel: "+err.Error(), http.StatusBadGateway)
+	})
+}
+
+// relay passes any client's requests on. A connection that fails stays a failure, as a reply might be taken for data.
+func relay(transport http.RoundTripper) http.Handler {
+	return passOn(transport, func(w http.ResponseWriter, _ *http.Request, _ error) {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			reset(conn)
+			_ = conn.Close()
+		}
+	})
+}
+
+// passOn sends requests less the headers that are meant for a proxy.
+func passOn(transport http.RoundTripper, failed func(http.ResponseWriter, *http.Request, error)) http.Handler {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			// Signed requests must arrive as they were written.
@@ -69,9 +86,7 @@ func forward(transport http.RoundTripper) http.Handler {
 		Transport:     transport,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, "tfbisect's tunnel: "+err.Error(), http.StatusBadGateway)
-		},
+		ErrorHandler:  failed,
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header()["Content-Type"] = nil // or one would be guessed

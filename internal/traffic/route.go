@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -18,7 +19,11 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-const dialTimeout = 30 * time.Second
+const (
+	dialTimeout = 30 * time.Second
+	// connectPatience is how long Go's clients wait for a proxy's answer to CONNECT.
+	connectPatience = time.Minute
+)
 
 // A Route is the way to servers.
 type Route struct {
@@ -54,6 +59,24 @@ func ProxyEnv(proxy *url.URL) []string {
 	return []string{
 		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "http_proxy=" + address, "https_proxy=" + address,
 	}
+}
+
+// AsPlainHTTP returns the route that sends everything the way that plain HTTP goes.
+func (r Route) AsPlainHTTP() Route {
+	proxyFor := r.Proxy
+	r.Proxy = func(target *url.URL) (*url.URL, error) { return proxyFor(&url.URL{Scheme: "http", Host: target.Host}) }
+	return r
+}
+
+// openFor is Open for a client that waits. If the server is silent, so is this until the client gives up:
+// clients retry after their own timeout, and not after a proxy's word of one.
+func (r Route) openFor(client net.Conn, from *bufio.Reader, address string) (net.Conn, error) {
+	server, err := r.Open(context.Background(), address)
+	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
+		_ = client.SetReadDeadline(time.Now().Add(connectPatience))
+		_, _ = from.Peek(1)
+	}
+	return server, err
 }
 
 // Open returns a connection that carries bytes to the server at address.

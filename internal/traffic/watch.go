@@ -2,9 +2,13 @@ package traffic
 
 import (
 	"bufio"
+	"cmp"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
+	"syscall"
 	"time"
 )
 
@@ -13,10 +17,15 @@ type passing struct {
 	from io.Reader
 	to   io.Writer
 	last time.Time // when the latest bytes came
+
+	wasReset bool
 }
 
 func (p *passing) Read(buffer []byte) (int, error) {
 	n, err := p.from.Read(buffer)
+	if errors.Is(err, syscall.ECONNRESET) {
+		p.wasReset = true
+	}
 	if n > 0 {
 		p.last = time.Now()
 		if _, err := p.to.Write(buffer[:n]); err != nil {
@@ -33,12 +42,13 @@ type asked struct {
 }
 
 // watch passes bytes both ways, reading them as HTTP for as long as it can. It returns when the server has ended.
-func (w *Watcher) watch(client, server net.Conn, address string) {
+// origin is the scheme and host of the requests' URLs. If it has no host, each request's own is taken.
+func (w *Watcher) watch(client, server net.Conn, origin url.URL) {
 	const pipelined = 64
 	queue := make(chan asked, pipelined)
 	go func() {
 		requests := &passing{from: client, to: server}
-		w.readRequests(requests, address, queue)
+		w.readRequests(requests, origin, queue)
 		close(queue)
 		_, _ = io.Copy(io.Discard, requests)
 		// Closing only this half lets a server that has begun on a request finish it.
@@ -54,9 +64,12 @@ func (w *Watcher) watch(client, server net.Conn, address string) {
 		}
 	}()
 	_, _ = io.Copy(io.Discard, replies)
+	if replies.wasReset {
+		reset(client)
+	}
 }
 
-func (w *Watcher) readRequests(stream *passing, address string, queue chan<- asked) {
+func (w *Watcher) readRequests(stream *passing, origin url.URL, queue chan<- asked) {
 	reader := bufio.NewReader(stream)
 	for {
 		if _, err := reader.Peek(1); err != nil {
@@ -65,10 +78,11 @@ func (w *Watcher) readRequests(stream *passing, address string, queue chan<- ask
 		began := stream.last
 		request, err := http.ReadRequest(reader)
 		if err != nil {
-			w.Missed(address, "a request could not be read")
+			w.Missed(cmp.Or(origin.Host, "a server"), "a request could not be read")
 			return
 		}
-		request.URL.Scheme, request.URL.Host = "https", address
+		request.URL.Scheme = origin.Scheme
+		request.URL.Host = cmp.Or(origin.Host, request.Host)
 		a := asked{w.newExchange(began, request), make(chan struct{})}
 		queue <- a
 		_, err = io.Copy(a.RequestBody, request.Body)

@@ -1,84 +1,150 @@
 package traffic
 
 import (
-	"bytes"
+	"bufio"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
-	"io"
 	"net"
-	"net/http"
+	"net/url"
+	"slices"
 	"sync"
-	"time"
 )
 
-// An Exchange is a request and its whole reply. Its bodies last only while Keep runs.
-type Exchange struct {
-	Began, Ended time.Time
-	Request      *http.Request  // with an absolute URL
-	Reply        *http.Response // its head
-	RequestBody  *Body
-	ReplyBody    *Body
-
-	requestCut bool // its body did not pass to its end
-}
-
-// A Watcher passes a provider's traffic on as it is, and keeps a copy. Inside TLS
-// the very bytes are passed on, each connection on one of its own, so nothing is
-// changed or sent twice, and no fault in reading the copy can hold them up.
+// A Watcher passes a provider's traffic on as it is, and keeps a copy. The very bytes
+// are passed on, each connection on one of its own, so nothing is changed or sent
+// twice, and no fault in reading the copy can hold them up.
 type Watcher struct {
-	Route     Route
+	Route Route
+	// Authority ends the provider's TLS. Without one, only plain HTTP is kept.
 	Authority *Authority
 	Roots     *x509.CertPool // nil for the system's
 	Dir       string         // where long bodies wait
 
-	// Keep gets each exchange, from many goroutines.
+	// Keep gets each exchange, from many goroutines. Without it, nothing is read.
 	Keep func(*Exchange)
 	// Missed is told of each server whose traffic passed unseen, and why.
 	Missed func(address, why string)
 
 	unreadable sync.Map // from a server's address to why
+	takesHTTP1 sync.Map // the addresses of servers that do so without saying it
 }
 
-// Serve speaks the proxy protocol with one of the provider's connections, and closes it.
-func (w *Watcher) Serve(client net.Conn) {
-	serveProxy(client, forward(watchedTransport{w}), w.connect)
+// Serve speaks SOCKS or HTTP's proxy protocol with one of the provider's connections, and closes it.
+func (w *Watcher) Serve(conn net.Conn) {
+	defer func() { _ = conn.Close() }()
+	buffered := bufio.NewReader(conn)
+	client := ReadAhead{conn, buffered}
+	switch first, err := buffered.Peek(1); {
+	case err != nil:
+	case first[0] == socksVersion:
+		w.serveSOCKS(client, buffered)
+	case w.Keep == nil:
+		w.Route.Tunnel(client)
+	default:
+		serveProxy(client, relay(watchedTransport{w}), w.connect)
+	}
+}
+
+// serveSOCKS serves a client that went by HTTP_PROXY. A few use that for HTTPS too.
+func (w *Watcher) serveSOCKS(client net.Conn, buffered *bufio.Reader) {
+	address, err := readSOCKS(client, buffered)
+	if err != nil {
+		return
+	}
+	route := w.Route.AsPlainHTTP()
+	server, err := route.openFor(client, buffered, address)
+	if err == nil {
+		defer func() { _ = server.Close() }()
+	}
+	if !answerSOCKS(client, err) {
+		return
+	}
+	fromServer := bufio.NewReader(server)
+	first, clientSpoke := awaitClient(client, buffered, server, fromServer)
+	switch answering := (ReadAhead{server, fromServer}); {
+	case w.Keep == nil || !clientSpoke:
+		Splice(client, answering)
+	case first == handshakeRecord:
+		w.passTLS(client, answering, route, address)
+	default:
+		w.watch(client, answering, url.URL{Scheme: "http"})
+	}
 }
 
 func (w *Watcher) connect(client net.Conn, address string) {
-	ctx := context.Background()
-	server, err := w.Route.Open(ctx, address)
-	if !answerConnect(client, err) {
-		if err == nil {
-			_ = server.Close()
-		}
+	buffered := bufio.NewReader(client)
+	client = ReadAhead{client, buffered}
+	server, err := w.Route.openFor(client, buffered, address)
+	if err == nil {
+		defer func() { _ = server.Close() }()
+	}
+	if answerConnect(client, err) {
+		w.passTLS(client, server, w.Route, address)
+	}
+}
+
+// passTLS decrypts a connection if that is sure to work, and else passes it on unread.
+func (w *Watcher) passTLS(client, server net.Conn, route Route, address string) {
+	if w.Authority == nil {
+		Splice(client, server)
 		return
 	}
 	hello, client := peekHello(client, address, false)
 	why, known := w.unreadable.Load(address)
 	switch {
 	case hello.hungUp:
-		_ = server.Close()
 		return
 	case known:
 	case !hello.offersHTTP(address):
-		why = "it does not speak HTTP/1.1 over TLS"
+		why = errNoHTTP1.Error()
 	default:
-		secured, err := shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves)
+		secured, err := w.secure(server, hello, route, address)
 		if err == nil {
 			w.decrypt(client, secured, hello.name(address), address)
 			return
 		}
-		if why = err.Error(); errors.Is(err, errPrivate) || errors.Is(err, context.DeadlineExceeded) {
+		why = err.Error()
+		if errors.Is(err, errPrivate) || errors.Is(err, errNoHTTP1) || errors.Is(err, context.DeadlineExceeded) {
 			w.unreadable.Store(address, why)
 		}
-		if server, err = w.Route.Open(ctx, address); err != nil {
+		if server, err = route.Open(context.Background(), address); err != nil {
+			reset(client)
 			return
 		}
 	}
 	w.Missed(address, why.(string))
 	Splice(client, server)
+}
+
+var errNoHTTP1 = errors.New("it does not speak HTTP/1.1 over TLS")
+
+// secure begins TLS with a server, for HTTP/1.1. One that does not name that protocol may have only HTTP/2.
+func (w *Watcher) secure(server net.Conn, hello hello, route Route, address string) (*tls.Conn, error) {
+	ctx := context.Background()
+	secured, err := shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves)
+	if err != nil {
+		return nil, err
+	}
+	_, known := w.takesHTTP1.Load(address)
+	if known || secured.ConnectionState().NegotiatedProtocol == http1 || !slices.Contains(hello.protocols, http2) {
+		return secured, nil
+	}
+	// A server may serve one connection at a time.
+	_ = secured.Close()
+	if server, err = route.Open(ctx, address); err != nil {
+		return nil, err
+	}
+	if secured, err = shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves, http2, http1); err != nil {
+		return nil, err
+	}
+	if secured.ConnectionState().NegotiatedProtocol == http2 {
+		_ = secured.Close()
+		return nil, errNoHTTP1
+	}
+	w.takesHTTP1.Store(address, true)
+	return secured, nil
 }
 
 func (w *Watcher) decrypt(client, server net.Conn, name, address string) {
@@ -92,106 +158,6 @@ func (w *Watcher) decrypt(client, server net.Conn, name, address string) {
 		w.Missed(address, why)
 	}
 	if err == nil {
-		w.watch(secured, server, address)
+		w.watch(secured, server, url.URL{Scheme: "https", Host: address})
 	}
-}
-
-func (w *Watcher) newExchange(began time.Time, request *http.Request) *Exchange {
-	return &Exchange{
-		Began: began, Request: request,
-		RequestBody: &Body{dir: w.Dir, limit: MaxRequestBody}, ReplyBody: &Body{dir: w.Dir, limit: MaxReplyBody},
-	}
-}
-
-// keep hands over an exchange. Not even a panic there may stop the traffic.
-func (w *Watcher) keep(e *Exchange) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			w.Missed(e.Request.URL.Host, fmt.Sprint("a call could not be kept: ", cause))
-		}
-	}()
-	if e.requestCut && !e.RequestBody.TooLong() { // a part of it may not show that it is a login
-		w.Missed(e.Request.URL.Host, "a request was answered before it had been sent whole")
-		return
-	}
-	e.Ended = time.Now()
-	w.Keep(e)
-}
-
-func (e *Exchange) discard() {
-	e.RequestBody.discard()
-	e.ReplyBody.discard()
-}
-
-// watchedTransport sends a request that came without TLS.
-type watchedTransport struct{ watcher *Watcher }
-
-func (t watchedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	e := t.watcher.newExchange(time.Now(), r)
-	sent := make(chan struct{})
-	switch r = r.Clone(r.Context()); {
-	case r.Body == nil:
-		close(sent)
-	case 0 < r.ContentLength && r.ContentLength <= MaxRequestBody:
-		// Read first, as a transport stops reading a body once the server has answered.
-		body, err := io.ReadAll(r.Body)
-		if err != nil {
-			return nil, err
-		}
-		_, _ = e.RequestBody.Write(body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		close(sent)
-	default:
-		r.Body = &copied{ReadCloser: r.Body, to: e.RequestBody, done: func(whole bool) {
-			e.requestCut = !whole
-			close(sent)
-		}}
-	}
-	finish := func(whole bool) {
-		<-sent
-		if whole {
-			t.watcher.keep(e)
-		}
-		e.discard()
-	}
-	reply, err := t.watcher.Route.transport().RoundTrip(r)
-	if err != nil || reply.StatusCode == http.StatusSwitchingProtocols {
-		go finish(false)
-		return reply, err
-	}
-	e.Reply = &http.Response{StatusCode: reply.StatusCode, Header: reply.Header.Clone()}
-	reply.Body = &copied{ReadCloser: reply.Body, to: e.ReplyBody, done: finish}
-	return reply, nil
-}
-
-// copied is a body that is copied as it is read. done is told at its close whether it was read to its end.
-type copied struct {
-	io.ReadCloser
-	to   *Body
-	done func(whole bool)
-
-	mu            sync.Mutex // a transport may close a body while it reads it
-	whole, closed bool
-}
-
-func (c *copied) Read(p []byte) (int, error) {
-	n, err := c.ReadCloser.Read(p)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		_, _ = c.to.Write(p[:n])
-		c.whole = err == io.EOF
-	}
-	return n, err
-}
-
-func (c *copied) Close() error {
-	c.mu.Lock()
-	first := !c.closed
-	c.closed = true
-	c.mu.Unlock()
-	if first {
-		c.done(c.whole)
-	}
-	return c.ReadCloser.Close()
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -47,7 +48,7 @@ func TestARequestThatIsAnsweredEarlyIsKeptWholeOrNotAtAll(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = outside.Close() }()
-	go w.watch(inside, outside, "api.test")
+	go w.watch(inside, outside, url.URL{Scheme: "https", Host: "api.test"})
 	_, _ = fmt.Fprintf(client, "POST / HTTP/1.1\r\nHost: api.test\r\nContent-Length: %d\r\n\r\nAct", len(body))
 	_ = client.SetReadDeadline(time.Now().Add(time.Minute))
 	for seen, buffer := "", make([]byte, 1024); !strings.HasSuffix(seen, "issued"); {

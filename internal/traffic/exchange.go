@@ -1,0 +1,45 @@
+package traffic
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// An Exchange is a request and its whole reply. Its bodies last only while Keep runs.
+type Exchange struct {
+	Began, Ended time.Time
+	Request      *http.Request  // with an absolute URL
+	Reply        *http.Response // its head
+	RequestBody  *Body
+	ReplyBody    *Body
+
+	requestCut bool // its body did not pass to its end
+}
+
+func (w *Watcher) newExchange(began time.Time, request *http.Request) *Exchange {
+	return &Exchange{
+		Began: began, Request: request,
+		RequestBody: &Body{dir: w.Dir, limit: MaxRequestBody}, ReplyBody: &Body{dir: w.Dir, limit: MaxReplyBody},
+	}
+}
+
+// keep hands over an exchange. Not even a panic there may stop the traffic.
+func (w *Watcher) keep(e *Exchange) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.Missed(e.Request.URL.Host, fmt.Sprint("a call could not be kept: ", cause))
+		}
+	}()
+	if e.requestCut && !e.RequestBody.TooLong() { // a part of it may not show that it is a login
+		w.Missed(e.Request.URL.Host, "a request was answered before it had been sent whole")
+		return
+	}
+	e.Ended = time.Now()
+	w.Keep(e)
+}
+
+func (e *Exchange) discard() {
+	e.RequestBody.discard()
+	e.ReplyBody.discard()
+}
