@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // minFree is the room below which a disk counts as full. A write that failed may leave a little.
@@ -60,11 +62,11 @@ func (w *diskWatch) err() error {
 }
 
 func isNearlyFull(dir string) bool {
-	free, known := freeSpace(dir)
+	free, known := disk.Free(dir)
 	return known && free < minFree
 }
 
-// refusesWrites finds what the free space does not show: a quota, or a lack of inodes.
+// refusesWrites finds what the free space does not show, such as a quota.
 func refusesWrites(dir string) bool {
 	file, err := os.CreateTemp(dir, ".room")
 	if err == nil {

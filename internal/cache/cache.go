@@ -43,12 +43,9 @@ type Cache struct {
 // Open opens or creates the cache in dir and removes what killed runs left
 // there. An empty dir means the user's cache folder, a zero limit defaultLimit.
 func Open(dir string, limit int64) (*Cache, error) {
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("cannot find your cache directory: %w; name one with --cache-dir", err)
-		}
-		dir = filepath.Join(base, "tfbisect")
+	dir, err := Locate(dir)
+	if err != nil {
+		return nil, err
 	}
 	if limit <= 0 {
 		limit = defaultLimit
@@ -65,6 +62,18 @@ func Open(dir string, limit int64) (*Cache, error) {
 		return nil, fmt.Errorf("cannot use %s as the cache: %w; choose another directory with --cache-dir", dir, err)
 	}
 	return c, nil
+}
+
+// Locate returns the directory that Open would use.
+func Locate(dir string) (string, error) {
+	if dir != "" {
+		return dir, nil
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("cannot find your cache directory: %w; name one with --cache-dir", err)
+	}
+	return filepath.Join(base, "tfbisect"), nil
 }
 
 // Dir returns the cache's absolute path.

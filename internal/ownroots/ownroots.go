@@ -1,5 +1,5 @@
-// Package ownroots finds the providers that may trust only certificate authorities
-// of their own. Shown tfbisect's certificate they would fail, so they are never decrypted.
+// Package ownroots finds the providers that reach their servers by settings of their own. One that may trust only its
+// own certificate authorities would fail if it were shown tfbisect's certificate, so it is never decrypted.
 package ownroots
 
 import (
@@ -21,15 +21,19 @@ import (
 var namesRoots = lazyregexp.New(`(?i)(\b|_)(ca|root_?ca)_?(cert|bundle|file|path|pem|\b)|` +
 	`root_cert|certificate_authority`)
 
-// Providers lists their types, going by the configuration files below top and by the environment.
+// namesProxy matches proxy, http_proxy, proxy_url and the like.
+var namesProxy = lazyregexp.New(`(\b|_)proxy(\b|_)`)
+
+// Providers lists the types of those with roots of their own, by the configuration below top and the environment.
 func Providers(top string, env map[string]string) []string {
-	types := []string{"helm", "kubectl", "kubernetes"} // a kubeconfig names its own
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && tflang.IsConfigFile(entry.Name()) {
-			types = append(types, inFile(path)...)
-		}
-		return nil // Terraform reports what cannot be read
-	})
+	kubeconfigReaders := []string{"helm", "kubectl", "kubernetes"}
+	types := slices.Concat(kubeconfigReaders, withArgument(top, namesRoots.MatchString), InEnvironment(env))
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// InEnvironment lists the types of those that the environment gives roots of their own.
+func InEnvironment(env map[string]string) (types []string) {
 	// tfbisect adds its certificate to the bundle that this variable names, which outranks AWS's file.
 	const awsBundle = "AWS_CA_BUNDLE"
 	if env[awsBundle] == "" && awsconfig.Read(env).NamesRoots {
@@ -41,13 +45,31 @@ func Providers(top string, env map[string]string) []string {
 			types = append(types, cmp.Or(map[string]string{"os": "openstack"}[prefix], prefix))
 		}
 	}
-	slices.Sort(types)
-	return slices.Compact(types)
+	return types
 }
 
-func inFile(path string) (providers []string) {
+// WithProxy lists the types of the providers whose blocks below top name a proxy.
+func WithProxy(top string) []string { return withArgument(top, namesProxy.MatchString) }
+
+// withArgument lists the types of the providers whose blocks have an argument with such a name.
+func withArgument(top string, matches func(string) bool) (types []string) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !tflang.IsConfigFile(entry.Name()) {
+			return nil // Terraform reports what cannot be read
+		}
+		for _, localName := range inFile(path, matches) {
+			outline, _ := tflang.ReadOutline(filepath.Dir(path))
+			source := cmp.Or(outline.Sources[localName], localName)
+			types = append(types, strings.ToLower(source[strings.LastIndexByte(source, '/')+1:]))
+		}
+		return nil
+	})
+	return types
+}
+
+func inFile(path string, matches func(string) bool) (localNames []string) {
 	text, _ := tflang.ReadText(path)
-	if !strings.Contains(string(text), "provider") || !namesRoots.Match(text) {
+	if !strings.Contains(string(text), "provider") || !matches(string(text)) {
 		return nil
 	}
 	file, _ := tflang.Parse(text, path)
@@ -58,11 +80,11 @@ func inFile(path string) (providers []string) {
 		Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"name"}}},
 	})
 	for _, block := range content.Blocks {
-		if slices.ContainsFunc(argumentNames(block.Body), namesRoots.MatchString) {
-			providers = append(providers, block.Labels[0])
+		if slices.ContainsFunc(argumentNames(block.Body), matches) {
+			localNames = append(localNames, block.Labels[0])
 		}
 	}
-	return providers
+	return localNames
 }
 
 // argumentNames includes those of nested blocks.

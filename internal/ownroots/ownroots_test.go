@@ -10,10 +10,14 @@ import (
 func TestProviders(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"a.tf": `provider "one" { ca_cert_file = 1 }
+		"a.tf": `provider "local-name" { ca_cert_file = 1 }
+			provider "proxied" { http_proxy = 1 }
 			provider "plain" { location = "ca" }
 			provider "two" {
 			  tls { ca = 1 }
+			}`,
+		"versions.tf": `terraform {
+			  required_providers { local-name = { source = "example/one" } }
 			}`,
 		"b.tf.json": `{"provider": {"three": {"custom_ca_bundle": 1}}}`,
 		"aws":       "[default]\r\nca_bundle = mine.pem\r\n",
@@ -31,6 +35,9 @@ func TestProviders(t *testing.T) {
 	const others = "helm kubectl kubernetes one openstack three two vault"
 	if got := strings.Join(Providers(dir, env), " "); got != "aws awscc "+others {
 		t.Errorf("got %s", got)
+	}
+	if got := strings.Join(WithProxy(dir), " "); got != "proxied" {
+		t.Errorf("with a proxy, got %s", got)
 	}
 	env["AWS_CA_BUNDLE"] = "mine.pem"
 	if got := strings.Join(Providers(dir, env), " "); got != others {

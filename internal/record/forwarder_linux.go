@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
 	"time"
 
@@ -20,7 +18,7 @@ import (
 // answerLimit is how long the forwarder gets to answer.
 const answerLimit = 30 * time.Second
 
-// A forwarder is the handle on the process that carries the command's traffic.
+// A forwarder is the handle on the process that carries the providers' traffic.
 // Either can do without the other: that process goes on if this one is killed,
 // and if it dies, this one takes over its port. A nil forwarder does nothing.
 type forwarder struct {
@@ -63,7 +61,8 @@ func startForwarder(o order) (_ *forwarder, err error) {
 	} else if ready.Fault != "" {
 		return nil, errors.New(ready.Fault)
 	}
-	if f.trust = ready.Trust; f.listener != nil {
+	f.trust = ready.Trust
+	if f.listener != nil {
 		go func() {
 			<-f.exited
 			traffic.Serve(f.listener, func(conn net.Conn) { admit(conn, nil) })
@@ -101,12 +100,8 @@ func (f *forwarder) ask(question, answer any) error {
 	return f.answers.Decode(answer)
 }
 
-// env leads a command's traffic to the forwarder, which goes on by the user's own proxy settings.
-func (f *forwarder) env(environ []string) []string {
-	const local = "localhost,127.0.0.1,::1" // as Go's clients have it anyway
-	proxy := &url.URL{Scheme: "http", Host: f.listener.Addr().String()}
-	return slices.Concat(traffic.WithoutProxies(environ), traffic.ProxyEnv(proxy), f.trust,
-		[]string{"NO_PROXY=" + local, "no_proxy=" + local})
+func (f *forwarder) recorder() recorder {
+	return recorder{address: f.listener.Addr().String(), trust: environmentOf(f.trust)}
 }
 
 func (f *forwarder) follow(pid int) {

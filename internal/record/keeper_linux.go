@@ -13,15 +13,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/traffic"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
 
 // A keeper writes the providers' calls to a file. After a fault it writes no more, and their traffic goes on.
 type keeper struct {
-	ownRoots   []string
-	aws, other *traffic.Watcher
-	open       sync.WaitGroup // the connections being watched
+	dir      string                      // holds all that has been taken for the recording
+	watchers map[string]*traffic.Watcher // by the provider's type
+	open     sync.WaitGroup              // the connections being watched
 
 	mu       sync.Mutex
 	file     *os.File
@@ -33,33 +34,47 @@ type keeper struct {
 }
 
 func newKeeper(o order, authority *traffic.Authority) (*keeper, error) {
-	file, err := os.OpenFile(filepath.Join(o.Dir, callsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	dir := filepath.Join(o.Dir, takenDir)
+	file, err := os.OpenFile(filepath.Join(dir, callsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	k := &keeper{
-		ownRoots: o.OwnRoots, file: file, calls: har.NewWriter(file), scrubber: har.NewScrubber(o.Credentials),
-		gaps: map[string]bool{},
+		dir: dir, file: file, calls: har.NewWriter(file), scrubber: har.NewScrubber(o.Credentials),
+		watchers: map[string]*traffic.Watcher{}, gaps: map[string]bool{},
 	}
-	watcher := func() *traffic.Watcher {
-		return &traffic.Watcher{
-			Route: traffic.UsersRoute(os.Environ()), Authority: authority, Dir: o.Dir, Keep: k.keep,
+	for provider, treatment := range o.Choice {
+		w := &traffic.Watcher{
+			Route: traffic.UsersRoute(os.Environ()), Dir: dir, Keep: k.keep,
 			Missed: func(address, why string) { k.gap("Calls to %s were not recorded: %s.", address, why) },
 		}
+		if treatment == decrypted {
+			w.Authority = authority
+		} else {
+			w.Route = w.Route.AsPlainHTTP() // whatever comes has come by HTTP_PROXY
+		}
+		if provider == "aws" || provider == "awscc" {
+			w.Roots = traffic.AWSRoots(os.Getenv)
+		}
+		k.watchers[provider] = w
 	}
-	k.aws, k.other = watcher(), watcher()
-	k.aws.Roots = traffic.AWSRoots(os.Getenv)
 	return k, nil
+}
+
+// keepReserve gives the recording up as soon as the disk has less room than the command is due.
+func (k *keeper) keepReserve(reserve uint64) {
+	for range time.Tick(20 * time.Millisecond) {
+		if err := checkReserve(k.dir, reserve); err != nil {
+			k.fail(err.Error())
+			return
+		}
+	}
 }
 
 // serve watches a connection if it is a provider's own, and reports whether it did.
 func (k *keeper) serve(conn net.Conn, peer traffic.Peer) bool {
-	provider, ok := providerHolding(peer)
-	if !ok {
-		return false
-	}
-	if slices.Contains(k.ownRoots, provider) {
-		k.gap("The %s provider's calls were not recorded: it may have certificate authorities of its own.", provider)
+	watcher := k.watchers[providerHolding(peer)]
+	if watcher == nil {
 		return false
 	}
 	k.mu.Lock()
@@ -69,19 +84,14 @@ func (k *keeper) serve(conn net.Conn, peer traffic.Peer) bool {
 		defer k.open.Done()
 	}
 	k.mu.Unlock()
-	switch {
-	case ended:
-		return false
-	case provider == "aws" || provider == "awscc":
-		k.aws.Serve(conn)
-	default:
-		k.other.Serve(conn)
+	if !ended {
+		watcher.Serve(conn)
 	}
-	return true
+	return !ended
 }
 
-// providerHolding returns the type of the provider whose process has the socket open.
-func providerHolding(peer traffic.Peer) (provider string, ok bool) {
+// providerHolding returns the type of the provider whose process has the socket open, or "".
+func providerHolding(peer traffic.Peer) string {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -95,10 +105,10 @@ func providerHolding(peer traffic.Peer) (provider string, ok bool) {
 		}
 		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 		program, _, _ := strings.Cut(string(line), "\x00")
-		provider, _, _ = strings.Cut(strings.TrimPrefix(filepath.Base(program), "terraform-provider-"), "_")
-		return provider, true
+		provider, _ := providerType(program)
+		return provider
 	}
-	return "", false
+	return ""
 }
 
 func (k *keeper) keep(e *traffic.Exchange) {
@@ -140,8 +150,12 @@ func (k *keeper) fail(why string) {
 
 // end gives the space back, since the command may need it for its state.
 func (k *keeper) end(why string) {
+	if k.fault != "" {
+		return
+	}
 	k.fault = why
-	_, _ = k.file.Close(), os.Remove(k.file.Name())
+	_ = k.file.Close()
+	_ = disk.RemoveAll(k.dir)
 }
 
 // finish waits for the calls whose replies have passed but which are not written yet.

@@ -10,14 +10,16 @@ import (
 // input, an order and then messages, and answers on its standard output.
 const (
 	forwarderVar = "TFBISECT_FORWARDER"
+	takenDir     = "taken"
 	callsFile    = "calls.har"
 )
 
 // An order starts the forwarder. The answer is a readiness.
 type order struct {
-	Dir         string // where the calls go; empty if nothing is to be forwarded
+	Dir         string // the scratch directory; empty if nothing is to be forwarded
 	Credentials har.Secrets
-	OwnRoots    []string
+	Choice      choice
+	Reserve     uint64 // the disk space that is left to the command
 }
 
 type readiness struct {

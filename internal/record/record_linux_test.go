@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 	if out := os.Getenv(outVar); out != "" {
 		code, err := Run(context.Background(), Job{
 			Out: out, Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+			Providers: strings.Fields(os.Getenv("RECORD_TEST_PROVIDERS")),
 			Scratch: func() (string, func(), error) {
 				dir, err := os.MkdirTemp(os.Getenv("RECORD_TEST_SCRATCH"), "")
 				return dir, func() { _ = os.RemoveAll(dir) }, err
@@ -62,6 +63,7 @@ type user struct {
 	t                 *testing.T
 	dir, out, scratch string
 	cli               string
+	named             string // the providers given with --provider
 	env               []string
 	// held is told when a POST for the queue "slow" arrives, which then waits for release.
 	held, release chan struct{}
@@ -97,7 +99,8 @@ func newUser(t *testing.T, resources string) *user {
 	home := t.TempDir()
 	u := &user{
 		t: t, dir: filepath.Join(home, "my config"), out: filepath.Join(home, "out.tfrec"), scratch: t.TempDir(),
-		cli: must(testbed.Terraform()), held: make(chan struct{}), release: make(chan struct{}),
+		named: "sample",
+		cli:   must(testbed.Terraform()), held: make(chan struct{}), release: make(chan struct{}),
 	}
 	server := httptest.NewTLSServer(u)
 	t.Cleanup(server.Close)
@@ -119,7 +122,8 @@ func newUser(t *testing.T, resources string) *user {
 		  }
 		  backend "http" { address = "%s/state" }
 		}
-		variable "token" {}
+		variable "token" {}`, server.URL))
+	u.write("provider.tf", fmt.Sprintf(`
 		provider "sample" {
 		  endpoint = "%[1]s"
 		  auth_url = "%[1]s/whoami"
@@ -161,12 +165,19 @@ func (u *user) startWith(stdin io.Reader, args ...string) started {
 	}
 	log := must(os.Create(s.log))
 	defer func() { _ = log.Close() }()
-	s.Dir, s.Env = u.dir, append(slices.Clone(u.env), outVar+"="+u.out, "RECORD_TEST_SCRATCH="+u.scratch)
+	s.Dir = u.dir
+	s.Env = u.recordEnv()
 	s.Stdin, s.Stdout, s.Stderr, s.SysProcAttr = stdin, log, log, &syscall.SysProcAttr{Setpgid: true}
 	if err := s.Start(); err != nil {
 		u.t.Fatal(err)
 	}
 	return s
+}
+
+// recordEnv makes the test binary run `record`.
+func (u *user) recordEnv() []string {
+	return append(slices.Clone(u.env),
+		outVar+"="+u.out, "RECORD_TEST_SCRATCH="+u.scratch, "RECORD_TEST_PROVIDERS="+u.named)
 }
 
 func (s started) output() string { return string(must(os.ReadFile(s.log))) }
@@ -249,6 +260,7 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 		Variables:   map[string]string{"token": "the-token"},
 		Settings:    map[string]string{"SAMPLE_SIZE": "1"},
 		Credentials: []string{"SAMPLE_SECRET"},
+		Named:       []string{"sample"},
 	}
 	if diff := cmp.Diff(want, m); diff != "" {
 		t.Error(diff)
@@ -277,6 +289,7 @@ func TestARecordedFailureIsNeverReplaced(t *testing.T) {
 func TestRecordsAPlanAndItsApply(t *testing.T) {
 	u := newUser(t, `resource "sample_queue" "a" { name = "a" }`)
 	u.start("", "plan", "-out=saved", "-detailed-exitcode", "-target=sample_queue.a").want(t, 2, "into the same file")
+	u.named = "" // the plan's recording remembers it
 	u.start("", "apply", "saved").want(t, 0, "recorded 3 calls")
 	if m, _, _ := u.recorded(); m.Command != "apply" || !slices.Equal(m.Options, []string{"-target=sample_queue.a"}) {
 		t.Errorf("recorded %s %q", m.Command, m.Options)
@@ -299,7 +312,7 @@ func TestTheCommandOutlivesItsRecording(t *testing.T) {
 			spoil(u)
 			u.start(`token = "piped"`, "apply", "-auto-approve").want(t, 0, name)
 			if !u.stateHas("sample_queue") ||
-				!strings.Contains(string(must(os.ReadFile(u.dir+"/main.tf"))), "provider") {
+				!strings.Contains(string(must(os.ReadFile(u.dir+"/main.tf"))), "backend") {
 				t.Error("the apply did not go as usual")
 			}
 		})

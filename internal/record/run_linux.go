@@ -1,16 +1,19 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/tfbisect/tfbisect/internal/exectrace"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
@@ -37,27 +40,30 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
+	if _, refused := errors.AsType[unknownProviderError](fault); refused {
+		return 0, fault
+	}
 	forwarder, startErr := startForwarder(t.order(fault == nil))
 	defer forwarder.close()
-	if fault == nil {
-		fault = startErr
-	}
-	cmd := exec.Command(job.Args[0], job.Args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = job.Stdin, job.Stdout, job.Stderr
-	if fault == nil {
-		cmd.Env = forwarder.env(os.Environ())
-	} else {
-		t.say("this command will not be recorded: %s", fault)
-	}
+	fault = cmp.Or(fault, startErr)
 
 	signals := catchSignals()
 	defer signals.stop()
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
-	if exitCode, err = supervise(cmd, forwarder, signals); err != nil {
-		return 0, err
+	var command *running
+	if fault == nil {
+		command, fault = t.startRecorded(forwarder)
 	}
+	if fault != nil {
+		t.close() // the command may need the room
+		t.say("this command will not be recorded: %s", fault)
+		if command, err = startPlain(t.newCommand()); err != nil {
+			return 0, err
+		}
+	}
+	exitCode = supervise(command, forwarder, signals)
 	if fault == nil {
 		fault = guarded(func() error { return t.finish(forwarder.finish(), exitCode) })
 	}
@@ -65,6 +71,31 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 		t.say("the command ran as usual, but no recording was made: %s", fault)
 	}
 	return exitCode, nil
+}
+
+func (t *take) newCommand() *exec.Cmd {
+	cmd := exec.Command(t.Args[0], t.Args[1:]...)
+	cmd.Stdin = t.Stdin
+	cmd.Stdout = t.Stdout
+	cmd.Stderr = t.Stderr
+	return cmd
+}
+
+// startRecorded starts the command so that its providers' calls are recorded. After an error it has not run.
+func (t *take) startRecorded(f *forwarder) (*running, error) {
+	for _, line := range t.missing {
+		t.say("%s", line)
+	}
+	cmd := t.newCommand()
+	if !t.choice.recordsAny() {
+		return startPlain(cmd)
+	}
+	t.follower = &follower{choice: t.choice, recorder: f.recorder(), env: environmentOf(os.Environ()), say: t.say}
+	wait, err := exectrace.Start(cmd, t.follower.job())
+	if err != nil {
+		return nil, err
+	}
+	return &running{process: cmd.Process, wait: wait}, nil
 }
 
 // guarded turns a panic into an error, as no fault of the recorder's may touch the command.
@@ -86,9 +117,15 @@ func (t *take) say(format string, args ...any) {
 // announce ends with what the file holds, and what to run next.
 func (t *take) announce(calls int) {
 	for _, gap := range t.manifest.Gaps {
-		t.say("%s", gap)
+		if !slices.Contains(t.missing, gap) { // those were said before the command
+			t.say("%s", gap)
+		}
 	}
-	if calls == 0 {
+	switch {
+	case calls > 0:
+	case len(t.missing) > 0:
+		t.say("no provider's call was recorded. %s", strings.Join(t.missing, " "))
+	default:
 		t.say("no provider's call was seen, as is usual for a plan that only creates. " +
 			"Calls to localhost, clients that ignore HTTPS_PROXY and remote runs cannot be recorded.")
 	}

@@ -77,6 +77,7 @@ func listen(o order) (k *keeper, trust []string, err error) {
 	if k, err = newKeeper(o, authority); err != nil {
 		return nil, nil, err
 	}
+	go k.keepReserve(o.Reserve)
 	go traffic.Serve(listener, func(conn net.Conn) { admit(conn, k) })
 	return k, trust, nil
 }
@@ -89,7 +90,8 @@ func admit(conn net.Conn, k *keeper) {
 	case found && peer.UID != os.Geteuid() && peer.UID != 0:
 		_ = conn.Close()
 	case !found || k == nil || !k.serve(conn, peer):
-		traffic.UsersRoute(os.Environ()).Tunnel(conn)
+		unread := traffic.Watcher{Route: traffic.UsersRoute(os.Environ())}
+		unread.Serve(conn)
 	}
 }
 

@@ -43,7 +43,7 @@ func (t *take) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := config.Snapshot(ctx, t.scratch, workspace.Tools{
+	snapshot, err := config.Snapshot(ctx, t.taken, workspace.Tools{
 		GetModules: func(context.Context, string) error { return nil }, // the command needs them installed too
 		PullState:  func(ctx context.Context) ([]byte, error) { return t.pullState(ctx, cli, config) },
 	})
@@ -73,10 +73,7 @@ func (t *take) snapshot(ctx context.Context) error {
 }
 
 func (t *take) workspaceOptions() (workspace.Options, error) {
-	options := workspace.Options{Dir: cmp.Or(t.command.Chdir, ".")}
-	if scratch, err := filepath.Abs(t.scratch); err == nil {
-		options.Exclude = []string{scratch}
-	}
+	options := workspace.Options{Dir: cmp.Or(t.command.Chdir, "."), Exclude: []string{t.scratch}}
 	absolute := func(name string) string {
 		path, _ := filepath.Abs(t.inDir(name)) // an empty name fails below
 		return path
@@ -95,7 +92,7 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 	}
 	if t.command.State != "" {
 		if options.StateFile = absolute(t.command.State); !disk.Exists(options.StateFile) {
-			options.StateFile = filepath.Join(t.scratch, "no-state") // the command will make it
+			options.StateFile = filepath.Join(t.taken, "no-state") // the command will make it
 			if err := os.WriteFile(options.StateFile, []byte(`{"version":4}`), 0o600); err != nil {
 				return options, err
 			}
@@ -117,7 +114,7 @@ func (t *take) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.C
 		return nil, err
 	}
 	return remotestate.Pull(ctx, remotestate.Request{
-		Backend: config.Backend, Workspace: config.Workspace, Scratch: t.scratch, Token: settings.Token,
+		Backend: config.Backend, Workspace: config.Workspace, Scratch: t.taken, Token: settings.Token,
 		Terraform: func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
 			env := runner.UserEnv()
 			maps.Copy(env, extra)

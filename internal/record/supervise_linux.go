@@ -34,30 +34,39 @@ func catchSignals() signals {
 
 func (s signals) stop() { signal.Stop(s) }
 
-// supervise runs the command in this process group, where a terminal or a CI runner
-// signals it directly. A signal that came to this process alone is passed on. No
-// other may be, since a second interrupt makes Terraform give up on its state.
-func supervise(cmd *exec.Cmd, f *forwarder, caught signals) (exitCode int, err error) {
+// A running is the user's command. It is in this process group, where a terminal or a CI runner signals it directly.
+type running struct {
+	process *os.Process
+	wait    func() syscall.WaitStatus
+}
+
+func startPlain(cmd *exec.Cmd) (*running, error) {
 	if err := cmd.Start(); err != nil {
-		return 0, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
+		return nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
 	}
-	f.follow(cmd.Process.Pid)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	return &running{process: cmd.Process, wait: func() syscall.WaitStatus {
 		_ = cmd.Wait() // its state says all
-	}()
+		return cmd.ProcessState.Sys().(syscall.WaitStatus)
+	}}, nil
+}
+
+// supervise waits for the command. A signal that came to this process alone is passed
+// on. No other may be, since a second interrupt makes Terraform give up on its state.
+func supervise(command *running, f *forwarder, caught signals) (exitCode int) {
+	f.follow(command.process.Pid)
+	ended := make(chan syscall.WaitStatus)
+	go func() { ended <- command.wait() }()
 	for {
 		select {
 		case s := <-caught:
 			if !f.witnessed(s.(syscall.Signal)) {
-				_ = cmd.Process.Signal(s)
+				_ = command.process.Signal(s)
 			}
-		case <-done:
-			if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				return 128 + int(status.Signal()), nil
+		case status := <-ended:
+			if status.Signaled() {
+				return 128 + int(status.Signal())
 			}
-			return cmd.ProcessState.ExitCode(), nil
+			return status.ExitStatus()
 		}
 	}
 }

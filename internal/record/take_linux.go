@@ -12,24 +12,27 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/ownroots"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
-	"github.com/tfbisect/tfbisect/runner"
 )
 
 // A take is the recording of one command, from before it starts until the file is written.
 type take struct {
 	Job
 	command tfcmd.Command
-	scratch string
+	// scratch lasts as long as the command. taken lies in it, and is removed if the recording is given up.
+	scratch, taken string
+	reserve        uint64 // the disk space that is left to the command
 
 	manifest    recording.Manifest
 	tree        recording.Tree
 	earlier     *recording.Recording // of the plan that the command applies
 	credentials har.Secrets
-	ownRoots    []string // the types of the providers that would not trust the recorder
+
+	choice   choice
+	missing  []string  // which calls that leaves out
+	follower *follower // nil unless the command is followed
 
 	cleanUps []func()
 }
@@ -38,6 +41,7 @@ func (t *take) close() {
 	for _, cleanUp := range slices.Backward(t.cleanUps) {
 		cleanUp()
 	}
+	t.cleanUps = nil
 }
 
 // inDir resolves a file's name as Terraform does.
@@ -56,11 +60,12 @@ func (t *take) prepare(ctx context.Context) (err error) {
 	if _, err := checkOut(t.Out); err != nil {
 		return err
 	}
-	scratch, remove, err := t.Scratch()
-	if err != nil {
+	if err := environmentOf(os.Environ()).checkProxies(); err != nil {
 		return err
 	}
-	t.scratch, t.cleanUps = scratch, append(t.cleanUps, remove)
+	if err := t.makeScratch(); err != nil {
+		return err
+	}
 	if t.command.SavedPlan != "" {
 		err = t.continuePlan()
 	} else {
@@ -70,11 +75,31 @@ func (t *take) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	t.credentials = t.manifest.KeepEnvironment(os.Environ())
-	t.ownRoots = ownroots.Providers(t.tree.Top, runner.UserEnv())
 	for _, option := range t.command.Others {
 		t.manifest.Gaps = append(t.manifest.Gaps, fmt.Sprintf("The option %s is left out of a replay.", option))
 	}
-	return nil
+	if err := t.chooseProviders(); err != nil {
+		return err
+	}
+	t.reserve = reserveFor(0)
+	if state, err := os.Stat(t.tree.State); err == nil {
+		t.reserve = reserveFor(state.Size())
+	}
+	return checkReserve(t.scratch, t.reserve)
+}
+
+func (t *take) makeScratch() error {
+	scratch, remove, err := t.Scratch()
+	if err != nil {
+		return err
+	}
+	t.cleanUps = append(t.cleanUps, remove)
+	// Providers are given paths in it, and may run in another directory.
+	if t.scratch, err = filepath.Abs(scratch); err != nil {
+		return err
+	}
+	t.taken = filepath.Join(t.scratch, takenDir)
+	return os.Mkdir(t.taken, 0o700)
 }
 
 // continuePlan takes over the recording of a saved plan, whose reads the apply does not repeat.
@@ -93,7 +118,7 @@ func (t *take) continuePlan() error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(t.scratch, "")
+	dir, err := os.MkdirTemp(t.taken, "")
 	if err != nil {
 		return err
 	}
@@ -128,7 +153,7 @@ func (t *take) order(recording bool) order {
 	if !recording {
 		return order{}
 	}
-	return order{Dir: t.scratch, Credentials: t.credentials, OwnRoots: t.ownRoots}
+	return order{Dir: t.scratch, Credentials: t.credentials, Choice: t.choice, Reserve: t.reserve}
 }
 
 // finish writes the file.
@@ -136,11 +161,18 @@ func (t *take) finish(seen summary, exitCode int) error {
 	if seen.Fault != "" {
 		return errors.New(seen.Fault)
 	}
+	if t.follower != nil {
+		if !t.follower.foundCLI {
+			return fmt.Errorf("%s was not seen to start Terraform, as when that runs in a container or a snap; "+
+				"give the path of Terraform's own executable", t.Args[0])
+		}
+		seen.Gaps = append(seen.Gaps, t.follower.gaps...)
+	}
 	t.manifest.Failed = failed(t.manifest.Command, exitCode)
 	if t.command.Out != "" {
 		t.manifest.SavedPlan = digestOf(t.inDir(t.command.Out))
 	}
-	t.manifest.Gaps = slices.Compact(slices.Sorted(slices.Values(append(t.manifest.Gaps, seen.Gaps...))))
+	t.manifest.Gaps = sortedSet(slices.Concat(t.manifest.Gaps, t.missing, seen.Gaps))
 	t.manifest.AzureLogin = cmp.Or(t.manifest.AzureLogin, seen.AzureLogin)
 	calls := 0
 	copyCalls := func(w *har.Writer) error {
@@ -170,7 +202,7 @@ func (t *take) copyCalls(w *har.Writer) error {
 			return err
 		}
 	}
-	file, err := os.Open(filepath.Join(t.scratch, callsFile))
+	file, err := os.Open(filepath.Join(t.taken, callsFile))
 	if err != nil {
 		return err
 	}

@@ -65,6 +65,8 @@ type Manifest struct {
 	// AzureLogin is set if Azure's providers got their token from az.
 	AzureLogin *har.AzureLogin `json:"azure_login,omitempty"`
 
+	// Named are the types that `record --provider` gave, which a saved plan's apply takes over.
+	Named []string `json:"named_providers,omitempty"`
 	// Gaps say which calls could not be recorded.
 	Gaps    []string `json:"gaps,omitempty"`
 	Reduced bool     `json:"reduced,omitempty"`

@@ -31,7 +31,7 @@ func provider() *schema.Provider {
 			"sample_fault":   faultResource(),
 		},
 		DataSourcesMap: map[string]*schema.Resource{
-			"sample_fault": faultDataSource(), "sample_topic": topicDataSource(),
+			"sample_fault": faultDataSource(), "sample_topic": topicDataSource(), "sample_probe": probeDataSource(),
 		},
 		ConfigureContextFunc: configure,
 	}
