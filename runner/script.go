@@ -21,6 +21,7 @@ import (
 // uses its providers and variables. Should the command run `terraform init`,
 // that finds each provider under its version in pinned, and needs no network.
 // The outcome's failure is the crash or the errors that it printed, on either stream.
+// A TF_CLI_ARGS_name in extraEnv takes the place of the variables for that command.
 func (r *Run) Script(
 	ctx context.Context, script string, pinned map[tfaddr.Provider]*version.Version, extraEnv map[string]string,
 ) (*Outcome, error) {
@@ -87,7 +88,9 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 		}
 	}
 	for _, command := range commandsWithVariables {
-		env["TF_CLI_ARGS_"+command] = shellquote.Join(r.varFileArgs()...)
+		if _, given := env["TF_CLI_ARGS_"+command]; !given {
+			env["TF_CLI_ARGS_"+command] = shellquote.Join(r.varFileArgs()...)
+		}
 	}
 	alwaysWithVariables, err := r.savedPlanNeedsVariables(ctx)
 	if err != nil {
@@ -118,7 +121,15 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 
 // Shell runs one of the user's commands in the current folder and environment.
 func (r *Run) Shell(script string) (*Outcome, error) {
-	command := shell(".", script, launch.Spec{Env: UserEnv(), Stop: launch.Gentle})
+	env := UserEnv()
+	// These choose what a terraform in the command works on, and here that is the user's own directory.
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "TF_CLI_ARGS") || name == "TF_WORKSPACE" || name == "TF_DATA_DIR" {
+			env[name] = value
+		}
+	}
+	command := shell(".", script, launch.Spec{Env: env, Stop: launch.Gentle})
 	return r.execute(context.Background(), command, watching{outsideSandbox: true})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -145,8 +146,15 @@ func (c *Config) readSaved(b *Backend) error {
 
 func (c *Config) locateLocalState(b *Backend) error {
 	paths := map[string]string{"path": stateName, "workspace_dir": stateDirName}
+	given, err := c.localBackendConfig()
+	if err != nil {
+		return err
+	}
 	for name := range paths {
-		value, ok := b.Saved[name]
+		value, ok := given[name]
+		if !ok {
+			value, ok = b.Saved[name]
+		}
 		if !ok {
 			value = b.Settings[name]
 		}
@@ -168,4 +176,24 @@ func (c *Config) locateLocalState(b *Backend) error {
 	}
 	c.stateFile = filepath.Join(dir, stateName)
 	return nil
+}
+
+// localBackendConfig reads Options.BackendConfig, which Terraform ignores if there is no backend block.
+func (c *Config) localBackendConfig() (map[string]cty.Value, error) {
+	values := map[string]cty.Value{}
+	if c.root.mod.backend == nil {
+		return values, nil
+	}
+	for _, item := range c.opts.BackendConfig {
+		if name, value, ok := strings.Cut(item, "="); ok {
+			values[strings.TrimSpace(name)] = cty.StringVal(value)
+			continue
+		}
+		file, err := tflang.ReadVarFile(c.find(item))
+		if err != nil {
+			return nil, fmt.Errorf("-backend-config: %w", err)
+		}
+		maps.Copy(values, file.Values)
+	}
+	return values, nil
 }

@@ -35,6 +35,12 @@ type Options struct {
 	Workspace string   // default: TF_WORKSPACE, else the one selected in Dir
 	Exclude   []string // absolute folders that are never copied
 
+	// BackendConfig holds init's -backend-config values, which Load uses only to find a local backend's state.
+	BackendConfig []string
+	// Stored reads the variables of the workspace that a cloud block or a remote backend names.
+	// Without it, only local values are used.
+	Stored func(backend *Backend, workspace string) (Stored, error)
+
 	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
 	Scripts []string
 	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
@@ -73,15 +79,16 @@ type Config struct {
 	stateFile string   // local state; it need not exist
 	lock      tflang.Locks
 
-	values   map[string]cty.Value // what each root variable ends up as
-	given    []namedValue         // every value from every source, overridden or not
-	autoVars []textFile           // variable files that Terraform finds by itself
-	varFiles []textFile           // one for each of Options.Vars
-	envVars  []string             // TF_VAR_ entries of declared variables
+	values   map[string]cty.Value   // what each root variable ends up as
+	given    []namedValue           // every value from every source, overridden or not
+	local    map[string]localValues // which sources set each root variable
+	autoVars []textFile             // variable files that Terraform finds by itself
+	varFiles []textFile             // one for each of Options.Vars, and then one for stored values
+	envVars  []string               // TF_VAR_ entries of declared variables
 }
 
 // Load reads the configuration in opts.Dir and reports bad input. It writes
-// nothing and uses no network.
+// nothing and uses no network, except through opts.Stored.
 func Load(opts Options) (*Config, error) {
 	dir, err := rootDir(opts.Dir)
 	if err != nil {
@@ -109,12 +116,27 @@ func Load(opts Options) (*Config, error) {
 	if err := c.readVariables(root); err != nil {
 		return nil, err
 	}
+	usesStored := opts.Stored != nil && isHosted(backendType(root.backend)) && !opts.Stateless
+	if !usesStored {
+		if err := c.checkVariables(root); err != nil {
+			return nil, err
+		}
+	}
 	if err := c.readTests(root); err != nil {
 		return nil, err
 	}
 	c.root = c.rootCall()
 	if err := c.locateState(); err != nil {
 		return nil, err
+	}
+	if usesStored { // only now is it known which workspace to ask
+		if err := c.readStored(root); err != nil {
+			return nil, err
+		}
+		if err := c.checkVariables(root); err != nil {
+			return nil, err
+		}
+		c.root = c.rootCall()
 	}
 	if err := c.root.expand(c.modules, nil); err != nil {
 		return nil, err

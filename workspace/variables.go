@@ -66,10 +66,14 @@ func (v *variable) parse(raw, source string) (cty.Value, error) {
 	return value, err
 }
 
-// readVariables applies every source of values, the weakest first.
+// readVariables applies every local source of values, the weakest first.
 func (c *Config) readVariables(root *module) error {
 	c.values = map[string]cty.Value{}
 	for _, name := range sortedKeys(root.variables) {
+		c.values[name] = cty.DynamicVal
+		if v := root.variables[name]; v.hasDefault {
+			c.values[name] = v.fallback
+		}
 		if raw, ok := c.lookupEnv("TF_VAR_" + name); ok {
 			value, err := root.variables[name].parse(raw, "TF_VAR_"+name)
 			if err != nil {
@@ -79,6 +83,7 @@ func (c *Config) readVariables(root *module) error {
 			c.envVars = append(c.envVars, name+"="+raw)
 		}
 	}
+	fromEnv := len(c.given)
 	auto, err := tflang.AutoVarFiles(c.Dir)
 	if err != nil {
 		return err
@@ -90,6 +95,7 @@ func (c *Config) readVariables(root *module) error {
 		}
 		c.autoVars = append(c.autoVars, file)
 	}
+	fromFiles := len(c.given)
 	for i, v := range c.opts.Vars {
 		var file textFile
 		var err error
@@ -104,12 +110,15 @@ func (c *Config) readVariables(root *module) error {
 		file.name = fmt.Sprintf("%04d-%s", i+1, file.name)
 		c.varFiles = append(c.varFiles, file)
 	}
-	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
-		if strings.Contains(c.getenv(name), "-var") {
-			c.notef("The variables in %s were not used. Pass them with --var or --var-file.", name)
-		}
+	c.local = map[string]localValues{}
+	for i, given := range c.given {
+		local := c.local[given.name]
+		local.env = local.env || i < fromEnv
+		local.file = local.file || i >= fromEnv && i < fromFiles
+		local.flag = local.flag || i >= fromFiles
+		c.local[given.name] = local
 	}
-	return c.checkVariables(root)
+	return nil
 }
 
 func (c *Config) set(name string, value cty.Value) {
@@ -153,12 +162,16 @@ func (c *Config) readAssignment(root *module, assignment string) (textFile, erro
 }
 
 func (c *Config) checkVariables(root *module) error {
+	isGiven := map[string]bool{}
+	for _, given := range c.given {
+		isGiven[given.name] = true
+	}
 	var missing, defaulted []string
 	for _, name := range sortedKeys(root.variables) {
 		v := root.variables[name]
-		value, ok := c.values[name]
+		value := c.values[name]
 		switch {
-		case ok:
+		case isGiven[name]:
 			if v.defaults != nil && !value.IsNull() {
 				value = v.defaults.Apply(value)
 			}
@@ -166,17 +179,14 @@ func (c *Config) checkVariables(root *module) error {
 				return fmt.Errorf("the value of variable %q does not fit its type (%w); correct it", name, err)
 			}
 		case v.hasDefault:
-			c.values[name] = v.fallback
 			defaulted = append(defaulted, name)
-		case c.opts.Stateless:
-			c.values[name] = cty.DynamicVal
-		default:
+		case !c.opts.Stateless:
 			missing = append(missing, name)
 		}
 	}
 	const unavailable = "Variables stored in the HCP Terraform or Terraform Enterprise workspace are not available " +
 		"locally"
-	hosted := isHosted(backendType(root.backend))
+	hosted := isHosted(backendType(root.backend)) && c.opts.Stored == nil
 	if len(missing) > 0 {
 		err := fmt.Errorf("no value for required variable %s; set it with --var, --var-file or TF_VAR_%s",
 			strings.Join(missing, ", "), missing[0])

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -31,7 +30,7 @@ import (
 
 // Options say which configuration a lab is for, and what it may use.
 type Options struct {
-	Input         workspace.Options // the lab sets Tofu and Exclude
+	Input         workspace.Options // the lab sets Tofu, Exclude, BackendConfig and Stored
 	BackendConfig []string
 	// Replay is set if Input.Dir is a recording. Trusted names the providers outside hashicorp/ that it may use.
 	Replay  bool
@@ -55,6 +54,13 @@ type Options struct {
 	Journal *journal.Journal
 	// Confirm asks the user a question. It is nil if nobody can answer.
 	Confirm func() bool
+
+	implied implied
+}
+
+// backendConfig returns what init would be given, and then --backend-config.
+func (o Options) backendConfig() []string {
+	return slices.Concat(o.Input.BackendConfig, o.BackendConfig)
 }
 
 // A Project is the user's configuration, read once, with the CLI and the sources that go with it.
@@ -101,10 +107,13 @@ func (l *Lab) openThroughTerragrunt(ctx context.Context) error {
 }
 
 func (l *Lab) open(ctx context.Context) error {
-	if l.options.Replay {
-		if err := l.openRecording(); err != nil {
-			return err
-		}
+	l.options.Journal.AddEnv(l.options.BackendConfig, workspace.LooksSecret)
+	prepare := l.useImplied
+	if l.options.Replay { // a stranger's configuration takes nothing from the environment
+		prepare = l.openRecording
+	}
+	if err := prepare(); err != nil {
+		return err
 	}
 	o := l.options
 	var checks errgroup.Group
@@ -118,11 +127,10 @@ func (l *Lab) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(o.BackendConfig) > 0 && l.Config.Backend == nil && o.Input.StateFile == "" {
+	if len(o.BackendConfig) > 0 && l.Config.Backend == nil && l.options.Input.StateFile == "" {
 		return errors.New("--backend-config is for a remote backend, and this configuration has none: " +
 			"name a state file with --state")
 	}
-	o.Journal.AddEnv(o.BackendConfig, workspace.LooksSecret)
 	if l.Snapshot, err = l.Config.Snapshot(ctx, filepath.Join(l.work.Dir, "config"), l.tools()); err != nil {
 		return err
 	}
@@ -138,18 +146,10 @@ func (l *Lab) open(ctx context.Context) error {
 	for _, note := range slices.Concat(l.Config.Notes, l.Snapshot.Notes) {
 		o.Journal.Note("%s", note)
 	}
-	if slices.ContainsFunc(os.Environ(), setsCLIArgs) && !o.Replay {
-		o.Journal.Note("TF_CLI_ARGS was ignored, as it could make Terraform write outside the sandbox. " +
-			"Pass variables with --var and --var-file.")
-	}
 	l.learnScriptSecrets(ctx)
 	l.secrets = &schemaSecrets{snapshot: l.Snapshot, journal: o.Journal}
 	l.writer = &writer{cache: o.Cache, journal: o.Journal, confirm: o.Confirm}
 	return checkWritable(o.Command, l.Snapshot.Resources())
-}
-
-func setsCLIArgs(entry string) bool {
-	return strings.HasPrefix(entry, "TF_CLI_ARGS") && !strings.HasSuffix(entry, "=")
 }
 
 // load reads the files and chooses the CLI. Which files count depends on
@@ -170,7 +170,7 @@ func (l *Lab) load(ctx context.Context) error {
 	if len(installed) > 0 {
 		likely = installed[0]
 	}
-	if l.Project, err = readProject(o, likely); err != nil {
+	if l.Project, err = l.readProject(ctx, likely); err != nil {
 		return err
 	}
 	choice, err := tfcli.Choose(ctx, installed, tfcli.Need{
@@ -185,19 +185,30 @@ func (l *Lab) load(ctx context.Context) error {
 		o.Journal.Note("%s", note)
 	}
 	if choice.Tofu != likely.Tofu || choice.Platform != likely.Platform {
-		l.Project, err = readProject(o, choice.CLI)
+		l.Project, err = l.readProject(ctx, choice.CLI)
 	}
 	l.builds.cli, l.builds.catalog = l.CLI, l.Catalog
 	return err
 }
 
-func readProject(o Options, cli tfcli.CLI) (p Project, err error) {
-	p.CLI, o.Input.Tofu, o.Input.Exclude = cli, cli.Tofu, []string{o.Cache.Dir()}
+func (l *Lab) readProject(ctx context.Context, cli tfcli.CLI) (p Project, err error) {
+	p.CLI = cli
+	if p.CLIConfig, err = cliconfig.Load(cli.Tofu); err != nil {
+		return p, err
+	}
+	if !l.options.Replay {
+		l.options.Input.Stored = storedVariables(ctx, l.options, p.CLIConfig)
+	}
+	o := l.options
+	o.Input.Tofu = cli.Tofu
+	o.Input.Exclude = []string{o.Cache.Dir()}
 	if p.Config, err = workspace.Load(o.Input); err != nil {
 		return p, err
 	}
-	if p.CLIConfig, err = cliconfig.Load(cli.Tofu); err != nil {
-		return p, err
+	// Terraform ignores -state unless the backend is local.
+	if o.implied.state != "" && o.Input.StateFile == "" && !o.Input.Stateless && p.Config.Backend == nil {
+		l.options.Input.StateFile = o.implied.state
+		return l.readProject(ctx, cli)
 	}
 	o.Sources.CLI, o.Sources.ConfigDir, o.Sources.Platform = p.CLIConfig, p.Config.Dir, cli.Platform
 	if o.Replay {
@@ -266,7 +277,7 @@ func (l *Lab) tools() workspace.Tools {
 				return nil, err
 			}
 			state, err := remotestate.Pull(ctx, remotestate.Request{
-				Backend: l.Config.Backend, Workspace: l.Config.Workspace, BackendConfig: l.options.BackendConfig,
+				Backend: l.Config.Backend, Workspace: l.Config.Workspace, BackendConfig: l.options.backendConfig(),
 				Scratch: scratch, Terraform: terraform, Token: l.CLIConfig.Token,
 			})
 			if err != nil {

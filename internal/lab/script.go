@@ -3,19 +3,23 @@ package lab
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // firstFatalExit is the lowest exit code by which a script ends the search, as in git bisect run.
 const firstFatalExit = 128
 
 func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
-	env := map[string]string{"TFBISECT_VERSION": s.Label}
+	env := l.options.implied.scriptEnv(s.run.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
+	env["TFBISECT_VERSION"] = s.Label
 	outcome, err := s.run.Script(ctx, locateScript(s.Command.Shell, l.Config.Dir), s.Builds.Pinned(), env)
 	if err != nil {
 		return trial.Result{}, err
@@ -25,6 +29,13 @@ func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		return res, fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, s.Label)
 	}
 	return res, nil
+}
+
+// hasUsersVariables reports whether a snapshot is the user's configuration, with whatever versions of its modules.
+func (l *Lab) hasUsersVariables(snapshot *workspace.Snapshot) bool {
+	l.variants.mu.Lock()
+	defer l.variants.mu.Unlock()
+	return snapshot == l.Snapshot || slices.Contains(slices.Collect(maps.Values(l.variants.made)), snapshot)
 }
 
 // locateScript makes a command like ./check.sh work in the sandbox, even if the

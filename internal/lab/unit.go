@@ -9,11 +9,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
 	"github.com/tfbisect/tfbisect/internal/terragrunt"
@@ -36,8 +37,10 @@ func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
 	unit, err := terragrunt.Open(ctx, terragrunt.Options{
 		Dir: o.Input.Dir, Command: terraformWord(o.Command), Terraform: o.Terraform,
 		Scratch: scratch, Sockets: l.work.Tmp, Say: o.Journal.Say, Note: o.Journal.Note,
-		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) { return readState(ctx, m, scratch) },
-		Mask:      o.Journal.Add, MaskEnv: func(entries []string) { o.Journal.AddEnv(entries, workspace.LooksSecret) },
+		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) {
+			return readState(ctx, m, scratch, o.Journal)
+		},
+		Mask: o.Journal.Add, MaskEnv: func(entries []string) { o.Journal.AddEnv(entries, workspace.LooksSecret) },
 	})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -56,8 +59,7 @@ func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
 		o.Journal.Note("%s", note)
 	}
 	o.Input.Dir, o.Input.Scratch = unit.Dir, filepath.Dir(l.work.Dir)
-	o.Input.Vars = slices.Concat(unit.Vars, o.Input.Vars)
-	o.BackendConfig, o.Terraform = slices.Concat(unit.BackendConfig, o.BackendConfig), unit.Terraform
+	o.Terraform = unit.Terraform
 	return unit, nil
 }
 
@@ -70,12 +72,17 @@ func terraformWord(c trial.Command) string {
 }
 
 // readState reads the state of a unit's dependency as the unit's own is read: without init, a lock or a write.
-func readState(ctx context.Context, m terragrunt.Module, scratch string) ([]byte, error) {
+func readState(ctx context.Context, m terragrunt.Module, scratch string, j *journal.Journal) ([]byte, error) {
 	installed, err := tfcli.Installed(ctx, m.Dir, m.Terraform)
 	if err != nil || len(installed) == 0 {
 		return nil, cmp.Or(err, errors.New("neither terraform nor tofu is on PATH"))
 	}
 	cli := installed[0]
+	init, err := readInit(m, func(name string) string { return cmp.Or(m.Env[name], os.Getenv(name)) })
+	if err != nil {
+		return nil, err
+	}
+	j.AddEnv(init.BackendConfig, workspace.LooksSecret)
 	config, err := workspace.Load(workspace.Options{Dir: m.Dir, Tofu: cli.Tofu, Workspace: m.Env["TF_WORKSPACE"]})
 	if err != nil {
 		return nil, err
@@ -92,12 +99,14 @@ func readState(ctx context.Context, m terragrunt.Module, scratch string) ([]byte
 		return nil, err
 	}
 	return remotestate.Pull(ctx, remotestate.Request{
-		Backend: config.Backend, Workspace: config.Workspace, BackendConfig: m.BackendConfig,
+		Backend: config.Backend, Workspace: config.Workspace, BackendConfig: init.BackendConfig,
 		Scratch: scratch, Token: cliConfig.Token,
 		Terraform: func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
 			env := runner.UserEnv()
 			maps.Copy(env, m.Env)
-			maps.DeleteFunc(env, func(name, _ string) bool { return name == "TF_WORKSPACE" || setsCLIArgs(name) })
+			maps.DeleteFunc(env, func(name, _ string) bool {
+				return name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_CLI_ARGS")
+			})
 			maps.Copy(env, extra)
 			return launch.Terraform(dir, launch.Spec{Path: cli.Path, Env: env})
 		},

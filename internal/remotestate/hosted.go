@@ -32,7 +32,30 @@ type hostedAPI struct {
 	host, token string
 }
 
-func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
+// A hostedWorkspace is one that has been found, with what the API says of it.
+type hostedWorkspace struct {
+	api  *hostedAPI
+	base *url.URL
+	name string
+
+	ID         string
+	Attributes struct {
+		Resources     int    `json:"resource-count"`
+		ExecutionMode string `json:"execution-mode"`
+		Operations    *bool  // what servers had before the execution mode
+	}
+}
+
+func (w *hostedWorkspace) path(name string) *url.URL {
+	return w.base.JoinPath("workspaces", url.PathEscape(w.ID), name)
+}
+
+func (w *hostedWorkspace) runsLocally() bool {
+	a := w.Attributes
+	return a.ExecutionMode == "local" || a.ExecutionMode == "" && a.Operations != nil && !*a.Operations
+}
+
+func openHosted(ctx context.Context, req Request, s settings) (*hostedWorkspace, error) {
 	host, org := s.text("hostname"), s.text("organization")
 	if req.Backend.Type == "cloud" {
 		host, org = cmp.Or(host, os.Getenv("TF_CLOUD_HOSTNAME")), cmp.Or(org, os.Getenv("TF_CLOUD_ORGANIZATION"))
@@ -41,7 +64,7 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 		return nil, errors.New("it names no organization; " +
 			"set one in the block, with TF_CLOUD_ORGANIZATION or with --backend-config")
 	}
-	name, err := hostedWorkspace(req, s)
+	name, err := hostedName(req, s)
 	if err != nil {
 		return nil, err
 	}
@@ -53,42 +76,47 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var doc struct {
-		Data struct {
-			ID         string
-			Attributes struct {
-				Download  string `json:"hosted-state-download-url"`
-				Resources int    `json:"resource-count"`
-			}
-		}
-	}
+	doc := struct{ Data hostedWorkspace }{hostedWorkspace{api: api, base: base, name: name}}
 	err = api.getJSON(ctx, base.JoinPath("organizations", url.PathEscape(org), "workspaces", url.PathEscape(name)),
 		&doc)
 	if isNotFound(err) {
 		return nil, fmt.Errorf("%s has no workspace %q in organization %q that your token can see; "+
 			"check --workspace, or run `terraform login %s`", api.host, name, org, api.host)
-	} else if err != nil {
+	}
+	return &doc.Data, err
+}
+
+func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
+	w, err := openHosted(ctx, req, s)
+	if err != nil {
 		return nil, err
 	}
-	err = api.getJSON(ctx, base.JoinPath("workspaces", url.PathEscape(doc.Data.ID), "current-state-version"), &doc)
+	var doc struct {
+		Data struct {
+			Attributes struct {
+				Download string `json:"hosted-state-download-url"`
+			}
+		}
+	}
+	err = w.api.getJSON(ctx, w.path("current-state-version"), &doc)
 	switch { // the API also answers 404 for what a token may not read
-	case isNotFound(err) && doc.Data.Attributes.Resources == 0:
+	case isNotFound(err) && w.Attributes.Resources == 0:
 		return nil, nil
 	case isNotFound(err), err == nil && doc.Data.Attributes.Download == "":
 		return nil, fmt.Errorf("your token may not download the state of workspace %q; "+
-			"ask for permission to read state versions", name)
+			"ask for permission to read state versions", w.name)
 	case err != nil:
 		return nil, err
 	}
-	download, err := base.Parse(doc.Data.Attributes.Download)
+	download, err := w.base.Parse(doc.Data.Attributes.Download)
 	if err != nil {
-		return nil, fmt.Errorf("%s gave no valid address for the state; %s", api.host, useCopy)
+		return nil, fmt.Errorf("%s gave no valid address for the state; %s", w.api.host, useCopy)
 	}
-	return api.get(ctx, download, maxState, stateTimeout)
+	return w.api.get(ctx, download, maxState, stateTimeout)
 }
 
-// hostedWorkspace turns the local workspace's name into the service's.
-func hostedWorkspace(req Request, s settings) (string, error) {
+// hostedName turns the local workspace's name into the service's.
+func hostedName(req Request, s settings) (string, error) {
 	var name, prefix string
 	for _, block := range s.objects("workspaces") {
 		name, prefix = block.text("name"), block.text("prefix")

@@ -40,19 +40,48 @@ func terraformCommand(f Flags, recorded *recording.Manifest, pasted tfcmd.Comman
 	case len(f.Typed) > 0:
 		return typedCommand(f)
 	case f.Destroy:
-		return tfcmd.Command{Name: tfcmd.Destroy, Options: tfcmd.Options{Destroy: true}}, nil
+		return plainCommand(f, tfcmd.Destroy)
 	case f.Apply:
-		return tfcmd.Command{Name: tfcmd.Apply}, nil
+		return plainCommand(f, tfcmd.Apply)
 	case pasted.Applies() && f.Script == "" && !f.AllowWrites: // real changes are never made on a paste's word
-		return pasted, nil
+		return plainCommand(f, pasted.Name)
 	}
-	return tfcmd.Command{Name: tfcmd.Plan}, nil
+	return plainCommand(f, tfcmd.Plan)
+}
+
+// plainCommand returns a command that has only the implied options.
+func plainCommand(f Flags, name string) (tfcmd.Command, error) {
+	c, err := tfcmd.Parse(append([]string{name}, f.Implied...))
+	if err != nil {
+		return c, err
+	}
+	return c, c.CheckRepeatable()
+}
+
+// WithImplied returns the spec with the options that TF_CLI_ARGS or a Terragrunt unit give its command.
+func (s Spec) WithImplied(options []string) (Spec, error) {
+	if len(options) == 0 {
+		return s, nil
+	}
+	f := s.Flags
+	f.Implied = options
+	with, err := New(f)
+	if err == nil && with.Command.Writes() && with.Command.Destroy && !s.Command.Destroy {
+		err = errors.New("-destroy would have --allow-writes really destroy: give --destroy if you mean that")
+	}
+	if err != nil {
+		return s, fmt.Errorf("with the options from TF_CLI_ARGS or the unit's extra_arguments: %w", err)
+	}
+	return with, nil
 }
 
 func typedCommand(f Flags) (tfcmd.Command, error) {
 	args := f.Typed
 	if len(args) > 0 && (args[0] == "terraform" || args[0] == "tofu") {
 		args = args[1:]
+	}
+	if len(args) > 0 {
+		args = slices.Concat(args[:1], f.Implied, args[1:])
 	}
 	c, err := tfcmd.Parse(args)
 	switch {

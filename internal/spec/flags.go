@@ -17,6 +17,8 @@ type Flags struct {
 	Dir string // or a recording
 	// Typed is the Terraform command after --.
 	Typed []string
+	// Implied are the options that go before its own, from TF_CLI_ARGS or a Terragrunt unit. No variable is among them.
+	Implied []string
 
 	Provider, Module, Bad, Good, Versions string
 	Core, Prerelease, All                 bool
@@ -111,6 +113,7 @@ func (f Flags) OfCommand(c tfcmd.Command) Flags {
 	typed, _ := typedCommand(f) // zero if there is none
 	f.Vars, f.State = slices.Concat(f.Vars, typed.Vars), cmp.Or(f.State, typed.State)
 	f.Apply, f.Destroy, f.NoRefresh, f.Targets, f.AllowReads = false, false, false, nil, nil
+	f.Implied = nil
 	if f.Typed = append([]string{c.Name}, c.Args()...); c.Stateless() {
 		f.State, f.BackendConfig = "", nil
 	}

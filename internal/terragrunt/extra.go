@@ -3,10 +3,8 @@ package terragrunt
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // extraArguments is an extra_arguments block.
@@ -20,15 +18,8 @@ type extraArguments struct {
 
 // extras is what the extra_arguments blocks add up to.
 type extras struct {
-	env           map[string]string
-	vars          []workspace.Var
-	backendConfig []string
-	ignored       []string // the names of options that might have made a difference
-}
-
-// withoutEffect lists the options that make no difference in a sandbox.
-var withoutEffect = []string{
-	"auto-approve", "compact-warnings", "detailed-exitcode", "input", "lock", "lock-timeout", "no-color", "out",
+	env            map[string]string
+	args, initArgs []string
 }
 
 // addExtraNames keeps the order that `render` loses: the blocks of included files, then the unit's own.
@@ -58,11 +49,7 @@ func extrasFor(command string, blocks []extraArguments, dir string) extras {
 	for _, block := range blocks {
 		if slices.Contains(block.Commands, "init") {
 			maps.Copy(x.env, block.EnvVars)
-			for _, o := range optionsIn(block.Arguments) {
-				if o.name == "backend-config" {
-					x.backendConfig = append(x.backendConfig, o.value)
-				}
-			}
+			x.initArgs = append(x.initArgs, block.Arguments...)
 		}
 	}
 	for _, block := range blocks {
@@ -75,37 +62,13 @@ func extrasFor(command string, blocks []extraArguments, dir string) extras {
 
 func (x *extras) add(block extraArguments, dir string) {
 	maps.Copy(x.env, block.EnvVars)
-	for _, o := range optionsIn(block.Arguments) {
-		switch {
-		case o.name == "var":
-			x.vars = append(x.vars, workspace.Var{Assignment: o.value})
-		case o.name == "var-file":
-			x.vars = append(x.vars, workspace.Var{File: disk.Resolve(dir, o.value)})
-		case !slices.Contains(withoutEffect, o.name):
-			x.ignored = append(x.ignored, "-"+o.name)
-		}
-	}
+	x.args = append(x.args, block.Arguments...)
 	for _, file := range block.RequiredVarFiles {
-		x.vars = append(x.vars, workspace.Var{File: disk.Resolve(dir, file)})
+		x.args = append(x.args, "-var-file="+file)
 	}
 	for _, file := range block.OptionalVarFiles {
-		if path := disk.Resolve(dir, file); disk.Exists(path) {
-			x.vars = append(x.vars, workspace.Var{File: path})
+		if disk.Exists(disk.Resolve(dir, file)) {
+			x.args = append(x.args, "-var-file="+file)
 		}
 	}
-}
-
-type option struct{ name, value string }
-
-// optionsIn reads both -name=value and -name value.
-func optionsIn(args []string) (options []option) {
-	for _, arg := range args {
-		if strings.HasPrefix(arg, "-") {
-			name, value, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-			options = append(options, option{name, value})
-		} else if last := len(options) - 1; last >= 0 && options[last].value == "" {
-			options[last].value = arg
-		}
-	}
-	return options
 }

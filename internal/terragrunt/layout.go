@@ -46,12 +46,10 @@ func (s *session) layOut(ctx context.Context, e *evaluation, dir string) (*Unit,
 	}
 
 	x := extrasFor(e.command, inOrder(e.Terraform.ExtraArguments, e.extraOrder), u.Dir)
-	if len(x.ignored) > 0 {
-		u.Notes = append(u.Notes, fmt.Sprintf("These options in extra_arguments were not used: %s. "+
-			"Give those that matter after --, as in `tfbisect run -- plan -refresh=false`.", listed(x.ignored)))
-	}
 	maps.Copy(added, x.env)
-	u.Env, u.Vars, u.BackendConfig = added, x.vars, x.backendConfig
+	u.Env = added
+	u.Args = x.args
+	u.InitArgs = x.initArgs
 	for name, value := range u.Env {
 		s.MaskEnv([]string{name + "=" + value})
 	}

@@ -13,8 +13,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // Options say which unit to open, and with what.
@@ -40,9 +38,9 @@ type Options struct {
 type Module struct {
 	Dir string
 	// Env is what Terragrunt adds to the environment: inputs, env_vars and the credentials of iam_role.
-	Env           map[string]string
-	Vars          []workspace.Var
-	BackendConfig []string
+	Env map[string]string
+	// Args are what extra_arguments give the command, and InitArgs what they give init.
+	Args, InitArgs []string
 	// Terraform is the CLI to use, or "" if the unit does not say.
 	Terraform string
 }

@@ -134,8 +134,8 @@ func TestExtraArguments(t *testing.T) {
 	}
 	order := addExtraNames(addExtraNames(nil, []string{"a_own"}, true), []string{"root"}, false)
 	want := extras{
-		env: map[string]string{"A": "plan", "B": "init"}, backendConfig: []string{"k=v"}, ignored: []string{"-target"},
-		vars: []workspace.Var{{File: filepath.Join("d", "f")}, {File: filepath.Join("d", "g")}, {Assignment: "a=1"}},
+		env: map[string]string{"A": "plan", "B": "init"}, initArgs: []string{"-backend-config", "k=v", "-upgrade"},
+		args: []string{"--var-file=f", "-var-file=g", "-var", "a=1", "-target=x", "-lock=false"},
 	}
 	if diff := cmp.Diff(want, extrasFor("plan", inOrder(blocks, order), "d"), cmp.AllowUnexported(want)); diff != "" {
 		t.Error(diff)

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -20,9 +18,10 @@ var ignored = []string{
 }
 
 var valued = []string{
-	"backup", "cloud-run", "config", "deprecation", "exclude", "exclude-file", "filter", "generate-config-out",
-	"invoke", "json-into", "junit-xml", "lock-timeout", "out", "parallelism", "replace", "state", "state-out",
-	"target", "target-file", "test-directory", "var", "var-file",
+	"backend-config", "backup", "cloud-run", "config", "deprecation", "exclude", "exclude-file", "filter",
+	"from-module", "generate-config-out", "invoke", "json-into", "junit-xml", "lock-timeout", "lockfile", "out",
+	"parallelism", "plugin-dir", "replace", "state", "state-out", "target", "target-file", "test-directory", "var",
+	"var-file",
 }
 
 // TakesValue reports whether an option, named without its dash, may have its value in the next argument.
@@ -62,45 +61,60 @@ func ParseWithEnv(args []string, getenv func(string) string) (Command, error) {
 	if c.Name = args[0]; !c.Known() {
 		return c, fmt.Errorf("the Terraform command %q is not supported; %s", c.Name, choices)
 	}
-	c.Destroy, args = c.Name == Destroy, args[1:]
-	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_" + c.Name} {
-		more, err := shellquote.Split(getenv(name))
-		if err != nil {
-			return c, fmt.Errorf("%s cannot be read: %w", name, err)
-		}
-		args = append(more, args...)
+	c.Destroy = c.Name == Destroy
+	sources, err := EnvSources(getenv, EnvNames(c.Name)...)
+	if err != nil {
+		return c, err
 	}
-	args, err := c.readOptions(args)
+	var all []string
+	for _, source := range sources {
+		all = append(all, source.Args...)
+	}
+	rest, err := c.readOptions(append(all, args[1:]...), understood[c.Name])
 	if err == nil {
-		err = c.readArguments(args)
+		err = c.readArguments(rest)
 	}
 	return c, err
 }
 
-// readOptions returns the arguments that follow the options.
-func (c *Command) readOptions(args []string) ([]string, error) {
+// An option has the value "true" if it was given none.
+type option struct{ name, value string }
+
+// splitOptions returns the options that the arguments begin with, and the rest.
+func splitOptions(args []string) (options []option, rest []string, err error) {
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		name, value, hasValue := strings.Cut(strings.TrimPrefix(args[0][1:], "-"), "=")
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case name == "":
 			continue
 		case hasValue:
 		case !TakesValue(name):
 			value = "true"
 		case len(args) == 0:
-			return nil, fmt.Errorf("-%s needs a value", name)
+			return nil, nil, fmt.Errorf("-%s needs a value", name)
 		default:
-			value, args = args[0], args[1:]
+			value = args[0]
+			args = args[1:]
 		}
-		if slices.Contains(understood[c.Name], name) {
-			if err := c.set(name, value); err != nil {
-				return nil, fmt.Errorf("-%s cannot be %q", name, value)
+		options = append(options, option{name, value})
+	}
+	return options, args, nil
+}
+
+// readOptions takes in those that are known, and returns the arguments that follow the options.
+func (c *Command) readOptions(args, known []string) ([]string, error) {
+	options, rest, err := splitOptions(args)
+	for _, o := range options {
+		if slices.Contains(known, o.name) {
+			if err := c.set(o.name, o.value); err != nil {
+				return nil, fmt.Errorf("-%s cannot be %q", o.name, o.value)
 			}
-		} else if !slices.Contains(ignored, name) {
-			c.Others = append(c.Others, "-"+name)
+		} else if !slices.Contains(ignored, o.name) {
+			c.Others = append(c.Others, "-"+o.name)
 		}
 	}
-	return args, nil
+	return rest, err
 }
 
 func (c *Command) readArguments(args []string) error {
