@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/release/releasetest"
+	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -124,13 +125,16 @@ func TestSourceOutOfReach(t *testing.T) {
 		"!= 1.4.0, != 1.5.0, != 1.5.1, != 1.6.0")
 	site.Unplug()
 
-	r := l.finds("1.1.0 untestable [1.7.0 1.7.0] untestable -")
+	r := l.run().exits(1).says("could change the answer").report()
+	if r.Outcome != report.Stopped || r.Pin != nil || *r.LastGood != "1.1.0" {
+		t.Errorf("got %+v", r)
+	}
 	for _, p := range r.Probes {
 		if cached := p.Version == "1.1.0" || p.Version == "1.7.0"; cached == (p.Cause == trial.NotFetched) {
 			t.Errorf("got %+v", p)
 		}
 	}
-	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested", "Ran 2 of", "3.0.0, was not run", "--resume")
+	l.start("report").exits(0).says("listed on", "1.6.0 could not be tested", "Ran 2 of", "--resume")
 
 	l.must(site.Replug())
 	r = l.finds("1.5.1 good [1.6.0 3.0.0] none -", "--resume")

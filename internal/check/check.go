@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // Flags are those of `tfbisect check`.
@@ -46,6 +47,7 @@ func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, erro
 	}
 
 	f.Case.Jobs = max(1, shared.Jobs/max(1, len(cases)))
+	env.Turns = trial.NewTurns()
 	var group errgroup.Group
 	group.SetLimit(shared.Jobs)
 	for i, c := range cases {

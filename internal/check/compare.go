@@ -49,6 +49,10 @@ func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found compa
 	if found.before, err = c.worstOf(ctx, prober, c.baseline, older); err != nil {
 		return found, err
 	}
+	if err := found.ruleOutOutage(ctx, c.Prober, prober); err != nil {
+		return found, err
+	}
+	last = lastOf(found.now)
 	found.status = statusOf(lastOf(found.before).Seen, last.Seen)
 	if found.Status == report.Passing && last.Seen.Replay != nil && !last.Seen.Ended && c.provider.Pinned != nil {
 		recorded, err := c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(c.provider.Pinned), false)
@@ -58,6 +62,18 @@ func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found compa
 		found.status = statusOfStopped(found.status, lastOf(recorded).Seen, last.Seen)
 	}
 	return found, nil
+}
+
+// ruleOutOutage runs the two builds in turn if one has transient errors, and replaces its last run by what that shows.
+// ofCandidate and ofBaseline are the probers that made their runs.
+func (found comparison) ruleOutOutage(ctx context.Context, ofCandidate, ofBaseline probe.Prober) (err error) {
+	now := &found.now[len(found.now)-1]
+	before := &found.before[len(found.before)-1]
+	if *now, err = ofCandidate.Alternate(ctx, *now, before.Request); err != nil {
+		return err
+	}
+	*before, err = ofBaseline.Alternate(ctx, *before, now.Request)
+	return err
 }
 
 // worstOf runs a build until it fails, or --repeat is used up.
@@ -89,7 +105,11 @@ func (c openCase) bisect(
 		if runs, err = c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(start), false); err != nil {
 			return err
 		}
-		if symptom.Seek(last.Seen, worse[0])[0].Judge(lastOf(runs).Seen).Is != bisect.Bad {
+		verdict := symptom.Seek(last.Seen, worse[0])[0].Judge(lastOf(runs).Seen)
+		if verdict.Cause.Temporary() {
+			return fmt.Errorf("the newest release, %s, could not be tested now: %s", start, verdict.Reason)
+		}
+		if verdict.Is != bisect.Bad {
 			out.Reason += fmt.Sprintf(" (the newest release, %s, does not have this)", start)
 			return nil
 		}

@@ -57,7 +57,7 @@ func (p pair) buildsIn(
 	if b.candidate, err = p.candidateOf(ctx, l, b.provider); err != nil {
 		return b, err
 	}
-	b.baseline, err = p.baselineOf(ctx, b.provider)
+	b.baseline, err = p.baselineOf(ctx, s, b.provider)
 	return b, err
 }
 
@@ -98,9 +98,14 @@ func (p pair) candidateOf(ctx context.Context, l *lab.Lab, provider subject.Subj
 	return provider.Local("candidate", path), err
 }
 
-func (p pair) baselineOf(ctx context.Context, provider subject.Subject) (trial.Build, error) {
+func (p pair) baselineOf(ctx context.Context, s investigate.Setting, provider subject.Subject) (trial.Build, error) {
 	if p.baseline != nil {
 		return provider.At(p.baseline), provider.MustHave(ctx, p.baseline)
+	}
+	if p.candidate == nil { // else the list has the candidate, and so the release before it
+		if err := s.NewestUnknown(ctx, provider); err != nil {
+			return trial.Build{}, fmt.Errorf("%w: give --baseline", err)
+		}
 	}
 	v, err := provider.Newest(ctx, func(v *version.Version) bool {
 		return v.Prerelease() == "" && (p.candidate == nil || release.Compare(v, p.candidate) < 0)

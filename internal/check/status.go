@@ -56,6 +56,8 @@ func statusOf(before, now symptom.Observation) status {
 	case len(worse.Unknown) > 0:
 		lead := "the baseline cannot run it (" + was.Reason + "), so nothing shows whether this is new: "
 		return status{Status: report.Untestable, reason: lead + symptom.Summary(worse.Unknown).Message}
+	case was.Cause.Temporary():
+		return status{Status: report.Untestable, reason: "the baseline could not be tested now: " + was.Reason}
 	case was.Is == bisect.Untestable:
 		return status{Status: report.Passing, reason: is.Reason + "; the baseline cannot run it: " + was.Reason}
 	case len(better.New) > 0:
@@ -88,11 +90,11 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 	was, is := before.Verdict(), now.Verdict()
 	unknown := slices.DeleteFunc(worse.Unknown, func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
 	switch {
-	case len(unknown) > 0 && unknown[0].Kind == failure.Crash:
+	case len(unknown) > 0 && unknown[0].Kind == failure.Crash && !was.Cause.Temporary():
 		return because(report.Regressed, "", unknown)
 	case is.Is == bisect.Untestable:
 		return status{report.Untestable, is.Reason, now.Failures}
-	case failsEarly(now) && failsEarly(before):
+	case now.FailsEarly() && before.FailsEarly():
 		return because(report.Untestable, "neither build gets as far as the resources: ", now.Failures)
 	case len(unknown) == 0:
 		return because(report.StillFailing, "", now.Failures)
@@ -120,10 +122,4 @@ func statusOfStopped(passing status, recorded, now symptom.Observation) status {
 		}
 	}
 	return passing
-}
-
-// failsEarly reports whether a plan failed for nothing but the configuration's text, a provider's set-up or a login.
-func failsEarly(o symptom.Observation) bool {
-	return o.Phase == trial.Planning && len(o.Failures) > 0 &&
-		!slices.ContainsFunc(o.Failures, func(s symptom.Symptom) bool { return !s.Early })
 }

@@ -50,12 +50,22 @@ are only read. Each plan reads from your APIs, as your own plan does.
 		if err = errors.Join(err, p.answer(cmd, r, *format, env.Display.Notes())); err != nil {
 			return err
 		}
-		if r.Outcome == report.NotReproduced || r.Outcome == report.OtherFailure {
-			return errNegative
-		}
-		return nil
+		return errorFor(r.Outcome)
 	}
 	return cmd
+}
+
+// errorFor returns the error that gives an outcome its exit code.
+func errorFor(outcome report.Outcome) error {
+	switch outcome {
+	case report.Found, report.Everywhere:
+		return nil
+	case report.NotReproduced, report.OtherFailure:
+		return errNegative
+	case report.NotTested:
+		return errors.New("the start release could not be tested, so nothing shows whether it has the failure")
+	}
+	return errors.New("a release that may have the failure could not be tested: try again later")
 }
 
 // begin checks the input and the flags of a command that takes one configuration, and opens its environment.

@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/git"
+	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 const (
@@ -82,6 +83,9 @@ func (r *Repo) build(ctx context.Context, hash, target string) error {
 		return ctx.Err()
 	case limited.Err() != nil:
 		return &buildError{"it was still building after an hour"}
+	case err != nil && trial.FetchFailed(string(output)):
+		return fmt.Errorf("commit %s could not be built now, and that could change the answer: %s. "+
+			"Try again with --resume", short(hash), git.Plain(string(output)))
 	case err != nil:
 		return &buildError{git.Plain(fmt.Sprintf("%s (%v)", output, err))}
 	}

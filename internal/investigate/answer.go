@@ -184,7 +184,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, q.stalemate(r.Probes))
 	case q.reworded():
 		r.Outcome, r.Next = report.Unsearchable, []string{rewordedStep}
-	case !f.worldChanged:
+	case !f.worldChanged && !f.outage:
 		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
 		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)
 		r.MajorChange = f.isMajorChange()

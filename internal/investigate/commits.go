@@ -2,6 +2,7 @@ package investigate
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/commit"
@@ -72,6 +73,9 @@ func (q *inquiry) commitProbe(older bool) commit.Probe {
 				run, err := s.Prober.Try(ctx, probe.Request{
 					Label: label, Builds: builds, Subject: q.subject.Product, Conditions: c, Older: older,
 				})
+				if err == nil {
+					run, err = q.ruleOutOutage(ctx, run)
+				}
 				return run.Entry(), err
 			},
 			OnVerdict: func(_ int, e search.Evidence) {
@@ -79,4 +83,19 @@ func (q *inquiry) commitProbe(older bool) commit.Probe {
 			},
 		}.Settle(ctx, 0)
 	}
+}
+
+// ruleOutOutage runs a commit that a transient error has left untested in turn with a good release.
+func (q *inquiry) ruleOutOutage(ctx context.Context, run probe.Run) (probe.Run, error) {
+	c := q.course
+	if !q.Judge(run.Seen).Cause.Temporary() && !q.isTransientIn(run) {
+		return run, nil
+	}
+	good := nearestGood(q.search.Known(), c.Start, c.Start)
+	run, err := q.alternate(ctx, run, good)
+	if verdict := q.Judge(run.Seen); err == nil && !c.sealed() && (verdict.Cause.Temporary() || q.isTransientIn(run)) {
+		err = fmt.Errorf("commit %s could not be tested now (%s), and that could change the answer. "+
+			"Try again with --resume", run.Label, c.setting.Journal.Reason(verdict))
+	}
+	return run, err
 }

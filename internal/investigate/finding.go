@@ -21,6 +21,8 @@ type span struct {
 	subject      trial.Product
 	outcome      report.Outcome
 	worldChanged bool
+	// outage is set if an API was in trouble, which leaves no range either.
+	outage       bool
 	older, newer bisect.Edge
 }
 
@@ -36,14 +38,14 @@ type finding struct {
 func (f finding) lead() *inquiry { return f.inquiries[0] }
 
 func (q *inquiry) span() span {
-	s := span{subject: q.subject.Product, outcome: report.Found, worldChanged: q.worldChanged()}
+	s := span{subject: q.subject.Product, outcome: report.Found, worldChanged: q.worldChanged(), outage: q.metOutageOfAPI()}
 	switch {
 	case q.stopped != nil:
 		s.outcome = report.Stopped
 	case !hasRange(q.question, q.search.Evidence()):
 		s.outcome = report.Everywhere
 	}
-	if s.outcome != report.Everywhere && !s.worldChanged {
+	if s.outcome != report.Everywhere && !s.worldChanged && !s.outage {
 		s.older, s.newer = q.search.Walk.Edges(q.search.Known())
 	}
 	return s

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
+	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -24,6 +26,8 @@ type inquiry struct {
 	// begun is set once the search has been run, and stopped says why it has no answer.
 	begun   bool
 	stopped error
+	// lookedAgain holds the releases that have had their second look because of an outage.
+	lookedAgain map[int]bool
 }
 
 // A course is a subject's history, with the means to run it. The subject's inquiries share it.
@@ -36,6 +40,10 @@ type course struct {
 	main bool
 	// failedApplies holds the failure of each release that was tried as a pin for its plan, and failed to apply.
 	failedApplies map[int]string
+	// collided is set once runs have been seen to get in each other's way. All courses share it, as they do controls.
+	collided *atomic.Bool
+	// otherUnlisted is set on the main course if a second subject's releases could not be listed today.
+	otherUnlisted error
 }
 
 // inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
@@ -46,6 +54,7 @@ func inquire(
 	narrow := worthNarrowing(s, start)
 	courses := map[trial.Product]*course{}
 	var inquiries []*inquiry
+	var collided atomic.Bool
 	for _, q := range questions {
 		c, known := courses[q.subject.Product]
 		if !known {
@@ -54,10 +63,12 @@ func inquire(
 				return nil, err
 			} else if err != nil {
 				s.Journal.Note("The run also fails in %s, which was not searched: %v.", q.subject.Name, err)
+				inquiries[0].course.noteUnlisted(err)
 			}
 			courses[q.subject.Product] = c
 		}
 		if c != nil {
+			c.collided = &collided
 			policy := PolicyFor(s, q.Symptom)
 			policy.MayNarrow, policy.Controlled = narrow, true
 			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
@@ -69,7 +80,7 @@ func inquire(
 // PolicyFor says how runs may be made and weighed for a symptom.
 func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
 	return search.Policy{
-		Repeat: s.Spec.Flags.Repeat, Racy: sought.DataRace(),
+		Repeat: s.Spec.Flags.Repeat, Racy: sought.DataRace(), MayCollide: sought.MayBeCollision(),
 		// Tuning alters timing, on which a failure may depend, and how the schema is loaded.
 		MayTune: s.Spec.Flags.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
 			sought.Obstacle != trial.CannotLoad,
@@ -134,6 +145,9 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 	if errors.Is(err, release.ErrOutOfReach) {
 		return notRun(request, trial.NotFetched, release.ErrOutOfReach.Error()), nil
 	}
+	if missed, is := errors.AsType[*lab.NotFetchedError](err); is {
+		return notRun(request, trial.NotFetched, missed.Error()), nil
+	}
 	return run.Entry(), err
 }
 
@@ -153,7 +167,7 @@ func (c *course) inquiry(
 	s, walk := c.setting, c.Walk()
 	walk.All, walk.Jobs = s.Spec.Flags.All, s.Spec.Jobs
 	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
-	in := &inquiry{question: q, course: c}
+	in := &inquiry{question: q, course: c, lookedAgain: map[int]bool{}}
 	var introduced, narrowed, wavered sync.Once
 	in.search = search.Search[symptom.Observation]{
 		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
@@ -170,7 +184,12 @@ func (c *course) inquiry(
 						words.List(s.Prober.Failing()))
 				})
 			}
-			if e := in.search.Evidence(); e.Intermittent && policy.Repeat == 0 {
+			e := in.search.Evidence()
+			if e.Collides && c.collided.CompareAndSwap(false, true) {
+				s.Journal.Say("Two runs at once get in each other's way, so the rest are made one at a time")
+			}
+			conditions.Alone = conditions.Alone || c.collided.Load()
+			if e.Intermittent && policy.Repeat == 0 {
 				wavered.Do(func() {
 					s.Journal.Say("The failure is intermittent (seen in %d of %s), "+
 						"so a release must now pass %d times or more",
@@ -206,15 +225,43 @@ func searchAll(ctx context.Context, inquiries []*inquiry) error {
 	return nil
 }
 
+// runSearch runs an inquiry's search, and makes sure that no outage or collision is behind its
+// answer. Each step may add a run that reopens the search, so it goes round until none does.
+func (q *inquiry) runSearch(ctx context.Context) error {
+	steps := []func(context.Context) error{q.tryCached, q.retryUnreached, q.confirmTransientEnds, q.search.ConfirmAlone}
+	for next := 0; next < len(steps); {
+		if err := q.search.Run(ctx); err != nil {
+			return err
+		}
+		before := q.search.Ledger.Len()
+		if err := steps[next](ctx); err != nil {
+			return err
+		}
+		next++
+		if q.search.Ledger.Len() > before {
+			next = 0
+		}
+	}
+	return q.mustBeReached(ctx)
+}
+
 // absorb stops one inquiry for an error that concerns it alone, and returns any other.
 func (q *inquiry) absorb(ctx context.Context, err error) error {
-	if changed, is := errors.AsType[*search.WorldChanged](err); is {
+	changed, is := errors.AsType[*search.WorldChanged](err)
+	if is && changed.Now.Cause.Temporary() {
+		err = q.unreached(changed.Now, changed.Candidate)
+	}
+	if _, unreached := errors.AsType[*UnreachedError](err); unreached {
+		q.stopped = err
+		return nil
+	}
+	if is {
 		q.stopped = fmt.Errorf("the infrastructure or the environment changed during the search, so no release can be "+
 			"blamed: %s %s %w. Run again once it is steady", q.subject.Name, q.course.Name(changed.Candidate), changed)
 		return nil
 	}
 	if err != nil && !q.course.main && ctx.Err() == nil {
-		q.stopped = err
+		q.stopped = &UnreachedError{trial.NotFetched, err.Error()}
 		return nil
 	}
 	return err

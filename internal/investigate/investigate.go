@@ -5,10 +5,13 @@
 package investigate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/probe"
@@ -26,6 +29,16 @@ type Setting struct {
 	// Resources is how many the configuration has.
 	Resources int
 	About     About
+	// Outage, if set, says why the list of a provider's or Terraform's releases is not today's.
+	Outage func(context.Context, tfaddr.Provider) error
+}
+
+// NewestUnknown returns why a subject may have newer releases than those listed, or nil.
+func (s Setting) NewestUnknown(ctx context.Context, of subject.Subject) error {
+	if s.Outage == nil || of.IsModule() { // whose list is never an old one
+		return nil
+	}
+	return s.Outage(ctx, of.Product.Provider)
 }
 
 // About is what a report says of the run itself.
@@ -86,6 +99,7 @@ func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, erro
 	}
 
 	findings, err := settle(ctx, inquiries, m.Ledger)
+	findings[0].stopIfOutage(s)
 	r := findingsReport(ctx, s, findings, inquiries)
 	if main := findings[0]; err == nil && main.outcome == report.Found && m.Commits != nil {
 		err = findCommits(ctx, s, m.Commits, main.lead(), r)
@@ -95,7 +109,7 @@ func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, erro
 	if err != nil && !r.WorldChanged {
 		r.Outcome = endedEarly(ctx)
 	}
-	return withNotes(s, r), err
+	return withNotes(s, r), cmp.Or(err, firstUnreached(inquiries))
 }
 
 // settle searches for every symptom, tests the pins, and runs the controls. Any of those

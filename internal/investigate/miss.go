@@ -25,11 +25,9 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 		tested = s.Subjects.Of(first.Subject)
 	}
 	quote := func(args []string) string { return CommandLine(s.Journal, args) }
-	r := newReport(s, report.NotReproduced, first.Builds, tested)
+	r := newReport(s, tried.outcomeOfMiss(s.Spec), first.Builds, tested)
 	if len(first.Seen.Failures) > 0 {
-		if r.Failure = Publishable(s.Journal, first.Seen.Failures[0].Failure); s.Spec.Pasted != nil {
-			r.Outcome = report.OtherFailure
-		}
+		r.Failure = Publishable(s.Journal, first.Seen.Failures[0].Failure)
 	}
 	if first.Seen.Phase == trial.Scripting {
 		r.ScriptOutput = s.Journal.Mask(first.Seen.Printed)
@@ -67,6 +65,23 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	}
 	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen, quote)...)
 	return withNotes(s, r)
+}
+
+// outcomeOfMiss says that the failure did not reproduce only if the runs could have shown it.
+func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
+	first := r.Tried[0].Seen
+	failed := len(first.Failures) > 0
+	metOutage := func(run probe.Run) bool { return run.Seen.Unreached() }
+	switch {
+	// A run that fails has no plan to judge, and may not have got to where it would hang.
+	case first.Verdict().Is == bisect.Untestable, first.FailsEarly(), failed && sp.Flags.FailOn != "":
+		return report.NotTested
+	case r.newestUnknown, sp.Recording == nil && slices.ContainsFunc(r.Tried[1:], metOutage):
+		return report.Stopped
+	case failed && sp.Pasted != nil:
+		return report.OtherFailure
+	}
+	return report.NotReproduced
 }
 
 // triedReport lists runs of one subject, oldest release first.

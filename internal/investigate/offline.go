@@ -7,21 +7,18 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// runSearch runs an inquiry's search. With the source out of reach, its steps may land only on releases that
-// cannot be fetched, and pass over those in the cache. Where one of those could move an end, it is run too.
-func (q *inquiry) runSearch(ctx context.Context) error {
-	for {
-		if err := q.search.Run(ctx); err != nil || !q.missedABuild() {
-			return err
-		}
-		passed := passedOver(q.search.Walk, q.search.Known(), q.course.Cached)
-		if len(passed) == 0 {
-			return nil
-		}
-		if _, err := q.search.Settle(ctx, passed[len(passed)/2]); err != nil {
-			return err
-		}
+// tryCached runs a cached release that could move an end. With the source out of reach, the search's
+// steps may land only on releases that cannot be fetched, and pass over those in the cache.
+func (q *inquiry) tryCached(ctx context.Context) error {
+	if !q.missedABuild() {
+		return nil
 	}
+	passed := passedOver(q.search.Walk, q.search.Known(), q.course.Cached)
+	if len(passed) == 0 {
+		return nil
+	}
+	_, err := q.search.Settle(ctx, passed[len(passed)/2])
+	return err
 }
 
 // missedABuild reports whether any release went untested because it could not be fetched.

@@ -22,6 +22,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -37,6 +38,8 @@ type Env struct {
 	Version string
 	// Units is set by a command that opens a single configuration, and can take a Terragrunt unit for it.
 	Units bool
+	// Turns is set by a command that has several configurations open at once.
+	Turns *trial.Turns
 }
 
 // NewJournal returns a journal that knows the secrets of the environment and the command line.
@@ -71,6 +74,7 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 	if err != nil {
 		return Setting{}, nil, err
 	}
+	l.Turns = cmp.Or(env.Turns, trial.NewTurns())
 	subjects, err := subjectsOf(ctx, l.Project)
 	if err == nil && f.Module != "" {
 		subjects.Modules, err = namedModule(ctx, l, f.Module)
@@ -83,7 +87,7 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		j.NameProviders(subjects.CLI.Name)
 	}
 	return Setting{
-		Spec: sp, Subjects: subjects, Journal: j, Resources: l.Snapshot.ResourceCount,
+		Spec: sp, Subjects: subjects, Journal: j, Resources: l.Snapshot.ResourceCount, Outage: l.Catalog.Outage,
 		Prober: probe.Prober{Lab: l, Rule: sp.Rule, Command: sp.Command, Timeout: f.Timeout},
 		About:  About{CLI: l.CLI.String(), Platform: l.CLI.Platform, Tool: env.Version, Args: env.Args, Began: began},
 	}, l, nil

@@ -22,6 +22,8 @@ type Reproduction struct {
 	Tried []probe.Run
 
 	runs []probe.Run
+	// newestUnknown is set if a release that would have been tried in the opening's place could not be listed.
+	newestUnknown bool
 }
 
 // Reproduce runs the start release with stock settings, and others in its place if it does not fail as asked.
@@ -48,7 +50,9 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 		return r, fault // no other release would fare better
 	}
 
-	for _, build := range o.standIns(ctx, s) {
+	standIns, allListed := o.standIns(ctx, s)
+	r.newestUnknown = !allListed
+	for _, build := range standIns {
 		request, err := RequestFor(s, build)
 		if err != nil {
 			return r, err

@@ -89,6 +89,9 @@ func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *sav
 	for _, note := range earlier.Notes {
 		s.Journal.Note("%s", note)
 	}
+	if earlier.Start != nil && earlier.Start.Seen.Unreached() {
+		earlier.Start = nil
+	}
 	ran := map[string]bool{}
 	for _, entry := range earlier.Entries {
 		ran[entry.Key] = true

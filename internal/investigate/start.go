@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -159,8 +160,9 @@ func nearest(releases []*version.Version, v *version.Version) *version.Version {
 
 // standIns lists what to try if the opening does not fail, since people have often rolled back by the time they
 // ask: the release behind each dev_overrides entry, and the newest release. With --all, every release follows.
-func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build) {
+func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build, allListed bool) {
 	var rest []trial.Build
+	allListed = true
 	for _, suspect := range o.suspects {
 		if suspect.Unsearchable || suspect.IsCLI() && !s.Spec.Flags.Core {
 			continue
@@ -170,8 +172,11 @@ func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build)
 			ran, builds = suspect.Pinned, append(builds, suspect.At(suspect.Pinned))
 		}
 		offered, err := suspect.Offered(ctx, s.Spec.Bounds)
+		err = cmp.Or(err, s.NewestUnknown(ctx, suspect))
 		if err != nil {
 			s.Journal.Note("The newest release of %s was not tried: %v.", suspect.Name, err)
+			wanted := !o.named || s.Spec.Flags.All
+			allListed = allListed && (!wanted || release.IsUnknown(err))
 		}
 		for i := len(offered) - 1; i >= 0 && ran != nil; i-- {
 			switch order := release.Compare(offered[i], ran); {
@@ -182,5 +187,5 @@ func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build)
 			}
 		}
 	}
-	return append(builds, rest...)
+	return append(builds, rest...), allListed
 }

@@ -62,6 +62,15 @@ type table struct {
 	atHand bool
 	// stockTakes is how long a run without tuning takes, in simulated time.
 	stockTakes time.Duration
+	// collision, if set, is what a run shows instead if it begins while another holds a lock. Runs then take time.
+	collision *bug
+	// fetch, if set, may keep a trial from running.
+	fetch func(t trial.Trial) error
+	// takes is how long every run takes, in simulated time.
+	takes time.Duration
+
+	turns *trial.Turns
+	lock  sync.Mutex
 
 	mu     sync.Mutex
 	trials []trial.Trial
@@ -84,7 +93,39 @@ func (tb *table) version(minor int) *version.Version {
 	return version.Must(version.NewVersion(fmt.Sprintf("%d.%d.0", major, minor)))
 }
 
-func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
+func (tb *table) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+	if tb.fetch != nil {
+		if err := tb.fetch(t); err != nil {
+			return trial.Result{}, err
+		}
+	}
+	end, err := tb.turns.Take(ctx, t.Alone)
+	if err != nil {
+		return trial.Result{}, err
+	}
+	res := tb.runWithLock(t)
+	res.Crowded = end()
+	return res, nil
+}
+
+func (tb *table) runWithLock(t trial.Trial) trial.Result {
+	if tb.collision == nil {
+		time.Sleep(tb.takes)
+		return tb.run(t)
+	}
+	if !t.Tuned {
+		time.Sleep(time.Millisecond) // so that the start release loses to the head start
+	}
+	if !tb.lock.TryLock() {
+		time.Sleep(300 * time.Millisecond)
+		return resultOf([]bug{*tb.collision}, false)
+	}
+	defer tb.lock.Unlock()
+	time.Sleep(time.Second)
+	return tb.run(t)
+}
+
+func (tb *table) run(t trial.Trial) trial.Result {
 	if !t.Tuned {
 		time.Sleep(tb.stockTakes)
 	}
@@ -104,7 +145,7 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
 	if slices.ContainsFunc(active, func(b bug) bool { return b.kind == aHang }) {
 		res = trial.Result{Outcome: runner.Outcome{Cut: "timed out", Hang: &failure.Failure{Kind: failure.Timeout}}}
 	}
-	return res, nil
+	return res
 }
 
 // resultOf is what Terraform shows of the bugs that a run has.
@@ -174,6 +215,7 @@ func (tb *table) investigate(pinned int, flags spec.Flags) (*report.Report, erro
 	if flags.Jobs == 0 {
 		flags.Jobs = 1
 	}
+	tb.turns = trial.NewTurns()
 	sp, err := spec.New(flags)
 	if err != nil {
 		return nil, err

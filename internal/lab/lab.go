@@ -29,6 +29,8 @@ type Lab struct {
 	work    *cache.Work
 	// slots holds one token for each Terraform that may run at once.
 	slots *semaphore.Weighted
+	// Turns, if set before the first trial, lets one run alone. Labs that run side by side share it.
+	Turns *trial.Turns
 	// unshareable is set once a provider has shown several configurations.
 	unshareable atomic.Bool
 	direct      directApplies
@@ -82,6 +84,17 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 		return trial.Result{}, err
 	}
 	defer l.slots.Release(1)
+	end, err := cmp.Or(l.Turns, trial.NewTurns()).Take(ctx, t.Alone)
+	if err != nil {
+		return trial.Result{}, err
+	}
+	res, err := l.runWith(ctx, t, tools)
+	res.Crowded = end()
+	return res, err
+}
+
+// runWith runs a trial whose turn has come, in the quickest way that works for the configuration.
+func (l *Lab) runWith(ctx context.Context, t trial.Trial, tools toolset) (trial.Result, error) {
 	defer l.options.Journal.Running(l.options.Journal.Title(t.Subject, t.Label))()
 
 	t.Config = cmp.Or(t.Config, l.Snapshot)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -63,7 +64,7 @@ func (l *Lab) Modules(ctx context.Context) (modules []Module, err error) {
 }
 
 // withModules gives a trial the configuration with its versions of the modules, and any provider
-// that only those need. The error is release.ErrNoBuild if they cannot be had.
+// that only those need. The error is release.ErrNoBuild if they cannot be used, and a *NotFetchedError if not today.
 func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, error) {
 	varied := slices.DeleteFunc(slices.Clone(t.Builds), func(b trial.Build) bool {
 		return b.Product.Module == "" || b.Version.Equal(b.Pinned)
@@ -75,7 +76,7 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 	if t.Config, err = l.variant(ctx, varied); ctx.Err() != nil {
 		return t, ctx.Err()
 	} else if err != nil {
-		return t, fmt.Errorf("%w: %s", release.ErrNoBuild, strings.Join(strings.Fields(err.Error()), " "))
+		return t, variantFault(err)
 	}
 	t.Builds = slices.Clone(t.Builds)
 	for _, p := range t.Config.Providers {
@@ -84,6 +85,9 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 			continue
 		}
 		releases, err := l.Catalog.List(ctx, p.Addr)
+		if err != nil && !release.IsUnknown(err) {
+			return t, &NotFetchedError{err.Error()}
+		}
 		v := release.Newest(releases, func(v *version.Version) bool {
 			return v.Prerelease() == "" && p.Constraints.Check(v)
 		})
@@ -94,6 +98,21 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 		t.Builds = append(t.Builds, trial.Build{Product: product, Version: v, Pinned: v})
 	}
 	return t, nil
+}
+
+// A NotFetchedError means that a module's version could not be fetched, which says nothing of that version.
+type NotFetchedError struct{ reason string }
+
+func (e *NotFetchedError) Error() string { return e.reason }
+
+// variantFault tells a version that was fetched and cannot be used from one that was not fetched.
+func variantFault(err error) error {
+	reason := strings.Join(strings.Fields(err.Error()), " ")
+	_, exited := errors.AsType[*exec.ExitError](err)
+	if trial.FetchFailed(reason) || exited && !strings.Contains(reason, "Error: ") {
+		return &NotFetchedError{reason}
+	}
+	return fmt.Errorf("%w: %s", release.ErrNoBuild, reason)
 }
 
 func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snapshot, error) {

@@ -75,6 +75,8 @@ type Prober struct {
 	// If limited is set, it also bounds how far they go.
 	start   *Run
 	limited bool
+	// expected are the failures that are being searched for, once there is a search.
+	expected []symptom.Symptom
 	// pace is the run whose time sets the default timeout, if any does.
 	pace *Run
 }
@@ -82,7 +84,9 @@ type Prober struct {
 // After returns a prober for the symptoms of a start run. It goes no further than
 // that run got, and sets its limits by how long that took.
 func (p Prober) After(start Run) Prober {
-	p.start, p.limited, p.Command = &start, true, p.Command.UpTo(start.Seen.Phase)
+	p.start, p.limited = &start, true
+	p.expected = start.Seen.All()
+	p.Command = p.Command.UpTo(start.Seen.Phase)
 	return p.PacedBy(start)
 }
 
@@ -114,9 +118,35 @@ func (p Prober) Targeting(addresses []string) Prober {
 // maxTries is how often a run is made that loses its trace or its summary, or meets a transient error.
 const maxTries = 3
 
-// Try runs a request once, and again if that shows nothing to judge. With an
-// error, the run holds whatever had been seen by then.
+// Try runs a request once, and again if that shows nothing to judge, or fails in a way that
+// another run may have brought about. With an error, the run holds whatever had been seen by then.
 func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
+	first, err := p.tryAndRecognise(ctx, r)
+	if err != nil || !p.mayHaveCollided(first) {
+		return first, err
+	}
+	r.Alone = true
+	alone, err := p.tryAndRecognise(ctx, r)
+	if err == nil && p.lostCrash(first, alone) {
+		return first, nil
+	}
+	return alone, err
+}
+
+func (p Prober) mayHaveCollided(run Run) bool {
+	// Most of the configurations that stand in for the user's have an error in their text.
+	broken := run.Config != nil && slices.ContainsFunc(run.Seen.Failures, func(s symptom.Symptom) bool { return s.Early })
+	return run.Crowded && !broken && !p.Command.Writes() && run.Seen.MayHaveCollided(p.expected)
+}
+
+// lostCrash reports whether a second run lacks a crash that was never in doubt, and so must be intermittent.
+func (p Prober) lostCrash(first, second Run) bool {
+	crash, crashed := first.Seen.Crash()
+	_, crashedAgain := second.Seen.Crash()
+	return crashed && !crashedAgain && (len(p.expected) == 0 || slices.ContainsFunc(p.expected, crash.Is))
+}
+
+func (p Prober) tryAndRecognise(ctx context.Context, r Request) (Run, error) {
 	run, err := p.tryUntilConclusive(ctx, r)
 	if err == nil {
 		run, err = p.repeatNearLimit(ctx, run)
@@ -130,15 +160,9 @@ func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
 func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) {
 	last := Run{Request: r}
 	made, err := search.Repeat(maxTries, func(made []Run) (Run, error) {
-		t := p.trial(r)
-		// A second try leaves the provider to Terraform, which may catch what was lost.
-		t.Shared, t.Retry = t.Shared && len(made) == 0, len(made)
-		res, err := p.run(ctx, t)
-		if err == nil || res.Failure != nil {
-			last.Seen, last.Took = p.Rule.Read(res), res.Total
-		}
-		if p.Log != nil && res.Output != "" {
-			p.Log(r.Label, res.Output)
+		run, err := p.once(ctx, r, len(made))
+		if err == nil || len(run.Seen.Failures) > 0 {
+			last = run
 		}
 		return last, err
 	}, func(run Run) bool { return !run.Seen.WorthRetrying() })
@@ -149,6 +173,26 @@ func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) 
 		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
 	}
 	return last, nil
+}
+
+// once makes one trial. retry counts the earlier tries that proved nothing.
+func (p Prober) once(ctx context.Context, r Request, retry int) (Run, error) {
+	t := p.trial(r)
+	if retry > 0 {
+		t.Retry = retry
+		t.Shared = false // Terraform may catch what was lost
+		t.Alone = true   // other runs may have used up the memory, or the API's patience
+	}
+	res, err := p.run(ctx, t)
+	run := Run{Request: r}
+	run.Crowded = res.Crowded
+	if err == nil || res.Failure != nil {
+		run.Seen, run.Took = p.Rule.Read(res), res.Total
+	}
+	if p.Log != nil && res.Output != "" {
+		p.Log(r.Label, res.Output)
+	}
+	return run, err
 }
 
 func (p Prober) run(ctx context.Context, t trial.Trial) (trial.Result, error) {
@@ -166,6 +210,7 @@ func (p Prober) Until(ctx context.Context, r Request, limit int, enough func(sym
 	var last Run
 	runs, err := search.Repeat(max(1, limit), func([]Run) (_ Run, err error) {
 		last, err = p.Try(ctx, r)
+		r.Alone = last.Alone // or an intermittent error would count only if it showed twice in a row
 		return last, err
 	}, func(run Run) bool { return enough(run.Seen) || run.Seen.Verdict().Is == bisect.Untestable })
 	if err != nil {
@@ -200,7 +245,7 @@ func (p Prober) trial(r Request) trial.Trial {
 		limit = p.start
 	}
 	t := trial.Trial{
-		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config,
+		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config, Alone: r.Alone,
 		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
 		// Tests configure a provider anew for each run block.
 		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedTest,

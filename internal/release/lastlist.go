@@ -104,3 +104,20 @@ func (c *Catalog) Notes() []string {
 	defer c.mu.Unlock()
 	return slices.Clone(c.notes)
 }
+
+// Outage returns why the list of p's releases may lack the newest, or nil if it is today's.
+func (c *Catalog) Outage(ctx context.Context, p tfaddr.Provider) error {
+	offers, err := c.offers(ctx, p)
+	if IsUnknown(err) {
+		return nil
+	}
+	for _, o := range offers {
+		if o.fault != nil {
+			return cannotList(p, o.fault)
+		}
+	}
+	return err
+}
+
+// IsUnknown reports whether the sources were all asked for a list, and none has any release.
+func IsUnknown(err error) bool { return errors.Is(err, errUnknown) }

@@ -52,6 +52,8 @@ func (r *Report) finding() string {
 		return r.everywhere()
 	case NotReproduced:
 		return r.notReproduced()
+	case NotTested:
+		return r.notTested()
 	case OtherFailure:
 		return start + " " + r.symptom() + ", but not in the way that was asked for."
 	case Unsearchable:
@@ -125,10 +127,8 @@ func (r *Report) everywhere() string {
 
 func (r *Report) notReproduced() string {
 	const lead = "The failure did not reproduce"
-	p, with := r.probe(r.Start), ""
-	if r.Subject != "" {
-		with = strings.TrimRight(" with "+r.name()+" "+r.Start, " ")
-	}
+	p := r.probe(r.Start)
+	with := r.withStart()
 	switch {
 	case len(r.Changes) > 0:
 		return "The plan succeeds" + with + ", but wants to " + intent(r.Changes) + "."
@@ -141,9 +141,20 @@ func (r *Report) notReproduced() string {
 	case p.Verdict == bisect.Different:
 		return lead + ": the " + cmp.Or(r.Command, "run") + " fails in another way" + with + "."
 	case p.Verdict == bisect.Untestable:
-		return "The run did not get far enough to show the failure" + with + "."
+		return r.notTested()
 	}
 	return lead + with + "."
+}
+
+func (r *Report) notTested() string {
+	return "The run did not get far enough to show the failure" + r.withStart() + "."
+}
+
+func (r *Report) withStart() string {
+	if r.Subject == "" {
+		return ""
+	}
+	return strings.TrimRight(" with "+r.name()+" "+r.Start, " ")
 }
 
 // symptom says what a bad release does, as in "crashes during apply".

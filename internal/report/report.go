@@ -24,6 +24,8 @@ const (
 	NotReproduced Outcome = "not_reproduced"
 	// OtherFailure means that the start release failed, but not like Expected.
 	OtherFailure Outcome = "other_failure"
+	// NotTested means that the start release did not get far enough to show whether it fails as asked.
+	NotTested Outcome = "untestable"
 	// Unsearchable means that the failure showed, but the subject's releases cannot be searched.
 	Unsearchable Outcome = "unsearchable"
 	// Interrupted means that a signal stopped the run.

@@ -19,6 +19,8 @@ type Policy struct {
 	Controlled bool
 	// MayTune and MayNarrow allow the speed-ups, for as long as no run speaks against them.
 	MayTune, MayNarrow bool
+	// MayCollide is set if two runs that get in each other's way could show the symptom.
+	MayCollide bool
 }
 
 // A Tally sums up the runs of one set of builds.
@@ -44,11 +46,18 @@ type Evidence struct {
 	Repeats int
 	// Tuned and Narrow say which speed-ups still hold.
 	Tuned, Narrow bool
+	// Collides is set once the symptom has proved to come of other runs, so that only a run alone can show it.
+	Collides bool
 }
 
 // Weigh derives the evidence from judged runs. start is the key of the start release.
 func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 	var e Evidence
+	runs = withoutPastOutages(runs)
+	e.Collides = policy.MayCollide && collides(runs)
+	if e.Collides {
+		runs = slices.DeleteFunc(runs, func(r Run[trial.Verdict]) bool { return r.Crowded && r.Seen.Is == bisect.Bad })
+	}
 	e.Tallies, e.Narrow = tallyEitherWay(runs, start, policy)
 	for _, t := range e.Tallies {
 		if t.Hits > 0 {
@@ -69,6 +78,20 @@ func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 		e.Repeats = repeatsFor(e.Hits, e.Misses)
 	}
 	return e
+}
+
+// withoutPastOutages leaves out each run that met an outage, if its builds have run since.
+func withoutPastOutages(runs []Run[trial.Verdict]) (kept []Run[trial.Verdict]) {
+	last := map[string]int{}
+	for i, run := range runs {
+		last[run.Key] = i
+	}
+	for i, run := range runs {
+		if !run.Seen.Cause.Temporary() || i == last[run.Key] {
+			kept = append(kept, run)
+		}
+	}
+	return kept
 }
 
 // tallyEitherWay lets narrow runs stand in where the whole has not run, provided that they

@@ -19,6 +19,9 @@ type Conditions struct {
 	Narrow bool `json:"narrow,omitempty"`
 	// Control is set for a run made after the last verdict.
 	Control bool `json:"control,omitempty"`
+	// Alone is set if other runs were made to wait, and Crowded if another did run meanwhile.
+	Alone   bool `json:"alone,omitempty"`
+	Crowded bool `json:"crowded,omitempty"`
 }
 
 // A Run is one entry of the ledger.

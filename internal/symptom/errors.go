@@ -1,6 +1,7 @@
 package symptom
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
@@ -41,6 +42,12 @@ func obstacleOf(d failure.Diagnostic) trial.Cause {
 // set-up or a login, rather than about what a provider did with a resource.
 func comesEarly(d failure.Diagnostic) bool {
 	return !d.FromProvider || IsProviderAddress(d.Address) || noLogin.MatchString(d.String())
+}
+
+// FailsEarly reports whether a plan failed for nothing but the configuration's text, a provider's set-up or a login.
+func (o Observation) FailsEarly() bool {
+	return o.Phase == trial.Planning && len(o.Failures) > 0 &&
+		!slices.ContainsFunc(o.Failures, func(s Symptom) bool { return !s.Early })
 }
 
 // IsProviderAddress reports whether an address is that of a provider block.

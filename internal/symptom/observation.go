@@ -129,8 +129,7 @@ func (o Observation) WorthRetrying() bool {
 	if _, crashed := o.Crash(); crashed || o.Phase == trial.Scripting {
 		return false
 	}
-	return o.Void != nil && o.Void.Cause == trial.Inconclusive ||
-		slices.ContainsFunc(o.Failures, func(s Symptom) bool { return s.Obstacle == trial.Transient })
+	return o.Void != nil && o.Void.Cause == trial.Inconclusive || slices.ContainsFunc(o.Failures, Symptom.transient)
 }
 
 // Masked returns a copy whose text has been through mask. It gives the same verdicts.

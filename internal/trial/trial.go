@@ -36,6 +36,8 @@ type Trial struct {
 	DropIdentities bool
 	// Tuned and Shared are speed-ups: settings that save CPU, and one process of the subject for each command.
 	Tuned, Shared bool
+	// Alone is set if no other trial may run meanwhile.
+	Alone bool
 
 	// Inspect, if set, sees the sandbox as the command left it, if that ran to its end.
 	Inspect func(*workspace.Sandbox)
@@ -91,6 +93,8 @@ type Result struct {
 	Applied *Plan
 	// Replay is set if a recording answered the run's requests.
 	Replay *replay.Use
+	// Crowded is set if another trial ran meanwhile.
+	Crowded bool
 	// Total is how long all phases took, and Longest the slowest.
 	Total, Longest time.Duration
 }

@@ -48,6 +48,9 @@ const (
 	Discarded    Cause = "discarded"     // what a fenced apply made did not last until the plan after it
 )
 
+// Temporary reports whether a release was kept from a verdict by something that may be gone tomorrow.
+func (c Cause) Temporary() bool { return c == NotFetched || c == Transient }
+
 // AtFence is the cause of a good or an untestable verdict on a run that the fence stopped.
 const AtFence Cause = "fence"
 

@@ -35,7 +35,7 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 		}
 		u.Upgrades = append(u.Upgrades, entry)
 	}
-	for _, entry := range c.unversioned {
+	for _, entry := range c.unjudged {
 		entry.From, entry.To = c.Journal.Mask(entry.From), c.Journal.Mask(entry.To)
 		u.Upgrades = append(u.Upgrades, entry)
 	}

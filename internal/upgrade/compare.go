@@ -17,8 +17,6 @@ import (
 type comparison struct {
 	planner
 	sides
-	// baseline is what every other plan is held against: the old set, as far as it can run today's configuration.
-	baseline     probe.Run
 	outcomes     map[trial.Product]*outcome
 	verified     bool
 	worldChanged bool
@@ -41,6 +39,9 @@ func (c *comparison) compare(ctx context.Context, old trial.Builds) error {
 	}
 	now, err := c.plan(ctx, "the new versions", raising(old, raised...))
 	if err != nil {
+		return err
+	}
+	if c.baseline, err = c.ruleOutOutage(ctx, c.baseline, now); err != nil {
 		return err
 	}
 	needed, err := c.mendBaseline(ctx, raised, now)

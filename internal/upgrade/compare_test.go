@@ -62,8 +62,8 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (res trial.Result, _ erro
 		case "":
 		case "crash":
 			res.Failure = &failure.Failure{Kind: failure.Crash, Message: "panic", Frames: []string{"main.f" + resource[:1]}, Addresses: []string{resource}}
-		case "error", "reject":
-			summary := map[string]string{"error": "no", "reject": "Unsupported argument"}[kind]
+		case "error", "reject", "throttle":
+			summary := map[string]string{"error": "no", "reject": "Unsupported argument", "throttle": "status 429"}[kind]
 			errs = append(errs, failure.Diagnostic{Summary: summary, Address: resource})
 		default:
 			c := runner.Change{Address: resource, Action: runner.Action(kind), Asked: kind == "create" || kind == "delete"}
@@ -117,15 +117,12 @@ func (tb *table) upgrade(t *testing.T) *report.Upgrade {
 		both.all = append(both.all, dependency{Subject: s, from: at(oldMinor), to: at(newMinor), present: at(newMinor)})
 	}
 	s := investigate.Setting{Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Prober: probe.Prober{Lab: tb, Rule: sp.Rule}}
-	c := &comparison{planner: planner{s, &probe.Ledger{}}, sides: both}
+	c := &comparison{planner: planner{Setting: s, ledger: &probe.Ledger{}}, sides: both}
 	old, err := both.oldBuilds(set)
 	if err == nil {
 		err = c.compare(t.Context(), old)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return c.answer(nil, false)
+	return c.answer(err, false)
 }
 
 // summary has a line for each dependency that is not clean, with its recommended version and its ranges.
@@ -233,6 +230,24 @@ func TestCompare(t *testing.T) {
 		},
 		"an upgrade that mends a crash": {
 			shows: func(m minors, _ int) []string { return []string{when(m['h'] < 5, "crash h.r")} }, verified: true,
+		},
+		"an error that only reads like an outage": {
+			shows: func(m minors, _ int) []string { return []string{when(m['c'] >= 5, "throttle c.r")} },
+			want:  "c regressed, use 1.4.0; status 429 [1.5.0 1.11.0]", verified: true,
+		},
+		"an outage during the old plan hides nothing": {
+			shows: func(m minors, plan int) []string {
+				return []string{when(plan < 3, "throttle a.r"), when(m['a'] < 5, "update a.r"), when(m['a'] >= 5, "delete a.r")}
+			},
+			want: "a regressed, use 1.4.0; a.r will be destroyed [1.5.0 1.11.0]", verified: true,
+		},
+		"an outage during the new plan blames nobody": {
+			shows:    func(_ minors, plan int) []string { return []string{when(plan >= 1 && plan < 4, "throttle a.r")} },
+			verified: true,
+		},
+		"an outage that begins and lasts": {
+			shows: func(_ minors, plan int) []string { return []string{when(plan >= 1, "throttle a.r")} },
+			want:  allUntestable, says: "may be an outage",
 		},
 		"both sides fail": {
 			shows: func(minors, int) []string { return []string{"error a.r"} },

@@ -3,10 +3,12 @@ package upgrade
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -31,8 +33,8 @@ type sides struct {
 	underWay bool
 	// all holds every dependency, raised or not, with the version of each side.
 	all []dependency
-	// unversioned are the modules that changed to or from something that is no version.
-	unversioned []report.Dependency
+	// unjudged are the dependencies of which one side has no version that is known.
+	unjudged []report.Dependency
 }
 
 func (s sides) raised() []dependency {
@@ -115,20 +117,23 @@ func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*ve
 	return d.Newest(ctx, constraints.Check)
 }
 
-// toNewest returns the dependencies with the newest release as the new side.
-// One whose releases cannot be listed gets a note.
-func toNewest(
-	ctx context.Context, present []dependency, bounds subject.Bounds, j *journal.Journal,
-) ([]dependency, error) {
-	all := slices.Clone(present)
-	for i, d := range all {
-		newest, err := d.Newest(ctx, bounds.Offers)
-		if err != nil {
-			j.Note("%s was left as it is: %v.", d.Name, err)
-		}
-		if newest != nil && release.Compare(newest, d.present) > 0 {
-			all[i].to = newest
+// toNewest returns the sides with the newest release of each dependency as the new one.
+func toNewest(ctx context.Context, s investigate.Setting, present []dependency) (sides, error) {
+	both := sides{all: slices.Clone(present)}
+	for i, d := range present {
+		newest, err := d.Newest(ctx, s.Spec.Bounds.Offers)
+		err = cmp.Or(err, s.NewestUnknown(ctx, d.Subject))
+		switch {
+		case release.IsUnknown(err):
+			s.Journal.Note("%s was left as it is: %v.", d.Name, err)
+		case err != nil:
+			both.unjudged = append(both.unjudged, report.Dependency{
+				Subject: d.ID, From: d.present.String(), To: report.Unknown, Status: report.Untestable,
+				Reason: s.Journal.Mask(fmt.Sprintf("Its newest release is not known: %v.", err)),
+			})
+		case newest != nil && release.Compare(newest, d.present) > 0:
+			both.all[i].to = newest
 		}
 	}
-	return all, ctx.Err()
+	return both, ctx.Err()
 }

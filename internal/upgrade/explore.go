@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 )
 
@@ -70,8 +72,10 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 		run, _ := c.planned(raising(before.Builds, d))
 		fresh, _ := news(before.Seen, run.Seen)
 		o.status, o.recommended = report.Regressed, d.from
-		o.reason = fmt.Sprintf("Its releases could not be searched (%v). It brings: %s",
-			err, symptom.Summary(fresh).Message)
+		o.reason = fmt.Sprintf("Its releases could not be searched (%v).", err)
+		if len(fresh) > 0 { // there are none if a partner alone fails before they could show
+			o.reason += " It brings: " + symptom.Summary(fresh).Message
+		}
 		return ctx.Err()
 	}
 
@@ -92,10 +96,16 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 			return err
 		}
 	}
-	stopped := func(r investigate.Range) bool { return r.Stopped != nil }
-	if i := slices.IndexFunc(found, stopped); i >= 0 && len(o.findings) == 0 {
-		o.status, o.reason = report.Untestable, "Its search stopped: "+found[i].Stopped.Error()+"."
-		return nil
+	if i := slices.IndexFunc(found, func(r investigate.Range) bool { return r.Stopped != nil }); i >= 0 {
+		o.reason = "Its search stopped: " + found[i].Stopped.Error() + "."
+		// A source that is down leaves the plans of the two sides as they are.
+		unreached, is := errors.AsType[*investigate.UnreachedError](found[i].Stopped)
+		if is && unreached.Cause == trial.NotFetched {
+			o.reason += " It brings: " + symptom.Summary(found[i].Symptoms).Message
+		} else if len(o.findings) == 0 {
+			o.status = report.Untestable
+			return nil
+		}
 	}
 	o.status, o.recommended = report.Regressed, c.newestClean(h, before)
 	o.notes = append(o.notes, c.milderLater(h, before, o.findings)...)

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/search"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
@@ -17,6 +19,8 @@ import (
 type planner struct {
 	investigate.Setting
 	ledger *probe.Ledger
+	// baseline is what every other plan is held against: the old set, as far as it can run today's configuration.
+	baseline probe.Run
 }
 
 // raising returns builds in which dependencies have their new version.
@@ -35,15 +39,45 @@ func namesOf(dependencies []dependency) string {
 	return words.List(names)
 }
 
-// planned returns what a set of builds showed, if it has run: the run with the most symptoms.
+// planned returns what a set of builds showed, if it has run.
 func (p planner) planned(builds trial.Builds) (run probe.Run, ran bool) {
 	key := builds.Key()
 	for _, entry := range p.ledger.Runs() {
-		if entry.Key == key && (!ran || len(entry.Seen.Failures) > len(run.Seen.Failures)) {
-			run, ran = probe.Run{Request: probe.Request{Builds: builds}, Seen: entry.Seen, Took: entry.Took}, true
+		if entry.Key == key && (!ran || outweighs(entry, run)) {
+			request := probe.Request{Builds: builds, Conditions: search.Conditions{Crowded: entry.Crowded}}
+			run = probe.Run{Request: request, Seen: entry.Seen, Took: entry.Took}
+			ran = true
 		}
 	}
 	return run, ran
+}
+
+// outweighs reports whether a run says more than an earlier one of the same builds. That is
+// the one with more symptoms, unless the earlier met an outage, or may have met another plan.
+func outweighs(later probe.Entry, earlier probe.Run) bool {
+	return earlier.Seen.Unreached() || later.Alone && earlier.Crowded && earlier.Seen.MayHaveCollided(nil) ||
+		len(later.Seen.Failures) > len(earlier.Seen.Failures) && !later.Seen.Unreached()
+}
+
+// ruleOutOutage plans two sets in turn if the first has transient errors, and returns the run that then counts for it.
+func (p planner) ruleOutOutage(ctx context.Context, run, other probe.Run) (probe.Run, error) {
+	if len(run.Seen.TransientErrors()) == 0 {
+		return run, nil
+	}
+	p.Journal.Say("Planning two sets of versions in turn, to tell an outage from a release's own error")
+	run.Label = cmp.Or(run.Label, "the failing versions")
+	other.Label = cmp.Or(other.Label, "the other versions")
+	run, err := p.Prober.Alternate(ctx, run, other.Request)
+	if err != nil {
+		return run, err
+	}
+	for _, s := range run.Seen.TransientErrors() {
+		if !slices.ContainsFunc(other.Seen.Failures, s.Is) {
+			return run, fmt.Errorf("the plan with %s fails with what may be an outage (%s): try again with --resume",
+				run.Label, s.Message)
+		}
+	}
+	return run, p.ledger.Add(run.Entry())
 }
 
 // plan runs a set of builds with stock settings, unless it has run.
@@ -63,7 +97,10 @@ func (p planner) plan(ctx context.Context, label string, builds trial.Builds) (p
 	}
 	last := runs[len(runs)-1]
 	p.Journal.Say("Planned with %s: %s", label, p.Journal.Reason(outlineOf(last.Seen)))
-	return last, nil
+	if p.baseline.Builds == nil {
+		return last, nil
+	}
+	return p.ruleOutOutage(ctx, last, p.baseline)
 }
 
 func outlineOf(seen symptom.Observation) trial.Verdict {

@@ -67,7 +67,7 @@ func runIn(
 	counting := &countingLab{Lab: s.Prober.Lab}
 	s.Prober.Lab, s.Prober.Log = counting, run.SaveLog
 
-	c := &comparison{planner: planner{s, memory.Ledger}, sides: both}
+	c := &comparison{planner: planner{Setting: s, ledger: memory.Ledger}, sides: both}
 	err = c.compare(ctx, old)
 	u := c.answer(err, ctx.Err() != nil)
 	u.Plans = int(counting.plans.Load())

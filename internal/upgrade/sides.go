@@ -54,8 +54,8 @@ func choose(ctx context.Context, s investigate.Setting, l *lab.Lab, from string)
 	if err != nil || both.underWay {
 		return both, err
 	}
+	both, err = toNewest(ctx, s, c.present)
 	both.compared = why + ", so the present versions are compared with the newest releases."
-	both.all, err = toNewest(ctx, c.present, s.Spec.Bounds, s.Journal)
 	return both, err
 }
 
@@ -140,10 +140,10 @@ func (c *chooser) since(ctx context.Context, old versions.Named, name string) (s
 	}
 	all, err := lowered(ctx, c.present, old, c.now)
 	both := sides{
-		all: all, unversioned: unversioned(old, c.now),
+		all: all, unjudged: unversioned(old, c.now),
 		compared: "The versions in the work tree are compared with those of " + name + ".",
 	}
-	both.underWay = len(both.raised())+len(both.unversioned) > 0
+	both.underWay = len(both.raised())+len(both.unjudged) > 0
 	if both.underWay && old.Locks == nil && len(c.Subjects.Providers) > 0 {
 		c.Journal.Note("There is no lock file at %s, "+
 			"so each provider's old version is the newest that its constraints allowed.", name)
