@@ -1,7 +1,6 @@
 package saved
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -51,21 +50,14 @@ func CopiedAsFormat1(c *cache.Cache, dir string) bool {
 	return f.Format == 1 || f.Migrated
 }
 
-// migrate rewrites a run of format 1 in the present one.
+// migrate reads a run of format 1.
 func (r *Run) migrate(subjects subject.Set) (Progress, error) {
 	var old findings1
 	if err := readJSON(r.Run, findingsFile, &old); err != nil {
 		return Progress{}, err
 	}
-	progress, err := old.progress(subjects)
-	for i, entry := range progress.Entries {
-		err = errors.Join(err, r.SaveEntry(i, entry))
-	}
-	if err != nil {
-		return Progress{}, err
-	}
-	r.head.Format, r.head.Start, r.head.Migrated = format, startOf(progress.Start), true
-	return progress, r.writeHead()
+	r.head.Migrated = true
+	return old.progress(subjects)
 }
 
 // progress makes up runs that give the stored verdicts.

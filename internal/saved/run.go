@@ -1,5 +1,5 @@
 // Package saved keeps a run in the cache: its progress for --resume, its logs, and its report.
-// Everything is masked before it is written.
+// No secret is written in clear.
 package saved
 
 import (
@@ -41,6 +41,8 @@ type Identity struct {
 	Folder      string `json:"folder"`
 	StartedIn   string `json:"started_in,omitempty"`
 	Fingerprint string `json:"fingerprint"`
+	// Digest is that of the configuration, state and variables. It is the key to what is encrypted, so it is not saved.
+	Digest string `json:"-"`
 }
 
 // findings are the head of a saved run. Each entry of its ledger has a file of its own.
@@ -48,8 +50,10 @@ type findings struct {
 	Format int `json:"format"`
 	Identity
 	// Start is the run that showed the symptoms, once there is one.
-	Start *start   `json:"start_run,omitempty"`
-	Notes []string `json:"notes"`
+	// It is in EncryptedStart instead if it holds a secret.
+	Start          *start   `json:"start_run,omitempty"`
+	EncryptedStart []byte   `json:"encrypted_start_run,omitempty"`
+	Notes          []string `json:"notes"`
 	// Spoiled is set once the infrastructure has been seen to change, so that no run may be reused.
 	Spoiled bool `json:"spoiled,omitempty"`
 	// Check is set for a check, whose Folder holds the cases. It has nothing to resume.
@@ -107,15 +111,18 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 		return nil, Progress{}, err
 	}
 	r := &Run{Run: stored, cache: c, head: old, journal: j}
+	r.head.Digest = id.Digest
 	r.logs.Store(lastLog(stored))
-	progress := Progress{Notes: old.Notes}
+	read := r.readProgress
 	if old.Format == 1 {
-		progress, err = r.migrate(subjects)
-	} else if progress.Start, err = old.Start.run(subjects); err == nil {
-		progress.Entries, err = readEntries(stored)
+		read = r.migrate
 	}
+	progress, err := read(subjects)
 	if err != nil {
 		return nil, Progress{}, fmt.Errorf("run %s is damaged (%w): run without --resume", stored.ID, err)
+	}
+	if err := r.rewrite(progress); err != nil {
+		return nil, Progress{}, fmt.Errorf("cannot go on with run %s: %w", stored.ID, err)
 	}
 	all := len(progress.Entries)
 	progress.Entries = slices.DeleteFunc(progress.Entries, notFetched)
@@ -140,20 +147,53 @@ func newest(c *cache.Cache, fits func(findings) bool) (*cache.Run, findings, err
 	return nil, findings{}, err
 }
 
-func readEntries(run *cache.Run) (entries []probe.Entry, err error) {
+func (r *Run) readProgress(subjects subject.Set) (Progress, error) {
+	progress := Progress{Notes: r.head.Notes}
+	first, err := decrypt(r, r.head.Start, r.head.EncryptedStart)
+	if err != nil {
+		return progress, err
+	}
+	progress.Start, err = first.run(subjects)
+	if err != nil {
+		return progress, err
+	}
+	progress.Entries, err = r.readEntries()
+	return progress, err
+}
+
+func (r *Run) readEntries() (entries []probe.Entry, err error) {
 	for {
-		var entry probe.Entry
-		if err := readJSON(run, entryFile(len(entries)), &entry); errors.Is(err, fs.ErrNotExist) {
+		var stored storedEntry
+		if err := readJSON(r.Run, entryFile(len(entries)), &stored); errors.Is(err, fs.ErrNotExist) {
 			return entries, nil
 		} else if err != nil {
 			return nil, err
 		}
-		entries = append(entries, entry)
+		entry, err := decrypt(r, stored.Entry, stored.Encrypted)
+		if err != nil {
+			return nil, err
+		}
+		if entry == nil {
+			return nil, fmt.Errorf("%s is empty", entryFile(len(entries)))
+		}
+		entries = append(entries, *entry)
 	}
 }
 
+// rewrite saves what has been read once more: in the present format, and without the secrets that were not known or
+// not hidden when it was written. The head goes last, as it says which format the rest has.
+func (r *Run) rewrite(progress Progress) error {
+	for i, entry := range progress.Entries {
+		if err := r.SaveEntry(i, entry); err != nil {
+			return err
+		}
+	}
+	r.head.Format = format
+	return r.writeStart(progress.Start)
+}
+
 type document interface {
-	findings | findings1 | probe.Entry | report.Report | report.Upgrade | report.Check
+	findings | findings1 | storedEntry | report.Report | report.Upgrade | report.Check
 }
 
 func readJSON[T document](run *cache.Run, name string, into *T) error {
@@ -176,15 +216,31 @@ func (r *Run) writeHead() error { return writeJSON(r.Run, findingsFile, &r.head)
 
 // SaveStart records the run that showed the symptoms, and the notes so far.
 func (r *Run) SaveStart(run probe.Run) error {
-	run.Seen = run.Seen.Masked(r.journal.Mask)
-	r.head.Start, r.head.Notes = startOf(&run), r.journal.LastingNotes()
+	r.head.Notes = r.journal.LastingNotes()
+	return r.writeStart(&run)
+}
+
+// writeStart writes the head with the given start, which may be nil.
+func (r *Run) writeStart(run *probe.Run) (err error) {
+	first := startOf(run)
+	if first != nil {
+		first.Seen = first.Seen.Masked(r.journal.Mask)
+	}
+	r.head.Start, r.head.EncryptedStart, err = encryptIfSecret(r, first)
+	if err != nil {
+		return err
+	}
 	return r.writeHead()
 }
 
 // SaveEntry records one entry of the ledger.
 func (r *Run) SaveEntry(number int, entry probe.Entry) error {
 	entry.Seen = entry.Seen.Masked(r.journal.Mask)
-	return writeJSON(r.Run, entryFile(number+r.setAside), &entry)
+	plain, encrypted, err := encryptIfSecret(r, &entry)
+	if err != nil {
+		return err
+	}
+	return writeJSON(r.Run, entryFile(number+r.setAside), &storedEntry{plain, encrypted})
 }
 
 var unsafeInName = lazyregexp.New(`[^\w.-]+`)
