@@ -18,7 +18,7 @@ var functions = map[string]function.Function{
 // eval works out as much of expr as variables and locals decide. The rest is unknown.
 func (n *call) eval(expr hcl.Expression) cty.Value { return evaluate(expr, functions, n.lookup) }
 
-// evaluate asks lookup for each var.NAME, local.NAME and terraform.NAME in expr. Any other reference is unknown.
+// evaluate asks lookup for each var.NAME, local.NAME, path.NAME and terraform.NAME in expr. The rest is unknown.
 func evaluate(
 	expr hcl.Expression, functions map[string]function.Function, lookup func(scope, name string) cty.Value,
 ) cty.Value {
@@ -27,7 +27,7 @@ func evaluate(
 	for _, ref := range expr.Variables() {
 		scope, name := ref.RootName(), attrName(ref)
 		ctx.Variables[scope] = cty.DynamicVal
-		if name != "" && (scope == "var" || scope == "local" || scope == "terraform") {
+		if name != "" && (scope == "var" || scope == "local" || scope == "path" || scope == "terraform") {
 			if scopes[scope] == nil {
 				scopes[scope] = map[string]cty.Value{}
 			}

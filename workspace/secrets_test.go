@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -139,4 +140,41 @@ func TestWhatIsMadeFromASensitiveVariableIsSecret(t *testing.T) {
 			t.Errorf("%s: %q lacks %q", c.expression, got, c.want)
 		}
 	}
+}
+
+func TestSecretsThatAreReadFromFiles(t *testing.T) {
+	dir := folder(t, files{
+		"main.tf": `provider "a" {
+			  token  = trimspace(file("${path.module}/token"))
+			  region = file("region")
+			  secret = file("missing")
+			}
+			module "m" { source = "./m" }`,
+		"token": "s-file\n", "region": "plain",
+		"m/main.tf": `locals { db = yamldecode(file("${path.module}/db.yaml")) }`,
+		"m/db.yaml": "user: plain\npassword: s-yaml\n",
+	})
+	same(t, "secrets", snapshot(t, Options{Dir: dir}, Tools{}).Secrets(), strings.Fields("s-file s-yaml"))
+
+	// What is masked in a report would tell a stranger what the file holds.
+	top := folder(t, files{"token": "s-outside", "in/main.tf": `provider "a" { token = file("../token") }`})
+	in := filepath.Join(top, "in")
+	same(t, "sealed", len(snapshot(t, Options{Dir: in, Seal: &Seal{Top: in}}, Tools{}).Secrets()), 0)
+}
+
+func TestArgumentValues(t *testing.T) {
+	dir := folder(t, files{
+		"main.tf": `variable "v" { default = "two" }
+			provider "a" { x = "one" }
+			resource "a_b" "c" {
+			  rule { y = var.v }
+			  z = a_b.d.id
+			}`,
+		"more.tf.json": `{"data": {"a_b": {"d": {"x": "three"}}}}`,
+	})
+	var got []string
+	for _, v := range snapshot(t, Options{Dir: dir}, Tools{}).ArgumentValues() {
+		got = append(got, fmt.Sprintf("%v %s %v %s", v.Data, v.Type, v.Path, v.Value))
+	}
+	same(t, "values", got, []string{"false  [x] one", "false a_b [rule y] two", "true a_b [x] three"})
 }

@@ -2,8 +2,12 @@ package workspace
 
 import (
 	"encoding/base64"
+	"errors"
 	"maps"
 	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
@@ -11,6 +15,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/tfbisect/tfbisect/internal/disk"
 )
 
 // conversions are the functions that turn a secret into text in which it can no longer be recognised.
@@ -62,17 +68,51 @@ func valueFunction(convert func(cty.Value) cty.Value) function.Function {
 // A markingScope evaluates the expressions of one module call. As in Terraform, whatever is made from a sensitive
 // variable carries a mark.
 type markingScope struct {
-	call   *call
-	parent *markingScope
-	known  map[string]cty.Value
+	call      *call
+	parent    *markingScope
+	known     map[string]cty.Value
+	functions map[string]function.Function
 }
 
 func newMarkingScope(n *call, parent *markingScope) *markingScope {
-	return &markingScope{call: n, parent: parent, known: map[string]cty.Value{}}
+	s := &markingScope{call: n, parent: parent, known: map[string]cty.Value{}}
+	if parent != nil {
+		s.functions = parent.functions
+		return s
+	}
+	s.functions = maps.Clone(markingFunctions)
+	s.functions["file"] = stringFunction(n.config.readSmallFile)
+	s.functions["pathexpand"] = stringFunction(func(path string) (string, error) { return path, nil }) // file does it
+	return s
+}
+
+// readSmallFile is Terraform's file function, for a file that is small enough to be a credential.
+func (c *Config) readSmallFile(path string) (string, error) {
+	const most = 256 << 10
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(home, rest)
+	}
+	path, err := filepath.EvalSymlinks(disk.Resolve(c.Dir, path))
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !c.bounds.hold(path) || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > most {
+		return "", errors.New("not a small file of this configuration")
+	}
+	text, err := os.ReadFile(path)
+	return string(text), err
 }
 
 func (s *markingScope) eval(expr hcl.Expression) cty.Value {
-	return evaluate(expr, markingFunctions, s.lookup)
+	return evaluate(expr, s.functions, s.lookup)
 }
 
 func (s *markingScope) lookup(kind, name string) cty.Value {
@@ -83,6 +123,10 @@ func (s *markingScope) lookup(kind, name string) cty.Value {
 	s.known[key] = cty.DynamicVal // ends a cycle
 	var value cty.Value
 	switch n := s.call; {
+	case key == "path.module":
+		value = cty.StringVal(n.mod.dir)
+	case key == "path.root", key == "path.cwd":
+		value = cty.StringVal(n.config.Dir)
 	case kind == "local" && n.mod.locals[name] != nil:
 		value = s.eval(n.mod.locals[name])
 	case kind == "var" && s.parent != nil && n.args[name] != nil:

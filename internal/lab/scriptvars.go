@@ -3,53 +3,91 @@ package lab
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// learnScriptSecrets covers the variables that a script gives to Terraform itself.
+// learnScriptSecrets covers the credentials in a script, and the variables that it gives to Terraform itself.
 func (l *Lab) learnScriptSecrets(ctx context.Context) {
 	script := locateScript(l.options.Command.Shell, l.Config.Dir)
-	for _, v := range variablesIn(script + "\n" + scriptFile(script, l.Config.Dir)) {
-		input := l.options.Input
-		input.Exclude = []string{l.options.Cache.Dir()}
-		input.Vars = append(slices.Clip(input.Vars), v)
-		snapshot, err := l.SnapshotOf(ctx, input)
-		if err != nil {
+	text := withEnvironment(script + "\n" + scriptFiles(script, l.Config.Dir))
+	l.options.Journal.Add(credential.Within(text)...)
+	for _, v := range variablesIn(text) {
+		if !l.learnVariable(ctx, v) {
 			l.options.Journal.Note("The script sets variables that could not be read beforehand, " +
 				"so their values are not masked.")
-			continue
 		}
-		l.options.Journal.Add(snapshot.Secrets()...)
-		_ = snapshot.Close() // closing the lab removes what this cannot
+	}
+	for _, v := range exportedIn(text) {
+		l.learnVariable(ctx, v) // Terraform ignores one that is not declared
 	}
 }
 
-// scriptFile returns the text of the file that a command line begins with, or "" if that is no small file.
-func scriptFile(script, dir string) string {
+// learnVariable learns the secrets that the configuration has with one more variable, and reports whether it could.
+func (l *Lab) learnVariable(ctx context.Context, v workspace.Var) bool {
+	input := l.options.Input
+	input.Exclude = []string{l.options.Cache.Dir()}
+	input.Vars = append(slices.Clip(input.Vars), v)
+	snapshot, err := l.SnapshotOf(ctx, input)
+	if err != nil {
+		return false
+	}
+	l.options.Journal.Add(snapshot.Secrets()...)
+	_ = snapshot.Close() // closing the lab removes what this cannot
+	return true
+}
+
+// scriptFiles returns the text of the small files that a command line runs, as in ./plan.sh or sh plan.sh.
+func scriptFiles(script, dir string) string {
 	const most = 1 << 20
 	words, _ := shellquote.Split(script)
-	if len(words) == 0 {
-		return ""
+	var texts []string
+	for _, word := range words {
+		path := disk.Resolve(dir, word)
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > most {
+			continue
+		}
+		if text, _ := os.ReadFile(path); utf8.Valid(text) {
+			texts = append(texts, string(text))
+		}
 	}
-	path := words[0]
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > most {
-		return ""
-	}
-	text, _ := os.ReadFile(path)
-	return string(text)
+	return strings.Join(texts, "\n")
 }
 
-var variableOption = lazyregexp.New(`(?:^|\s)--?var(-file)?[= ]+((?:'[^']*'|"[^"]*"|[^\s'";&|)])+)`)
+var shellVariable = lazyregexp.New(`\$\w+|\$\{\w+\}`)
+
+// withEnvironment puts into shell text the values of the variables that the script inherits.
+func withEnvironment(text string) string {
+	return string(shellVariable.ReplaceAllFunc([]byte(text), func(reference []byte) []byte {
+		if value, isSet := os.LookupEnv(strings.Trim(string(reference), "${}")); isSet {
+			return []byte(value)
+		}
+		return reference
+	}))
+}
+
+const shellWord = `((?:'[^']*'|"[^"]*"|[^\s'";&|)])+)`
+
+var exportedVariable = lazyregexp.New(`\bTF_VAR_([\w-]+)=` + shellWord)
+
+// exportedIn finds each TF_VAR_ that shell text sets.
+func exportedIn(text string) (vars []workspace.Var) {
+	for _, m := range exportedVariable.FindAllStringSubmatch(text, -1) {
+		words, _ := shellquote.Split(m[2]) // one word, as the pattern has matched its quotes
+		vars = append(vars, workspace.Var{Assignment: m[1] + "=" + strings.Join(words, "")})
+	}
+	return vars
+}
+
+var variableOption = lazyregexp.New(`(?:^|\s)--?var(-file)?[= ]+` + shellWord)
 
 // variablesIn finds each -var and -var-file in shell text.
 func variablesIn(text string) (vars []workspace.Var) {

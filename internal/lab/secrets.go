@@ -11,13 +11,14 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// schemaSecrets teaches the journal the values of the state that only a provider's schema
+// schemaSecrets teaches the journal the values of the state and the configuration that only a provider's schema
 // marks as sensitive. A schema is costly, so it is asked for once, and only when it matters.
 type schemaSecrets struct {
 	snapshot *workspace.Snapshot
@@ -25,6 +26,9 @@ type schemaSecrets struct {
 
 	mu    sync.Mutex
 	known bool
+	// arguments are the configuration's values, once they have been needed.
+	arguments     []workspace.StateValue
+	argumentsRead bool
 }
 
 // shortestSecret is the length from which a value is masked.
@@ -37,7 +41,7 @@ func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
 	return s.known || s.askSchema(ctx, run)
 }
 
-// learnQuoted is for text that may be shown, and asks only if that quotes a value from the state.
+// learnQuoted is for text that may be shown, and asks only if that quotes one of those values.
 func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res trial.Result, verbose bool) {
 	text := quotable(res, verbose)
 	s.mu.Lock()
@@ -45,11 +49,15 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	if s.known || text == "" {
 		return
 	}
-	quoted := s.snapshot.StateValues(func(value string) bool {
+	isQuoted := func(value string) bool {
 		first, _, _ := strings.Cut(value, "\n")
 		return len(value) >= shortestSecret && strings.Contains(text, first)
+	}
+	quoted := s.snapshot.StateValues(isQuoted)
+	quotesArgument := slices.ContainsFunc(s.argumentValues(), func(v workspace.StateValue) bool {
+		return isQuoted(v.Value)
 	})
-	if len(quoted) == 0 || s.askSchema(ctx, run) {
+	if len(quoted) == 0 && !quotesArgument || s.askSchema(ctx, run) {
 		return
 	}
 	if f := res.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
@@ -62,8 +70,18 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	}
 }
 
+func (s *schemaSecrets) argumentValues() []workspace.StateValue {
+	if !s.argumentsRead {
+		s.arguments = s.snapshot.ArgumentValues()
+		s.argumentsRead = true
+	}
+	return s.arguments
+}
+
+func longEnough(value string) bool { return len(value) >= shortestSecret }
+
 func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
-	values := s.snapshot.StateValues(func(value string) bool { return len(value) >= shortestSecret })
+	values := append(s.snapshot.StateValues(longEnough), s.argumentValues()...)
 	if len(values) > 0 {
 		schemas, err := run.Schemas(ctx)
 		if err != nil {
@@ -79,9 +97,10 @@ func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
 	return true
 }
 
-// SensitiveValues returns the values in the state that the schemas of a trial's builds mark as sensitive.
+// SensitiveValues returns the values of the state and the configuration that the schemas of a trial's builds
+// mark as sensitive.
 func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []string, err error) {
-	values := l.Snapshot.StateValues(func(value string) bool { return len(value) >= shortestSecret })
+	values := append(l.Snapshot.StateValues(longEnough), l.Snapshot.ArgumentValues()...)
 	if len(values) == 0 {
 		return nil, nil
 	}
@@ -97,7 +116,7 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []stri
 	}
 	schemas, err := s.run.Schemas(ctx)
 	if err := errors.Join(err, done()); err != nil {
-		return nil, fmt.Errorf("cannot tell which values of the state are sensitive: %w", err)
+		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}
 	for _, v := range values {
 		if sensitive(schemas, v) {
@@ -107,29 +126,51 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []stri
 	return marked, nil
 }
 
-// quotable returns the text of a result that may be shown.
+// quotable returns the text of a result that may be shown or saved, and that Terraform has not masked itself.
 func quotable(res trial.Result, verbose bool) string {
 	noSummary := !res.Complete && res.Failure == nil && res.Fence == nil
 	if verbose || noSummary || res.Phase == trial.Scripting {
 		return res.Output
 	}
-	var text strings.Builder
+	var parts []string
+	var diagnostics []failure.Diagnostic
 	if f := res.Failure; f != nil {
-		text.WriteString(f.Message + "\n" + f.Trace)
-		for _, d := range f.Errors {
-			text.WriteString("\n" + d.String())
+		parts = append(parts, f.Message, f.Trace)
+		diagnostics = f.Errors
+	}
+	if f := res.Fence; f != nil {
+		parts = append(parts, f.Requests...)
+		diagnostics = slices.Concat(diagnostics, f.Errors)
+	}
+	for _, d := range diagnostics {
+		parts = append(parts, d.String())
+	}
+	for _, warning := range strings.Split("\n"+res.Output, "\nWarning: ")[1:] {
+		if !ownWarning.MatchString(warning) {
+			parts = append(parts, warning)
 		}
 	}
-	return text.String()
+	return strings.Join(parts, "\n")
 }
 
+// ownWarning is one that comes from how tfbisect runs Terraform, and so quotes nothing of a provider's.
+var ownWarning = lazyregexp.New(`^(Provider development overrides|Resource targeting|Applied changes may be)`)
+
 func sensitive(schemas *tfjson.ProviderSchemas, v workspace.StateValue) bool {
-	provider := schemas.Schemas[v.Provider.String()]
-	if provider == nil {
-		return false
+	for address, provider := range schemas.Schemas {
+		if provider != nil && (v.Provider.IsZero() || v.Provider.String() == address) && marks(provider, v) {
+			return true
+		}
 	}
+	return false
+}
+
+func marks(provider *tfjson.ProviderSchema, v workspace.StateValue) bool {
 	schema := provider.ResourceSchemas[v.Type]
-	if v.Data {
+	switch {
+	case v.Type == "":
+		schema = provider.ConfigSchema
+	case v.Data:
 		schema = provider.DataSourceSchemas[v.Type]
 	}
 	if schema == nil || schema.Block == nil {
