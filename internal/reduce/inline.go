@@ -47,7 +47,7 @@ func (c *config) substitutions(of string) map[*block][]splice {
 	defs := c.index().byID[of]
 	def := defs[0]
 	// A secret keeps its name, by which it is listed for review.
-	if def.kind != "variable" && def.kind != "locals" || len(defs) > 1 || c.secretByName(def) {
+	if def.kind != "variable" && def.kind != "locals" || len(defs) > 1 || secretByName(def) {
 		return nil
 	}
 	v, constant := c.valueOf(def)

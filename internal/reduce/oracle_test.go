@@ -17,6 +17,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/redact"
 )
 
 // files maps slash paths to contents.
@@ -105,7 +107,7 @@ func setUp(t fataler, top string, given files, fails func(files) bool, addresses
 	return Input{
 		Root: root, Dir: root, State: filepath.Join(root, "terraform.tfstate"), Scratch: filepath.Join(top, "scratch"),
 		Addresses: addresses, Subject: cloud, Pins: map[tfaddr.Provider]string{cloud: "4.11.0"},
-		LooksSecret: regexp.MustCompile(`password|token`).MatchString,
+		Masker: redact.New(),
 		Try: func(_ context.Context, dir string, _ []string) (bool, error) {
 			for filepath.Base(dir) != "example" {
 				dir = filepath.Dir(dir)

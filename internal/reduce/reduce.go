@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/redact"
 )
 
 // Input is a configuration to reduce and the means to run it.
@@ -35,6 +37,10 @@ type Input struct {
 	// Tofu makes .tofu files count, and OpenTofu's registry the one that short sources mean.
 	Tofu bool
 
+	// Masker knows the secrets, and is taught those of the files that are copied.
+	Masker *redact.Masker
+	// KeepSecrets is for a caller that replaces them itself. Variables are withheld all the same.
+	KeepSecrets bool
 	Secrets     []string
 	LooksSecret func(name string) bool
 
@@ -59,6 +65,10 @@ type Example struct {
 	Withheld []string
 	// VarFiles are private files in Scratch that hold those values.
 	VarFiles []string
+	// PutBack lists the places of placeholders for secrets, without whose real values the failure was not seen.
+	// Whole is then the root module of a private copy in Scratch that has those values.
+	PutBack []string
+	Whole   string
 	// Review lists what may still be sensitive, by place and name and never by value.
 	Review []string
 
@@ -85,9 +95,11 @@ func CheckOut(dir string) error {
 
 // Reduce shrinks the configuration. When ctx ends it returns the best so far, marked Cut, and no error.
 func Reduce(ctx context.Context, in Input) (*Example, error) {
-	if in.LooksSecret == nil {
-		in.LooksSecret = func(string) bool { return false }
+	if in.Masker == nil {
+		in.Masker = redact.New()
+		in.KeepSecrets = true
 	}
+	in.Masker.Add(in.Secrets...)
 	if in.Progress == nil {
 		in.Progress = func(string) {}
 	}
@@ -110,9 +122,16 @@ func Reduce(ctx context.Context, in Input) (*Example, error) {
 	}
 	t := s.best.render()
 	e := &Example{
-		LinesBefore: whole.lines, LinesAfter: t.lines, Attempts: s.attempts, Cut: cut,
-		Root: filepath.FromSlash(t.root), Withheld: t.withheld, Review: s.best.review(t), tree: t,
+		LinesBefore: whole.lines, LinesAfter: t.lines, Cut: cut, Root: filepath.FromSlash(t.root), Withheld: t.withheld,
+		tree: t,
 	}
+	if !in.KeepSecrets {
+		if err := s.replaceSecrets(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	e.Attempts = s.attempts
+	e.Review = s.best.review(e.tree)
 	private, err := os.MkdirTemp(in.Scratch, "withheld-")
 	if err != nil {
 		return nil, err

@@ -157,7 +157,7 @@ output "id" { value = cloud_thing.bad.id }`,
 	e, f := reduced(t, in)
 	expect(t, f, []string{"moved", "12345678901234567890", `version = "4.11.0"`, `"bad" { size = 3`},
 		[]string{"< 2", "variable", "output \"", "spare", "modules/n", "cloud_thing.root", "id-root", "orphan", "id-n"})
-	want := []string{"live/prod/terraform.tfstate.d/w/terraform.tfstate: state, with every attribute of the resources that are left", "modules/m/text.txt: copied as it is"}
+	want := []string{"live/prod/terraform.tfstate.d/w/terraform.tfstate: state, with the attributes of the resources that are left", "modules/m/text.txt: copied as it is"}
 	if e.Root != filepath.FromSlash("live/prod") || !slices.Equal(e.Review, want) {
 		t.Errorf("%+v", e)
 	}

@@ -25,6 +25,8 @@ type tree struct {
 	texts     map[string][]byte
 	// copies gives the place on disk of each file that is carried as it is.
 	copies map[string]string
+	// edited gives the content of those copies in which secrets were replaced.
+	edited map[string][]byte
 	// state is the state's key in texts, and workspace the folder that a named workspace needs even without one.
 	state, workspace string
 	withheld         []string
@@ -71,9 +73,13 @@ func (c *config) render() *tree {
 		t.copies[relative(t.top, name)] = c.onDisk(name)
 	}
 	c.addPlaceholders(t)
-	// Maps print in the order of their keys.
-	t.sum = sha256.Sum256(fmt.Appendf(nil, "%q %q", t.texts, t.copies))
+	t.sum = t.checksum()
 	return t
+}
+
+func (t *tree) checksum() [32]byte {
+	// Maps print in the order of their keys.
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q", t.texts, t.copies, t.edited))
 }
 
 func (c *config) renderModules() map[string][]byte {
@@ -155,7 +161,7 @@ func (t *tree) write(dir string) error {
 		}
 	}
 	for name, from := range t.copies {
-		if err := copyFile(from, filepath.Join(dir, filepath.FromSlash(name))); err != nil {
+		if err := copyFile(from, filepath.Join(dir, filepath.FromSlash(name)), t.edited[name]); err != nil {
 			return err
 		}
 	}
@@ -171,7 +177,8 @@ func (t *tree) writeWithheld(dir string) ([]string, error) {
 	return []string{name}, create(name, 0o600, bytes.NewReader(t.secrets))
 }
 
-func copyFile(from, to string) error {
+// copyFile keeps a file's mode, and its content unless edited is given.
+func copyFile(from, to string, edited []byte) error {
 	f, err := os.Open(from)
 	if err != nil {
 		return err
@@ -181,7 +188,11 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return create(to, info.Mode().Perm()|0o600, f)
+	var content io.Reader = f
+	if edited != nil {
+		content = bytes.NewReader(edited)
+	}
+	return create(to, info.Mode().Perm()|0o600, content)
 }
 
 func create(name string, mode os.FileMode, content io.Reader) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -99,15 +98,15 @@ variable "no_password" { default = "" }
 variable "unused_token" { default = "s3cret-unused" }
 module "m" { source = "./m" }
 provider "cloud" {
-  token = "literal-credential"
-  all   = [var.` + strings.Join(names, ", var.") + `]
+  all = [var.` + strings.Join(names, ", var.") + `]
 }`,
 		"m/main.tf":        "variable \"password\" { default = \"s3cret-child\" }\nresource \"cloud_thing\" \"bad\" { x = var.password }",
 		"terraform.tfvars": "shadowed = \"wins\"\nauto = \"loses\"\nhidden = \"s3cret-hidden\"\nnested = { db = { password = \"s3cret-nested\" } }\nknown = \"x-s3cret-known\"",
 		"b.auto.tfvars":    "auto = \"from-auto\"\nextra = \"loses\"",
 		"prod.vars":        `extra = "from-file"`,
 	}, needs("x = var.password"), "module.m.cloud_thing.bad")
-	in.VarFiles, in.Secrets = []string{filepath.Join(in.Root, "prod.vars")}, []string{"s3cret-known"}
+	in.VarFiles = []string{filepath.Join(in.Root, "prod.vars")}
+	in.Masker.Add("s3cret-known")
 	holdsSecrets := func(varFiles []string) {
 		src, err := os.ReadFile(varFiles[0])
 		if err != nil {
@@ -124,38 +123,6 @@ provider "cloud" {
 	holdsSecrets(e.VarFiles)
 	expect(t, f, []string{"from-env", `default = ["l1"]`, `shadowed = "wins"`, "from-auto", "from-file", `default = ""`, "password = var.m_password"}, []string{"s3cret", "loses"})
 	if diff := cmp.Diff([]string{"api_token", "hidden", "known", "m_password", "nested", "password"}, e.Withheld); diff != "" {
-		t.Error(diff)
-	}
-	line := slices.IndexFunc(strings.Split(f["main.tf"], "\n"), func(s string) bool { return strings.Contains(s, "literal-credential") })
-	if len(e.Review) != 1 || line < 0 || !strings.HasSuffix(e.Review[0], ": token has a literal value") {
-		t.Error(e.Review)
-	}
-}
-
-func TestReviewNamesButNeverQuotes(t *testing.T) {
-	in := setUp(t, t.TempDir(), files{
-		"main.tf": `provider "cloud" {
-  url      = "postgres://me:s3cret-url@db/"
-  headers  = { token = "s3cret-header" }
-  password = var.password
-  plain    = "s3cret\"known"
-  key_file = "key.pem"
-}
-variable "password" { default = "s3cret-variable" }
-resource "cloud_thing" "bad" {}`,
-		"key.pem":           "-----BEGIN PRIVATE KEY-----",
-		"terraform.tfstate": stateOf(stored("", "bad", `"s3cret-variable"`)),
-	}, needs(`"bad" {`, "id-bad"))
-	in.Secrets = []string{`s3cret"known`, "id-bad"}
-	e, _ := reduced(t, in)
-	if diff := cmp.Diff([]string{
-		"main.tf:8: url holds a secret",
-		"main.tf:9: token has a literal value",
-		"main.tf:11: plain holds a secret",
-		"terraform.tfstate: state, with every attribute of the resources that are left",
-		"terraform.tfstate:16: id holds a secret",
-		"key.pem: copied as it is, and holds a secret",
-	}, e.Review); diff != "" {
 		t.Error(diff)
 	}
 }

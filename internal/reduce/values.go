@@ -7,11 +7,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -26,12 +26,15 @@ func (b *block) is(flag string) bool {
 	return ok && (v.RawEquals(cty.True) || v.RawEquals(cty.StringVal("true")))
 }
 
-func (o *origin) secretByName(b *block) bool {
-	return o.in.LooksSecret(b.name()) || b.kind == "variable" && (b.is("sensitive") || b.is("ephemeral"))
+// looksSecret errs towards withholding, which costs the example nothing but a line that says so.
+func looksSecret(name string) bool { return credential.HintOf(name) >= credential.Likely }
+
+func secretByName(b *block) bool {
+	return looksSecret(b.name()) || b.kind == "variable" && (b.is("sensitive") || b.is("ephemeral"))
 }
 
 // leaves calls visit with the text of each string and number in v, and whether a key above it looks secret.
-func (o *origin) leaves(v cty.Value, marked bool, visit func(text string, marked bool)) {
+func leaves(v cty.Value, marked bool, visit func(text string, marked bool)) {
 	switch {
 	case v.IsNull():
 	case v.Type() == cty.String:
@@ -40,21 +43,17 @@ func (o *origin) leaves(v cty.Value, marked bool, visit func(text string, marked
 		visit(v.AsBigFloat().Text('f', -1), marked)
 	case v.CanIterateElements():
 		for key, element := range v.Elements() {
-			o.leaves(element, marked || key.Type() == cty.String && o.in.LooksSecret(key.AsString()), visit)
+			leaves(element, marked || key.Type() == cty.String && looksSecret(key.AsString()), visit)
 		}
 	}
 }
 
 // isSecret judges a variable's value. Null, booleans and empty values hide nothing, and are often the very trigger.
 func (o *origin) isSecret(defs []*block, v cty.Value) (secret bool) {
-	o.leaves(v, slices.ContainsFunc(defs, o.secretByName), func(text string, marked bool) {
-		secret = secret || text != "" && (marked || containsAny(text, o.in.Secrets) || credential.MatchString(text))
+	leaves(v, slices.ContainsFunc(defs, secretByName), func(text string, marked bool) {
+		secret = secret || text != "" && (marked || len(o.in.Masker.Find(text)) > 0)
 	})
 	return secret
-}
-
-func containsAny(text string, secrets []string) bool {
-	return slices.ContainsFunc(secrets, func(s string) bool { return s != "" && strings.Contains(text, s) })
 }
 
 // last returns the last of a variable's blocks that sets an argument, as overrides come last.
