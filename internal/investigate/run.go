@@ -71,7 +71,7 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 // OpenSaved begins a saved run, or with --resume takes up the directory's last one.
 // question is whatever its verdicts depend on besides the flags and the configuration.
 func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *saved.Run, m Memory, err error) {
-	id := saved.Identity{Folder: l.Origin()}
+	id := saved.Identity{Folder: l.Origin(), Digest: l.Snapshot.Digest}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
 	id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest+question, s.About.CLI, s.Subjects.Providers)
 	if err != nil {

@@ -115,7 +115,7 @@ func inReportFromState(t *testing.T, name, value string) string {
 
 func inLedger(t *testing.T, name, value string) string {
 	_, j := journalOf(t, name, value)
-	run := must(saved.Begin(must(cache.Open(t.TempDir(), 1<<30)), saved.Identity{}, j))
+	run := must(saved.Begin(must(cache.Open(t.TempDir(), 1<<30)), saved.Identity{Digest: "inputs"}, j))
 	defer run.Close()
 	plan := symptom.Plan{Changes: []symptom.Change{{Address: fmt.Sprintf("a.b[%q]", value)}}}
 	check(t, run.SaveEntry(0, probe.Entry{Seen: symptom.Observation{Plan: &plan}}))

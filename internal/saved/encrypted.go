@@ -32,6 +32,9 @@ type storedEntry struct {
 }
 
 func (r *Run) cipher() (cipher.AEAD, error) {
+	if r.head.Digest == "" {
+		return nil, errors.New("there is no key to encrypt its secrets with")
+	}
 	key := sha256.Sum256([]byte("tfbisect saved run\x00" + r.head.Digest))
 	block, err := aes.NewCipher(key[:])
 	if err != nil {

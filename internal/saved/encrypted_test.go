@@ -125,3 +125,31 @@ func TestMigrationLeavesNoSecretInClear(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsEncryptedWithoutAKey(t *testing.T) {
+	run := must(Begin(must(cache.Open(t.TempDir(), 1<<30)), Identity{Folder: "dir"}, knowing(secretKey)))
+	defer run.Close()
+	err := run.SaveEntry(0, probe.Entry{Seen: symptom.Observation{Tests: map[string]bool{secretKey: true}}})
+	if err == nil || !strings.Contains(err.Error(), "no key") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A release that knows no encrypted records refuses a run whose format is above 2.
+func TestAResumedRunOfFormat2BecomesFormat3(t *testing.T) {
+	c := must(cache.Open(t.TempDir(), 1<<30))
+	old := must(c.NewRun())
+	err := old.Write(findingsFile, []byte(`{"format":2,"folder":"dir"}`))
+	old.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, _, err := Resume(c, Identity{Folder: "dir", Digest: "digest"}, knowing(), onlyCLI)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer run.Close()
+	if head := string(must(run.Read(findingsFile))); !strings.Contains(head, `"format":3,`) {
+		t.Errorf("got %s", head)
+	}
+}

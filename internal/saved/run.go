@@ -30,7 +30,8 @@ const (
 	upgradeFile  = "upgrade.json"
 	checkFile    = "check.json"
 	// format covers findings.json and the ledger's files, down to how a symptom's key is made.
-	format = 2
+	// Format 3 adds encrypted records, which an older release would take for empty ones.
+	format = 3
 )
 
 func entryFile(number int) string { return fmt.Sprintf("ledger/%04d.json", number) }
