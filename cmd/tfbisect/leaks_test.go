@@ -79,7 +79,8 @@ func TestAnArgumentThatOnlyTheSchemaMarksIsMasked(t *testing.T) {
 func TestWhatAScriptExportsOrInheritsIsMasked(t *testing.T) {
 	config := fault("1.6.0", `mode = "error"`, `message = "${var.a} ${var.b} end"`)
 	config["vars.tf"] = "variable \"a\" {\nsensitive = true\ndefault = null\n}\nvariable \"b\" {\nsensitive = true\ndefault = null\n}"
-	config["plan.sh"] = "export TF_VAR_a='exported s3cret' TF_VAR_undeclared=1\nterraform plan -var \"b=$PLAIN\"\n"
+	config["env.sh"] = "export TF_VAR_a='exported s3cret' TF_VAR_undeclared=1\n"
+	config["plan.sh"] = ". ./env.sh\nterraform plan -var \"b=$PLAIN\"\n"
 	l := newLab(t, config)
 	l.env = append(l.env, "PLAIN=inherited-s3cret")
 	l.run("--versions", "1.6.0", "--script", "sh plan.sh").exits(0).says(" end").holdsNo("s3cret", l.cache)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/redact/credential"
+	"github.com/tfbisect/tfbisect/internal/shellfile"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -45,17 +45,15 @@ func (l *Lab) learnVariable(ctx context.Context, v workspace.Var) bool {
 	return true
 }
 
-// scriptFiles returns the text of the small files that a command line runs, as in ./plan.sh or sh plan.sh.
+// scriptFiles returns the text of the small files that a command line names, and of the scripts that those run.
 func scriptFiles(script, dir string) string {
 	const most = 1 << 20
-	words, _ := shellquote.Split(script)
 	var texts []string
-	for _, word := range words {
-		path := disk.Resolve(dir, word)
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > most {
+	for _, file := range shellfile.Named(script, dir) {
+		if info, err := os.Stat(file.Path); err != nil || info.Size() > most {
 			continue
 		}
-		if text, _ := os.ReadFile(path); utf8.Valid(text) {
+		if text, _ := os.ReadFile(file.Path); utf8.Valid(text) {
 			texts = append(texts, string(text))
 		}
 	}
