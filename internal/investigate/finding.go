@@ -42,7 +42,7 @@ func (q *inquiry) span() span {
 	switch {
 	case q.stopped != nil:
 		s.outcome = report.Stopped
-	case !hasRange(q.question, q.search.Evidence()):
+	case !hasRange(q.question, q.search.Evidence()) && !q.standsAlone():
 		s.outcome = report.Everywhere
 	}
 	if s.outcome != report.Everywhere && !s.worldChanged && !s.outage {
@@ -68,7 +68,7 @@ func hasRange(q question, e search.Evidence) bool {
 // findingsOf groups the inquiries that have begun, the main finding first.
 func findingsOf(inquiries []*inquiry) (findings []finding) {
 	for _, q := range inquiries {
-		if !q.begun {
+		if !q.begun || q.superseded() {
 			continue
 		}
 		s := q.span()

@@ -74,6 +74,7 @@ func inquire(
 			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
 		}
 	}
+	linkRivals(inquiries)
 	return inquiries, nil
 }
 
@@ -212,7 +213,7 @@ func (c *course) inquiry(
 func searchAll(ctx context.Context, inquiries []*inquiry) error {
 	spans := map[span]bool{}
 	for _, q := range inquiries {
-		if !q.begun && len(spans) == maxFindings {
+		if q.superseded() || !q.begun && len(spans) == maxFindings {
 			continue
 		}
 		if q.begun = true; q.stopped == nil {

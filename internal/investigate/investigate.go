@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
@@ -100,7 +101,7 @@ func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, erro
 
 	findings, err := settle(ctx, inquiries, m.Ledger)
 	findings[0].stopIfOutage(s)
-	r := findingsReport(ctx, s, findings, inquiries)
+	r := findingsReport(ctx, s, findings, slices.DeleteFunc(slices.Clone(inquiries), (*inquiry).superseded))
 	if main := findings[0]; err == nil && main.outcome == report.Found && m.Commits != nil {
 		err = findCommits(ctx, s, m.Commits, main.lead(), r)
 	} else if err == nil {

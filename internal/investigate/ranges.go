@@ -36,8 +36,8 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 	ledger *probe.Ledger,
 ) (ranges []Range, err error) {
 	var questions []question
-	for _, sought := range symptom.Seek(start.Seen, symptoms...) {
-		questions = append(questions, question{Sought: sought, subject: tested, asked: true, accused: true})
+	for i, sought := range symptom.Seek(start.Seen, symptoms...) {
+		questions = append(questions, question{Sought: sought, subject: tested, asked: true, accused: true, number: i})
 	}
 	s.Resources = 0 // no narrowing: the caller needs whole plans, and its ledger serves other starts too
 	inquiries, err := inquire(ctx, s, start, ledger, questions)
