@@ -189,6 +189,8 @@ func (o Observation) Verdict() trial.Verdict {
 		return *o.Void
 	case len(o.Failures) > 0:
 		return verdictOn(o.Failures)
+	case o.stoppedShort() != "":
+		return trial.Untestable(trial.AtFence, o.stoppedShort())
 	case missed:
 		return onMisses
 	case o.Phase == trial.Scripting:
