@@ -5,6 +5,7 @@
 package symptom
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -59,8 +60,9 @@ func Of(f failure.Failure) Symptom {
 	return s
 }
 
+// keyOf goes by the very words of a failure that has no signature.
 func keyOf(f failure.Failure) string {
-	sum := sha256.Sum256([]byte(f.Signature()))
+	sum := sha256.Sum256([]byte(cmp.Or(f.Signature(), f.Message)))
 	return hex.EncodeToString(sum[:12])
 }
 
