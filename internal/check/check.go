@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
 	"github.com/tfbisect/tfbisect/internal/spec"
@@ -48,6 +49,7 @@ func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, erro
 
 	f.Case.Jobs = max(1, shared.Jobs/max(1, len(cases)))
 	env.Turns = trial.NewTurns()
+	env.Lists = &release.Lists{}
 	var group errgroup.Group
 	group.SetLimit(shared.Jobs)
 	for i, c := range cases {

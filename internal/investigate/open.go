@@ -38,8 +38,9 @@ type Env struct {
 	Version string
 	// Units is set by a command that opens a single configuration, and can take a Terragrunt unit for it.
 	Units bool
-	// Turns is set by a command that has several configurations open at once.
+	// Turns and Lists are set by a command that has several configurations open at once.
 	Turns *trial.Turns
+	Lists *release.Lists
 }
 
 // NewJournal returns a journal that knows the secrets of the environment and the command line.
@@ -65,7 +66,7 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		Replay: sp.Recording != nil, Trusted: append([]string{f.Provider}, f.TrustProviders...),
 		Sources: release.Options{
 			Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKeyFile: f.ReleasesKey,
-			Progress: env.Display.Download,
+			Progress: env.Display.Download, Lists: env.Lists,
 		},
 		BackendConfig: f.BackendConfig, Terraform: f.Terraform, AnyCLI: f.Core && sp.StartGiven(), Command: sp.Command,
 		Jobs: sp.Jobs, Timeout: fetchTimeout(sp), Verbose: f.Verbose,

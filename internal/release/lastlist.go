@@ -40,14 +40,19 @@ type savedRelease struct {
 
 // listOf asks a source for p's releases, and falls back on its last answer if it is out of reach.
 func (c *Catalog) listOf(ctx context.Context, s source, p tfaddr.Provider) (sourceList, error) {
-	releases, err := s.list(ctx, p)
-	if isNotFound(err) {
-		err = nil
+	ask := func() ([]Release, error) {
+		releases, err := s.list(ctx, p)
+		if isNotFound(err) {
+			err = nil
+		}
+		return releases, err
 	}
 	if _, local := s.(*folder); local {
+		releases, err := ask()
 		return sourceList{releases: releases}, err
 	}
 	key := cache.Key{Name: name(p), Origin: c.Platform() + " " + s.origin(p, nil)}
+	releases, err := c.lists.get(ctx, key, ask)
 	if err == nil {
 		c.saveList(key, releases)
 		return sourceList{releases: releases}, nil

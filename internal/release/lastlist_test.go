@@ -36,3 +36,22 @@ func TestLastListServesWhileTheSourceIsOutOfReach(t *testing.T) {
 		}
 	})
 }
+
+func TestCatalogsThatShareTheirListsAskOnce(t *testing.T) {
+	eachRemote(t, func(t *testing.T, r remote) {
+		r.opts.Lists = &Lists{}
+		r.server.SetFault(rt.Status(401))
+		_, err := r.laterRun().List(t.Context(), r.provider)
+		wantError(t, err, "401")
+
+		r.server.SetFault(nil)
+		want := listing(t, r.laterRun(), r.provider)
+		r.server.SetFault(rt.Status(401))
+		second := r.laterRun()
+		if got := listing(t, second, r.provider); got != want {
+			t.Errorf("listed %s, want %s", got, want)
+		}
+		r.server.SetFault(nil)
+		install(t, second, r.provider, one)
+	})
+}

@@ -44,6 +44,7 @@ type Options struct {
 	CLI             *cliconfig.Config
 	ConfigDir       string // holds the lock file and terraform.d/plugins; relative paths start there
 	Platform        string // of the CLI, such as linux_amd64; empty means NativePlatform
+	Lists           *Lists // shared with other catalogs, if set
 
 	// Progress hears of each download, from several goroutines at once. The total
 	// is 0 if unknown. The last call for a download has a negative done.
@@ -64,6 +65,7 @@ type Catalog struct {
 	web       *fetcher
 	site      *site
 	mirror    source // from Options.Mirror
+	lists     *Lists
 	link      link
 	ahead     ahead
 
@@ -104,7 +106,7 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		opts.Progress = func(string, string, int64, int64) {}
 	}
 	c := &Catalog{
-		cache: store, opts: opts, web: &fetcher{httpclient.New()},
+		cache: store, opts: opts, web: &fetcher{httpclient.New()}, lists: cmp.Or(opts.Lists, &Lists{}),
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
 		locks: map[releaseID]*lock{}, hashes: map[string]func() string{},
