@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"maps"
-	"os"
 	"path"
 	"slices"
 )
@@ -17,13 +16,9 @@ func (c *config) review(t *tree) (list []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.copies)) {
-		info, err := os.Stat(t.copies[name])
-		switch {
-		case t.edited[name] != nil:
+		if t.edited[name] != nil {
 			list = append(list, name+": copied, with placeholders for its secrets")
-		case err == nil && info.Size() > largestSearched:
-			list = append(list, name+": copied as it is, and too large to be searched for secrets")
-		default:
+		} else {
 			list = append(list, name+": copied as it is")
 		}
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/redact/credential"
 )
 
-// largestSearched is the size up to which a copied file is searched for secrets.
-const largestSearched = 32 << 20
-
 // A secretFile is a file of the example that holds secrets.
 type secretFile struct {
 	name    string
@@ -72,9 +69,6 @@ func (s *search) replaceSecrets(ctx context.Context, e *Example) error {
 func (c *config) findSecrets(t *tree) ([]secretFile, error) {
 	contents := maps.Clone(t.texts)
 	for name, from := range t.copies {
-		if info, err := os.Stat(from); err == nil && info.Size() > largestSearched {
-			continue
-		}
 		content, err := os.ReadFile(from)
 		if err != nil {
 			return nil, err
