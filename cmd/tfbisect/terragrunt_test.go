@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -234,11 +235,63 @@ inputs = {
 	l.env = append(l.env, "MODULES="+modules, "TF_VAR_in_env=env", "TG_INPUTS_DEBUG=true")
 	l.staysTheSame()
 
-	p := l.run("--versions", "=1.6.0", "--", "plan", "-var", "in_flag=flag").exits(0).says("were not used: -refresh.")
+	p := l.run("--versions", "=1.6.0", "--", "plan", "-var", "in_flag=flag").exits(0).says("extra_arguments were used")
 	want := `panic: env_vars %{a} [[1,2],{"on":true},null] env file flag plan applied merged skipped ` +
 		"[redacted] [redacted] beside note"
 	if got := p.report().Failure.Message; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+// What the functions give is held against a plan by Terragrunt itself.
+func TestTerragruntSeesTheRealFiles(t *testing.T) {
+	module := fault("1.6.0", `mode = "panic"`, `from = "1.0.0"`, `message = "<${var.seen}>"`)
+	l := newLive(t, files{
+		"module/main.tf": module["main.tf"] + `variable "seen" {}`,
+		"root.hcl": `locals {
+  find  = ["--terragrunt-quiet", "sh", "-c", "find . -type f -name '*.txt' | sort | xargs"]
+  above = run_cmd(local.find...)
+  top   = get_parent_terragrunt_dir()
+}`,
+		"live/app/terragrunt.hcl": `include "root" {
+  path   = find_in_parent_folders("root.hcl")
+  expose = true
+}
+terraform { source = "../../module" }
+inputs = { seen = join(",", [
+  include.root.locals.above,
+  run_cmd("--terragrunt-no-cache", "--terragrunt-quiet", "find", "${get_terragrunt_dir()}/hosts", "-type", "f"),
+  run_cmd("sh", "-c", "pwd -P | cksum"),
+  run_cmd("sh", "-c", "cksum <terragrunt.hcl"),
+  run_cmd("git", "status", "--porcelain", "../../root.hcl", "../../module"),
+  try(run_cmd("false"), "failed"),
+  md5(join(" ", [get_terragrunt_dir(), get_repo_root(), include.root.locals.top, find_in_parent_folders("root.hcl")])),
+]) }`,
+		"live/app/hosts/a.txt": "a",
+		"live/json/terragrunt.hcl.json": `{"terraform": {"source": "../../module"},
+"inputs": {"seen": "${run_cmd(\"find\", \".\", \"-type\", \"f\")}"}}`,
+		"live/broken/terragrunt.hcl": `inputs = { a = run_cmd("sh", "-c", "echo no luck >&2; exit 3") }`,
+	})
+	l.write(files{"../../../.terraformrc": fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n}", mirror)})
+	l.exec(".", "sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a")
+	l.staysTheSame()
+
+	cmd := exec.CommandContext(t.Context(), "terragrunt", "plan", "--tf-path", terraform, "--tf-forward-stdout")
+	cmd.Dir = l.dir
+	cmd.Env = l.with("CHECKPOINT_DISABLE=1", "TG_DOWNLOAD_DIR="+filepath.Join(l.home, "download")).env
+	output, _ := cmd.CombinedOutput()
+	want := regexp.MustCompile(`panic: <.*a\.txt.*>`).Find(output)
+	if want == nil {
+		t.Fatalf("Terragrunt itself gives:\n%s", output)
+	}
+	l.must(os.RemoveAll(filepath.Join(l.dir, lockFile)))
+	l.echoes(strings.TrimPrefix(strings.ReplaceAll(string(want), l.home, "~"), "panic: "))
+
+	l.dir = filepath.Join(l.top, "live", "json")
+	l.echoes("<./terragrunt.hcl.json>")
+	l.dir = filepath.Join(l.top, "live", "broken")
+	if said := l.run().exits(1).says("no luck").stderr.String(); strings.Contains(said, "__terragrunt") {
+		t.Errorf("the error shows another command than the user's:\n%s", said)
 	}
 }
 

@@ -15,16 +15,20 @@ import (
 const (
 	askArg = "__terragrunt-ask" // SOCKET KIND DIR PATH: print the answer to a request
 	envArg = "__terragrunt-env" // FILE: save the environment there
+	runArg = "__terragrunt-run" // TOP VOLUME COMMAND...: run the command outside that mirror
 )
 
 // Main takes over if Terragrunt has started this process on behalf of Open. Otherwise it returns.
 func Main() {
+	var code int
 	var err error
 	switch args := os.Args[1:]; {
 	case len(args) == 5 && args[0] == askArg:
 		err = ask(args[1], request{Kind: args[2], Dir: args[3], Path: args[4]})
 	case len(args) == 2 && args[0] == envArg:
 		err = saveEnv(args[1])
+	case len(args) >= 3 && args[0] == runArg:
+		code, err = runOutside(&mirror{top: args[1], volume: args[2]}, args[3:])
 	default:
 		return
 	}
@@ -32,7 +36,7 @@ func Main() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	os.Exit(code)
 }
 
 func saveEnv(file string) error {

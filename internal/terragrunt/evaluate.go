@@ -38,6 +38,8 @@ type evaluation struct {
 	mirror   *mirror
 	rewriter rewriter
 	replaced map[string]bool
+	// originals holds the changedLines of the replaced files.
+	originals []string
 	// empty holds the stand-ins of the dependencies that have no outputs.
 	empty map[string]bool
 }
@@ -57,9 +59,10 @@ func (s *session) evaluate(ctx context.Context, q question) (*evaluation, error)
 	if err != nil {
 		return nil, err
 	}
+	m := newMirror(filepath.Join(dir, "mirror"), q.file)
 	e := &evaluation{
-		question: q, dir: dir, mirror: newMirror(filepath.Join(dir, "mirror"), q.file),
-		rewriter: rewriter{self: self, socket: server.socket(), command: s.Command},
+		question: q, dir: dir, mirror: m,
+		rewriter: rewriter{self: self, socket: server.socket(), command: s.Command, mirror: m},
 		replaced: map[string]bool{}, empty: map[string]bool{},
 	}
 	defer func() { _ = os.RemoveAll(e.mirror.top) }() // else it goes with the scratch directory
@@ -75,12 +78,30 @@ func (s *session) evaluate(ctx context.Context, q question) (*evaluation, error)
 		return nil, cause
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot evaluate %s: %s", q.file, e.mirror.unplace(err.Error()))
+		return nil, fmt.Errorf("cannot evaluate %s: %s", q.file, e.asWritten(err.Error()))
 	}
 	if err := e.readRendered(out); err != nil {
 		return nil, fmt.Errorf("cannot read what Terragrunt made of %s: %w", q.file, err)
 	}
 	return e, s.checkMocks(e)
+}
+
+// asWritten gives a message of Terragrunt's the user's own lines, commands and paths.
+func (e *evaluation) asWritten(message string) string {
+	detour := strings.Join([]string{e.rewriter.self, runArg, e.mirror.top, e.mirror.volume, ""}, " ")
+	pairs := append([]string{detour, ""}, e.originals...)
+	return e.mirror.unplace(strings.NewReplacer(pairs...).Replace(message))
+}
+
+// changedLines returns each line of a rewritten file that has an addition, followed by the line as it was.
+func changedLines(before, after []byte) (pairs []string) {
+	old := strings.Split(string(before), "\n")
+	for i, line := range strings.Split(string(after), "\n") {
+		if i < len(old) && len(line) > len(old[i]) {
+			pairs = append(pairs, strings.TrimSpace(line), strings.TrimSpace(old[i]))
+		}
+	}
+	return pairs
 }
 
 // readRendered reads Terragrunt's answer, with the user's paths in place of the mirror's.
@@ -144,6 +165,7 @@ func (e *evaluation) admit(file string, backendOnly bool) error {
 			return err
 		}
 		e.replaced[path] = true
+		e.originals = append(e.originals, changedLines(text, result.text)...)
 		e.hooks, e.generators = append(e.hooks, result.hooks...), append(e.generators, result.generators...)
 		e.extraOrder = addExtraNames(e.extraOrder, result.extraNames, path == e.file)
 	}

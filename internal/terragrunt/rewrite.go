@@ -3,7 +3,9 @@ package terragrunt
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +23,7 @@ type rewriter struct {
 	// self and socket say how to reach this process.
 	self, socket string
 	command      string
+	mirror       *mirror
 	// backendOnly also drops all that remote_state cannot depend on, dependencies above all.
 	backendOnly bool
 }
@@ -47,7 +50,7 @@ func (r rewriter) rewrite(path string, text []byte) (rewritten, error) {
 			return rewritten{}, fmt.Errorf("%s has includes, dependencies or hooks, which tfbisect can keep from "+
 				"changing your files only in HCL's native syntax: write it as a .hcl file", path)
 		}
-		return rewritten{text: text}, nil
+		return rewritten{text: jsonString.ReplaceAllFunc(text, r.rewriteJSONString)}, nil
 	}
 	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
 	if err := tflang.FirstError(diags); err != nil {
@@ -86,8 +89,34 @@ func (r rewriter) rewrite(path string, text []byte) (rewritten, error) {
 	return result, nil
 }
 
-// callEdits redirects read_terragrunt_config, and fixes the functions that would give away `render`.
-func (r rewriter) callEdits(body *hclsyntax.Body) (edits []edit) {
+var jsonString = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
+
+// rewriteJSONString edits the calls in a string of HCL's JSON syntax. A faulty one is left for Terragrunt to report.
+func (r rewriter) rewriteJSONString(quoted []byte) []byte {
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
+		return quoted
+	}
+	template, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return quoted
+	}
+	edits := r.callEdits(template)
+	if len(edits) == 0 {
+		return quoted
+	}
+	result, _ := json.Marshal(string(applyEdits([]byte(text), edits))) // cannot fail on a string
+	return result
+}
+
+// pathFunctions return an absolute path, which would lead into the mirror.
+var pathFunctions = []string{
+	"abspath", "find_in_parent_folders", "get_original_terragrunt_dir", "get_parent_terragrunt_dir",
+	"get_repo_root", "get_terragrunt_dir",
+}
+
+// callEdits redirects read_terragrunt_config, and fixes the functions that would give away `render` or the mirror.
+func (r rewriter) callEdits(body hclsyntax.Node) (edits []edit) {
 	constants := map[string]string{
 		"get_terraform_command":  quote(r.command),
 		"get_terraform_cli_args": "[" + quote(r.command) + "]",
@@ -99,8 +128,13 @@ func (r rewriter) callEdits(body *hclsyntax.Body) (edits []edit) {
 		case !ok:
 		case call.Name == "read_terragrunt_config" && len(call.Args) > 0:
 			edits = append(edits, r.askFor(quote(readFile), call.Args[0])...)
+		case call.Name == "run_cmd":
+			edits = append(edits, r.runCmdEdit(call))
+		case slices.Contains(pathFunctions, call.Name):
+			after := fmt.Sprintf("), %s, %s)", quote(filepath.ToSlash(r.mirror.top)), quote(r.mirror.volume))
+			edits = append(edits, replacing(call.NameRange, "replace("+call.Name), replacing(call.CloseParenRange, after))
 		case constants[call.Name] != "" && len(call.Args) == 0:
-			edits = append(edits, edit{call.Range().Start.Byte, call.Range().End.Byte, constants[call.Name]})
+			edits = append(edits, replacing(call.Range(), constants[call.Name]))
 		}
 		return nil
 	})
@@ -137,6 +171,8 @@ func (r rewriter) askFor(kind string, path hclsyntax.Expression) []edit {
 	return wrap(fmt.Sprintf(`run_cmd("--terragrunt-quiet", %s, %s, %s, %s, get_terragrunt_dir(), coalesce(`,
 		quote(r.self), quote(askArg), quote(r.socket), kind), path, `, "."))`)
 }
+
+func replacing(at hcl.Range, text string) edit { return edit{at.Start.Byte, at.End.Byte, text} }
 
 func wrap(before string, expr hclsyntax.Expression, after string) []edit {
 	start, end := expr.Range().Start.Byte, expr.Range().End.Byte

@@ -5,6 +5,7 @@
 //
 //  1. `render` evaluates rewritten copies in a mirror of the user's directories. They have no hooks, and ask this
 //     process for every further file and every dependency, so nothing that was not rewritten can be reached.
+//     The programs of run_cmd run outside the mirror, where they would under Terragrunt.
 //  2. `exec` fetches the source and generates the files, from a configuration of literal values that is written here.
 package terragrunt
 

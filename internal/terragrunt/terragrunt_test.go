@@ -42,9 +42,10 @@ func TestRewrite(t *testing.T) {
 		{"dependency \"a\" {\nconfig_path = \"../ä\" # why\nskip_outputs = get_terraform_command() == \"x\"\n}", 1},
 		{"dependency \"b\" {\nconfig_path = local.a ? \"a\" : \"b\"\nmock_outputs_allowed_terraform_commands = [\n]\n}", 1},
 		{"terraform {\nsource = \"a\"\nbefore_hook \"a\" {\nexecute = [read_terragrunt_config(\"a\")]\n}\n}", 0},
+		{"locals {\na = run_cmd(\n\"--terragrunt-quiet\", abspath(run_cmd(local.b...)),\n)\nb = run_cmd()\n}", 0},
 		{"terraform {\nafter_hook \"a\" {}\nerror_hook \"b\" {\n}\n}", 0},
 	}
-	r := rewriter{self: `/a "b"/${c}`, socket: "/s", command: "plan"}
+	r := rewriter{self: `/a "b"/${c}`, socket: "/s", command: "plan", mirror: &mirror{top: "/m"}}
 	rapid.Check(t, func(t *rapid.T) {
 		var text string
 		asks := 0
