@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/git"
+	"github.com/tfbisect/tfbisect/internal/shellfile"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -41,7 +42,8 @@ func (r *Repo) try(ctx context.Context, hash string, probe Probe) (bisect.Verdic
 	if runtime.GOOS == "windows" {
 		name += ".exe"
 	}
-	key := cache.Key{Name: r.binaryName(), Version: hash, Origin: "git " + r.opts.BuildCommand}
+	origin := "git " + r.opts.BuildCommand + shellfile.Digest(r.opts.BuildCommand)
+	key := cache.Key{Name: r.binaryName(), Version: hash, Origin: origin}
 	entry, err := r.opts.Cache.Build(ctx, key, func(dir string) error {
 		r.opts.Progress("Building commit " + short(hash))
 		return r.build(ctx, hash, filepath.Join(dir, name))

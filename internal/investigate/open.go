@@ -76,6 +76,11 @@ func Open(ctx context.Context, sp spec.Spec, env Env, j *journal.Journal) (Setti
 		return Setting{}, nil, err
 	}
 	l.Turns = cmp.Or(env.Turns, trial.NewTurns())
+	sp, err = sp.WithImplied(l.Implied())
+	if err != nil {
+		l.Close()
+		return Setting{}, nil, err
+	}
 	subjects, err := subjectsOf(ctx, l.Project)
 	if err == nil && f.Module != "" {
 		subjects.Modules, err = namedModule(ctx, l, f.Module)

@@ -73,7 +73,7 @@ func RunIn(ctx context.Context, s Setting, l *lab.Lab, c *cache.Cache, shown []p
 func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *saved.Run, m Memory, err error) {
 	id := saved.Identity{Folder: l.Origin(), Digest: l.Snapshot.Digest}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
-	id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Snapshot.Digest+question, s.About.CLI, s.Subjects.Providers)
+	id.Fingerprint, err = saved.Fingerprint(s.Spec.Flags, l.Digest()+question, s.About.CLI, s.Subjects.Providers)
 	if err != nil {
 		return nil, m, err
 	}
@@ -84,6 +84,10 @@ func OpenSaved(s Setting, l *lab.Lab, c *cache.Cache, question string) (run *sav
 		run, err = saved.Begin(c, id, s.Journal)
 	}
 	if err != nil {
+		return nil, m, err
+	}
+	if err := run.CheckScripts(s.Spec.Flags, l.Config.Dir); err != nil {
+		run.Close()
 		return nil, m, err
 	}
 	for _, note := range earlier.Notes {

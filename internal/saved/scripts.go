@@ -80,13 +80,11 @@ func modified(path string) time.Time {
 	return info.ModTime()
 }
 
-// lastWrite returns when a file in dir was last written.
-func lastWrite(dir string) (last time.Time) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if at := modified(path); err == nil && !entry.IsDir() && at.After(last) {
-			last = at
-		}
-		return nil
-	})
-	return last
+// lastWrite returns when the run in dir last saved a log or an answer. Its other files are written anew by Resume.
+func lastWrite(dir string) time.Time {
+	var times []time.Time
+	for _, name := range []string{"logs", reportFile, upgradeFile} {
+		times = append(times, modified(filepath.Join(dir, name)))
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }

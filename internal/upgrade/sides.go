@@ -134,9 +134,9 @@ func (c *chooser) since(ctx context.Context, old versions.Named, name string) (s
 		c.Journal.Note("This directory has no configuration at %s.", name)
 		return sides{}, nil
 	}
-	// `init -upgrade` removes no build, so the old ones may well be installed still.
+	// The old builds must match the old lock file. They may well be installed still, as `init -upgrade` removes none.
 	for provider, entry := range old.Locks {
-		c.lab.Catalog.Vouch(provider, entry)
+		c.lab.Catalog.HoldTo(provider, entry, name)
 	}
 	all, err := lowered(ctx, c.present, old, c.now)
 	both := sides{
