@@ -130,8 +130,8 @@ func TestAWriteThatTheFenceDiscardsIsNoPerpetualDiff(t *testing.T) {
 		  name = "t"
 		  note = fileexists(sample_escape.e.id == "" ? "" : %[1]q)
 		}`, outside)})
-	r := l.run("--apply", "--fail-on", "change").exits(2).says("wrote outside the sandbox", "path.module").report()
-	if r.Outcome != report.NotReproduced || len(r.Changes) > 0 || probeOf(r, "1.4.0").Cause != trial.Discarded {
+	r := l.run("--apply", "--fail-on", "change").exits(1).says("wrote outside the sandbox", "path.module").report()
+	if r.Outcome != report.NotTested || len(r.Changes) > 0 || probeOf(r, "1.4.0").Cause != trial.Discarded {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -76,7 +76,7 @@ func (l *lab) newCloud(resources string, topics ...string) *cloud {
 func TestReadsPassTheFence(t *testing.T) {
 	l := newLab(t, nil)
 	c := l.newCloud("resource \"sample_topic\" \"t\" {\n  name = \"t\"\n  orphan = true\n}\n")
-	l.run("--apply", "--bad", "1.6.0").exits(2).says("--allow-reads", "tfbisect record")
+	l.run("--apply", "--bad", "1.6.0").exits(1).says("--allow-reads", "tfbisect record")
 	r := l.finds(applyAnswer, "--apply", "--allow-reads", "sample")
 	stop := "before PUT " + c.Listener.Addr().String() + "/topics/t, which the fence refused"
 	if p := probeOf(r, "1.7.0"); p.Cause != trial.AtFence || !strings.Contains(p.Reason, stop) {
