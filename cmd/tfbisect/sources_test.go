@@ -89,7 +89,7 @@ func (l *lab) initFrom(mirror string) {
 
 func TestInstalledBuildAndLockHistorySaveDownloads(t *testing.T) {
 	crash := []string{`mode = "panic"`, `message = "boom"`, `from = "1.6.0"`}
-	l := newLab(t, fault("1.1.0", crash...))
+	l := newLab(t, fault("1.5.1", crash...))
 	l.initFrom(mirror)
 	l.commit(files{".gitignore": ".terraform/\n"})
 	l.write(fault("1.7.0", crash...))
@@ -98,9 +98,9 @@ func TestInstalledBuildAndLockHistorySaveDownloads(t *testing.T) {
 	l.source = []string{"--releases-url", site.URL, "--releases-key", site.KeyFile}
 	r := l.finds("1.5.1 good [1.6.0 1.7.0] bounded -", "--versions", "<= 1.7.0")
 
-	// The search's own steps would end at 1.5.0. Both the start and the hint are installed.
-	want := map[string]int{"sample 1.6.0": 1, "sample 1.5.0": 1, "sample 1.5.1": 1}
-	if got := site.Downloads(); !maps.Equal(got, want) || probeOf(r, "1.1.0").Verdict != bisect.Good {
+	// The search's second step would pass the hint, and download 1.5.0. Both the start and the hint are installed.
+	want := map[string]int{"sample 1.6.0": 1}
+	if got := site.Downloads(); !maps.Equal(got, want) || probeOf(r, "1.5.1").Verdict != bisect.Good {
 		t.Errorf("downloaded %v, and ran %+v", got, r.Probes)
 	}
 }
