@@ -62,7 +62,7 @@ func inquire(
 			if c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0); err != nil && len(courses) == 0 {
 				return nil, err
 			} else if err != nil {
-				s.Journal.Note("The run also fails in %s, which was not searched: %v.", q.subject.Name, err)
+				s.Journal.Note("%s %s, which was not searched: %v.", q.linkToSubject(), q.subject.Name, err)
 				inquiries[0].course.noteUnlisted(err)
 			}
 			courses[q.subject.Product] = c
@@ -76,6 +76,14 @@ func inquire(
 	}
 	linkRivals(inquiries)
 	return inquiries, nil
+}
+
+// linkToSubject begins a sentence about what a second subject has to do with the run.
+func (q question) linkToSubject() string {
+	if q.indirect {
+		return "A planned change may follow from"
+	}
+	return "The run also fails in"
 }
 
 // PolicyFor says how runs may be made and weighed for a symptom.
