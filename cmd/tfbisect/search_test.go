@@ -19,7 +19,7 @@ func TestMainScenario(t *testing.T) {
 	if filepath.Base(terraform) == "tofu" {
 		l.write(files{"terraform.tfstate": strings.ReplaceAll(demo(t)["terraform.tfstate"], "terraform.io", "opentofu.org")})
 	}
-	l.env = append(l.env, "GOTRACEBACK=none", "TF_LOG=trace", "TF_CLI_ARGS_plan=-out="+filepath.Join(l.dir, "plan"))
+	l.env = append(l.env, "GOTRACEBACK=none", "TF_LOG=trace", "TF_CLI_ARGS_plan=-out='"+filepath.Join(l.dir, "plan")+"'")
 	r := l.finds(demoAnswer)
 	f := r.Failure
 	if f.Kind != "crash" || !strings.HasSuffix(f.Frames[0], ".flattenNetwork") || f.RPC != "ReadResource" ||
