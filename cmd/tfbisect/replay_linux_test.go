@@ -30,7 +30,8 @@ func (l *lab) recordExiting(code int, command ...string) string {
 	}
 	file := filepath.Join(l.home, "failure.tfrec")
 	l.env = append(l.env, "CHECKPOINT_DISABLE=1")
-	l.start(slices.Concat([]string{"record", "--out", file, "--", terraform, "-chdir=" + l.dir}, command)...).
+	record := []string{"record", "--provider", "sample", "--out", file, "--", terraform, "-chdir=" + l.dir}
+	l.start(append(record, command...)...).
 		exits(code).
 		says("holds secrets")
 	return file
@@ -330,7 +331,8 @@ func TestACrashAmongManyChanges(t *testing.T) {
 func TestRecordLeavesInterruptsToTerraform(t *testing.T) {
 	l := newLab(t, files{"main.tf": pinned("1.6.0") + `resource "sample_fault" "it" { mode = "hang" }`})
 	l.recordExiting(0, "plan")
-	p := l.start("record", "--out", "hang.tfrec", "--", terraform, "-chdir="+l.dir, "apply", "-auto-approve")
+	p := l.start("record", "--provider", "sample", "--out", "hang.tfrec", "--",
+		terraform, "-chdir="+l.dir, "apply", "-auto-approve")
 	for _, sign := range []string{"Creating...", "Interrupt received"} {
 		l.eventually(sign, func() bool { return strings.Contains(p.stdout.String()+p.stderr.String(), sign) })
 		l.must(p.cmd.Process.Signal(os.Interrupt))
