@@ -262,7 +262,7 @@ func TestAReducedRecordingIsFitToPost(t *testing.T) {
 	l.leaveWith(whole, c)
 	l.start("reduce", whole, "--mirror", mirror, "--out", whole).exits(1).says("exists")
 	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).
-		says("fails in the same way", "may still be sensitive", "/topics/odd: the request, and")
+		says("fails in the same way", "and kept 0", "change no verdict on 1.3.0, 1.4.0, 1.7.0")
 	text := l.unzipped(small)
 	for _, unwanted := range []string{"LEAK", "unrelated", "sample_token", l.home} {
 		if strings.Contains(text, unwanted) {
@@ -284,9 +284,8 @@ func TestReducingKeepsNoSecretOfTheState(t *testing.T) {
 	c.topics["odd-LEAK-phrase"] = `"LEAK-password"`
 	whole, small := l.record("plan"), filepath.Join(l.home, "small.tfrec")
 	l.leaveWith(whole, c)
-	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).says("terraform.tfstate")
-	if text := l.unzipped(small); strings.Contains(text, "LEAK") ||
-		!strings.Contains(text, "/topics/odd-"+har.Placeholder) {
+	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).says("and kept 0")
+	if text := l.unzipped(small); strings.Contains(text, "LEAK") || !strings.Contains(text, "terraform.tfstate") {
 		t.Errorf("got:\n%s", text)
 	}
 }

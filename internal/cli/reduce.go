@@ -28,18 +28,19 @@ func reduceCommand(p *program) *cobra.Command {
 		Short: "Write a smaller configuration that still fails the same way",
 		Long: `Takes blocks and values out of a configuration for as long as it still fails in
 the same way, and writes what is left. Your folder and state are only read. Of a
-recording or an issue, it writes a recording that is meant for posting.
+recording or an issue, it writes a recording that is meant for posting, with
+made-up values for all that the failure does not need.
 
 ` + inputHelp,
 		Example: `  tfbisect reduce ./config --out ./example
   tfbisect reduce ./config --out ./example --apply --budget 10m
   tfbisect reduce failure.tfrec --out small.tfrec`,
 		Args: inputArgs,
-		// It searches no releases, and refuses to write.
+		// It reports no range, and refuses to write.
 		Annotations: unlisted("good", "versions", "prerelease", "allow-writes", "reset", "allow-replace"),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `directory`, or new file")
-	cmd.Flags().DurationVar(&budget, "budget", 0, "stop after this long, keeping the best so far")
+	cmd.Flags().DurationVar(&budget, "budget", 0, "stop removing after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	addRunFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -72,6 +73,13 @@ func describeReduction(r *example.Result, out string) string {
 	}
 	if r.Cut {
 		lines = append(lines, "The reduction was stopped early, so a smaller example may exist.")
+	}
+	if m := r.MadeUp; m != nil {
+		lines = append(lines, fmt.Sprintf("Made up %s and kept %d, in %s.",
+			words.Count(m.Replaced, "value"), m.Kept, words.Count(m.Replays, "replay")))
+	}
+	if len(r.Edges) > 0 {
+		lines = append(lines, "The made-up values change no verdict on "+strings.Join(r.Edges, ", ")+".")
 	}
 	if len(r.Withheld) > 0 {
 		lines = append(lines, "", "The values of these variables were left out, and must be given to run it: "+

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/recording"
@@ -20,31 +21,35 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// A draft is a reduced recording that still has its secrets.
+// A draft is a reduced recording that still has its real values.
 type draft struct {
 	oracle
 	top      string // the example's files, with the withheld variables
 	snapshot *workspace.Snapshot
 	manifest recording.Manifest
-	calls    []int // the positions of those that it plays, in the whole recording
+	// first is its run on the start release, and edges those on the releases that bound the failure.
+	first probe.Run
+	edges []edge
+	// doubt says why its range may not be that of the whole recording.
+	doubt error
 }
 
 // newDraft runs the example in top once more, to learn which calls it plays.
-func newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) {
-	d := &draft{oracle: r.oracle, top: top, manifest: *r.oracle.Spec.Recording}
+func (o oracle) newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) {
+	d := &draft{oracle: o, top: top, manifest: *o.Spec.Recording}
 	if d.manifest.Issue != nil { // the text may name another CLI, or none
 		d.manifest.CLI = recording.CLI{Tofu: d.lab.CLI.Tofu, Version: d.lab.CLI.Version.String()}
 	}
 	paths := &workspace.Sandbox{Root: top, Dir: filepath.Join(top, r.Root)}
 	input := workspace.Options{Dir: paths.Dir}
-	for _, private := range r.VarFiles {
-		file := filepath.Join(top, ".variables", filepath.Base(private))
-		values, err := os.ReadFile(private)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, values, 0o600))
+	if len(r.VarFiles) > 0 { // an example has one at most
+		file := filepath.Join(top, filepath.FromSlash(shareable.SecretVariables))
+		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), disk.CopyFile(r.VarFiles[0], file, 0o600))
 		if err != nil {
 			return nil, err
 		}
-		paths.VarFiles, input.Vars = append(paths.VarFiles, file), append(input.Vars, workspace.Var{File: file})
+		paths.VarFiles = []string{file}
+		input.Vars = []workspace.Var{{File: file}}
 	}
 	if d.snapshot, err = d.lab.SnapshotOf(ctx, input); err != nil { // it goes with the lab
 		return nil, err
@@ -55,8 +60,9 @@ func newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if use := runs[len(runs)-1].Seen.Replay; use != nil {
-		d.calls = use.Entries
+	d.first = runs[len(runs)-1]
+	if !d.shows(d.first.Seen) {
+		return nil, shareable.ErrUnsteady
 	}
 	return d, d.describe(paths)
 }
@@ -77,8 +83,8 @@ func (d *draft) describe(paths *workspace.Sandbox) error {
 	if d.Prober.Command.Kind == trial.PlanOnly {
 		m.Command = "plan"
 	}
-	m.Options, m.Tool, m.Reduced = command.Args(), d.About.Tool, true
-	m.Variables, m.SavedPlan, m.Gaps = nil, "", nil
+	m.Options = command.Args()
+	m.Tool = d.About.Tool
 	providers := slices.Clone(d.snapshot.Providers)
 	for i, p := range providers {
 		build := d.start.Builds.Of(trial.Product{Provider: p.Addr})
@@ -89,55 +95,66 @@ func (d *draft) describe(paths *workspace.Sandbox) error {
 	return m.SetPaths(paths)
 }
 
-// secrets gives a placeholder to each known secret that the draft holds.
-func (d *draft) secrets(ctx context.Context) (har.Secrets, error) {
-	known, err := d.lab.SensitiveValues(ctx, trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout})
-	if err != nil {
+// survey lists the values in the draft and in the calls that it plays.
+func (d *draft) survey(ctx context.Context) (inventory *shareable.Inventory, err error) {
+	rec := shareable.Recording{Manifest: d.manifest}
+	state := lab.LocalState(filepath.Join(d.top, d.manifest.Dir), d.manifest.Workspace)
+	if err := rec.ReadTree(recording.Tree{Top: d.top, State: state}); err != nil {
 		return nil, err
 	}
-	known = slices.Concat(known, d.lab.Snapshot.Secrets(), d.snapshot.Secrets())
-	for _, name := range d.manifest.VarFiles {
-		withheld, err := shareable.ValuesIn(filepath.Join(d.top, name))
-		if err != nil {
-			return nil, err
-		}
-		known = append(known, withheld...)
-	}
-	err = d.eachCall(func(c har.Call) error {
-		known = append(known, shareable.SecretsIn(c)...)
-		return nil
-	})
-	if err != nil {
+	if rec.Calls, err = d.playedCalls(); err != nil {
 		return nil, err
 	}
 
-	search := shareable.NewSearch(shareable.Placeholders(known))
-	search.Add(strings.Join(slices.Concat(d.manifest.Options, slices.Collect(maps.Values(d.manifest.Settings))), "\n"))
-	err = errors.Join(search.AddFiles(d.top), d.eachCall(func(c har.Call) error { search.AddCall(c); return nil }))
-	return search.Found(), err
+	// What the reduction has removed may still be quoted by what is left, so the whole configuration's secrets count.
+	marked, err := d.lab.SensitiveValues(ctx, trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout})
+	if err != nil {
+		return nil, err
+	}
+	facts := shareable.Facts{Secrets: slices.Concat(marked, d.lab.Snapshot.Secrets(), d.snapshot.Secrets())}
+	if d.sought.Kind == failure.Error {
+		facts.Error = d.sought.Message
+	}
+	isGone := func(build trial.Build) bool {
+		uses := func(p workspace.Provider) bool { return p.Addr == build.Product.Provider }
+		return build.Product != trial.CLI && !slices.ContainsFunc(d.snapshot.Providers, uses)
+	}
+	builds := slices.DeleteFunc(slices.Clone(d.start.Builds), isGone)
+	err = d.lab.WithExecutables(ctx, builds, func(paths []string) (err error) {
+		facts.Executables = paths
+		inventory, err = shareable.Survey(ctx, rec, facts)
+		return err
+	})
+	return inventory, err
 }
 
-// pack writes the draft as a recording, with placeholders for the given secrets.
-func (d *draft) pack(out string, secrets har.Secrets) error {
-	top, err := d.lab.Scratch("files")
+// playedCalls reads those that the start release or a release at an edge has played.
+func (d *draft) playedCalls() (calls []har.Call, err error) {
+	runs := []probe.Run{d.first}
+	for _, e := range d.edges {
+		runs = append(runs, e.run)
+	}
+	played := map[int]bool{}
+	for _, run := range runs {
+		if use := run.Seen.Replay; use != nil {
+			for _, position := range use.Entries {
+				played[position] = true
+			}
+		}
+	}
+	whole, err := recording.Load(d.Spec.Flags.Dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	replacer, m := secrets.Replacer(), d.manifest
-	if err := errors.Join(os.CopyFS(top, os.DirFS(d.top)), shareable.ReplaceInFiles(top, replacer)); err != nil {
-		return err
-	}
-	m.Options, m.Settings = slices.Clone(m.Options), maps.Clone(m.Settings)
-	for i, option := range m.Options {
-		m.Options[i] = replacer.Replace(option)
-	}
-	for name, value := range m.Settings {
-		m.Settings[name] = replacer.Replace(value)
-	}
-	return recording.Write(out, recording.Contents{
-		Manifest: m, Tree: recording.Tree{Top: top, State: lab.LocalState(filepath.Join(top, m.Dir), m.Workspace)},
-		Calls: func(w *har.Writer) error {
-			return d.eachCall(func(c har.Call) error { return w.Add(c.Replace(replacer)) })
-		},
+	position := 0
+	err = whole.ReadCalls(func(archive io.Reader) error {
+		return har.Read(archive, func(c har.Call) error {
+			if played[position] {
+				calls = append(calls, c)
+			}
+			position++
+			return nil
+		})
 	})
+	return calls, errors.Join(err, whole.Close())
 }

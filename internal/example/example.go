@@ -14,7 +14,6 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
@@ -31,11 +30,17 @@ type Result struct {
 	// Verified is set if a last run, of the files as written, failed in the same way.
 	Verified bool
 
-	oracle oracle
+	// MadeUp is set for a recording. Edges then names the other releases that have the same verdict with its
+	// made-up values as with the real ones.
+	MadeUp *MadeUp
+	Edges  []string
 }
 
+// MadeUp counts a recording's values, and the replays that it took to tell which are needed.
+type MadeUp struct{ Replaced, Kept, Replays int }
+
 // Write puts into out a smaller configuration that fails like the user's.
-// If ctx or the budget ends first, that is the best found so far.
+// If ctx or the budget ends first, that is the best found so far. A recording is not written once ctx has ended.
 func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, env investigate.Env) (*Result, error) {
 	if sp.Command.Writes() {
 		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
@@ -59,31 +64,28 @@ func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, 
 		return nil, j.MaskError(err)
 	}
 	defer l.Close()
-	if sp.Recording != nil {
-		r, err := writeRecording(ctx, s, l, out, budget, env)
-		return r, j.MaskError(err)
-	}
-	r, err := write(ctx, s, l, out, budget)
-	return r, j.MaskError(err)
-}
-
-func write(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, budget time.Duration) (*Result, error) {
 	o, miss, err := newOracle(ctx, s, l)
 	if err != nil {
-		return nil, err
+		return nil, j.MaskError(err)
 	}
 	if miss != nil {
 		return &Result{Miss: miss}, nil
 	}
+	limited, cancel := within(ctx, budget)
+	defer cancel()
+	if sp.Recording != nil {
+		r, err := o.writeRecording(ctx, limited, out, env)
+		return r, j.MaskError(err)
+	}
+	r, err := o.write(ctx, limited, out)
+	return r, j.MaskError(err)
+}
+
+// write reduces the configuration until limited ends, and verifies the result until ctx does.
+func (o oracle) write(ctx, limited context.Context, out string) (*Result, error) {
 	in, err := o.input()
 	if err != nil {
 		return nil, err
-	}
-	limited := ctx
-	if budget > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, budget)
-		defer cancel()
 	}
 	example, err := reduce.Reduce(limited, in)
 	if err != nil {
@@ -93,7 +95,7 @@ func write(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, b
 		return nil, err
 	}
 	r := &Result{
-		Example: example, oracle: o, Message: s.Journal.Mask(o.sought.Message),
+		Example: example, Message: o.Journal.Mask(o.sought.Message),
 		Release: o.subject.Name + " " + o.start.Builds.Of(o.subject.Product).String(),
 	}
 	if ctx.Err() != nil {
@@ -105,6 +107,14 @@ func write(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, b
 			"if the failure is intermittent, try again with --repeat", out)
 	}
 	return r, err
+}
+
+// within ends with the budget, if there is one.
+func within(ctx context.Context, budget time.Duration) (context.Context, context.CancelFunc) {
+	if budget <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, budget)
 }
 
 func (o oracle) input() (reduce.Input, error) {

@@ -27,6 +27,8 @@ type oracle struct {
 	subject subject.Subject
 	// evidence says how often a configuration must pass, and whether it may be tuned.
 	evidence search.Evidence
+	// bounds are other releases, on which a configuration must have the verdict that the user's has.
+	bounds []edge
 }
 
 // newOracle reproduces the failure, or returns the report of how that missed.
@@ -117,5 +119,14 @@ func (o oracle) failsAlike(ctx context.Context, dir string, varFiles []string, t
 	request := o.request(tuned)
 	request.Config = snapshot
 	runs, err := o.Prober.Until(ctx, request, o.evidence.Repeats, o.shows)
-	return err == nil && o.shows(runs[len(runs)-1].Seen), err
+	first := runs[len(runs)-1]
+	if err != nil || !o.shows(first.Seen) {
+		return false, err
+	}
+	for _, bound := range o.bounds {
+		if got, err := o.tryBeside(ctx, first, bound.run.Request); err != nil || got.verdict != bound.verdict {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -1,22 +1,20 @@
 package example
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/shareable"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
 
@@ -31,94 +29,115 @@ func checkRecordingOut(out string) error {
 	return nil
 }
 
-// writeRecording reduces a recording's configuration, and packs that with the calls that
-// it needs and placeholders for its secrets. Only what has been verified is written to out.
-func writeRecording(ctx context.Context, s investigate.Setting, l *lab.Lab, out string, budget time.Duration,
-	env investigate.Env,
-) (*Result, error) {
-	dir, err := l.Scratch("example")
+// writeRecording reduces a recording's configuration, and packs that with the calls that it plays and made-up values
+// for all that it does not need. It writes a file that has been replayed, or none.
+func (o oracle) writeRecording(ctx, limited context.Context, out string, env investigate.Env) (*Result, error) {
+	r, d, err := o.reduceToDraft(ctx, limited)
 	if err != nil {
 		return nil, err
 	}
-	r, err := write(ctx, s, l, dir, budget)
+	// Nothing is lost if a release that could not be tested fails in another way.
+	d.edges = slices.DeleteFunc(d.edges, func(e edge) bool { return e.verdict == bisect.Untestable })
+	p := &player{draft: d, env: env}
+	version, err := p.makeUp(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if r.Miss != nil {
-		return r, nil
+	review := version.Review()
+	err = askAboutSecrets(review.Secrets, o.Journal, env.Confirm)
+	if err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	d, err := newDraft(ctx, r, dir)
-	if err != nil {
+	if err := place(p.accepted, out); err != nil {
 		return nil, err
 	}
-	secrets, err := d.secrets(ctx)
-	if err != nil {
-		return nil, err
+
+	r.Root = ""
+	r.Withheld = nil
+	r.MadeUp = &MadeUp{Replaced: review.Replaced, Kept: review.Kept, Replays: p.replays}
+	r.Edges = labelsOf(d.edges)
+	r.Review = review.Lines()
+	for i, line := range r.Review {
+		r.Review[i] = o.Journal.Mask(line)
 	}
-	s.Journal.Say("Replacing %s, and replaying the result", words.Count(len(secrets), "secret"))
-	replaced, err := shareable.Replaceable(secrets, func(some har.Secrets) (bool, error) {
-		return d.stillFails(ctx, some, env)
-	})
-	if err != nil {
-		return nil, err
+	if d.doubt != nil {
+		return r, fmt.Errorf("%s was written, but may not show where the failure begins and ends, as %w. "+
+			"`tfbisect run` on it will tell", out, d.doubt)
 	}
-	if err := d.pack(out, replaced); err != nil {
-		return nil, err
-	}
-	r.Root, r.Withheld = "", nil
-	if r.Review, err = shareable.ReviewFile(out); len(replaced) < len(secrets) {
-		warning := words.Count(len(secrets)-len(replaced), "secret value") +
-			" LEFT IN, as the failure does not show with a placeholder"
-		r.Review = slices.Insert(r.Review, 0, warning)
-	}
-	return r, err
+	return r, nil
 }
 
-// stillFails packs the draft with some secrets replaced, and replays that file in a lab of its own.
-func (d *draft) stillFails(ctx context.Context, secrets har.Secrets, env investigate.Env) (bool, error) {
-	dir, err := d.lab.Scratch("packed")
-	if err != nil {
-		return false, err
+// maxRounds bounds how often a configuration is reduced in order to keep its range.
+const maxRounds = 3
+
+// reduceToDraft reduces on the start release alone, which is cheap and mostly
+// enough. Where that moves an end of the range, it begins again with those releases too.
+func (o oracle) reduceToDraft(ctx, limited context.Context) (*Result, *draft, error) {
+	for round := 1; ; round++ {
+		dir, err := o.lab.Scratch("example")
+		if err != nil {
+			return nil, nil, err
+		}
+		r, err := o.write(ctx, limited, dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		d, err := o.newDraft(ctx, r, dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		var moved []edge
+		d.doubt = d.findEdges(ctx)
+		if d.doubt == nil {
+			moved, d.doubt = d.movedEdges(ctx)
+		}
+		if len(moved) > 0 && round < maxRounds {
+			o.Journal.Say("That example behaves otherwise on %s, so it is reduced again", words.List(labelsOf(moved)))
+			o.bounds = slices.Concat(o.bounds, moved)
+			continue
+		}
+		if len(moved) > 0 {
+			d.doubt = fmt.Errorf("it behaves otherwise than the whole recording on %s", words.List(labelsOf(moved)))
+		}
+		return r, d, ctx.Err()
 	}
-	flags := d.Spec.Flags
-	flags.Dir = filepath.Join(dir, "example"+recording.Extension)
-	flags.Vars, flags.Targets, flags.Verbose = nil, nil, false
-	for _, p := range d.manifest.Providers { // the user has agreed to each already
-		flags.TrustProviders = append(slices.Clip(flags.TrustProviders), p.Address)
-	}
-	if err := d.pack(flags.Dir, secrets); err != nil {
-		return false, err
-	}
-	sp, err := spec.New(flags)
-	if err != nil {
-		return false, err
-	}
-	env.Display = nil // its notes have all been given
-	s, l, err := investigate.Open(ctx, sp, env, env.NewJournal(""))
-	if err != nil && len(secrets) > 0 && ctx.Err() == nil {
-		return false, nil // a placeholder has broken the configuration
-	} else if err != nil {
-		return false, err
-	}
-	defer l.Close()
-	runs, err := s.Prober.After(d.start).Until(ctx, d.request(false), d.evidence.Repeats, d.shows)
-	return err == nil && d.shows(runs[len(runs)-1].Seen), err
 }
 
-// eachCall reads the calls that the example plays.
-func (d *draft) eachCall(use func(har.Call) error) error {
-	whole, err := recording.Load(d.Spec.Flags.Dir)
+func labelsOf(edges []edge) (labels []string) {
+	for _, e := range edges {
+		labels = append(labels, e.run.Label)
+	}
+	return labels
+}
+
+// askAboutSecrets returns an error unless the user agrees to a file with secrets in these places. confirm may be nil.
+func askAboutSecrets(places []string, j *journal.Journal, confirm func() bool) error {
+	if len(places) == 0 {
+		return nil
+	}
+	need := "the failure shows only with a secret, or a part of one, as it is in " + strings.Join(places, "; ")
+	advice := "Record the failure again with a secret that you can throw away"
+	if confirm == nil {
+		advice += ", or run this on a terminal, where you can agree to keep it"
+	} else {
+		j.Say("To go on, the file must hold a secret: %s.", need)
+		if confirm() {
+			return nil
+		}
+	}
+	return fmt.Errorf("nothing was written, as %s. %s", need, advice)
+}
+
+// place copies a file to out, where it appears whole or not at all.
+func place(file, out string) error {
+	beside, err := os.MkdirTemp(filepath.Dir(out), ".tfbisect-")
 	if err != nil {
 		return err
 	}
-	position := -1
-	return errors.Join(whole.ReadCalls(func(archive io.Reader) error {
-		return har.Read(archive, func(c har.Call) error {
-			position++
-			if _, played := slices.BinarySearch(d.calls, position); played {
-				return use(c)
-			}
-			return nil
-		})
-	}), whole.Close())
+	defer func() { _ = os.RemoveAll(beside) }()
+	copied := filepath.Join(beside, filepath.Base(out))
+	if err := errors.Join(disk.CopyFile(file, copied, 0o600), checkRecordingOut(out)); err != nil {
+		return err
+	}
+	return os.Rename(copied, out)
 }

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/issue"
@@ -244,21 +243,6 @@ func checkParents(kinds map[string]fs.FileMode) error {
 func (r *Recording) ReadCalls(use func(io.Reader) error) error {
 	if err := withEntry(r.calls, use); err != nil {
 		return r.refuse(err)
-	}
-	return nil
-}
-
-// ReadFiles hands use the state and each file of the configuration, by its name in the zip.
-func (r *Recording) ReadFiles(use func(name string, content []byte)) error {
-	for _, entry := range append(slices.Clip(r.files), r.state) {
-		if entry == nil || !entry.Mode().IsRegular() {
-			continue
-		}
-		content, err := readAll(entry, maxFiles)
-		if err != nil {
-			return r.refuse(err)
-		}
-		use(entry.Name, content)
 	}
 	return nil
 }

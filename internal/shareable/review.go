@@ -1,136 +1,166 @@
 package shareable
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/traffic"
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/redact/credential"
+	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/words"
 )
 
-// An identifier is no secret, but says whose infrastructure a recording shows.
-type identifier struct {
-	name    string
-	pattern *lazyregexp.Regexp // whose last group that matches is the value
-}
-
-const uuid = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
-
-var identifiers = []identifier{
-	{"AWS account ids", lazyregexp.New(`(?:^|[^\w.-]|%3A)(\d{12})(?:$|[^\w-])`)},
-	{"Azure subscription ids", lazyregexp.New(`(?i)subscription(?:s/|_?id\W+)(` + uuid + `)`)},
-	{"Azure tenant and client ids",
-		lazyregexp.New(`(?i)(?:tenant|client)_?id\W+(` + uuid + `)|(` + uuid + `)/oauth2/`)},
-	{"Google projects", lazyregexp.New(`\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])\b`)},
-	{"email addresses", lazyregexp.New(`([\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b`)},
-}
-
-// A Review lists what a person should look at before posting a recording. The zero value is empty.
+// A Review says what a version still holds of the original. It never quotes a known secret.
 type Review struct {
-	found        map[string]map[string]bool // the values of each kind of identifier
-	files, calls []string
+	// Replaced and Kept count the values.
+	Replaced, Kept int
+	// Secrets gives the place of each known secret that is left, in whole or in part.
+	Secrets []string
+	// Values lists the kept values, with a line for each place in which one first stands.
+	Values []string
+	// Terms are the words that stayed as the programs' own, and Names those of blocks that they also know.
+	Terms, Names []string
 }
 
-// ReviewFile lists what may still be sensitive in a recording.
-func ReviewFile(path string) ([]string, error) {
-	file, err := recording.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
+// Review lists what to read before posting the version.
+func (v *Version) Review() Review {
 	var r Review
-	err = errors.Join(file.ReadFiles(r.addFile), file.ReadCalls(func(archive io.Reader) error {
-		return har.Read(archive, func(c har.Call) error { r.AddCall(c); return nil })
-	}))
-	return r.Lines(file.Manifest), err
-}
+	hidden := map[piece]bool{}
+	r.Secrets = v.secretsLeft(hidden)
 
-// looksLikeCredential matches a private key, a URL with a password or a signature, and an AWS key's id.
-var looksLikeCredential = lazyregexp.New(`PRIVATE KEY-----|://[^/\s:@"]*:[^/\s@"]+@|` +
-	`(?i:\bsig(nature)?=)[\w%-]{16,}|\bA[KS]IA[A-Z0-9]{16}\b`)
-
-// warning is for a text with something in it that was not known to be a secret.
-func warning(text string) string {
-	if len(slices.DeleteFunc(looksLikeCredential.FindAllString(text, -1), isPlaceholder)) > 0 {
-		return "; something in it LOOKS LIKE A CREDENTIAL"
-	}
-	return ""
-}
-
-// addFile lists a file.
-func (r *Review) addFile(name string, content []byte) {
-	r.addText(string(content))
-	what := "the names and values in it"
-	if !utf8.Valid(content) {
-		what = "binary, so copied as it is"
-	}
-	r.files = append(r.files, name+": "+what+warning(string(content)))
-}
-
-// addText looks for identifiers.
-func (r *Review) addText(text string) {
-	if r.found == nil {
-		r.found = map[string]map[string]bool{}
-	}
-	for _, kind := range identifiers {
-		for _, match := range kind.pattern.FindAllStringSubmatch(text, -1) {
-			if isPlaceholder(match[0]) {
-				continue
+	var places []string
+	listed := map[string][]string{}
+	seen := map[piece]bool{}
+	for _, o := range v.left {
+		if seen[o.piece] {
+			continue
+		}
+		seen[o.piece] = true
+		if !v.kept[o.piece] {
+			if !slices.Contains(languageWords, o.text) && !hidden[o.piece] {
+				r.Terms = append(r.Terms, o.spelling)
 			}
-			if r.found[kind.name] == nil {
-				r.found[kind.name] = map[string]bool{}
-			}
-			r.found[kind.name][strings.Join(match[1:], "")] = true
+			continue
+		}
+		r.Kept++
+		where := o.at.String()
+		if v.untried[o.piece] {
+			where += " (not all of these may be needed)"
+		}
+		if listed[where] == nil {
+			places = append(places, where)
+		}
+		listed[where] = append(listed[where], describe(o, hidden[o.piece]))
+	}
+	for _, where := range places {
+		r.Values = append(r.Values, where+": "+strings.Join(listed[where], " "))
+	}
+	for _, p := range v.Manifest.Providers {
+		if source, err := tfaddr.ParseProviderSource(p.Address); err == nil && !tflang.IsPublic(source) {
+			r.Values = append(r.Values, "manifest.json, providers: "+p.Address)
 		}
 	}
+	r.Replaced = len(v.inventory.pieces) - r.Kept
+	r.Names = slices.Compact(slices.Sorted(slices.Values(v.names)))
+	return r
 }
 
-// AddCall lists a call.
-func (r *Review) AddCall(c har.Call) {
-	r.addText(c.Request.URL.String() + "\n" + string(c.Request.Body) + "\n" + string(c.Body))
-	what := "the request, and " + humanize.Bytes(uint64(len(c.Body))) + " of reply"
-	if c.Request.Kind() == traffic.Login {
-		what = "a login, with placeholders for its credentials"
+func describe(o occurrence, isSecret bool) string {
+	const longest = 80
+	switch {
+	case isSecret:
+		return "(secret)"
+	case o.kind == binary || o.kind == blob:
+		return "(" + humanize.Bytes(uint64(len(o.text))) + " of binary data, as it was)"
 	}
-	what += warning(string(c.Request.Body) + "\n" + string(c.Body))
-	r.calls = append(r.calls, fmt.Sprintf("calls.har: %s: %s", c.Request, what))
+	return words.Shorten(o.spelling, longest)
 }
 
-// Lines gives the identifiers, the manifest's settings, the files and the calls.
-func (r *Review) Lines(m recording.Manifest) (lines []string) {
-	for _, value := range m.Settings {
-		r.addText(value)
-	}
-	for _, kind := range identifiers {
-		if values := slices.Sorted(maps.Keys(r.found[kind.name])); len(values) > 0 {
-			lines = append(lines, kind.name+": "+strings.Join(first(values, 10), ", "))
+// secretsLeft returns the places of the secrets that could be read from the version, and adds their pieces to hidden.
+func (v *Version) secretsLeft(hidden map[piece]bool) (places []string) {
+	left := map[piece]place{}
+	for _, o := range v.left {
+		if _, seen := left[o.piece]; seen {
+			continue
+		}
+		left[o.piece] = o.at
+		if v.kept[o.piece] && v.holdsSecret(o) {
+			hidden[o.piece] = true
+			places = append(places, o.at.String())
 		}
 	}
-	if len(m.Settings) > 0 {
-		lines = append(lines, "manifest.json: the values of "+strings.Join(slices.Sorted(maps.Keys(m.Settings)), ", "))
+	inv := v.inventory
+	for _, text := range inv.secrets {
+		at, occurs := inv.secretPlaces[text]
+		stays := occurs && v.kept[pieceOf(secret, text)]
+		var telling []piece
+		total := 0
+		for _, p := range inv.piecesOf(text) {
+			total += len(p.text)
+			// Where the secret itself is gone, a common word that it shares with other values tells nothing.
+			if _, isLeft := left[p]; isLeft && (stays || v.kept[p] && !inv.vocabulary.has(p.text)) {
+				telling = append(telling, p)
+			}
+		}
+		if !givesAway(telling, total, inv.vocabulary) && (!stays || total > 0) {
+			continue
+		}
+		for _, p := range telling {
+			hidden[p] = true
+		}
+		if !stays {
+			at = left[telling[0]]
+		}
+		places = append(places, at.String())
 	}
-	if m.AzureLogin != nil {
-		lines = append(lines, "manifest.json: the ids of your Azure tenant, subscription and user")
-	}
-	if len(m.AWSProfiles) > 0 {
-		profiles := slices.Sorted(maps.Keys(m.AWSProfiles))
-		lines = append(lines, "manifest.json: the AWS profiles "+strings.Join(profiles, ", "))
-	}
-	return slices.Concat(lines, first(r.files, 50), first(slices.Compact(r.calls), 50))
+	return slices.Compact(slices.Sorted(slices.Values(places)))
 }
 
-func first(items []string, most int) []string {
-	if len(items) <= most {
-		return items
+// givesAway reports whether some pieces of a secret are half of it, or one is a long word that no program knows.
+func givesAway(pieces []piece, total int, known vocabulary) bool {
+	const long = 8
+	length := 0
+	for _, p := range pieces {
+		if len(p.text) >= long && !known.has(p.text) {
+			return true
+		}
+		length += len(p.text)
 	}
-	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	return length > 0 && 2*length >= total
+}
+
+// holdsSecret looks inside a piece that is kept whole, which may be an archive or in an encoding of its own.
+func (v *Version) holdsSecret(o occurrence) bool {
+	finder := rewriter{secrets: v.inventory.secrets}
+	return slices.ContainsFunc(contents(o.spelling, 0), func(text string) bool {
+		isSecret := func(part string) bool { return !isPlaceholder(part) }
+		return len(finder.secretsIn(text)) > 0 || slices.ContainsFunc(credential.Within(text), isSecret)
+	})
+}
+
+func (inv *Inventory) piecesOf(text string) (pieces []piece) {
+	r := inv.rewriter()
+	r.swap = func(p piece, spelling string, _ place) string {
+		pieces = append(pieces, p)
+		return spelling
+	}
+	r.value(text, place{})
+	return pieces
+}
+
+// Lines is the review as a list to read.
+func (r Review) Lines() (lines []string) {
+	for _, where := range r.Secrets {
+		lines = append(lines, "A SECRET is left in "+where)
+	}
+	lines = append(lines, r.Values...)
+	if len(r.Terms) > 0 {
+		lines = append(lines, "Words that the providers themselves use: "+strings.Join(r.Terms, " "))
+	}
+	if len(r.Names) > 0 {
+		lines = append(lines, "Common names of blocks: "+strings.Join(r.Names, " "))
+	}
+	return lines
 }

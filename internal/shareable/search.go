@@ -1,94 +1,150 @@
 package shareable
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
 
-// A Search finds out which secrets some texts hold, in any spelling.
-type Search struct {
-	sought, found har.Secrets
-	all           *strings.Replacer
+// An Outcome is what the replay of a version showed.
+type Outcome struct {
+	// Alike is set if the version does all that the original does.
+	Alike bool
+	// Complaints are the errors and unanswered requests of one that does not. They often name what it lacks.
+	Complaints string
 }
 
-// NewSearch begins one.
-func NewSearch(secrets har.Secrets) *Search {
-	return &Search{sought: secrets, found: har.Secrets{}, all: secrets.Replacer()}
-}
+// A Test replays a version.
+type Test func(*Version) (Outcome, error)
 
-// Add looks in a text.
-func (s *Search) Add(text string) {
-	if s.all.Replace(text) == text {
-		return
-	}
-	for secret, placeholder := range s.sought {
-		if (har.Secrets{secret: placeholder}).Replacer().Replace(text) != text {
-			s.found[secret] = placeholder
-		}
-	}
-}
-
-// AddCall looks in a call.
-func (s *Search) AddCall(c har.Call) {
-	r := c.Request
-	s.Add(fmt.Sprintln(r.URL, r.URL.Path, r.Header, string(r.Body), c.Header, string(c.Body)))
-}
-
-// AddFiles looks in the files below dir.
-func (s *Search) AddFiles(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		s.Add(string(content))
-		return err
-	})
-}
-
-// Found returns the secrets that were seen.
-func (s *Search) Found() har.Secrets { return s.found }
-
-// errNoLongerFails means that a packed example does not fail even with all its secrets.
-var errNoLongerFails = errors.New("the reduced recording did not fail in its last replay, so it was not written: " +
+// ErrUnsteady means that the test refused the recording even with all its values.
+var ErrUnsteady = errors.New("the reduced recording did not fail alike in its last replay, so it was not written: " +
 	"if the failure is intermittent, try again with --repeat")
 
-// Replaceable returns as many of the secrets as can be replaced together.
-// stillFails has said yes to exactly the result.
-func Replaceable(secrets har.Secrets, stillFails func(har.Secrets) (bool, error)) (har.Secrets, error) {
-	replaced, verified := har.Secrets{}, false
-	var try func(group []string) error
-	try = func(group []string) error {
-		more := maps.Clone(replaced)
-		for _, secret := range group {
-			more[secret] = secrets[secret]
-		}
-		fails, err := stillFails(more)
-		if fails {
-			replaced, verified = more, true
-		}
-		if fails || err != nil || len(group) <= 1 {
-			return err
-		}
-		if err := try(group[:len(group)/2]); err != nil {
-			return err
-		}
-		return try(group[len(group)/2:])
+// maxTests bounds a search. It is reached where a long text is needed word for word.
+const maxTests = 150
+
+// Search replaces as many pieces as the test allows, and returns a version that the test has accepted.
+// If earlier is not nil, what it keeps stays.
+func (inv *Inventory) Search(earlier *Version, test Test) (*Version, error) {
+	s := search{inventory: inv, test: test, replaced: map[piece]bool{}}
+	all := slices.DeleteFunc(slices.Clone(inv.pieces), func(p piece) bool {
+		return inv.errorWords[p] || earlier != nil && earlier.kept[p]
+	})
+	outcome, err := s.replace(all)
+	if err != nil {
+		return nil, err
 	}
-	err := try(slices.Sorted(maps.Keys(secrets)))
-	if err == nil && !verified && len(secrets) > 0 {
-		err = try(nil)
+	var failing []group
+	if !outcome.Alike {
+		// Halving would find every piece needed if the fault lay elsewhere.
+		if control, err := s.replace(nil); err != nil || !control.Alike {
+			return nil, cmp.Or(err, ErrUnsteady)
+		}
+		failing = []group{{all, outcome.Complaints}}
 	}
-	if err == nil && !verified {
-		err = errNoLongerFails
+	untried, err := s.narrow(failing)
+	if err != nil {
+		return nil, err
 	}
-	return replaced, err
+	if earlier != nil {
+		maps.Copy(untried, earlier.untried)
+	}
+	s.best.untried = untried
+	return s.best, nil
+}
+
+type search struct {
+	inventory *Inventory
+	test      Test
+	tests     int
+	// best is the last version that passed, and replaced the pieces that it lacks.
+	best     *Version
+	replaced map[piece]bool
+}
+
+// A group is some pieces of which one at least is needed.
+type group struct {
+	pieces     []piece
+	complaints string
+}
+
+// replace tries to do without some more pieces.
+func (s *search) replace(more []piece) (Outcome, error) {
+	replaced := maps.Clone(s.replaced)
+	for _, p := range more {
+		replaced[p] = true
+	}
+	kept := map[piece]bool{}
+	for _, p := range s.inventory.pieces {
+		kept[p] = !replaced[p]
+	}
+	v, err := s.inventory.version(kept)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.tests++
+	outcome, err := s.test(v)
+	if outcome.Alike {
+		s.best = v
+		s.replaced = replaced
+	}
+	return outcome, err
+}
+
+// narrow splits the groups down to single pieces, the largest first. It returns those that it did not get to.
+func (s *search) narrow(failing []group) (untried map[piece]bool, err error) {
+	for s.tests < maxTests {
+		slices.SortStableFunc(failing, func(a, b group) int { return len(b.pieces) - len(a.pieces) })
+		if len(failing) == 0 || len(failing[0].pieces) <= 1 {
+			break
+		}
+		g := failing[0]
+		failing = failing[1:]
+		likely, unlikely := s.inventory.halve(g)
+		outcome, err := s.replace(unlikely)
+		if err != nil {
+			return nil, err
+		}
+		if outcome.Alike { // so replacing the others too would repeat the test that failed
+			failing = append(failing, group{likely, g.complaints})
+			continue
+		}
+		failing = append(failing, group{unlikely, outcome.Complaints})
+		if outcome, err = s.replace(likely); err != nil {
+			return nil, err
+		}
+		if !outcome.Alike {
+			failing = append(failing, group{likely, outcome.Complaints})
+		}
+	}
+	untried = map[piece]bool{}
+	for _, g := range failing {
+		for _, p := range g.pieces {
+			untried[p] = len(g.pieces) > 1
+		}
+	}
+	return untried, nil
+}
+
+// halve parts the pieces that are more likely to be needed from the rest, by the first sign that tells any apart.
+func (inv *Inventory) halve(g group) (likely, unlikely []piece) {
+	named := map[piece]bool{}
+	for _, p := range wordsOf(g.complaints) {
+		named[p] = true
+	}
+	for _, isLikely := range []func(piece) bool{
+		func(p piece) bool { return inv.vocabulary.has(p.text) || inv.isProvidersOwn(p) || named[p] },
+		func(p piece) bool { return named[p] },
+		inv.isProvidersOwn,
+		func(p piece) bool { return inv.sources[p][matched] || inv.sources[p][input] },
+	} {
+		unlikely = slices.DeleteFunc(slices.Clone(g.pieces), isLikely)
+		if 0 < len(unlikely) && len(unlikely) < len(g.pieces) {
+			return slices.DeleteFunc(slices.Clone(g.pieces), func(p piece) bool { return !isLikely(p) }), unlikely
+		}
+	}
+	half := len(g.pieces) / 2
+	return g.pieces[:half], g.pieces[half:]
 }
