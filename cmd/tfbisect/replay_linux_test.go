@@ -126,10 +126,10 @@ func TestARecordingOfNothingTestsNothing(t *testing.T) {
 	l.leaveWith(l.record("apply"), c) // nobody types yes
 	cases := filepath.Join(l.home, "cases")
 	l.must(os.Mkdir(cases, 0o700))
-	l.run().exits(2).says("was cancelled")
+	l.run().exits(1).says("was cancelled")
 	l.must(os.Rename(l.dir, filepath.Join(cases, "declined.tfrec")))
 	l.start("check", cases, "--mirror", mirror, "--baseline", "1.3.0", "--candidate", "1.4.0").
-		exits(1).says("untestable", "shows no failure")
+		exits(1).says("untestable", "stopped behind the fence at GET")
 }
 
 // forge writes a recording of an apply, as a stranger might.
