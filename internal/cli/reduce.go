@@ -54,7 +54,7 @@ made-up values for all that the failure does not need.
 		case r == nil:
 			return err
 		case r.Miss != nil:
-			return cmp.Or(p.answer(cmd, r.Miss, "text", env.Display.Notes()), errNegative)
+			return cmp.Or(p.answer(cmd, r.Miss, "text", env.Display.Notes()), errorFor(r.Miss.Outcome))
 		}
 		_, printErr := io.WriteString(p.Out, describeReduction(r, out))
 		return errors.Join(err, printErr)
