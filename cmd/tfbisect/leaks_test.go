@@ -85,3 +85,26 @@ func TestWhatAScriptExportsOrInheritsIsMasked(t *testing.T) {
 	l.env = append(l.env, "PLAIN=inherited-s3cret")
 	l.run("--versions", "1.6.0", "--script", "sh plan.sh").exits(0).says(" end").holdsNo("s3cret", l.cache)
 }
+
+func TestAReducedDirectoryHoldsNoSecret(t *testing.T) {
+	const hook = "https://hooks.slack.com/services/T0/B0/s3cretabcdef"
+	for name, c := range map[string]struct {
+		arguments []string
+		says      string
+	}{
+		"a shape in the crash's argument": {[]string{`mode = "panic"`, `message = "` + hook + `"`}, "fails in the same way"},
+		"an argument that the error needs": {
+			[]string{`mode = "error"`, `message = "refused ` + hook + `"`}, "main.tf: tfbisect-placeholder-1",
+		},
+		"a value that only the schema marks": {
+			[]string{`mode = "error"`, `phrase = "horse-s3cret"`, `message = "refused horse-s3cret"`},
+			"main.tf: tfbisect-placeholder-1",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, fault("1.6.0", c.arguments...))
+			out := filepath.Join(l.home, "example")
+			l.start("reduce", l.dir, "--out", out, "--mirror", mirror).exits(0).says(c.says).holdsNo("s3cret", out)
+		})
+	}
+}

@@ -85,6 +85,12 @@ func describeReduction(r *example.Result, out string) string {
 		lines = append(lines, "", "The values of these variables were left out, and must be given to run it: "+
 			strings.Join(r.Withheld, ", "))
 	}
+	if len(r.PutBack) > 0 {
+		lines = append(lines, "", "These placeholders stand for secrets, and it was seen to fail only with the real values:")
+	}
+	for _, place := range r.PutBack {
+		lines = append(lines, "  "+place)
+	}
 	if len(r.Review) > 0 {
 		lines = append(lines, "", "Before you post it, look at what may still be sensitive:")
 	}

@@ -3,6 +3,7 @@
 package example
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +15,11 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // A Result is an example, or the report of why there is none.
@@ -87,10 +88,19 @@ func (o oracle) write(ctx, limited context.Context, out string) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
+	var unknown []string
+	if !in.KeepSecrets {
+		marked, err := o.lab.SensitiveValues(ctx, trial.Trial{Builds: o.start.Builds, Timeout: probe.FirstTimeout})
+		if err != nil { // the failure itself may keep a schema from being read
+			unknown = []string{"every argument and attribute: the providers did not say which are sensitive"}
+		}
+		o.Journal.Add(marked...)
+	}
 	example, err := reduce.Reduce(limited, in)
 	if err != nil {
 		return nil, err
 	}
+	example.Review = append(example.Review, unknown...)
 	if err := example.Write(out); err != nil {
 		return nil, err
 	}
@@ -101,7 +111,8 @@ func (o oracle) write(ctx, limited context.Context, out string) (*Result, error)
 	if ctx.Err() != nil {
 		return r, ctx.Err()
 	}
-	r.Verified, err = o.failsAlike(ctx, filepath.Join(out, example.Root), example.VarFiles, false)
+	runnable := cmp.Or(example.Whole, filepath.Join(out, example.Root))
+	r.Verified, err = o.failsAlike(ctx, runnable, example.VarFiles, false)
 	if err == nil && !r.Verified {
 		err = fmt.Errorf("the configuration written to %s did not fail in its last run: "+
 			"if the failure is intermittent, try again with --repeat", out)
@@ -126,14 +137,15 @@ func (o oracle) input() (reduce.Input, error) {
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
 		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
 		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, Tofu: o.lab.CLI.Tofu,
-		Secrets: o.lab.Snapshot.Secrets(), LooksSecret: workspace.LooksSecret,
-		Jobs: o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
+		Masker: o.Journal.Masker,
+		Jobs:   o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
 			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
 		},
 	}
 	if recorded := o.Spec.Recording; recorded != nil {
 		in.Env = recorded.VariableEnv()
+		in.KeepSecrets = true // all its values are made up afterwards
 	}
 	for _, build := range o.start.Builds {
 		switch {

@@ -41,8 +41,6 @@ type Input struct {
 	Masker *redact.Masker
 	// KeepSecrets is for a caller that replaces them itself. Variables are withheld all the same.
 	KeepSecrets bool
-	Secrets     []string
-	LooksSecret func(name string) bool
 
 	Scratch  string
 	Jobs     int
@@ -95,11 +93,6 @@ func CheckOut(dir string) error {
 
 // Reduce shrinks the configuration. When ctx ends it returns the best so far, marked Cut, and no error.
 func Reduce(ctx context.Context, in Input) (*Example, error) {
-	if in.Masker == nil {
-		in.Masker = redact.New()
-		in.KeepSecrets = true
-	}
-	in.Masker.Add(in.Secrets...)
 	if in.Progress == nil {
 		in.Progress = func(string) {}
 	}
