@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 )
 
 var (
-	summaryLine = lazyregexp.New(`^(No changes\.|(Apply|Destroy) complete! |Success! |Import successful!)`)
-	planLine    = lazyregexp.New(`^(Plan: \d+ to |Changes to Outputs:)`)
+	planLine = lazyregexp.New(`^(Plan: \d+ to |Changes to Outputs:)`)
 	// failedPlanLine begins a plan that is shown, summary and all, although it failed.
 	failedPlanLine = lazyregexp.New(`^(\w+ planned the following actions, but then|Planning failed\.)`)
 	destroysSome   = lazyregexp.New(`[1-9]\d* to destroy`)
@@ -49,7 +49,7 @@ func (e *events) read(line []byte) {
 	defer e.mu.Unlock()
 	if replaces {
 		e.destroys = true
-	} else if summaryLine.Match(line) {
+	} else if tfcmd.IsDone(line) {
 		e.summary = true
 	} else if failedPlanLine.Match(line) {
 		e.planFailed = true

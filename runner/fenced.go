@@ -78,7 +78,7 @@ func (r *Run) policies() map[tfaddr.Provider]traffic.Policy {
 	if r.Seal != nil || len(policies) == 0 {
 		return nil
 	}
-	undecrypted := ownroots.Providers(r.Sandbox.Root, UserEnv())
+	undecrypted := ownroots.Providers(r.Sandbox.Root, launch.TerraformEnv(r.Env))
 	maps.DeleteFunc(policies, func(p tfaddr.Provider, _ traffic.Policy) bool {
 		return slices.Contains(undecrypted, p.Type)
 	})

@@ -40,6 +40,8 @@ type Job struct {
 	Providers map[tfaddr.Provider]string // each provider's executable
 	// Credentials is CLI configuration to keep, as HCL.
 	Credentials string
+	// Env is laid over this process's environment, unless the job is sealed.
+	Env map[string]string
 	// Tmp is a private folder with a path short enough for sockets.
 	Tmp string
 
@@ -142,23 +144,7 @@ func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) err
 
 // UserEnv is the user's environment without the variables that would make
 // Terraform write outside a sandbox, or run something else than it was asked to.
-func UserEnv() map[string]string {
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		if name != "" && !strings.HasPrefix(name, "TF_CLI_ARGS") && !strings.HasPrefix(name, "TF_LOG") {
-			env[name] = value
-		}
-	}
-	for _, name := range []string{
-		"TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_DIR", "TF_REATTACH_PROVIDERS", "TF_TEMP_LOG_PATH",
-		"TF_FORCE_LOCAL_BACKEND", "GOTRACEBACK", "PWD",
-	} {
-		delete(env, name)
-	}
-	env["CHECKPOINT_DISABLE"], env["TF_IN_AUTOMATION"], env["TF_INPUT"] = "1", "1", "0"
-	return env
-}
+func UserEnv() map[string]string { return launch.TerraformEnv(nil) }
 
 // tuning spares the work of collecting garbage early and of writing logs that
 // Terraform would throw away.
@@ -187,7 +173,7 @@ func (r *Run) env() map[string]string {
 	if r.Seal != nil {
 		maps.Copy(env, r.Seal.env())
 	} else {
-		maps.Copy(env, UserEnv())
+		maps.Copy(env, launch.TerraformEnv(r.Env))
 	}
 	delete(env, "TF_ENCRYPTION") // the sandbox's state is never encrypted
 	env["TF_CLI_CONFIG_FILE"], env["PWD"] = r.path("cli.tfrc"), r.Sandbox.Dir

@@ -15,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // Script runs a shell command in the sandbox, where `terraform` is the job's and
@@ -121,10 +122,9 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 
 // Shell runs one of the user's commands in the current folder and environment.
 func (r *Run) Shell(script string) (*Outcome, error) {
-	env := UserEnv()
+	env := launch.TerraformEnv(r.Env)
 	// These choose what a terraform in the command works on, and here that is the user's own directory.
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
+	for name, value := range environ.Overlay(r.Env).All() {
 		if strings.HasPrefix(name, "TF_CLI_ARGS") || name == "TF_WORKSPACE" || name == "TF_DATA_DIR" {
 			env[name] = value
 		}

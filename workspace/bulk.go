@@ -4,13 +4,13 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 const (
@@ -88,7 +88,7 @@ func (t *tree) holdBack(modules []*module) {
 
 // addHeld copies those of the held entries that a run may read, and leaves the others in t.held.
 // state is the copy of the state, whose resources may name files that the configuration no longer does.
-func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state string) error {
+func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state string, env environ.Overlay) error {
 	var names []string
 	for _, path := range t.held {
 		names = append(names, filepath.Base(path))
@@ -98,8 +98,7 @@ func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state s
 			return err
 		}
 	}
-	for _, entry := range os.Environ() { // providers take paths from it, such as KUBECONFIG
-		_, value, _ := strings.Cut(entry, "=")
+	for _, value := range env.All() { // providers take paths from it, such as KUBECONFIG
 		for _, path := range filepath.SplitList(value) {
 			if first, _, _ := strings.Cut(filepath.ToSlash(filepath.Clean(path)), "/"); !filepath.IsAbs(path) {
 				r.addText(first)

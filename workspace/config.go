@@ -35,6 +35,9 @@ type Options struct {
 	Workspace string   // default: TF_WORKSPACE, else the one selected in Dir
 	Exclude   []string // absolute folders that are never copied
 
+	// Env is laid over this process's environment, unless there is a Seal.
+	Env map[string]string
+
 	// BackendConfig holds init's -backend-config values, which Load uses only to find a local backend's state.
 	BackendConfig []string
 	// Stored reads the variables of the workspace that a cloud block or a remote backend names.

@@ -2,10 +2,10 @@ package workspace
 
 import (
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // A Seal keeps a configuration from leading to anything but itself: no
@@ -44,7 +44,7 @@ func (o Options) bounds(rootModule string) (bounds, error) {
 
 func (c *Config) lookupEnv(name string) (string, bool) {
 	if c.opts.Seal == nil {
-		return os.LookupEnv(name)
+		return environ.Overlay(c.opts.Env).Lookup(name)
 	}
 	value, ok := c.opts.Seal.Env[name]
 	return value, ok

@@ -262,7 +262,7 @@ func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err er
 		return err
 	}
 	t.seen[filepath.Join(c.Dir, state)] = true
-	if err := t.addHeld(ctx, r, own, s.layout.under(s.top).State); err != nil {
+	if err := t.addHeld(ctx, r, own, s.layout.under(s.top).State, c.opts.Env); err != nil {
 		return err
 	}
 	if !usesGit && !r.programs || c.opts.Seal != nil {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // Config is the merged CLI configuration. The zero value is an empty one.
@@ -33,6 +34,9 @@ type Config struct {
 	// PluginCacheDir is where init keeps the providers of all configurations, or "". It may be relative too.
 	PluginCacheDir string
 
+	// Env is the environment that the configuration was read in.
+	Env environ.Overlay
+
 	dir      string
 	tokens   map[svchost.Hostname]string
 	services map[svchost.Hostname]map[string]string
@@ -40,17 +44,18 @@ type Config struct {
 }
 
 // Load reads the files that Terraform, or OpenTofu if tofu is set, would read. Missing files are no error.
-func Load(tofu bool) (*Config, error) {
+func Load(tofu bool, env environ.Overlay) (*Config, error) {
 	c := &Config{
 		Tofu:         tofu,
 		DevOverrides: map[tfaddr.Provider]string{},
-		dir:          configDir(tofu),
+		dir:          configDir(tofu, env),
+		Env:          env,
 		tokens:       map[svchost.Hostname]string{},
 		services:     map[svchost.Hostname]map[string]string{},
 	}
-	c.PluginCacheDir = os.Getenv("TF_PLUGIN_CACHE_DIR")
-	c.ImpliedMirrors = impliedMirrors(c.dir, tofu)
-	for _, path := range configFiles(c.dir, tofu) {
+	c.PluginCacheDir = env.Get("TF_PLUGIN_CACHE_DIR")
+	c.ImpliedMirrors = impliedMirrors(c.dir, tofu, env)
+	for _, path := range configFiles(c.dir, tofu, env) {
 		if err := c.read(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("cannot read the CLI configuration %s: %w; "+
 				"correct it, or point TF_CLI_CONFIG_FILE at another", path, err)
@@ -95,7 +100,7 @@ func (c *Config) readPluginCacheDir(root *ast.ObjectList) error {
 	if err := hcl.DecodeObject(&settings, root); err != nil {
 		return errors.New("plugin_cache_dir is not a path in quotes")
 	}
-	c.PluginCacheDir = cmp.Or(c.PluginCacheDir, os.ExpandEnv(settings.Dir))
+	c.PluginCacheDir = cmp.Or(c.PluginCacheDir, os.Expand(settings.Dir, c.Env.Get))
 	return nil
 }
 

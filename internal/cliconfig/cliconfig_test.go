@@ -37,7 +37,7 @@ func home(t *testing.T, files map[string]string) string {
 
 func load(t *testing.T, tofu bool) *Config {
 	t.Helper()
-	c, err := Load(tofu)
+	c, err := Load(tofu, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,7 +167,7 @@ func TestBrokenFileNamesTheCauseButNoSecret(t *testing.T) {
 		`provider_installation = 1`:                                  "not a block",
 	} {
 		dir := home(t, map[string]string{".terraformrc": text})
-		_, err := Load(false)
+		_, err := Load(false, nil)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), dir) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}

@@ -68,8 +68,9 @@ func (c *Config) Token(host string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%q is not a host name: %w", host, err)
 	}
-	for _, variable := range os.Environ() {
-		name, token, _ := strings.Cut(variable, "=")
+	env := c.Env.All()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		token := env[name]
 		if name, ok := strings.CutPrefix(name, "TF_TOKEN_"); ok && token != "" {
 			name = strings.NewReplacer("__", "-", "_", ".").Replace(name)
 			if got, err := svchost.ForComparison(svchost.ForDisplay(name)); err == nil && got == want {

@@ -6,14 +6,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // userFile names a dot file in the home folder, or its Windows counterpart. It is empty if there is no home.
-func userFile(unix, windows string) string {
+func userFile(env environ.Overlay, unix, windows string) string {
 	if runtime.GOOS == "windows" {
-		return under(os.Getenv("APPDATA"), windows)
+		return under(env.Get("APPDATA"), windows)
 	}
-	return under(os.Getenv("HOME"), unix)
+	return under(env.Get("HOME"), unix)
 }
 
 func under(dir, name string) string {
@@ -32,24 +34,24 @@ func firstExisting(paths ...string) string {
 	return ""
 }
 
-func configDir(tofu bool) string {
-	dir := userFile(".terraform.d", "terraform.d")
+func configDir(tofu bool, env environ.Overlay) string {
+	dir := userFile(env, ".terraform.d", "terraform.d")
 	if tofu {
-		return firstExisting(dir, under(os.Getenv("XDG_CONFIG_HOME"), "opentofu"))
+		return firstExisting(dir, under(env.Get("XDG_CONFIG_HOME"), "opentofu"))
 	}
 	return dir
 }
 
 // configFiles lists the files to read; later ones win.
-func configFiles(dir string, tofu bool) []string {
+func configFiles(dir string, tofu bool, env environ.Overlay) []string {
 	// Naming a file hides the configuration folder too, even if the file does not exist.
-	if path := cmp.Or(os.Getenv("TF_CLI_CONFIG_FILE"), os.Getenv("TERRAFORM_CONFIG")); path != "" {
+	if path := cmp.Or(env.Get("TF_CLI_CONFIG_FILE"), env.Get("TERRAFORM_CONFIG")); path != "" {
 		return []string{path}
 	}
-	main := userFile(".terraformrc", "terraform.rc")
+	main := userFile(env, ".terraformrc", "terraform.rc")
 	if tofu {
-		xdg := under(os.Getenv("XDG_CONFIG_HOME"), "opentofu/tofurc")
-		main = firstExisting(userFile(".tofurc", "tofu.rc"), main, xdg)
+		xdg := under(env.Get("XDG_CONFIG_HOME"), "opentofu/tofurc")
+		main = firstExisting(userFile(env, ".tofurc", "tofu.rc"), main, xdg)
 	}
 	files := []string{main}
 	entries, _ := os.ReadDir(dir)
@@ -61,21 +63,21 @@ func configFiles(dir string, tofu bool) []string {
 	return files
 }
 
-func impliedMirrors(dir string, tofu bool) []string {
+func impliedMirrors(dir string, tofu bool, env environ.Overlay) []string {
 	roots := []string{dir}
 	if tofu {
-		roots = append(roots, under(os.Getenv("XDG_DATA_HOME"), "opentofu"))
+		roots = append(roots, under(env.Get("XDG_DATA_HOME"), "opentofu"))
 	}
 	switch runtime.GOOS {
 	case "windows":
-		roots = append(roots, under(os.Getenv("APPDATA"), "HashiCorp/Terraform"))
+		roots = append(roots, under(env.Get("APPDATA"), "HashiCorp/Terraform"))
 	case "darwin":
 		const support = "/Library/Application Support/io.terraform"
-		roots = append(roots, under(os.Getenv("HOME"), support), support)
+		roots = append(roots, under(env.Get("HOME"), support), support)
 	default:
-		dataHome := cmp.Or(os.Getenv("XDG_DATA_HOME"), under(os.Getenv("HOME"), ".local/share"))
+		dataHome := cmp.Or(env.Get("XDG_DATA_HOME"), under(env.Get("HOME"), ".local/share"))
 		roots = append(roots, under(dataHome, "terraform"))
-		for _, data := range filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")) {
+		for _, data := range filepath.SplitList(cmp.Or(env.Get("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")) {
 			roots = append(roots, under(data, "terraform"))
 		}
 	}

@@ -47,7 +47,7 @@ func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, 
 		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
 			"has seen: use --apply, which runs behind the fence")
 	}
-	if sp.Command.Kind == trial.FencedTest {
+	if sp.Command.Kind == trial.FencedCommand {
 		return nil, errors.New("reduce cannot shrink test files: give it the failing run block's variables " +
 			"with --var, and --apply if that applies")
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 const (
@@ -29,9 +31,10 @@ type Client struct {
 }
 
 // New returns a client that follows the proxy variables and trusts the system's roots.
-func New() *Client {
+func New(env environ.Overlay) *Client {
+	proxy := env.Proxy()
 	return &Client{Pause: 250 * time.Millisecond, Stall: 30 * time.Second, Transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     time.Minute,

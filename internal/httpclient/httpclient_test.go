@@ -28,7 +28,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 
 // clientFor returns a client that trusts s and does not pause, and a request to s.
 func clientFor(t *testing.T, s *httptest.Server) (*Client, Request) {
-	c := New()
+	c := New(nil)
 	c.Pause, c.Transport.TLSClientConfig = time.Microsecond, s.Client().Transport.(*http.Transport).TLSClientConfig
 	u, err := url.Parse(s.URL + secretPath)
 	if err != nil {
@@ -99,7 +99,7 @@ func TestFaultsOfTheConnection(t *testing.T) {
 			t.Errorf("got %#v, want the cause %d", err, want)
 		}
 	}
-	expect(New(), r, Untrusted)
+	expect(New(nil), r, Untrusted)
 	expect(c, Request{URL: r.URL, Timeout: time.Millisecond}, TooSlow)
 	c.Stall = time.Millisecond
 	expect(c, r, Unreachable)

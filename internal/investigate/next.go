@@ -141,7 +141,7 @@ func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
 			"If the trouble is a change that is still planned after the apply, add --fail-on change."},
 		step{plan && anyFailure && len(seen.Plan.Unasked()) == 0,
 			"If another release plans an unwanted replacement or change, add --fail-on replace or --fail-on change."},
-		step{c.Kind == trial.Validate, "If it fails once the variables have values, put plan after --."},
+		step{c.Name() == tfcmd.Validate, "If it fails once the variables have values, put plan after --."},
 		step{plan && !typed && !f.JudgesChanges() && len(f.Targets) == 0 && !f.NoRefresh,
 			"If another command fails, put it after --, as in `-- test`. " +
 				"For several, write a --script, which is not fenced."},

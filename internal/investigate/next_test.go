@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -38,7 +39,7 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 		return symptom.Observation{Phase: phase, Fence: &symptom.Fence{Stopped: true}}
 	}
 	crashed := symptom.Observation{Failures: []symptom.Symptom{symptom.Of(failure.Failure{Kind: failure.Crash})}}
-	loopback, write := stopped(trial.Testing), stopped(trial.Testing)
+	loopback, write := stopped(trial.PhaseOf(tfcmd.Test)), stopped(trial.PhaseOf(tfcmd.Test))
 	loopback.Fence.Errors = []symptom.Symptom{{Failure: failure.Failure{Message: "dial tcp 127.0.0.1:80: refused"}}}
 	write.Fence.Stops = map[string]string{"a.b": "POST api/b"}
 	discarded := symptom.Observation{Phase: trial.Replanning, Void: new(trial.Untestable(trial.Discarded, ""))}
@@ -68,7 +69,7 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 		"an import that crashes otherwise": {
 			spec.Flags{Typed: []string{"import", "a.b", "c"}, Match: "x", Bad: "1.0.0"}, crashed, "--match --repeat --verbose",
 		},
-		"in time": {spec.Flags{Typed: []string{"validate"}, FailOn: "timeout", Bad: "1.0.0"}, ended(trial.Validating), "--repeat --timeout"},
+		"in time": {spec.Flags{Typed: []string{"validate"}, FailOn: "timeout", Bad: "1.0.0"}, ended(trial.PhaseOf(tfcmd.Validate)), "--repeat --timeout"},
 	} {
 		if next := stepsAfterMiss(specOf(t, c.flags), c.seen, joined); flagsIn(next) != c.want {
 			t.Errorf("%s: want %s in\n%s", name, c.want, strings.Join(next, "\n"))

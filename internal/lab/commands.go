@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -12,14 +13,13 @@ import (
 
 // commands says how each kind of command is run.
 var commands = map[trial.Kind]func(context.Context, *Lab, stage) (trial.Result, error){
-	trial.PlanOnly:    runPlan,
-	trial.FencedApply: runFencedApply,
-	trial.RealApply:   runRealApply,
-	trial.Script:      runScript,
-	trial.Validate:    runValidate,
-	trial.Import:      runImport,
-	trial.FencedTest:  runFencedTest,
-	trial.RealTest:    runRealTest,
+	trial.PlanOnly:      runPlan,
+	trial.FencedApply:   runFencedApply,
+	trial.RealApply:     runRealApply,
+	trial.Script:        runScript,
+	trial.ReadOnly:      runCommand,
+	trial.FencedCommand: runCommand,
+	trial.RealTest:      runRealTest,
 }
 
 // resultOf makes a result of a command that has one phase. The outcome may be nil.
@@ -38,36 +38,32 @@ func followedBy(earlier trial.Result, phase trial.Phase, outcome *runner.Outcome
 	return res
 }
 
-func runValidate(ctx context.Context, _ *Lab, s stage) (trial.Result, error) {
-	outcome, err := s.run.Validate(ctx, s.Command.Args()...)
-	return resultOf(trial.Validating, outcome), err
-}
-
-func runImport(ctx context.Context, _ *Lab, s stage) (trial.Result, error) {
-	outcome, err := s.run.Import(ctx, s.Command.Args()...)
-	res := resultOf(trial.Importing, outcome)
-	// Terraform names no resource in what a provider says of an import.
-	if f := res.Failure; f != nil {
-		for i, d := range f.Errors {
-			if d.File == "" && !d.CannotLoad() {
-				f.Errors[i].Address = cmp.Or(d.Address, s.Command.Address)
-			}
-		}
-		if f.Kind == failure.Crash {
-			f.Blame(f.Errors)
-		}
+// runCommand runs a Terraform command that makes no plan.
+func runCommand(ctx context.Context, _ *Lab, s stage) (trial.Result, error) {
+	name := s.Command.Name()
+	outcome, err := s.run.Command(ctx, s.Fence, name, s.Command.Args()...)
+	res := resultOf(trial.PhaseOf(name), outcome)
+	if name == tfcmd.Import && res.Failure != nil {
+		blameImported(res.Failure, s.Command.Address)
+	}
+	if name == tfcmd.Test && err == nil && res.Complete && len(res.Tests) == 0 {
+		err = errNoTest
 	}
 	return res, err
+}
+
+// blameImported names the resource, as Terraform does not in what a provider says of an import.
+func blameImported(f *failure.Failure, address string) {
+	for i, d := range f.Errors {
+		if d.File == "" && !d.CannotLoad() {
+			f.Errors[i].Address = cmp.Or(d.Address, address)
+		}
+	}
+	if f.Kind == failure.Crash {
+		f.Blame(f.Errors)
+	}
 }
 
 // errNoTest keeps a command that tested nothing from passing for one that works.
 var errNoTest = errors.New("the test command ran no test: it reads *.tftest.hcl in the directory and in tests/, " +
 	"so check the directory, -test-directory and -filter")
-
-func runFencedTest(ctx context.Context, _ *Lab, s stage) (trial.Result, error) {
-	outcome, err := s.run.TestFenced(ctx, s.Fence, s.Command.Args()...)
-	if err == nil && outcome.Complete && len(outcome.Tests) == 0 {
-		err = errNoTest
-	}
-	return resultOf(trial.Testing, outcome), err
-}

@@ -162,7 +162,7 @@ func (l *Lab) load(ctx context.Context) error {
 	} else if l.Unit != nil {
 		cliDir = l.Unit.Home // where version managers look for their files
 	}
-	installed, err := tfcli.Installed(ctx, cliDir, o.Terraform)
+	installed, err := tfcli.Installed(ctx, cliDir, o.Terraform, nil)
 	if err != nil {
 		return err
 	}
@@ -193,7 +193,7 @@ func (l *Lab) load(ctx context.Context) error {
 
 func (l *Lab) readProject(ctx context.Context, cli tfcli.CLI) (p Project, err error) {
 	p.CLI = cli
-	if p.CLIConfig, err = cliconfig.Load(cli.Tofu); err != nil {
+	if p.CLIConfig, err = cliconfig.Load(cli.Tofu, nil); err != nil {
 		return p, err
 	}
 	if !l.options.Replay {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -32,7 +33,7 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 
 	w.isReset = false
 	outcome, err := s.run.TestUnfenced(s.Command.Args()...)
-	res := resultOf(trial.Testing, outcome)
+	res := resultOf(trial.PhaseOf(tfcmd.Test), outcome)
 	switch {
 	case err != nil:
 		w.left = fmt.Errorf("%w\nThe tests were under way, so what they create may exist", err)

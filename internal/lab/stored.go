@@ -11,7 +11,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
-	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -50,7 +49,7 @@ func readStored(ctx context.Context, o Options, request remotestate.Request) (wo
 	case err != nil:
 		return workspace.Stored{}, fmt.Errorf("cannot read the workspace of the %s backend: %w",
 			request.Backend.Type, err)
-	case o.Command.Kind == trial.Import: // which always runs here, and gets no environment variable from there
+	case o.Command.Name() == tfcmd.Import: // which always runs here, and gets no environment variable from there
 		isEnv := func(v workspace.StoredVar) bool { return v.Env }
 		return workspace.Stored{Vars: slices.DeleteFunc(found.Terraform, isEnv)}, nil
 	}

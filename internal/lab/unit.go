@@ -73,7 +73,7 @@ func terraformWord(c trial.Command) string {
 
 // readState reads the state of a unit's dependency as the unit's own is read: without init, a lock or a write.
 func readState(ctx context.Context, m terragrunt.Module, scratch string, j *journal.Journal) ([]byte, error) {
-	installed, err := tfcli.Installed(ctx, m.Dir, m.Terraform)
+	installed, err := tfcli.Installed(ctx, m.Dir, m.Terraform, nil)
 	if err != nil || len(installed) == 0 {
 		return nil, cmp.Or(err, errors.New("neither terraform nor tofu is on PATH"))
 	}
@@ -94,7 +94,7 @@ func readState(ctx context.Context, m terragrunt.Module, scratch string, j *jour
 		}
 		return state, err
 	}
-	cliConfig, err := cliconfig.Load(cli.Tofu)
+	cliConfig, err := cliconfig.Load(cli.Tofu, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ type (
 func getJSON[T services | versionList](ctx context.Context, at *url.URL, token string, into *T) (*url.URL, error) {
 	const limit = 64 << 20
 	request := httpclient.Request{URL: at, Token: token, Limit: limit, Timeout: listTimeout}
-	data, final, err := httpclient.New().Bytes(ctx, request)
+	data, final, err := httpclient.New(nil).Bytes(ctx, request)
 	if httpclient.CauseOf(err) == httpclient.Denied {
 		return nil, fmt.Errorf("%s: %w: log in with `terraform login`", at.Host, err)
 	}

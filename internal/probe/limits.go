@@ -31,7 +31,7 @@ func fenceLimits(start *Run, command trial.Command, timeout time.Duration) runne
 		}
 	}
 	limits.Idle = cmp.Or(timeout, max(time.Minute, 10*limits.Patience))
-	if command.Kind == trial.FencedTest { // which prints nothing while a run block works
+	if command.Kind == trial.FencedCommand { // which prints nothing while a run block works
 		limits.Idle = cmp.Or(timeout, FirstTimeout)
 	}
 	return limits

@@ -248,7 +248,7 @@ func (p Prober) trial(r Request) trial.Trial {
 		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config, Alone: r.Alone,
 		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
 		// Tests configure a provider anew for each run block.
-		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedTest,
+		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedCommand,
 		Timeout: cmp.Or(p.Timeout, defaultTimeout(p.pace, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
 	}
 	if !needs.Changes {

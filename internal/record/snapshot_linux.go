@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
-
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
@@ -33,7 +29,7 @@ func (t *take) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	installed, err := tfcli.Installed(ctx, options.Dir, t.Args[0])
+	installed, err := tfcli.Installed(ctx, options.Dir, t.Args[0], nil)
 	if err != nil {
 		return err
 	}
@@ -109,16 +105,12 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 }
 
 func (t *take) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.Config) ([]byte, error) {
-	settings, err := cliconfig.Load(cli.Tofu)
+	settings, err := cliconfig.Load(cli.Tofu, nil)
 	if err != nil {
 		return nil, err
 	}
 	return remotestate.Pull(ctx, remotestate.Request{
 		Backend: config.Backend, Workspace: config.Workspace, Scratch: t.taken, Token: settings.Token,
-		Terraform: func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
-			env := runner.UserEnv()
-			maps.Copy(env, extra)
-			return launch.Terraform(dir, launch.Spec{Path: cli.Path, Env: env})
-		},
+		Terraform: cli.Driver(nil),
 	})
 }

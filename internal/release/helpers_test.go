@@ -115,7 +115,7 @@ func serve(t *testing.T, start func(releasetest.Config) (*releasetest.Server, er
 
 func cliConfig(t *testing.T, tofu bool, text string) *cliconfig.Config {
 	t.Setenv("TF_CLI_CONFIG_FILE", write(filepath.Join(t.TempDir(), "cli.tfrc"), []byte(text), 0o600))
-	return must(cliconfig.Load(tofu))
+	return must(cliconfig.Load(tofu, nil))
 }
 
 // catalog makes a catalog that does not pause between retries and can reach only loopback.

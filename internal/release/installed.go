@@ -2,7 +2,6 @@ package release
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -39,7 +38,7 @@ func (c *Catalog) Vouch(p tfaddr.Provider, locked tflang.LockEntry) {
 
 // findInstalled looks for a locked release, and hashes what it finds.
 func (c *Catalog) findInstalled(p tfaddr.Provider, locked tflang.LockEntry) *Build {
-	roots := []string{filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "providers")}
+	roots := []string{filepath.Join(cmp.Or(c.opts.CLI.Env.Get("TF_DATA_DIR"), ".terraform"), "providers")}
 	if c.opts.CLI.PluginCacheDir != "" {
 		roots = append(roots, c.opts.CLI.PluginCacheDir)
 	}

@@ -106,7 +106,7 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		opts.Progress = func(string, string, int64, int64) {}
 	}
 	c := &Catalog{
-		cache: store, opts: opts, web: &fetcher{httpclient.New()}, lists: cmp.Or(opts.Lists, &Lists{}),
+		cache: store, opts: opts, web: &fetcher{httpclient.New(opts.CLI.Env)}, lists: cmp.Or(opts.Lists, &Lists{}),
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
 		locks: map[releaseID]*lock{}, hashes: map[string]func() string{},

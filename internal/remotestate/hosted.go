@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"time"
 
 	svchost "github.com/hashicorp/terraform-svchost"
@@ -23,13 +22,14 @@ const (
 	documentTimeout = time.Minute
 )
 
-// web is set up by tests to trust their server's certificate.
-var web = httpclient.New()
+// newClient is replaced by tests, to trust their server's certificate.
+var newClient = httpclient.New
 
 // hostedAPI reads from HCP Terraform or Terraform Enterprise. The CLI is not used
 // there, because it creates a workspace that is missing.
 type hostedAPI struct {
 	host, token string
+	web         *httpclient.Client
 }
 
 // A hostedWorkspace is one that has been found, with what the API says of it.
@@ -58,7 +58,8 @@ func (w *hostedWorkspace) runsLocally() bool {
 func openHosted(ctx context.Context, req Request, s settings) (*hostedWorkspace, error) {
 	host, org := s.text("hostname"), s.text("organization")
 	if req.Backend.Type == "cloud" {
-		host, org = cmp.Or(host, os.Getenv("TF_CLOUD_HOSTNAME")), cmp.Or(org, os.Getenv("TF_CLOUD_ORGANIZATION"))
+		host = cmp.Or(host, req.Env.Get("TF_CLOUD_HOSTNAME"))
+		org = cmp.Or(org, req.Env.Get("TF_CLOUD_ORGANIZATION"))
 	}
 	if org == "" {
 		return nil, errors.New("it names no organization; " +
@@ -72,6 +73,7 @@ func openHosted(ctx context.Context, req Request, s settings) (*hostedWorkspace,
 	if err != nil {
 		return nil, err
 	}
+	api.web = newClient(req.Env)
 	base, err := api.discover(ctx)
 	if err != nil {
 		return nil, err
@@ -146,7 +148,7 @@ func newHostedAPI(name, token string, lookup func(string) (string, error)) (*hos
 	if token == "" {
 		return nil, fmt.Errorf("there is no token for %s; run `terraform login %s`, or %s", host, host, useCopy)
 	}
-	return &hostedAPI{host.String(), token}, nil
+	return &hostedAPI{host: host.String(), token: token}, nil
 }
 
 func (a *hostedAPI) discover(ctx context.Context) (*url.URL, error) {
@@ -183,7 +185,7 @@ func (a *hostedAPI) get(ctx context.Context, at *url.URL, limit int64, timeout t
 	if at.Scheme == "https" && at.Host == a.host {
 		request.Token = a.token
 	}
-	body, _, err := web.Bytes(ctx, request)
+	body, _, err := a.web.Bytes(ctx, request)
 	failed, ok := errors.AsType[*httpclient.Error](err)
 	switch {
 	case !ok:

@@ -5,6 +5,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/httpclient"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 func TestHosted(t *testing.T) {
@@ -33,9 +36,12 @@ func TestHosted(t *testing.T) {
 		_, _ = fmt.Fprint(w, body)
 	})
 	api.StartTLS()
-	usual := web.Transport
-	web.Transport = api.Client().Transport.(*http.Transport)
-	t.Cleanup(func() { web.Transport = usual })
+	newClient = func(env environ.Overlay) *httpclient.Client {
+		client := httpclient.New(env)
+		client.Transport = api.Client().Transport.(*http.Transport)
+		return client
+	}
+	t.Cleanup(func() { newClient = httpclient.New })
 	host := strings.TrimPrefix(api.URL, "https://")
 	t.Setenv("TF_CLOUD_HOSTNAME", host)
 	t.Setenv("TF_CLOUD_ORGANIZATION", "org")

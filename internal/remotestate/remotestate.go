@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 	"github.com/rogpeppe/go-internal/robustio"
 
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -35,6 +36,7 @@ type Request struct {
 	Workspace     string
 	BackendConfig []string // as for init: KEY=VALUE or a file's name
 	Scratch       string   // a folder for temporary files, which are removed again
+	Env           environ.Overlay
 
 	// Terraform returns the CLI for dir, under the user's own CLI configuration and
 	// environment with env laid over it.
@@ -103,7 +105,7 @@ func pullWithCLI(ctx context.Context, req Request, s settings, singleBlock bool)
 	if err := s.writeModule(req.Backend.Type, dir, dataDir, singleBlock); err != nil {
 		return nil, err
 	}
-	env := anchoredEnv(req.Backend.Dir)
+	env := anchoredEnv(req.Backend.Dir, req.Env)
 	env["TF_DATA_DIR"] = dataDir
 	tf, err := req.Terraform(dir, env)
 	if err != nil {

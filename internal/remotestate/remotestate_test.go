@@ -229,7 +229,7 @@ func TestRelativePaths(t *testing.T) {
 	}
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", "ca.pem")
 	t.Setenv("AWS_PROFILE", "ca.pem")
-	if env := anchoredEnv(dir); !maps.Equal(env, map[string]string{"GOOGLE_APPLICATION_CREDENTIALS": ca}) {
+	if env := anchoredEnv(dir, nil); !maps.Equal(env, map[string]string{"GOOGLE_APPLICATION_CREDENTIALS": ca}) {
 		t.Errorf("environment: %v", env)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -197,10 +198,9 @@ func (s settings) anchorPaths(dir string) {
 }
 
 // anchoredEnv gives absolute values for the backends' variables that name a file in dir.
-func anchoredEnv(dir string) map[string]string {
+func anchoredEnv(dir string, users environ.Overlay) map[string]string {
 	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
+	for name, value := range users.All() {
 		if backendEnv.MatchString(name) && localFile.MatchString(name) || tlsFileEnv.MatchString(name) {
 			if path := anchor(dir, value); path != value {
 				env[name] = path

@@ -120,7 +120,7 @@ var kinds = map[string]struct{ harmless, real trial.Kind }{
 	tfcmd.Import:   {harmless: trial.Import},
 	tfcmd.Apply:    {trial.FencedApply, trial.RealApply},
 	tfcmd.Destroy:  {trial.FencedApply, trial.RealApply},
-	tfcmd.Test:     {trial.FencedTest, trial.RealTest},
+	tfcmd.Test:     {trial.FencedCommand, trial.RealTest},
 }
 
 // commandOf lays the flags over a Terraform command.

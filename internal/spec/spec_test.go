@@ -19,7 +19,7 @@ func TestTheCommandThatFlagsAmountTo(t *testing.T) {
 		"--destroy":          {Flags{Destroy: true}, trial.FencedApply, "destroy", false},
 		"validate":           {Flags{Typed: []string{"tofu", "validate"}}, trial.Validate, "validate", false},
 		"import":             {Flags{Typed: []string{"import", "a.b", "c"}}, trial.Import, "import", false},
-		"test":               {Flags{Typed: []string{"test"}}, trial.FencedTest, "test", false},
+		"test":               {Flags{Typed: []string{"test"}}, trial.FencedCommand, "test", false},
 		"a real test":        {Flags{Typed: []string{"test"}, AllowWrites: true}, trial.RealTest, "test", false},
 		"a perpetual diff":   {Flags{Apply: true, FailOn: "change"}, trial.FencedApply, "apply", true},
 		"an apply's timeout": {Flags{Apply: true, FailOn: "timeout"}, trial.FencedApply, "apply", false},

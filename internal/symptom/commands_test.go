@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -16,7 +17,7 @@ func errorAt(address, summary string) Symptom {
 func TestATestIsGoodOnlyIfItReachedTheRunThatFailed(t *testing.T) {
 	sought, beside := errorAt("a.b", "sought"), errorAt("c.d", "beside")
 	start := Observation{
-		Phase: trial.Testing, Failures: []Symptom{sought, beside}, Tests: map[string]bool{"first": true, "second": false},
+		Phase: trial.PhaseOf(tfcmd.Test), Failures: []Symptom{sought, beside}, Tests: map[string]bool{"first": true, "second": false},
 	}
 	refusedAt := func(address string) *Fence { return &Fence{Errors: []Symptom{errorAt(address, "refused")}} }
 	for name, c := range map[string]struct {
@@ -33,7 +34,7 @@ func TestATestIsGoodOnlyIfItReachedTheRunThatFailed(t *testing.T) {
 		"the fence, at another":        {start.Tests, nil, refusedAt("e.f"), bisect.Untestable},
 		"the fence, after it had gone": {map[string]bool{"second": true, "third": false}, nil, refusedAt("e.f"), bisect.Good},
 	} {
-		seen := Observation{Phase: trial.Testing, Tests: c.tests, Failures: c.failures, Fence: c.fence}
+		seen := Observation{Phase: trial.PhaseOf(tfcmd.Test), Tests: c.tests, Failures: c.failures, Fence: c.fence}
 		if got := Seek(start, sought)[0].Judge(seen); got.Is != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}

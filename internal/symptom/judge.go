@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -57,7 +58,7 @@ func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
 		return ended(s.start.Phase)
 	case seen.Ended || seen.Void != nil:
 		return seen.Verdict()
-	case seen.Phase == trial.Testing:
+	case seen.Phase == trial.PhaseOf(tfcmd.Test):
 		return s.judgeTest(seen)
 	case seen.stoppedWhileReading() && len(s.unfamiliar(seen)) == 0:
 		return seen.stoppedEarly()

@@ -37,7 +37,7 @@ func chooseTerraform(named string, hasTerraform, hasTofu bool) string {
 
 // executableFor returns what terraform stands for in dir. A version manager may run another outside it, or none.
 func executableFor(ctx context.Context, dir, terraform string) string {
-	if installed, err := tfcli.Installed(ctx, dir, terraform); err == nil && len(installed) > 0 {
+	if installed, err := tfcli.Installed(ctx, dir, terraform, nil); err == nil && len(installed) > 0 {
 		return installed[0].Path
 	}
 	return terraform // whatever runs it says what is wrong

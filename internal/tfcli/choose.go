@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -30,6 +31,7 @@ type Need struct {
 	AnyVersion bool
 	// Scratch is an existing directory beside the sandboxes. Empty means the temporary directory.
 	Scratch string
+	Env     environ.Overlay
 }
 
 // Choice is the CLI to run.
@@ -47,7 +49,7 @@ func Choose(ctx context.Context, installed []CLI, need Need, catalog *release.Ca
 	for i, cli := range installed {
 		if cli.Version == nil {
 			var err error
-			if cli, err = identify(ctx, need.Dir, cli.Path, false); err != nil {
+			if cli, err = identify(ctx, need.Dir, cli.Path, false, need.Env); err != nil {
 				continue
 			}
 		}
@@ -120,7 +122,7 @@ func otherInSandbox(ctx context.Context, cli CLI, need Need) string {
 	if !cli.wrapped {
 		return ""
 	}
-	other, _, err := askVersion(ctx, cmp.Or(need.Scratch, os.TempDir()), cli.Path)
+	other, _, err := askVersion(ctx, cmp.Or(need.Scratch, os.TempDir()), cli.Path, need.Env)
 	switch {
 	case err != nil:
 		return "nothing"

@@ -4,14 +4,18 @@ package tfcli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -28,6 +32,15 @@ type CLI struct {
 	unwrapped bool
 }
 
+// Driver returns a function that gives the CLI for a directory, in the user's environment with extra laid over it.
+func (c CLI) Driver(users environ.Overlay) func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
+	return func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
+		env := launch.TerraformEnv(users)
+		maps.Copy(env, extra)
+		return launch.Terraform(dir, launch.Spec{Path: c.Path, Env: env})
+	}
+}
+
 // String gives the name and version, such as "Terraform 1.11.4". Saved runs depend on its form.
 func (c CLI) String() string {
 	if c.Tofu {
@@ -38,12 +51,12 @@ func (c CLI) String() string {
 
 // Installed returns the CLI that was given with --terraform, or else those on PATH, the likelier for dir first.
 // Only the first has been started: the others have just a Path until Choose needs them.
-func Installed(ctx context.Context, dir, given string) ([]CLI, error) {
+func Installed(ctx context.Context, dir, given string, env environ.Overlay) ([]CLI, error) {
 	paths, err := lookUp(dir, given)
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	first, err := identify(ctx, dir, paths[0], given != "")
+	first, err := identify(ctx, dir, paths[0], given != "", env)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +94,16 @@ func lookUp(dir, given string) ([]string, error) {
 
 // identify returns the CLI that path runs in dir. Unless asGiven, that is the executable behind any wrapper:
 // a version manager's shim would choose differently in a sandbox, and a CI wrapper changes exit codes.
-func identify(ctx context.Context, dir, path string, asGiven bool) (CLI, error) {
+func identify(ctx context.Context, dir, path string, asGiven bool, env environ.Overlay) (CLI, error) {
 	if !disk.IsDir(dir) {
 		dir = os.TempDir() // reading the configuration will say what is wrong with dir
 	}
-	cli, startedAs, err := askVersion(ctx, dir, path)
+	cli, startedAs, err := askVersion(ctx, dir, path, env)
 	if err != nil || !cli.wrapped || asGiven || !filepath.IsAbs(startedAs) {
 		return cli, err
 	}
 	// The path may be one inside a container, and so be missing here, or another release.
-	inner, _, err := askVersion(ctx, dir, startedAs)
+	inner, _, err := askVersion(ctx, dir, startedAs, env)
 	if err != nil || inner.wrapped || !inner.sameRelease(cli) {
 		return cli, ctx.Err()
 	}

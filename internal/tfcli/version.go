@@ -16,7 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // versionTimeout leaves a version manager time to install the release that it selects.
@@ -32,8 +32,8 @@ var (
 
 // askVersion runs `path version` in dir. It also returns the name under which the CLI itself was started,
 // which is empty if that did not show.
-func askVersion(ctx context.Context, dir, path string) (cli CLI, startedAs string, err error) {
-	env := runner.UserEnv()
+func askVersion(ctx context.Context, dir, path string, users environ.Overlay) (cli CLI, startedAs string, err error) {
+	env := launch.TerraformEnv(users)
 	env["TF_LOG"] = "INFO"
 	// The wrapper of hashicorp/setup-terraform would overwrite the outputs of the user's CI step.
 	env["GITHUB_OUTPUT"] = os.DevNull

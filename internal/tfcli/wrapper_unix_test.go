@@ -64,7 +64,7 @@ func (m *machine) script(name, text string) (path string) {
 }
 
 func (m *machine) choose(given, required string) (Choice, error) {
-	installed, err := Installed(m.Context(), m.dir, given)
+	installed, err := Installed(m.Context(), m.dir, given, nil)
 	if err != nil {
 		return Choice{}, err
 	}

@@ -35,7 +35,8 @@ func EnvSources(getenv func(string) string, names ...string) ([]Source, error) {
 }
 
 // impliedOptions are those of any command. Whether the one that is run takes them shows when it is parsed.
-var impliedOptions = slices.Concat(understood[Plan], understood[Validate], understood[Test])
+var impliedOptions = slices.Concat(
+	DefinitionOf(Plan).Understood, DefinitionOf(Validate).Understood, DefinitionOf(Test).Understood)
 
 // outputOptions only name a file to write.
 var outputOptions = []string{"-backup", "-json-into", "-junit-xml", "-state-out"}

@@ -27,20 +27,6 @@ var valued = []string{
 // TakesValue reports whether an option, named without its dash, may have its value in the next argument.
 func TakesValue(option string) bool { return slices.Contains(valued, option) }
 
-var planOptions = []string{
-	"destroy", "out", "parallelism", "refresh", "refresh-only", "replace", "state", "target", "var", "var-file",
-}
-
-// understood lists each command's options that Parse reads into a Command.
-var understood = map[string][]string{
-	Plan:     append([]string{"generate-config-out"}, planOptions...),
-	Apply:    planOptions,
-	Destroy:  planOptions,
-	Validate: {"no-tests", "test-directory", "var", "var-file"},
-	Import:   {"parallelism", "state", "var", "var-file"},
-	Test:     {"filter", "parallelism", "test-directory", "var", "var-file"},
-}
-
 // Parse reads the arguments that follow terraform or tofu.
 func Parse(args []string) (Command, error) {
 	return ParseWithEnv(args, func(string) string { return "" })
@@ -54,7 +40,7 @@ func ParseWithEnv(args []string, getenv func(string) string) (Command, error) {
 			c.Chdir, args = dir, args[1:]
 		}
 	}
-	choices := "give one of " + strings.Join(Names, ", ")
+	choices := "give one of " + strings.Join(Names(), ", ")
 	if len(args) == 0 {
 		return c, errors.New("no Terraform command was given; " + choices)
 	}
@@ -70,7 +56,7 @@ func ParseWithEnv(args []string, getenv func(string) string) (Command, error) {
 	for _, source := range sources {
 		all = append(all, source.Args...)
 	}
-	rest, err := c.readOptions(append(all, args[1:]...), understood[c.Name])
+	rest, err := c.readOptions(append(all, args[1:]...), c.Definition().Understood)
 	if err == nil {
 		err = c.readArguments(rest)
 	}
@@ -110,6 +96,8 @@ func (c *Command) readOptions(args, known []string) ([]string, error) {
 			if err := c.set(o.name, o.value); err != nil {
 				return nil, fmt.Errorf("-%s cannot be %q", o.name, o.value)
 			}
+		} else if slices.Contains(c.Definition().Passed, o.name) {
+			c.Passed = append(c.Passed, "-"+o.name+"="+o.value)
 		} else if !slices.Contains(ignored, o.name) {
 			c.Others = append(c.Others, "-"+o.name)
 		}

@@ -13,20 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// The commands.
-const (
-	Plan     = "plan"
-	Apply    = "apply"
-	Destroy  = "destroy"
-	Validate = "validate"
-	Import   = "import"
-	Test     = "test"
-)
-
-// Names are the commands that Parse knows.
-var Names = []string{Plan, Apply, Destroy, Validate, Import, Test}
-
-// A Command is one of Names, with its options.
+// A Command is one of the Definitions, with its options.
 type Command struct {
 	Name  string
 	Chdir string
@@ -53,22 +40,28 @@ type Options struct {
 	TestDirectory string
 	NoTests       bool
 
+	// Passed are those that Definition.Passed names, each with its dash and its value.
+	Passed []string
+
 	// Address and ID are the arguments of an import.
 	Address, ID string
 }
 
+// Definition is zero if the command is not Known.
+func (c Command) Definition() Definition { return DefinitionOf(c.Name) }
+
 // Plans reports whether the command is a plan, or begins with one.
-func (c Command) Plans() bool { return c.Name == Plan || c.Applies() }
+func (c Command) Plans() bool { return c.Definition().Plans }
 
 // Applies reports whether the command goes on from a plan to make changes.
-func (c Command) Applies() bool { return c.Name == Apply || c.Name == Destroy }
+func (c Command) Applies() bool { return c.Plans() && c.Definition().Writes }
 
 // Stateless reports whether the command reads no state, and demands no variable of its caller.
-func (c Command) Stateless() bool { return c.Name == Validate || c.Name == Test }
+func (c Command) Stateless() bool { return c.Definition().Stateless }
 
 // Tests returns the directory from which the command reads test files, or "" if it reads none.
 func (c Command) Tests() string {
-	if !c.Stateless() || c.NoTests {
+	if !c.Definition().ReadsTests || c.NoTests {
 		return ""
 	}
 	return cmp.Or(c.TestDirectory, "tests")
@@ -99,7 +92,7 @@ func (c Command) CheckRepeatable() error {
 
 // Args spells the options as Terraform takes them. An import's arguments come last.
 func (o Options) Args() []string {
-	var args []string
+	args := slices.Clone(o.Passed)
 	add := func(set bool, more ...string) {
 		if set {
 			args = append(args, more...)
@@ -126,4 +119,4 @@ func (o Options) Args() []string {
 }
 
 // Known reports whether the command's name is one that Parse knows, even if its options were at fault.
-func (c Command) Known() bool { return slices.Contains(Names, c.Name) }
+func (c Command) Known() bool { return c.Definition().Name != "" }

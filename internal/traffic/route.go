@@ -15,8 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
+
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 const (
@@ -35,14 +36,9 @@ type Route struct {
 
 // UsersRoute goes where a Go program started with env would.
 func UsersRoute(env []string) Route {
-	vars := map[string]string{}
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		vars[name] = value
-	}
-	get := func(name string) string { return cmp.Or(vars[name], vars[strings.ToLower(name)]) }
-	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	return Route{Proxy: config.ProxyFunc(), Dial: (&net.Dialer{Timeout: dialTimeout}).DialContext}
+	variables := environ.Split(env)
+	proxy := environ.ProxyOf(func(name string) string { return variables[name] })
+	return Route{Proxy: proxy, Dial: (&net.Dialer{Timeout: dialTimeout}).DialContext}
 }
 
 // WithoutProxies returns env without the variables that choose a proxy.

@@ -14,11 +14,11 @@ const (
 	RealApply
 	// Script runs the user's shell command.
 	Script
-	// Validate and Import are Terraform's commands, which only read.
-	Validate
-	Import
-	// FencedTest runs the tests where nothing can change, and RealTest really applies them.
-	FencedTest
+	// ReadOnly runs a Terraform command that makes no plan and does not write, such as validate.
+	ReadOnly
+	// FencedCommand runs one that makes no plan and writes, such as test, where nothing can change.
+	FencedCommand
+	// RealTest really applies the tests.
 	RealTest
 )
 
@@ -72,7 +72,7 @@ func (c Command) Plans() bool { return c.Kind == PlanOnly || c.Applies() }
 func (c Command) Applies() bool { return c.Kind == FencedApply || c.Kind == RealApply }
 
 // Fenced reports whether the command makes changes, and the fence keeps them in.
-func (c Command) Fenced() bool { return c.Kind == FencedApply || c.Kind == FencedTest }
+func (c Command) Fenced() bool { return c.Kind == FencedApply || c.Kind == FencedCommand }
 
 // Writes reports whether the command really makes changes.
 func (c Command) Writes() bool { return c.Kind == RealApply || c.Kind == RealTest }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -64,20 +65,29 @@ const (
 // A Phase is a step of a command. Among one command's, a run that reaches a later one has got through the earlier.
 type Phase int
 
-// The phases. Saved runs hold their numbers.
+// The phases of a plan, an apply and a script. Any other command is one phase, whose number its
+// tfcmd.Definition gives. Saved runs hold the numbers.
 const (
 	Planning Phase = iota
 	Applying
 	Scripting
 	Replanning // the plan after an apply
-	Validating
-	Importing
-	Testing
 )
+
+// PhaseOf returns the phase of a Terraform command that makes no plan.
+func PhaseOf(command string) Phase { return Phase(tfcmd.DefinitionOf(command).Phase) }
 
 // Noun names what runs in the phase, as in "the plan".
 func (p Phase) Noun() string {
-	return [...]string{"plan", "apply", "script", "plan after the apply", "validation", "import", "test"}[p]
+	if p <= Replanning {
+		return [...]string{"plan", "apply", "script", "plan after the apply"}[p]
+	}
+	for _, d := range tfcmd.Definitions {
+		if Phase(d.Phase) == p {
+			return d.Noun
+		}
+	}
+	return "command" // of a run that a later release saved
 }
 
 // A Result is what a trial did.

@@ -38,7 +38,7 @@ func TestTerraformInstallsFromTheServers(t *testing.T) {
 		defer s.Close()
 
 		t.Setenv("TF_CLI_CONFIG_FILE", write("user.tfrc", fmt.Sprintf(`{"credentials": {%q: {"token": "a\u0024{b"}}}`, s.Host)))
-		cli, err := cliconfig.Load(false)
+		cli, err := cliconfig.Load(false, nil)
 		check(err)
 		text, host := cli.Credentials(), s.Host
 		if kind == "mirror" {
