@@ -8,23 +8,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/command/casefile"
+	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/probe"
-	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // runCase compares the two builds on one configuration, and bisects a regression.
 // Whatever goes wrong before there is a status makes the case untestable.
-func runCase(ctx context.Context, c testCase, f Flags, p pair, env investigate.Env) report.Case {
+func runCase(ctx context.Context, c testCase, o Options, env session.Env) report.Case {
 	began, j := time.Now(), env.NewJournal(c.name+": ")
-	r := caseRun{testCase: c, flags: f, pair: p, env: env, journal: j, result: report.Case{Name: c.name}}
-	if f.Apply {
+	r := caseRun{testCase: c, options: o, env: env, journal: j, result: report.Case{Name: c.name}}
+	if o.Apply {
 		r.result.UpgradeTested = new(false)
 	}
 	run := r.run
@@ -41,16 +42,15 @@ func runCase(ctx context.Context, c testCase, f Flags, p pair, env investigate.E
 	if r.copied != "" {
 		result.Reason = strings.ReplaceAll(result.Reason, r.copied, c.dir)
 	}
-	result.Reason, result.Seconds = j.Mask(result.Reason), investigate.Seconds(time.Since(began))
+	result.Reason, result.Seconds = j.Mask(result.Reason), publish.Seconds(time.Since(began))
 	return result
 }
 
 // A caseRun is one case under way, with its result so far.
 type caseRun struct {
 	testCase
-	flags   Flags
-	pair    pair
-	env     investigate.Env
+	options Options
+	env     session.Env
 	journal *journal.Journal
 
 	copied string // the directory of its changed copy, if it runs as one
@@ -72,27 +72,43 @@ func (r *caseRun) runInCopy(ctx context.Context) error {
 	return r.run(ctx)
 }
 
+// prepare lays the case's own options over those that all share. exempt says why no upgrade is tested, if none is.
+func (r *caseRun) prepare() (_ session.Pending, exempt *omission, err error) {
+	file, err := casefile.Read(r.dir)
+	if err != nil {
+		return session.Pending{}, nil, err
+	}
+	o := r.options.Shared
+	o.Path = cmp.Or(r.copied, r.dir)
+	o.Request = file.Override(o.Request)
+	pending, err := session.Prepare(o)
+	if err != nil {
+		return pending, nil, err
+	}
+	exempt = exemption(file, pending.Spec.Origin.Recorded != nil)
+	if r.options.Apply && exempt == nil {
+		o.Request.Action.Name = tfcmd.Apply
+		pending, err = session.Prepare(o)
+	}
+	return pending, exempt, err
+}
+
 func (r *caseRun) run(ctx context.Context) error {
-	file, err := spec.ReadCaseFile(r.dir)
+	pending, exempt, err := r.prepare()
 	if err != nil {
 		return err
 	}
-	flags, exempt := file.Over(r.flags.Case), exemption(file, recording.Is(r.dir))
-	upgrades := r.flags.Apply && exempt == nil
-	flags.Dir, flags.Apply = cmp.Or(r.copied, r.dir), flags.Apply || upgrades
-	sp, err := spec.New(flags)
+	upgrades := r.options.Apply && exempt == nil
+	r.result.Replayed = pending.Spec.Origin.Sealed != ""
+	r.result.Fenced = pending.Spec.Command.Kind == trial.FencedApply && !r.result.Replayed
+	s, err := pending.Open(ctx, r.env, r.journal)
 	if err != nil {
 		return err
 	}
-	r.result.Replayed = sp.Recording != nil
-	r.result.Fenced = sp.Command.Kind == trial.FencedApply && !r.result.Replayed
-	s, l, err := investigate.Open(ctx, sp, r.env, r.journal)
-	if err != nil {
-		return err
-	}
-	defer l.Close()
-	c := openCase{Setting: s, lab: l, cache: r.env.Cache}
-	if c.builds, err = r.pair.buildsIn(ctx, s, l, r.documented); err != nil {
+	defer s.Close()
+	c := openCase{Session: s}
+	both := pair{candidate: r.options.Candidate.Version, local: r.options.Candidate.Path, baseline: r.options.Baseline}
+	if c.builds, err = both.buildsIn(ctx, s, r.documented); err != nil {
 		return err
 	}
 	r.result.Subject, r.result.Baseline = c.provider.ID, c.baseline.String()
@@ -101,7 +117,7 @@ func (r *caseRun) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.flags.Apply && exempt != nil {
+	if r.options.Apply && exempt != nil {
 		found.status = found.without(*exempt)
 	}
 	r.publish(found)
@@ -110,14 +126,14 @@ func (r *caseRun) run(ctx context.Context) error {
 	}
 	var args []string
 	if found.upgradeTested || r.copied != "" { // `tfbisect run` would have neither that state nor that copy
-		args = r.flags.argsFor(r.name, r.result.Baseline)
+		args = r.options.argsFor(r.name, c.baseline.Version)
 	}
 	return found.of.bisect(ctx, found.now, found.symptoms, args, &r.result)
 }
 
 // compare makes the case's own comparison, and then the upgrade test if that is wanted and could tell more.
 func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (comparison, error) {
-	keeper, baselines := &lab.Keeper{Lab: c.lab}, probe.Lab(c.lab)
+	keeper, baselines := &lab.Keeper{Lab: c.Lab}, probe.Lab(c.Lab)
 	if upgrades {
 		baselines = keeper
 	}
@@ -138,7 +154,7 @@ func (r *caseRun) publish(found comparison) {
 		r.result.UpgradeTested = new(true)
 	}
 	if len(found.symptoms) > 0 {
-		r.result.Failure = investigate.Publishable(r.journal, symptom.Summary(found.symptoms))
-		r.result.Changes = investigate.PublishableChanges(r.journal, symptom.ChangesOf(found.symptoms))
+		r.result.Failure = publish.Failure(r.journal, symptom.Summary(found.symptoms))
+		r.result.Changes = publish.Changes(r.journal, symptom.ChangesOf(found.symptoms))
 	}
 }

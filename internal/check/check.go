@@ -8,7 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
@@ -16,38 +19,47 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// Flags are those of `tfbisect check`.
-type Flags struct {
-	// Case holds what all cases share. Its Dir is the one that holds them.
-	Case                       spec.Flags
-	Candidate, Baseline, Shard string
-	// Only names the cases to run, or folders of them.
-	Only []string
+// Options say which cases to run, and on which builds.
+type Options struct {
+	// Shared holds what all cases have in common. Its Path is the directory that holds them.
+	Shared    session.Options
+	Candidate Candidate
+	// Baseline is nil for the release before the candidate.
+	Baseline *version.Version
+	// Only names the cases to run, or directories of them.
+	Only  []string
+	Shard Shard
 	// Apply asks for a fenced apply with each build, and for the upgrade test.
 	Apply bool
+	// Args returns the command line that would have some options.
+	Args func(Options) []string
+}
+
+// A Candidate is a release, or the absolute path of a local build. Text is what the user wrote.
+type Candidate struct {
+	Text    string
+	Version *version.Version
+	Path    string
 }
 
 // Run runs every case of the shard, and saves the answer. Without an answer, the error says why it could not begin.
-func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, error) {
-	began, j := time.Now(), env.NewJournal("")
-	shared, err := spec.New(f.Case)
+func Run(ctx context.Context, o Options, env session.Env) (*report.Check, error) {
+	began := time.Now()
+	j := env.NewJournal("")
+	shared, err := spec.New(o.Shared.Request, trial.Origin{})
 	if err != nil {
 		return nil, err
 	}
-	pair, err := parsePair(f.Candidate, f.Baseline)
-	if err != nil {
-		return nil, err
-	}
-	cases, err := f.cases()
+	cases, err := o.cases()
 	if err != nil {
 		return nil, err
 	}
 	check := &report.Check{
-		FormatVersion: report.FormatVersion, Candidate: j.Mask(f.Candidate), Shard: f.Shard,
+		FormatVersion: report.FormatVersion, Candidate: j.Mask(o.Candidate.Text), Shard: o.Shard.String(),
 		Cases: make([]report.Case, len(cases)),
 	}
 
-	f.Case.Jobs = max(1, shared.Jobs/max(1, len(cases)))
+	o.Shared.Request.Jobs = max(1, shared.Jobs/max(1, len(cases)))
 	env.Turns = trial.NewTurns()
 	env.Lists = &release.Lists{}
 	var group errgroup.Group
@@ -56,36 +68,30 @@ func Run(ctx context.Context, f Flags, env investigate.Env) (*report.Check, erro
 		group.Go(func() error {
 			check.Cases[i] = report.Case{Name: c.name, Status: report.Untestable, Reason: "interrupted"}
 			if ctx.Err() == nil {
-				check.Cases[i] = runCase(ctx, c, f, pair, env)
+				check.Cases[i] = runCase(ctx, c, o, env)
 				env.Display.Say(c.name + ": " + check.Cases[i].Label())
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // cases return no errors
-	check.Interrupted, check.Seconds = ctx.Err() != nil, investigate.Seconds(time.Since(began))
-	return check, errors.Join(ctx.Err(), saved.KeepCheck(env.Cache, f.Case.Dir, check, j))
+	check.Interrupted, check.Seconds = ctx.Err() != nil, publish.Seconds(time.Since(began))
+	return check, errors.Join(ctx.Err(), saved.KeepCheck(env.Cache, o.Shared.Path, check, j))
 }
 
 // cases returns those that this job runs.
-func (f Flags) cases() ([]testCase, error) {
-	shard, err := parseShard(f.Shard)
+func (o Options) cases() ([]testCase, error) {
+	cases, err := findCases(o.Shared.Path, o.Shared.Request.Subject.Provider)
 	if err != nil {
 		return nil, err
 	}
-	cases, err := findCases(f.Case.Dir, f.Case.Provider)
-	if err != nil {
-		return nil, err
-	}
-	cases, err = named(cases, f.Only)
-	return shard.of(cases), err
+	cases, err = named(cases, o.Only)
+	return o.Shard.of(cases), err
 }
 
 // argsFor returns the command that checks one case again, against the same baseline.
-func (f Flags) argsFor(name, baseline string) []string {
-	shared := f.Case
-	shared.Apply = f.Apply
-	args := shared.RunArgs() // check has every one of these flags too
-	args[1] = "check"
-	return append(args, "--case", name, "--candidate", f.Candidate, "--baseline", baseline)
+func (o Options) argsFor(name string, baseline *version.Version) []string {
+	o.Only = []string{name}
+	o.Baseline = baseline
+	return o.Args(o)
 }

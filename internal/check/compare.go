@@ -5,9 +5,8 @@ import (
 	"fmt"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/command/run"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -20,10 +19,8 @@ import (
 
 // An openCase is a configuration that is ready to run, with its command and the two builds.
 type openCase struct {
-	investigate.Setting
+	session.Session
 	builds
-	lab   *lab.Lab
-	cache *cache.Cache
 }
 
 // A comparison is the runs of one command on both builds, and what they come to.
@@ -80,13 +77,13 @@ func (found comparison) ruleOutOutage(ctx context.Context, ofCandidate, ofBaseli
 func (c openCase) worstOf(
 	ctx context.Context, prober probe.Prober, build trial.Build, older bool,
 ) ([]probe.Run, error) {
-	request, err := investigate.RequestFor(c.Setting, build)
+	request, err := c.Request(build)
 	if err != nil {
 		return nil, err
 	}
 	request.ReadChanges, request.Older = true, older
 	failed := func(seen symptom.Observation) bool { return len(seen.Failures) > 0 }
-	return prober.Until(ctx, request, c.Spec.Flags.Repeat, failed)
+	return prober.Until(ctx, request, c.Spec.Repeat, failed)
 }
 
 // bisect searches the releases for the symptoms that the candidate's runs have and the baseline lacks.
@@ -115,19 +112,21 @@ func (c openCase) bisect(
 		}
 	}
 
-	flags := c.Spec.Flags
+	request := c.Spec.Request
 	if worse[0].Kind == failure.Diff {
-		flags = flags.OfPlan(investigate.FailOnFor(symptom.ChangesOf(worse)))
+		request = request.OfPlan(symptom.RuleFor(symptom.ChangesOf(worse)))
 	}
-	flags.Provider, flags.Bad, flags.Good = c.provider.Name, start.String(), c.baseline.String()
-	sp, err := spec.New(flags)
-	if err != nil || len(sp.Rule.Pick(lastOf(runs).Seen)) == 0 {
+	request.Subject = spec.Subject{Provider: c.provider.Name}
+	request.Start = spec.Start{Version: start}
+	request.Bounds.Good = c.baseline.Version
+	s, err := c.Asking(request)
+	if err != nil || len(s.Spec.Rule.Pick(lastOf(runs).Seen)) == 0 {
 		return err
 	}
-	s := c.Asking(sp)
-	if s.About.Args = args; args == nil {
-		s.About.Args = flags.RunArgs()
+	s.About.Args = args
+	if args == nil {
+		s.About.Args = s.RunArgs(request)
 	}
-	out.Bisect, err = investigate.RunIn(ctx, s, c.lab, c.cache, runs)
+	out.Bisect, err = run.In(ctx, s, runs)
 	return err
 }

@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -26,21 +24,6 @@ type pair struct {
 	local               string // the candidate's path, if it is no release
 }
 
-// parsePair reads --candidate, a version or a path, and --baseline, which may be empty.
-func parsePair(candidate, baseline string) (p pair, err error) {
-	if p.baseline, err = spec.ParseVersion("--baseline", baseline); err != nil {
-		return p, err
-	}
-	if p.candidate, err = version.NewSemver(candidate); err == nil {
-		return p, nil
-	}
-	if _, err := os.Stat(candidate); err != nil {
-		return p, fmt.Errorf("--candidate %q is neither a version nor a build: %w", candidate, err)
-	}
-	p.local, err = filepath.Abs(candidate)
-	return p, err
-}
-
 // builds are a pair, once it is known which provider it is of.
 type builds struct {
 	provider            subject.Subject
@@ -48,13 +31,11 @@ type builds struct {
 }
 
 // buildsIn resolves the pair for a case. documented is the provider that the case is an example of, or "".
-func (p pair) buildsIn(
-	ctx context.Context, s investigate.Setting, l *lab.Lab, documented string,
-) (b builds, err error) {
+func (p pair) buildsIn(ctx context.Context, s session.Session, documented string) (b builds, err error) {
 	if b.provider, err = p.subjectIn(ctx, s, documented); err != nil {
 		return b, err
 	}
-	if b.candidate, err = p.candidateOf(ctx, l, b.provider); err != nil {
+	if b.candidate, err = p.candidateOf(ctx, s.Lab, b.provider); err != nil {
 		return b, err
 	}
 	b.baseline, err = p.baselineOf(ctx, s, b.provider)
@@ -62,8 +43,8 @@ func (p pair) buildsIn(
 }
 
 // subjectIn finds the provider of a case that the candidate is a build of.
-func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented string) (subject.Subject, error) {
-	if name := s.Spec.Flags.Provider; name != "" {
+func (p pair) subjectIn(ctx context.Context, s session.Session, documented string) (subject.Subject, error) {
+	if name := s.Spec.Subject.Provider; name != "" {
 		return s.Subjects.Find(name)
 	}
 	// Another provider of an example may have a release with the candidate's number.
@@ -76,7 +57,7 @@ func (p pair) subjectIn(ctx context.Context, s investigate.Setting, documented s
 	}
 	found, only := s.Subjects.Only(func(provider subject.Subject) bool {
 		if disk.IsDir(p.local) {
-			return investigate.ExecutableIn(p.local, provider.Product.Provider) != ""
+			return release.ExecutableIn(p.local, provider.Product.Provider) != ""
 		}
 		if named := subject.TypeIn(filepath.Base(p.local)); named != "" {
 			return named == provider.Product.Provider.Type
@@ -98,7 +79,7 @@ func (p pair) candidateOf(ctx context.Context, l *lab.Lab, provider subject.Subj
 	return provider.Local("candidate", path), err
 }
 
-func (p pair) baselineOf(ctx context.Context, s investigate.Setting, provider subject.Subject) (trial.Build, error) {
+func (p pair) baselineOf(ctx context.Context, s session.Session, provider subject.Subject) (trial.Build, error) {
 	if p.baseline != nil {
 		return provider.At(p.baseline), provider.MustHave(ctx, p.baseline)
 	}
@@ -120,12 +101,12 @@ func (p pair) baselineOf(ctx context.Context, s investigate.Setting, provider su
 func placeBuild(l *lab.Lab, path string, provider subject.Subject) (string, error) {
 	prefix := "terraform-provider-" + provider.Product.Provider.Type
 	if disk.IsDir(path) {
-		if found := investigate.ExecutableIn(path, provider.Product.Provider); found != "" {
+		if found := release.ExecutableIn(path, provider.Product.Provider); found != "" {
 			return found, nil
 		}
 		return "", fmt.Errorf("%s holds no file named %s: give the build's own path", path, prefix)
 	}
-	if investigate.ExecutableIn(filepath.Dir(path), provider.Product.Provider) == path {
+	if release.ExecutableIn(filepath.Dir(path), provider.Product.Provider) == path {
 		return path, nil
 	}
 	name := filepath.Base(path)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
@@ -22,14 +22,14 @@ type omission struct {
 }
 
 // exemption says why --apply does not bear on a case, or returns nil.
-func exemption(file spec.CaseFile, isRecording bool) *omission {
+func exemption(file casefile.File, isRecording bool) *omission {
 	switch {
 	case isRecording:
 		return &omission{"a recording holds the calls of its own command only", true}
 	case file.Destroy:
-		return &omission{"its " + spec.CaseFileName + " sets destroy", true}
+		return &omission{"its " + casefile.Name + " sets destroy", true}
 	case file.Apply != nil && !*file.Apply:
-		return &omission{"its " + spec.CaseFileName + " sets apply = false", true}
+		return &omission{"its " + casefile.Name + " sets apply = false", true}
 	}
 	return nil
 }
@@ -113,8 +113,9 @@ func (s status) ifFinished(candidate symptom.Observation) status {
 // upgrade adds the upgrade test to the comparison of the two builds' applies, whose baseline ran in keeper.
 func (c openCase) upgrade(ctx context.Context, keeper *lab.Keeper, applies comparison) (comparison, error) {
 	omitted, candidate := omissionAfter(lastOf(applies.before).Seen), lastOf(applies.now).Seen
+	applied, err := keeper.Kept()
 	if omitted == nil {
-		if err := keeper.StartFromKept(); errors.Is(err, lab.ErrNoState) {
+		if errors.Is(err, lab.ErrNoState) {
 			omitted = &omission{"its apply leaves no state", true}
 		} else if err != nil {
 			omitted = &omission{"what the baseline's apply left cannot be used: " + err.Error(), false}
@@ -125,14 +126,13 @@ func (c openCase) upgrade(ctx context.Context, keeper *lab.Keeper, applies compa
 		return applies, ctx.Err()
 	}
 
-	flags := c.Spec.Flags
-	flags.Apply = false
-	sp, err := spec.New(flags)
+	request := c.Spec.Request
+	request.Action.Name = ""
+	c.Session, err = c.In(applied).Asking(request)
 	if err != nil {
 		return applies, err
 	}
-	c.Setting = c.Asking(sp)
-	plans, err := c.compare(ctx, c.lab)
+	plans, err := c.compare(ctx, applied)
 	if err != nil {
 		return applies, err
 	}

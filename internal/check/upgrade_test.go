@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 )
 
 func TestStatusOfUpgrade(t *testing.T) {
@@ -73,15 +73,15 @@ func TestTheMoreUrgentStatusCounts(t *testing.T) {
 
 func TestExemptions(t *testing.T) {
 	for says, got := range map[string]*omission{
-		"recording":     exemption(spec.CaseFile{}, true),
-		"destroy":       exemption(spec.CaseFile{Destroy: true}, false),
-		"apply = false": exemption(spec.CaseFile{Apply: new(false)}, false),
+		"recording":     exemption(casefile.File{}, true),
+		"destroy":       exemption(casefile.File{Destroy: true}, false),
+		"apply = false": exemption(casefile.File{Apply: new(false)}, false),
 	} {
 		if got == nil || !got.excused || !strings.Contains(got.reason, says) {
 			t.Errorf("%s: got %+v", says, got)
 		}
 	}
-	if got := exemption(spec.CaseFile{Apply: new(true)}, false); got != nil {
+	if got := exemption(casefile.File{Apply: new(true)}, false); got != nil {
 		t.Errorf("apply = true: got %+v", got)
 	}
 }

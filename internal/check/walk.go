@@ -7,12 +7,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/disk"
 	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -69,7 +68,7 @@ func casesAt(root, name string, entry fs.DirEntry) (names []string) {
 
 func marksCase(entry fs.DirEntry) bool {
 	name := entry.Name()
-	return !entry.IsDir() && (tflang.IsConfigFile(name) || name == spec.CaseFileName || name == "terragrunt.hcl")
+	return !entry.IsDir() && (tflang.IsConfigFile(name) || name == casefile.Name || name == "terragrunt.hcl")
 }
 
 // isIndex reports whether providers' documentation uses a folder of this name for one sub-folder of examples
@@ -107,26 +106,19 @@ func named(cases []testCase, wanted []string) ([]testCase, error) {
 	return slices.DeleteFunc(slices.Clone(cases), func(c testCase) bool { return !chosen[c.name] }), nil
 }
 
-// A shard is one of several jobs, to which cases are dealt out in turn.
-type shard struct{ index, count int }
+// A Shard is one of several jobs, to which cases are dealt out in turn. Index begins at 1. The zero value has them all.
+type Shard struct{ Index, Count int }
 
-func parseShard(text string) (shard, error) {
-	if text == "" {
-		return shard{1, 1}, nil
+func (s Shard) String() string {
+	if s.Count == 0 {
+		return ""
 	}
-	var s shard
-	i, n, _ := strings.Cut(text, "/")
-	s.index, _ = strconv.Atoi(i)
-	s.count, _ = strconv.Atoi(n)
-	if s.index < 1 || s.index > s.count {
-		return s, fmt.Errorf("--shard %q is not i/n with i from 1 to n, such as 1/4", text)
-	}
-	return s, nil
+	return fmt.Sprintf("%d/%d", s.Index, s.Count)
 }
 
-func (s shard) of(cases []testCase) (own []testCase) {
+func (s Shard) of(cases []testCase) (own []testCase) {
 	for i, c := range cases {
-		if i%s.count == s.index-1 {
+		if s.Count == 0 || i%s.Count == s.Index-1 {
 			own = append(own, c)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
@@ -33,7 +33,7 @@ func tree(t *testing.T, files map[string]string) string {
 	return root
 }
 
-func namesOf(t *testing.T, f Flags) (names []string) {
+func namesOf(t *testing.T, f Options) (names []string) {
 	t.Helper()
 	cases, err := f.cases()
 	if err != nil {
@@ -78,26 +78,26 @@ func TestWhichFoldersAreCases(t *testing.T) {
 		if name == "links" && runtime.GOOS == "windows" {
 			continue
 		}
-		if diff := cmp.Diff(c.want, namesOf(t, Flags{Case: spec.Flags{Dir: tree(t, c.files)}})); diff != "" {
+		if diff := cmp.Diff(c.want, namesOf(t, Options{Shared: session.Options{Path: tree(t, c.files)}})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }
 
 func TestChoosingCases(t *testing.T) {
-	all := spec.Flags{Dir: tree(t, map[string]string{"a/x/main.tf": "", "a/y/main.tf": "", "ab/main.tf": ""})}
-	for want, f := range map[string]Flags{
-		"a/x ab":  {Shard: "1/2"},
-		"a/y":     {Only: []string{"./a/"}, Shard: "2/2"},
+	all := session.Options{Path: tree(t, map[string]string{"a/x/main.tf": "", "a/y/main.tf": "", "ab/main.tf": ""})}
+	for want, f := range map[string]Options{
+		"a/x ab":  {Shard: Shard{1, 2}},
+		"a/y":     {Only: []string{"./a/"}, Shard: Shard{2, 2}},
 		"a/x a/y": {Only: []string{"a/y", "a"}},
-		"":        {Shard: "4/4"},
+		"":        {Shard: Shard{4, 4}},
 	} {
-		f.Case = all
+		f.Shared = all
 		if got := strings.Join(namesOf(t, f), " "); got != want {
 			t.Errorf("%v %s: got %q, want %q", f.Only, f.Shard, got, want)
 		}
 	}
-	if _, err := (Flags{Case: all, Only: []string{"a/z"}}).cases(); !strings.Contains(fmt.Sprint(err), "names no case") {
+	if _, err := (Options{Shared: all, Only: []string{"a/z"}}).cases(); !strings.Contains(fmt.Sprint(err), "names no case") {
 		t.Errorf("got %v", err)
 	}
 }

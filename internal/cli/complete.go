@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/recording"
+	"github.com/tfbisect/tfbisect/internal/lab/source"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/saved"
-	"github.com/tfbisect/tfbisect/internal/tflang"
-	"github.com/tfbisect/tfbisect/internal/versions"
-	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // completeInput offers directories, recordings and issues.
@@ -42,12 +38,11 @@ func (p *program) completeRun(_ *cobra.Command, args []string, begun string) ([]
 
 // completeProvider offers the providers that the input's own files name. It runs nothing, and reads no state.
 func completeProvider(cmd *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
-	var all []string
-	if input := folderArg(args); recording.Is(input) {
-		all = recordedProviders(input)
-	} else {
-		all = configuredProviders(cmd, input)
+	src, err := source.Find(dirArg(args), nil)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
+	all := src.Providers(cmd.Context())
 	slices.Sort(all)
 	for _, name := range slices.Compact(all) {
 		// The file may be a stranger's, and a shell may expand what it is offered.
@@ -60,29 +55,4 @@ func completeProvider(cmd *cobra.Command, args []string, begun string) (names []
 
 func unfitForName(r rune) bool {
 	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:", r)
-}
-
-func recordedProviders(path string) (names []string) {
-	r, err := recording.Load(path)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = r.Close() }()
-	for _, p := range r.Providers {
-		if address, err := tflang.ProviderSource(p.Address, r.CLI.Tofu); err == nil {
-			names = append(names, address.Type)
-		}
-	}
-	return names
-}
-
-// configuredProviders returns what can be read: the files may be half written.
-func configuredProviders(cmd *cobra.Command, dir string) (names []string) {
-	outline, _ := tflang.ReadOutline(dir)
-	names = slices.DeleteFunc(outline.Providers, func(name string) bool { return name == "terraform" }) // built in
-	named, _ := versions.Read(cmd.Context(), versions.WorkTree{Root: dir}, workspace.UsesTofu(dir))
-	for _, address := range slices.AppendSeq(slices.Collect(maps.Keys(named.Locks)), maps.Keys(named.Required)) {
-		names = append(names, address.Type)
-	}
-	return names
 }

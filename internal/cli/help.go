@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 )
 
 const helpWidth = 80
@@ -129,12 +130,12 @@ func helpOf(cmd *cobra.Command) string {
 }
 
 // inputHelp says what run and reduce take.
-const inputHelp = `INPUT is one of these, by default the current directory:
+var inputHelp = `INPUT is one of these, by default the current directory:
   a directory        with a root module
   a Terragrunt unit  a directory with a terragrunt.hcl
   a recording        made by "tfbisect record"; runs with no API
   an issue's text    Markdown or plain text, with the code and the failure
 
-COMMAND is the Terraform command that fails, with its options: plan (the
-default), apply, destroy, validate, import or test. Those that would change
-something run behind a fence that lets no change out.`
+COMMAND is the Terraform command that fails, with its options, by default plan.
+Those that would change something run behind a fence that lets no change out:
+  ` + strings.Join(tfcmd.Names(), ", ")

@@ -13,16 +13,17 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/example"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
 
+type reduceOptions struct {
+	questionFlags
+	out    string
+	budget time.Duration
+}
+
 func reduceCommand(p *program) *cobra.Command {
-	var (
-		options spec.Flags
-		out     string
-		budget  time.Duration
-	)
+	var o reduceOptions
 	cmd := &cobra.Command{
 		Use:   "reduce [INPUT] --out DIR|FILE [-- COMMAND]",
 		Short: "Write a smaller configuration that still fails the same way",
@@ -35,20 +36,23 @@ made-up values for all that the failure does not need.
 		Example: `  tfbisect reduce ./config --out ./example
   tfbisect reduce ./config --out ./example --apply --budget 10m
   tfbisect reduce failure.tfrec --out small.tfrec`,
-		Args: inputArgs,
 		// It reports no range, and refuses to write.
 		Annotations: unlisted("good", "versions", "prerelease", "allow-writes", "reset", "allow-replace"),
 	}
-	cmd.Flags().StringVar(&out, "out", "", "write the example to this new or empty `directory`, or new file")
-	cmd.Flags().DurationVar(&budget, "budget", 0, "stop removing after this long, keeping the best so far")
+	cmd.Flags().StringVar(&o.out, "out", "", "write the example to this new or empty `directory`, or new file")
+	cmd.Flags().DurationVar(&o.budget, "budget", 0, "stop removing after this long, keeping the best so far")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	addRunFlags(cmd, &options)
+	o.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sp, env, err := p.begin(cmd, args, options)
+		options, err := o.parse(cmd, args)
 		if err != nil {
 			return err
 		}
-		r, err := example.Write(cmd.Context(), sp, out, budget, env)
+		env, err := p.newEnv(cmd)
+		if err != nil {
+			return err
+		}
+		r, err := example.Write(cmd.Context(), example.Options{Options: options, Out: o.out, Budget: o.budget}, env)
 		env.Display.Close()
 		switch {
 		case r == nil:
@@ -56,7 +60,7 @@ made-up values for all that the failure does not need.
 		case r.Miss != nil:
 			return cmp.Or(p.answer(cmd, r.Miss, "text", env.Display.Notes()), errorFor(r.Miss.Outcome))
 		}
-		_, printErr := io.WriteString(p.Out, describeReduction(r, out))
+		_, printErr := io.WriteString(p.Out, describeReduction(r, o.out))
 		return errors.Join(err, printErr)
 	}
 	return cmd

@@ -5,13 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/command/run"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 )
 
+type runOptions struct {
+	questionFlags
+	resume bool
+}
+
 func runCommand(p *program) *cobra.Command {
-	var options spec.Flags
+	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run [INPUT] [-- COMMAND]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
@@ -28,21 +32,26 @@ are only read. Each plan reads from your APIs, as your own plan does.
   tfbisect run failure.tfrec                # a recording, with no API
   tfbisect run issue.md                     # the code in an issue's text
   tfbisect run -- apply -parallelism=1      # your own options`,
-		Args: inputArgs,
 	}
-	addRunFlags(cmd, &options)
+	o.add(cmd)
 	format := addFormat(cmd)
-	cmd.Flags().StringVar(&options.Module, "module", "", "search the versions of the module with this `name`")
-	cmd.Flags().BoolVar(&options.All, "all", false, "run every release")
-	cmd.Flags().BoolVar(&options.Resume, "resume", false, "go on with this directory's last run")
-	cmd.Flags().StringVar(&options.Repo, "repo", "", "find the commits, building from this `path` or URL")
-	cmd.Flags().StringVar(&options.Build, "build", "", "`command` that builds the provider from --repo")
+	f := cmd.Flags()
+	f.StringVar(&o.request.Subject.Module, "module", "", "search the versions of the module with this `name`")
+	f.BoolVar(&o.request.All, "all", false, "run every release")
+	f.BoolVar(&o.resume, "resume", false, "go on with this directory's last run")
+	f.StringVar(&o.request.Commits.Repo, "repo", "", "find the commits, building from this `path` or URL")
+	f.StringVar(&o.request.Commits.Build, "build", "", "`command` that builds the provider from --repo")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sp, env, err := p.begin(cmd, args, options)
+		options, err := o.parse(cmd, args)
 		if err != nil {
 			return err
 		}
-		r, err := investigate.Run(cmd.Context(), sp, env)
+		options.Resume = o.resume
+		env, err := p.newEnv(cmd)
+		if err != nil {
+			return err
+		}
+		r, err := run.Run(cmd.Context(), options, env)
 		env.Display.Close()
 		if r == nil {
 			return err
@@ -66,16 +75,4 @@ func errorFor(outcome report.Outcome) error {
 		return errors.New("the start release could not be tested, so nothing shows whether it has the failure")
 	}
 	return errors.New("a release that may have the failure could not be tested: try again later")
-}
-
-// begin checks the input and the flags of a command that takes one configuration, and opens its environment.
-func (p *program) begin(cmd *cobra.Command, args []string, flags spec.Flags) (spec.Spec, investigate.Env, error) {
-	readInput(cmd, args, &flags)
-	sp, err := spec.New(flags)
-	if err != nil {
-		return sp, investigate.Env{}, err
-	}
-	env, err := p.newEnv(cmd)
-	env.Units = true
-	return sp, env, err
 }

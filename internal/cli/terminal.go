@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/progress"
 	"github.com/tfbisect/tfbisect/internal/report"
 )
@@ -35,15 +35,15 @@ func styleOf(cmd *cobra.Command, w io.Writer) report.Style {
 }
 
 // newEnv opens the cache and the progress display. Close the display before printing the answer.
-func (p *program) newEnv(cmd *cobra.Command) (investigate.Env, error) {
+func (p *program) newEnv(cmd *cobra.Command) (session.Env, error) {
 	c, err := p.cache.open()
 	if err != nil {
-		return investigate.Env{}, err
+		return session.Env{}, err
 	}
 	stdin, _ := p.In.(*os.File)
 	stderr, _ := p.Err.(*os.File)
 	_, live := terminal(stderr)
-	env := investigate.Env{Cache: c, Args: append([]string{"tfbisect"}, p.args...), Version: p.version}
+	env := session.Env{Cache: c, Args: append([]string{"tfbisect"}, p.args...), Version: p.version, RunArgs: runArgs}
 	env.Display = progress.New(p.Err, progress.Options{
 		Terminal: live && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == "",
 		Color:    styleOf(cmd, p.Err).Color,

@@ -7,15 +7,18 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/upgrade"
 )
 
+type upgradeOptions struct {
+	commonFlags
+	request spec.Request
+	from    string
+	resume  bool
+}
+
 func upgradeCommand(p *program) *cobra.Command {
-	var (
-		flags spec.Flags
-		from  string
-	)
+	var o upgradeOptions
 	cmd := &cobra.Command{
 		Use:   "upgrade [DIR]",
 		Short: "Find which upgrade broke the plan, or how far you can upgrade",
@@ -29,24 +32,20 @@ one could not be judged.`,
   tfbisect upgrade --from old.lock.hcl`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().StringVar(&from, "from", "", "take the old versions from this git `ref`, or lock file")
-	cmd.Flags().BoolVar(&flags.Prerelease, "prerelease", false, "include prereleases")
-	cmd.Flags().BoolVar(&flags.Resume, "resume", false, "go on with this directory's last run")
+	cmd.Flags().StringVar(&o.from, "from", "", "take the old versions from this git `ref`, or lock file")
+	cmd.Flags().BoolVar(&o.request.Bounds.Prerelease, "prerelease", false, "include prereleases")
+	cmd.Flags().BoolVar(&o.resume, "resume", false, "go on with this directory's last run")
 	format := addFormat(cmd)
-	addInputFlags(cmd, &flags)
-	addCommonFlags(cmd, &flags)
+	addTerraformFlags(cmd, &o.request)
+	o.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		flags.Dir = folderArg(args)
-		if terragrunt.Manages(flags.Dir) {
-			return errors.New("upgrade does not go through Terragrunt. In the unit, " +
-				"`tfbisect run --fail-on change` finds the release that changed the plan; " +
-				"add `--bad latest` to try the newest release first")
-		}
+		options := o.options(dirArg(args), o.request)
+		options.Resume = o.resume
 		env, err := p.newEnv(cmd)
 		if err != nil {
 			return err
 		}
-		u, err := upgrade.Run(cmd.Context(), flags, from, env)
+		u, err := upgrade.Run(cmd.Context(), options, o.from, env)
 		env.Display.Close()
 		if u == nil {
 			return err

@@ -7,8 +7,16 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/report"
 )
+
+// A Commit is where a boundary lies in the history.
+type Commit struct {
+	Hash, Subject, URL string
+	// Candidates are earlier commits that could not be tested, oldest first. Any of them may be the one instead.
+	Candidates []Commit
+	// Branch is set if the commit is on that branch and in no release yet.
+	Branch string
+}
 
 // unanswered is a sentence that says why the history cannot name a commit. It
 // travels as an error inside this package and leaves it as a note.
@@ -21,7 +29,7 @@ func (u unanswered) Error() string { return string(u) }
 // with one, it is empty or says how far the answer can be trusted.
 func (r *Repo) Boundary(
 	ctx context.Context, older, newer End, probe Probe,
-) (found *report.Commit, note string, err error) {
+) (found *Commit, note string, err error) {
 	if (older.Verdict == bisect.Bad) == (newer.Verdict == bisect.Bad) {
 		return nil, "", fmt.Errorf("no boundary lies between %s (%s) and %s (%s)", older.Version, older.Verdict,
 			newer.Version, newer.Verdict)
@@ -34,12 +42,12 @@ func (r *Repo) Boundary(
 // of the release lastBad. The note is as for Boundary.
 func (r *Repo) Unreleased(
 	ctx context.Context, lastBad string, probe Probe,
-) (found *report.Commit, note string, err error) {
+) (found *Commit, note string, err error) {
 	s := r.newSearch(bisect.Bad, bisect.Good, probe)
 	return s.conclude(s.afterRelease(ctx, lastBad))
 }
 
-func (s *search) conclude(found *report.Commit, err error) (*report.Commit, string, error) {
+func (s *search) conclude(found *Commit, err error) (*Commit, string, error) {
 	if why, ok := errors.AsType[unanswered](err); ok {
 		return nil, string(why), nil
 	}
@@ -49,7 +57,7 @@ func (s *search) conclude(found *report.Commit, err error) (*report.Commit, stri
 	return found, strings.Join(s.notes, " "), nil
 }
 
-func (s *search) betweenReleases(ctx context.Context, older, newer End) (*report.Commit, error) {
+func (s *search) betweenReleases(ctx context.Context, older, newer End) (*Commit, error) {
 	fromTag, from, err := s.tag(ctx, older.Version)
 	if err != nil {
 		return nil, err
@@ -67,7 +75,7 @@ func (s *search) betweenReleases(ctx context.Context, older, newer End) (*report
 	return s.fromFork(ctx, fromTag, from, toTag, to)
 }
 
-func (s *search) afterRelease(ctx context.Context, lastBad string) (*report.Commit, error) {
+func (s *search) afterRelease(ctx context.Context, lastBad string) (*Commit, error) {
 	tag, from, err := s.tag(ctx, lastBad)
 	if err != nil {
 		return nil, err
@@ -122,7 +130,7 @@ func (s *search) checkTag(ctx context.Context, tag, hash string, released bisect
 
 // fromFork searches from the last commit that both ends share. That is the older
 // end itself unless it was released from a branch of its own.
-func (s *search) fromFork(ctx context.Context, fromName, from, toName, to string) (*report.Commit, error) {
+func (s *search) fromFork(ctx context.Context, fromName, from, toName, to string) (*Commit, error) {
 	base, err := s.mergeBase(ctx, from, to)
 	if err != nil {
 		return nil, err

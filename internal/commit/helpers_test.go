@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/launch"
-	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
@@ -96,12 +95,12 @@ func runVerdict(ctx context.Context, _, executable string) (bisect.Verdict, erro
 }
 
 type answer struct {
-	found *report.Commit
+	found *Commit
 	note  string
 	err   error
 }
 
-func answerOf(found *report.Commit, note string, err error) answer { return answer{found, note, err} }
+func answerOf(found *Commit, note string, err error) answer { return answer{found, note, err} }
 
 // expect checks the subjects of the candidates and the commit, and part of the note.
 func (a answer) expect(t *testing.T, subjects, note string) {

@@ -16,7 +16,6 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/cache"
 	"github.com/tfbisect/tfbisect/internal/git"
-	"github.com/tfbisect/tfbisect/internal/report"
 )
 
 // Options says which repository to search and how to build it.
@@ -133,10 +132,10 @@ func (r *Repo) clone(ctx context.Context, source string) error {
 // or "" if it is not known.
 func (r *Repo) WebURL() string { return r.web }
 
-func (r *Repo) describe(ctx context.Context, hash string) (report.Commit, error) {
+func (r *Repo) describe(ctx context.Context, hash string) (Commit, error) {
 	out, err := r.git(ctx, "rev-list", "--max-count=1", "--encoding=UTF-8", "--format=%s", hash, "--")
 	_, subject, _ := strings.Cut(out, "\n")
-	return report.Commit{Hash: hash, Subject: subject, URL: commitURL(r.web, hash)}, err
+	return Commit{Hash: hash, Subject: subject, URL: commitURL(r.web, hash)}, err
 }
 
 func (r *Repo) binaryName() string { return "terraform-provider-" + r.opts.ProviderType }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/report"
 )
 
 // maxGap is the longest stretch of untestable commits that is tried one by one,
@@ -66,7 +65,7 @@ func (s *search) side(ctx context.Context, hash string) (side, error) {
 }
 
 // along finds the change on a line that starts before it and ends after it.
-func (s *search) along(ctx context.Context, line []step) (*report.Commit, error) {
+func (s *search) along(ctx context.Context, line []step) (*Commit, error) {
 	first, last := line[0].hash, line[len(line)-1].hash
 	line, err := s.significant(ctx, line)
 	if err != nil {
@@ -86,7 +85,7 @@ func (s *search) along(ctx context.Context, line []step) (*report.Commit, error)
 			return found, err
 		}
 	}
-	commits := make([]report.Commit, len(suspects))
+	commits := make([]Commit, len(suspects))
 	for i, suspect := range suspects {
 		if commits[i], err = s.describe(ctx, suspect.hash); err != nil {
 			return nil, err
@@ -134,7 +133,7 @@ func (s *search) narrow(ctx context.Context, line []step) ([]step, error) {
 
 // inside looks for the change in the branches that a commit merged, and returns
 // nil if it is not there. certain says that the merge is known to bring it in.
-func (s *search) inside(ctx context.Context, merge step, certain bool) (*report.Commit, error) {
+func (s *search) inside(ctx context.Context, merge step, certain bool) (*Commit, error) {
 	for _, tip := range merge.merged {
 		tipSide, err := s.side(ctx, tip)
 		if err != nil {

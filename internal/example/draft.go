@@ -36,9 +36,11 @@ type draft struct {
 
 // newDraft runs the example in top once more, to learn which calls it plays.
 func (o oracle) newDraft(ctx context.Context, r *Result, top string) (_ *draft, err error) {
-	d := &draft{oracle: o, top: top, manifest: *o.Spec.Recording}
-	if d.manifest.Issue != nil { // the text may name another CLI, or none
-		d.manifest.CLI = recording.CLI{Tofu: d.lab.CLI.Tofu, Version: d.lab.CLI.Version.String()}
+	d := &draft{oracle: o, top: top, manifest: o.Lab.Input.Seal.Manifest}
+	if o.Spec.Origin.Recorded == nil { // a report may name another command and CLI, or none
+		d.manifest.Command = o.Spec.Terraform().Name
+		d.manifest.Options = o.Spec.Terraform().Args()
+		d.manifest.CLI = recording.CLI{Tofu: d.Lab.CLI.Tofu, Version: d.Lab.CLI.Version.String()}
 	}
 	paths := &workspace.Sandbox{Root: top, Dir: filepath.Join(top, r.Root)}
 	input := workspace.Options{Dir: paths.Dir}
@@ -51,7 +53,7 @@ func (o oracle) newDraft(ctx context.Context, r *Result, top string) (_ *draft, 
 		paths.VarFiles = []string{file}
 		input.Vars = []workspace.Var{{File: file}}
 	}
-	if d.snapshot, err = d.lab.SnapshotOf(ctx, input); err != nil { // it goes with the lab
+	if d.snapshot, err = d.Lab.SnapshotOf(ctx, input); err != nil { // it goes with the lab
 		return nil, err
 	}
 	request := d.request(false)
@@ -107,11 +109,11 @@ func (d *draft) survey(ctx context.Context) (inventory *shareable.Inventory, err
 	}
 
 	// What the reduction has removed may still be quoted by what is left, so the whole configuration's secrets count.
-	marked, err := d.lab.SensitiveValues(ctx, trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout})
+	marked, err := d.Lab.SensitiveValues(ctx, trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout})
 	if err != nil {
 		return nil, err
 	}
-	facts := shareable.Facts{Secrets: slices.Concat(marked, d.lab.Snapshot.Secrets(), d.snapshot.Secrets())}
+	facts := shareable.Facts{Secrets: slices.Concat(marked, d.Lab.Snapshot.Secrets(), d.snapshot.Secrets())}
 	if d.sought.Kind == failure.Error {
 		facts.Error = d.sought.Message
 	}
@@ -120,7 +122,7 @@ func (d *draft) survey(ctx context.Context) (inventory *shareable.Inventory, err
 		return build.Product != trial.CLI && !slices.ContainsFunc(d.snapshot.Providers, uses)
 	}
 	builds := slices.DeleteFunc(slices.Clone(d.start.Builds), isGone)
-	err = d.lab.WithExecutables(ctx, builds, func(paths []string) (err error) {
+	err = d.Lab.WithExecutables(ctx, builds, func(paths []string) (err error) {
 		facts.Executables = paths
 		inventory, err = shareable.Survey(ctx, rec, facts)
 		return err
@@ -142,12 +144,8 @@ func (d *draft) playedCalls() (calls []har.Call, err error) {
 			}
 		}
 	}
-	whole, err := recording.Load(d.Spec.Flags.Dir)
-	if err != nil {
-		return nil, err
-	}
 	position := 0
-	err = whole.ReadCalls(func(archive io.Reader) error {
+	err = d.Lab.Input.Seal.ReadCalls(func(archive io.Reader) error {
 		return har.Read(archive, func(c har.Call) error {
 			if played[position] {
 				calls = append(calls, c)
@@ -156,5 +154,5 @@ func (d *draft) playedCalls() (calls []har.Call, err error) {
 			return nil
 		})
 	})
-	return calls, errors.Join(err, whole.Close())
+	return calls, err
 }

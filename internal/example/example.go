@@ -14,11 +14,11 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/reduce"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -40,41 +40,56 @@ type Result struct {
 // MadeUp counts a recording's values, and the replays that it took to tell which are needed.
 type MadeUp struct{ Replaced, Kept, Replays int }
 
-// Write puts into out a smaller configuration that fails like the user's.
+// Options say what to reduce, and where to write the example.
+type Options struct {
+	session.Options
+	Out string
+	// Budget, unless it is zero, is how long to go on removing.
+	Budget time.Duration
+}
+
+// Write puts into Out a smaller configuration that fails like the user's.
 // If ctx or the budget ends first, that is the best found so far. A recording is not written once ctx has ended.
-func Write(ctx context.Context, sp spec.Spec, out string, budget time.Duration, env investigate.Env) (*Result, error) {
+func Write(ctx context.Context, options Options, env session.Env) (*Result, error) {
+	pending, err := session.Prepare(options.Options)
+	if err != nil {
+		return nil, err
+	}
+	sp := pending.Spec
+	out := options.Out
+	// What came sealed goes out as a recording, which its reader can run sealed in turn.
+	asRecording := sp.Origin.Sealed != ""
 	if sp.Command.Writes() {
 		return nil, errors.New("reduce refuses --allow-writes, as it would really apply configurations that nobody " +
 			"has seen: use --apply, which runs behind the fence")
 	}
-	if sp.Command.Kind == trial.FencedCommand {
+	if sp.Command.Name() == tfcmd.Test {
 		return nil, errors.New("reduce cannot shrink test files: give it the failing run block's variables " +
 			"with --var, and --apply if that applies")
 	}
 	checkOut := reduce.CheckOut
-	if sp.Recording != nil {
+	if asRecording {
 		checkOut = checkRecordingOut
 	}
 	if err := checkOut(out); err != nil {
 		return nil, err
 	}
 	j := env.NewJournal("")
-	j.NoteAll(sp.Flags.Notes)
-	s, l, err := investigate.Open(ctx, sp, env, j)
+	s, err := pending.Open(ctx, env, j)
 	if err != nil {
 		return nil, j.MaskError(err)
 	}
-	defer l.Close()
-	o, miss, err := newOracle(ctx, s, l)
+	defer s.Close()
+	o, miss, err := newOracle(ctx, s)
 	if err != nil {
 		return nil, j.MaskError(err)
 	}
 	if miss != nil {
 		return &Result{Miss: miss}, nil
 	}
-	limited, cancel := within(ctx, budget)
+	limited, cancel := within(ctx, options.Budget)
 	defer cancel()
-	if sp.Recording != nil {
+	if asRecording {
 		r, err := o.writeRecording(ctx, limited, out, env)
 		return r, j.MaskError(err)
 	}
@@ -90,7 +105,7 @@ func (o oracle) write(ctx, limited context.Context, out string) (*Result, error)
 	}
 	var unknown []string
 	if !in.KeepSecrets {
-		marked, err := o.lab.SensitiveValues(ctx, trial.Trial{Builds: o.start.Builds, Timeout: probe.FirstTimeout})
+		marked, err := o.Lab.SensitiveValues(ctx, trial.Trial{Builds: o.start.Builds, Timeout: probe.FirstTimeout})
 		if err != nil { // the failure itself may keep a schema from being read
 			unknown = []string{"every argument and attribute: the providers did not say which are sensitive"}
 		}
@@ -129,23 +144,20 @@ func within(ctx context.Context, budget time.Duration) (context.Context, context
 }
 
 func (o oracle) input() (reduce.Input, error) {
-	sandbox, err := o.lab.Snapshot.Sandbox()
+	sandbox, err := o.Lab.Snapshot.Sandbox()
 	if err != nil {
 		return reduce.Input{}, err
 	}
 	in := reduce.Input{
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
-		Workspace: o.lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
-		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, Tofu: o.lab.CLI.Tofu,
-		Masker: o.Journal.Masker,
-		Jobs:   o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
+		Workspace: o.Lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
+		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, Tofu: o.Lab.CLI.Tofu,
+		Masker: o.Journal.Masker, Env: o.Lab.Environment(),
+		KeepSecrets: o.Lab.Input.Seal != nil, // all the values of a recording are made up afterwards
+		Jobs:        o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {
 			return o.failsAlike(ctx, dir, varFiles, o.evidence.Tuned)
 		},
-	}
-	if recorded := o.Spec.Recording; recorded != nil {
-		in.Env = recorded.VariableEnv()
-		in.KeepSecrets = true // all its values are made up afterwards
 	}
 	for _, build := range o.start.Builds {
 		switch {
@@ -158,7 +170,7 @@ func (o oracle) input() (reduce.Input, error) {
 			in.Pins[build.Product.Provider] = build.Pinned.String()
 		}
 	}
-	in.Scratch, err = o.lab.Scratch("reduce")
+	in.Scratch, err = o.Lab.Scratch("reduce")
 	return in, err
 }
 

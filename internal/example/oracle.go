@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/probe"
@@ -20,8 +21,7 @@ import (
 
 // An oracle says whether a configuration has the symptom that the example must keep.
 type oracle struct {
-	investigate.Setting
-	lab     *lab.Lab
+	session.Session
 	start   probe.Run
 	sought  symptom.Sought
 	subject subject.Subject
@@ -32,17 +32,18 @@ type oracle struct {
 }
 
 // newOracle reproduces the failure, or returns the report of how that missed.
-func newOracle(ctx context.Context, s investigate.Setting, l *lab.Lab) (oracle, *report.Report, error) {
-	o, ledger := oracle{Setting: s, lab: l}, &probe.Ledger{}
-	s.Prober.Lab = withoutPrefetch{l}
-	tried, err := investigate.Reproduce(ctx, s)
+func newOracle(ctx context.Context, s session.Session) (oracle, *report.Report, error) {
+	o := oracle{Session: s}
+	ledger := &probe.Ledger{}
+	s.Prober.Lab = withoutPrefetch{s.Lab}
+	tried, err := investigate.Reproduce(ctx, s.Setting)
 	if err != nil {
 		return o, nil, err
 	}
 	o.start = tried.Tried[0]
 	wanted := func(seen symptom.Observation) bool { return len(s.Spec.Rule.Pick(seen)) > 0 }
 	if tried.Start != nil {
-		if err := tried.Record(ctx, s, ledger); err != nil {
+		if err := tried.Record(ctx, s.Setting, ledger); err != nil {
 			return o, nil, err
 		}
 		if o.sought, o.subject, err = investigate.MainSymptom(ctx, o.Setting, *tried.Start, ledger); err != nil {
@@ -51,7 +52,7 @@ func newOracle(ctx context.Context, s investigate.Setting, l *lab.Lab) (oracle, 
 		o.start, wanted = *tried.Start, o.shows
 	}
 
-	alone, targets, err := isolate(ctx, s.Prober, o.start, l.Snapshot.Addresses(), wanted)
+	alone, targets, err := isolate(ctx, s.Prober, o.start, s.Lab.Snapshot.Addresses(), wanted)
 	switch {
 	case err != nil:
 		return o, nil, err
@@ -61,7 +62,7 @@ func newOracle(ctx context.Context, s investigate.Setting, l *lab.Lab) (oracle, 
 			return o, nil, err
 		}
 	case tried.Start == nil:
-		return o, investigate.MissReport(s, tried), nil
+		return o, investigate.MissReport(s.Setting, tried), nil
 	default:
 		targets = s.Spec.Command.Targets
 	}
@@ -107,7 +108,7 @@ func (o oracle) failsAlike(ctx context.Context, dir string, varFiles []string, t
 	for _, file := range varFiles {
 		input.Vars = append(input.Vars, workspace.Var{File: file})
 	}
-	snapshot, err := o.lab.SnapshotOf(ctx, input)
+	snapshot, err := o.Lab.SnapshotOf(ctx, input)
 	if err != nil {
 		return false, ctx.Err()
 	}

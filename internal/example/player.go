@@ -8,19 +8,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/shareable"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/words"
 )
 
 // A player replays versions of a draft, each from its own file and in a lab of its own, as its reader will.
 type player struct {
 	*draft
-	env     investigate.Env
+	env     session.Env
 	replays int
 	// accepted is the file of the last version that passed.
 	accepted string
@@ -50,7 +51,7 @@ func (p *player) makeUp(ctx context.Context) (*shareable.Version, error) {
 func (p *player) play(
 	ctx context.Context, v *shareable.Version, tuned bool, edges []edge,
 ) (outcome shareable.Outcome, err error) {
-	dir, err := p.lab.Scratch("packed")
+	dir, err := p.Lab.Scratch("packed")
 	if err != nil {
 		return outcome, err
 	}
@@ -65,26 +66,32 @@ func (p *player) play(
 	if err := v.Write(file, dir); err != nil {
 		return outcome, err
 	}
-	flags := p.Spec.Flags
-	flags.Dir = file
-	flags.Vars = nil
-	flags.Targets = nil
-	flags.Verbose = false
-	for _, provider := range p.manifest.Providers { // the user has agreed to each already
-		flags.TrustProviders = append(slices.Clip(flags.TrustProviders), provider.Address)
-	}
-	sp, err := spec.New(flags)
+	pending, err := session.Prepare(p.optionsFor(file))
 	if err != nil {
 		return refused(ctx, err)
 	}
 	env := p.env
 	env.Display = nil // its notes have all been given
-	s, l, err := investigate.Open(ctx, sp, env, env.NewJournal(""))
+	s, err := pending.Open(ctx, env, env.NewJournal(""))
 	if err != nil {
 		return refused(ctx, err)
 	}
-	defer l.Close()
+	defer s.Close()
 	return p.compare(ctx, s.Prober, v, tuned, edges)
+}
+
+// optionsFor asks the same question of a reduced recording, which holds its own command and variables.
+func (p *player) optionsFor(file string) session.Options {
+	o := session.Options{Path: file, Request: p.Spec.Request, Builds: p.Options().Builds}
+	o.Request.Values = spec.Values{}
+	o.Request.Action = spec.Action{NoRefresh: o.Request.Action.NoRefresh}
+	if p.Spec.Command.Replan {
+		o.Request.Action.Name = tfcmd.Apply
+	}
+	for _, provider := range p.manifest.Providers { // the user has agreed to each already
+		o.Builds.Trusted = append(slices.Clip(o.Builds.Trusted), provider.Address)
+	}
+	return o
 }
 
 // refused is the outcome of a version that cannot be opened, as a made-up value may have broken its configuration.

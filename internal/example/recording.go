@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/journal"
 	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/words"
@@ -31,7 +31,7 @@ func checkRecordingOut(out string) error {
 
 // writeRecording reduces a recording's configuration, and packs that with the calls that it plays and made-up values
 // for all that it does not need. It writes a file that has been replayed, or none.
-func (o oracle) writeRecording(ctx, limited context.Context, out string, env investigate.Env) (*Result, error) {
+func (o oracle) writeRecording(ctx, limited context.Context, out string, env session.Env) (*Result, error) {
 	r, d, err := o.reduceToDraft(ctx, limited)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ const maxRounds = 3
 // enough. Where that moves an end of the range, it begins again with those releases too.
 func (o oracle) reduceToDraft(ctx, limited context.Context) (*Result, *draft, error) {
 	for round := 1; ; round++ {
-		dir, err := o.lab.Scratch("example")
+		dir, err := o.Lab.Scratch("example")
 		if err != nil {
 			return nil, nil, err
 		}

@@ -2,17 +2,11 @@ package investigate
 
 import (
 	"context"
-	"math"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/hashicorp/go-version"
-	"github.com/kballard/go-shellquote"
-
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -20,11 +14,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
-	"github.com/tfbisect/tfbisect/workspace"
 )
-
-// Seconds rounds a duration for a report.
-func Seconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100 }
 
 // newReport fills in what every answer has. tested may be the zero Subject, if none is known.
 func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested subject.Subject) *report.Report {
@@ -32,14 +22,14 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
 		Fenced: s.Spec.Command.Fenced(), Providers: map[string]string{},
 		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
-		Invocation: CommandLine(s.Journal, s.About.Args), Seconds: Seconds(time.Since(s.About.Began)),
+		Invocation: publish.CommandLine(s.Journal, s.About.Args), Seconds: publish.Seconds(time.Since(s.About.Began)),
 	}
-	if m := s.Spec.Recording; m != nil && m.Issue == nil {
+	if m := s.Spec.Origin.Recorded; m != nil {
 		r.Replayed = true
-		r.Recording = &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Flags.Dir)), Reduced: m.Reduced}
+		r.Recording = &report.Recording{File: s.Journal.Mask(filepath.Base(s.Spec.Origin.Path)), Reduced: m.Reduced}
 	}
-	if s.Spec.Pasted != nil {
-		r.Expected = Publishable(s.Journal, *s.Spec.Pasted)
+	if pasted := s.Spec.Pasted().Failure; pasted != nil {
+		r.Expected = publish.Failure(s.Journal, *pasted)
 	}
 	if tested.ID != "" {
 		r.Subject, r.LocalName, r.Repository = tested.ID, tested.LocalName, tested.Repository()
@@ -55,48 +45,24 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 
 // withNotes puts the run's notes before the report's own, and brings its time up to date.
 func withNotes(s Setting, r *report.Report) *report.Report {
-	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), Seconds(time.Since(s.About.Began))
+	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), publish.Seconds(time.Since(s.About.Began))
 	return r
 }
 
-// CommandLine quotes a command, fit to be posted.
-func CommandLine(j *journal.Journal, args []string) string {
-	var masked []string
-	for _, arg := range args {
-		if arg != "--resume" {
-			masked = append(masked, j.Mask(arg))
-		}
+// WithLeftovers puts into a report, which may be nil, what real applies may have left behind.
+func WithLeftovers(ctx context.Context, s Setting, r *report.Report, left error) *report.Report {
+	if r == nil {
+		r = withNotes(s, newReport(s, endedEarly(ctx), nil, subject.Subject{}))
 	}
-	return strings.ReplaceAll(shellquote.Join(masked...), ` \~/`, " ~/")
-}
-
-// Publishable returns a failure with its secrets masked.
-func Publishable(j *journal.Journal, f failure.Failure) *failure.Failure {
-	f.Message, f.Trace, f.Errors, f.Addresses = j.Mask(f.Message), j.Mask(f.Trace), nil, slices.Clone(f.Addresses)
-	for i, address := range f.Addresses {
-		f.Addresses[i] = j.Mask(address)
-	}
-	return &f
-}
-
-// PublishableChanges returns changes with their secrets masked.
-func PublishableChanges(j *journal.Journal, changes []symptom.Change) (masked []report.Change) {
-	for _, c := range changes {
-		shown := report.Change{Address: j.Mask(c.Address), Action: string(c.Action), Attributes: []report.Attribute{}}
-		for _, d := range c.Details {
-			shown.Attributes = append(shown.Attributes, report.Attribute{
-				Path: j.Mask(d.Path), Before: j.Mask(d.Before), After: j.Mask(d.After), Forces: d.Forces,
-			})
-		}
-		masked = append(masked, shown)
-	}
-	return masked
+	r.Outcome = endedEarly(ctx)
+	r.LeftBehind = s.Journal.Mask(left.Error())
+	return r
 }
 
 // startReport is the answer when a failure showed, and no search began.
 func startReport(s Setting, outcome report.Outcome, start probe.Run, q question) *report.Report {
 	r := newReport(s, outcome, start.Builds, q.subject)
-	r.Failure = Publishable(s.Journal, q.Failure)
+	r.Failure = publish.Failure(s.Journal, q.Failure)
 	r.InPlan = s.Spec.Command.Applies() && start.Seen.Phase == trial.Planning
 	once := search.Tally{Verdict: q.Judge(start.Seen), Runs: 1, Took: start.Took}
 	r.Probes = []report.Probe{probeReport(s, r.Start, once)}
@@ -127,7 +93,7 @@ func stoppedAtStart(ctx context.Context, s Setting, tried Reproduction) *report.
 func probeReport(s Setting, name string, t search.Tally) report.Probe {
 	return report.Probe{
 		Version: name, Verdict: t.Is, Cause: t.Cause, Reason: s.Journal.Reason(t.Verdict),
-		Fenced: s.Spec.Command.Fenced(), Seconds: Seconds(t.Took), Runs: t.Runs,
+		Fenced: s.Spec.Command.Fenced(), Seconds: publish.Seconds(t.Took), Runs: t.Runs,
 	}
 }
 
@@ -170,8 +136,8 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	r.Exhaustive = len(r.Probes) == len(r.Releases) && !q.missedABuild()
 	if changes := symptom.ChangesOf(f.symptoms()); len(changes) > 0 {
-		r.Failure = Publishable(s.Journal, symptom.FailureOf(changes))
-		r.Changes = PublishableChanges(s.Journal, changes)
+		r.Failure = publish.Failure(s.Journal, symptom.FailureOf(changes))
+		r.Changes = publish.Changes(s.Journal, changes)
 	}
 	if e.Intermittent && e.Hits > 0 && !f.worldChanged {
 		r.Intermittent = &report.Intermittent{
@@ -192,23 +158,12 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	if f.pin != nil {
 		selected := c.Releases[f.pin.Selects].Version
 		r.Pin, r.PinRelease, r.PinTag = &f.pin.Constraint, selected.String(), c.Subject.Tag(selected)
-		r.PinFiles = PinFiles(subject.ToEdit(c.requirements(), selected), selected)
+		r.PinFiles = publish.PinFiles(subject.ToEdit(c.requirements(), selected), selected)
 	}
 	for _, note := range f.notes() {
 		r.Notes = append(r.Notes, s.Journal.Mask(note))
 	}
 	return r
-}
-
-// PinFiles describes the places to edit for a release.
-func PinFiles(places []workspace.Requirement, v *version.Version) (files []report.PinFile) {
-	for _, place := range places {
-		files = append(files, report.PinFile{
-			File: place.File, Line: place.Line, Module: place.Module,
-			Constraint: place.Constraints.String(), Excludes: !place.Constraints.Check(v),
-		})
-	}
-	return files
 }
 
 func (f finding) symptoms() (all []symptom.Symptom) {

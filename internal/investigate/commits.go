@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/commit"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/search"
@@ -28,11 +29,11 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *re
 	if url := repo.WebURL(); url != "" {
 		r.Repository = url
 	}
-	noted := func(found *report.Commit, note string, err error) (*report.Commit, error) {
+	noted := func(found *commit.Commit, note string, err error) (*report.Commit, error) {
 		if note != "" {
 			s.Journal.Note("%s", note)
 		}
-		return found, err
+		return publish.Commit(found), err
 	}
 
 	known := q.search.Known()

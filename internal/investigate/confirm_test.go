@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -19,7 +20,7 @@ func TestOnlyThePinIsAppliedWhenThePlanFails(t *testing.T) {
 		{true, nil, "No apply was tried, not even with the pin (1.11.0)."},
 	} {
 		tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}
-		r, err := tb.investigate(5, spec.Flags{Apply: true, AllowWrites: c.writes})
+		r, err := tb.investigate(5, spec.Request{Action: spec.Action{Name: tfcmd.Apply, AllowWrites: c.writes}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -27,9 +28,9 @@ func (tb plannedTable) Run(ctx context.Context, t trial.Trial) (trial.Result, er
 	return res, err
 }
 
-func (tb plannedTable) setting(t *testing.T, pinned int, flags spec.Flags) Setting {
+func (tb plannedTable) setting(t *testing.T, pinned int, request spec.Request) Setting {
 	t.Helper()
-	sp := specOf(t, flags)
+	sp := specOf(t, request)
 	set := subject.Set{CLI: subject.CLI(tb.version(0), false, tb), Config: tb}
 	for _, name := range []string{"a", "b"} {
 		used := workspace.Provider{Addr: address(name), LocalName: name, Locked: tb.version(pinned)}
@@ -118,7 +119,7 @@ func TestAChangeBelongsToTheProviderThatBringsIt(t *testing.T) {
 		},
 	} {
 		tb := plannedTable{&table{releases: 10, bugs: steadily(), turns: trial.NewTurns()}, c.changes}
-		s := tb.setting(t, 5, spec.Flags{FailOn: spec.FailOnReplace, Provider: c.provider, Jobs: 1})
+		s := tb.setting(t, 5, spec.Request{Rule: symptom.Replacement{}, Jobs: 1, Subject: spec.Subject{Provider: c.provider}})
 		r, err := Investigate(t.Context(), s, Memory{Ledger: &probe.Ledger{}})
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)

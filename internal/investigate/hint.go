@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/subject"
-	"github.com/tfbisect/tfbisect/internal/versions"
 )
 
 // hintedHistory is a subject's history, with the release that the lock file held before the start as its hint.
@@ -15,10 +14,10 @@ func hintedHistory(
 	ctx context.Context, s Setting, tested subject.Subject, start *version.Version, bounds subject.Bounds,
 ) (subject.History, error) {
 	h, err := tested.History(ctx, start, bounds)
-	if err != nil || !tested.Product.IsProvider() || s.Spec.Recording != nil || h.Good >= 0 || h.OlderAreReady() {
+	if err != nil || !tested.Product.IsProvider() || s.LockedBefore == nil || h.Good >= 0 || h.OlderAreReady() {
 		return h, err
 	}
-	if earlier, found := versions.LockedBefore(ctx, s.Spec.Flags.Dir, tested.Product.Provider, start); found {
+	if earlier, found := s.LockedBefore(ctx, tested.Product.Provider, start); found {
 		h = h.WithHint(earlier)
 	}
 	return h, nil

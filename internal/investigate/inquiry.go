@@ -89,9 +89,9 @@ func (q question) linkToSubject() string {
 // PolicyFor says how runs may be made and weighed for a symptom.
 func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
 	return search.Policy{
-		Repeat: s.Spec.Flags.Repeat, Racy: sought.DataRace(), MayCollide: sought.MayBeCollision(),
+		Repeat: s.Spec.Repeat, Racy: sought.DataRace(), MayCollide: sought.MayBeCollision(),
 		// Tuning alters timing, on which a failure may depend, and how the schema is loaded.
-		MayTune: s.Spec.Flags.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
+		MayTune: s.Spec.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
 			sought.Obstacle != trial.CannotLoad,
 	}
 }
@@ -102,8 +102,8 @@ const largeFrom = 30
 // worthNarrowing reports whether the failing resources should be tried in the place of the whole configuration.
 func worthNarrowing(s Setting, start probe.Run) bool {
 	failing := len(s.Prober.After(start).Failing())
-	return s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
-		s.Spec.Command.MayNarrow() && !s.Spec.Flags.All
+	return !s.wholeRuns && s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
+		s.Spec.Command.MayNarrow() && !s.Spec.All
 }
 
 func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*course, error) {
@@ -174,7 +174,7 @@ func (c *course) inquiry(
 	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
 ) *inquiry {
 	s, walk := c.setting, c.Walk()
-	walk.All, walk.Jobs = s.Spec.Flags.All, s.Spec.Jobs
+	walk.All, walk.Jobs = s.Spec.All, s.Spec.Jobs
 	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
 	in := &inquiry{question: q, course: c, lookedAgain: map[int]bool{}}
 	var introduced, narrowed, wavered sync.Once

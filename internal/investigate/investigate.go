@@ -1,7 +1,7 @@
-// Package investigate answers `tfbisect run`. It reproduces a failure, searches the releases for
-// each of its symptoms, confirms that the answers hold, and fills in a report.
+// Package investigate reproduces a failure, searches the releases for each of its symptoms,
+// confirms that the answers hold, and fills in a report.
 //
-// Investigate is the whole of it, and needs nothing but a Setting. Run gives it a real lab and a saved run.
+// Investigate is the whole of it, and needs nothing but a Setting.
 package investigate
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/journal"
@@ -19,6 +20,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/tflang"
 )
 
 // A Setting is all that an investigation is given. It never changes.
@@ -32,6 +34,11 @@ type Setting struct {
 	About     About
 	// Outage, if set, says why the list of a provider's or Terraform's releases is not today's.
 	Outage func(context.Context, tfaddr.Provider) error
+	// LockedBefore, if set, returns what the lock file held before a release.
+	LockedBefore func(context.Context, tfaddr.Provider, *version.Version) (_ tflang.LockEntry, found bool)
+
+	// wholeRuns keeps a search from being narrowed to the failing resources.
+	wholeRuns bool
 }
 
 // NewestUnknown returns why a subject may have newer releases than those listed, or nil.
@@ -47,11 +54,15 @@ type About struct {
 	CLI, Platform, Tool string
 	Args                []string
 	Began               time.Time
+	// RunArgs returns the command line that asks another question about the same input.
+	RunArgs func(spec.Request) []string
 }
 
 // Asking returns the setting for another question about the same configuration.
 func (s Setting) Asking(other spec.Spec) Setting {
-	s.Spec, s.Prober.Rule, s.Prober.Command = other, other.Rule, other.Command
+	s.Spec = other
+	s.Prober.Rule = other.Rule
+	s.Prober.Command = other.Command
 	return s
 }
 
@@ -60,6 +71,8 @@ type Memory struct {
 	Ledger *probe.Ledger
 	// Start is the run that showed the symptoms, if the ledger has it already.
 	Start *probe.Run
+	// Shown are runs of the start release that the caller has made, and the ledger lacks. The last one failed.
+	Shown []probe.Run
 	// OnStart, if set, is told of that run once there is one.
 	OnStart func(probe.Run) error
 	// Commits, if set, narrows the main finding's ends to commits.
@@ -69,6 +82,12 @@ type Memory struct {
 // Investigate finds the releases that have each symptom of the start release. If
 // it stops early, it returns the error together with what is known, if anything is.
 func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, error) {
+	if n := len(m.Shown); n > 0 {
+		m.Start = &m.Shown[n-1]
+		if err := (Reproduction{Start: m.Start, runs: m.Shown}).remember(ctx, s, m); err != nil {
+			return nil, err
+		}
+	}
 	if m.Start == nil {
 		s.Prober.HeadStart = &probe.HeadStart{}
 		defer s.Prober.HeadStart.Stop()

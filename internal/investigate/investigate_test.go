@@ -9,8 +9,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hashicorp/go-version"
+
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -53,10 +58,10 @@ func TestAnswers(t *testing.T) {
 	everywhere := bug{"a", "boom", aCrash, 0, forever, nil}
 	always := bug{"a", "always", anError, 0, forever, nil}
 	for name, c := range map[string]struct {
-		table *table
-		flags spec.Flags
-		want  string
-		notes []string
+		table   *table
+		request spec.Request
+		want    string
+		notes   []string
 	}{
 		"a crash": {
 			table: &table{bugs: steadily(boom)},
@@ -76,18 +81,18 @@ func TestAnswers(t *testing.T) {
 			want:  "a one: found good [1.4.0 1.11.0] none, pin 1.3.0\nb two: found good [1.2.0 1.8.0] good, pin >= 1.9.0",
 		},
 		"the provider asked for comes first": {
-			table: &table{bugs: steadily(boom, bug{"b", "two", anError, 2, 9, nil})},
-			flags: spec.Flags{Provider: "b"},
-			want:  "b two: found different [1.2.0 1.8.0] different, pin -\na panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			table:   &table{bugs: steadily(boom, bug{"b", "two", anError, 2, 9, nil})},
+			request: spec.Request{Subject: spec.Subject{Provider: "b"}},
+			want:    "b two: found different [1.2.0 1.8.0] different, pin -\na panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
 		},
 		"another provider's crash keeps its range": {
-			table: &table{bugs: steadily(boom)},
-			flags: spec.Flags{Provider: "b"},
-			want:  "b panic: boom: every_release, cleared\na panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			table:   &table{bugs: steadily(boom)},
+			request: spec.Request{Subject: spec.Subject{Provider: "b"}},
+			want:    "b panic: boom: every_release, cleared\na panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
 		},
 		"a failure of its own does not make a provider answer for another's change": {
-			table: &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"b", "old", aCrash, 0, 2, nil})},
-			flags: spec.Flags{Provider: "b", FailOn: "replace"},
+			table:   &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"b", "old", aCrash, 0, 2, nil})},
+			request: spec.Request{Rule: symptom.Replacement{}, Subject: spec.Subject{Provider: "b"}},
 			want: "b a_thing.x_1 must be replaced (x): every_release\n" +
 				"a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
 		},
@@ -101,41 +106,41 @@ func TestAnswers(t *testing.T) {
 			want:  "a one: found good [1.4.0 1.6.0] good, pin 1.3.0\na two: found good [1.4.0 1.11.0] none, pin 1.3.0",
 		},
 		"--match fits nothing": {
-			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil})},
-			flags: spec.Flags{Match: "no such text"},
-			want:  " one: not_reproduced",
+			table:   &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil})},
+			request: spec.Request{Rule: matching("no such text")},
+			want:    " one: not_reproduced",
 		},
 		"--like picks one": {
-			table: &table{bugs: steadily(bug{"a", "one", anError, 5, 6, nil}, bug{"a", "two", anError, 2, 9, nil})},
-			flags: spec.Flags{Like: new("Error: two\n")},
-			want:  "a two: found good [1.2.0 1.8.0] good, pin >= 1.9.0\na one: found good [1.5.0 1.5.0] good, pin >= 1.6.0",
+			table:   &table{bugs: steadily(bug{"a", "one", anError, 5, 6, nil}, bug{"a", "two", anError, 2, 9, nil})},
+			request: spec.Request{Rule: like("Error: two\n")},
+			want:    "a two: found good [1.2.0 1.8.0] good, pin >= 1.9.0\na one: found good [1.5.0 1.5.0] good, pin >= 1.6.0",
 		},
 		"untestable releases clear nobody": {
 			table: &table{bugs: steadily(always, bug{"a", "old", aRejection, 0, 3, nil})},
 			want:  "a always: every_release",
 		},
 		"bounds clear nobody": {
-			table: &table{bugs: steadily(always)},
-			flags: spec.Flags{Versions: ">= 1.3.0"},
-			want:  "a always: every_release",
-			notes: []string{"one of those may work"},
+			table:   &table{bugs: steadily(always)},
+			request: spec.Request{Bounds: subject.Bounds{Versions: version.MustConstraints(version.NewConstraint(">= 1.3.0"))}},
+			want:    "a always: every_release",
+			notes:   []string{"one of those may work"},
 		},
 		"a change has a range above untestable releases": {
-			table: &table{bugs: steadily(bug{"a", "x", aReplacement, 0, forever, nil}, bug{"a", "old", aRejection, 0, 3, nil})},
-			flags: spec.Flags{FailOn: "replace"},
-			want:  "a a_thing.x_1 must be replaced (x): found untestable [1.3.0 1.11.0] none, pin -",
-			notes: []string{"may come from an edit to the configuration"},
+			table:   &table{bugs: steadily(bug{"a", "x", aReplacement, 0, forever, nil}, bug{"a", "old", aRejection, 0, 3, nil})},
+			request: spec.Request{Rule: symptom.Replacement{}},
+			want:    "a a_thing.x_1 must be replaced (x): found untestable [1.3.0 1.11.0] none, pin -",
+			notes:   []string{"may come from an edit to the configuration"},
 		},
 		"drift does not hide a new change": {
-			table: &table{bugs: steadily(bug{"a", "drift", anUpdate, 0, forever, nil}, bug{"a", "x", anUpdate, 4, 7, nil})},
-			flags: spec.Flags{FailOn: "change"},
+			table:   &table{bugs: steadily(bug{"a", "drift", anUpdate, 0, forever, nil}, bug{"a", "x", anUpdate, 4, 7, nil})},
+			request: spec.Request{Rule: symptom.AnyChange{}},
 			want: "a a_thing.x_1 will be updated in place (x): found good [1.4.0 1.6.0] good, pin >= 1.7.0\n" +
 				"a a_thing.drift_1 will be updated in place (x): found none [1.0.0 1.11.0] none, pin -",
 		},
 		"the pin admits nothing that was left out": {
-			table: &table{bugs: steadily(boom)},
-			flags: spec.Flags{Good: "1.9.0"},
-			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0, <= 1.9.0",
+			table:   &table{bugs: steadily(boom)},
+			request: spec.Request{Bounds: subject.Bounds{Good: versionOf("1.9.0")}},
+			want:    "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0, <= 1.9.0",
 		},
 		"the release that the cap would select crashes": {
 			table: &table{bugs: steadily(boom, bug{"a", "late", aCrash, 13, 14, nil}), releases: 20, majorFrom: 14, constraint: "~> 1.5"},
@@ -156,22 +161,22 @@ func TestAnswers(t *testing.T) {
 			notes: []string{"With the pin (1.2.0), read the plan before you apply it: a_thing.db_1 must be replaced"},
 		},
 		"the pin goes back to a release whose apply works": {
-			table: &table{bugs: steadily(boom, bug{"a", "late", aCrashInApply, 10, forever, nil})},
-			flags: spec.Flags{Apply: true},
-			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin 1.8.0",
-			notes: []string{"The apply fails on 1.11.0, which --bad 1.11.0 would search for: panic: late"},
+			table:   &table{bugs: steadily(boom, bug{"a", "late", aCrashInApply, 10, forever, nil})},
+			request: spec.Request{Action: spec.Action{Name: tfcmd.Apply}},
+			want:    "a panic: boom: found good [1.3.0 1.7.0] good, pin 1.8.0",
+			notes:   []string{"The apply fails on 1.11.0, which --bad 1.11.0 would search for: panic: late"},
 		},
 		"every apply fails": {
-			table: &table{bugs: steadily(boom, bug{"a", "all", aCrashInApply, 0, forever, nil})},
-			flags: spec.Flags{Apply: true},
-			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
-			notes: []string{"With the pin (1.11.0), the run still fails: panic: all"},
+			table:   &table{bugs: steadily(boom, bug{"a", "all", aCrashInApply, 0, forever, nil})},
+			request: spec.Request{Action: spec.Action{Name: tfcmd.Apply}},
+			want:    "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			notes:   []string{"With the pin (1.11.0), the run still fails: panic: all"},
 		},
 		"the pin's plan still updates something": {
-			table: &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"a", "y", anUpdate, 0, forever, nil})},
-			flags: spec.Flags{FailOn: "replace"},
-			want:  "a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
-			notes: []string{"With the pin (1.11.0), the plan is free of this, though a_thing.y_1 will be updated"},
+			table:   &table{bugs: steadily(bug{"a", "x", aReplacement, 3, 8, nil}, bug{"a", "y", anUpdate, 0, forever, nil})},
+			request: spec.Request{Rule: symptom.Replacement{}},
+			want:    "a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
+			notes:   []string{"With the pin (1.11.0), the plan is free of this, though a_thing.y_1 will be updated"},
 		},
 		"a later fix gives a tighter pin": {
 			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil}, bug{"a", "two", anError, 4, 9, nil})},
@@ -183,14 +188,14 @@ func TestAnswers(t *testing.T) {
 			want:  "a gone: found good [2.4.0 2.11.0] none, pin 1.3.0, major",
 		},
 		"--all finds what neither the pin nor the newest has": {
-			table: &table{bugs: steadily(bug{"b", "boom", aCrash, 8, 10, nil})},
-			flags: spec.Flags{All: true},
-			want:  "b panic: boom: found good [1.8.0 1.9.0] good, pin >= 1.10.0",
+			table:   &table{bugs: steadily(bug{"b", "boom", aCrash, 8, 10, nil})},
+			request: spec.Request{All: true},
+			want:    "b panic: boom: found good [1.8.0 1.9.0] good, pin >= 1.10.0",
 		},
 		"--bad latest": {
-			table: &table{bugs: steadily(bug{"a", "late", anError, 9, forever, nil})},
-			flags: spec.Flags{Bad: "latest", Provider: "a"},
-			want:  "a late: found good [1.9.0 1.11.0] none, pin 1.8.0",
+			table:   &table{bugs: steadily(bug{"a", "late", anError, 9, forever, nil})},
+			request: spec.Request{Start: spec.Start{Newest: true}, Subject: spec.Subject{Provider: "a"}},
+			want:    "a late: found good [1.9.0 1.11.0] none, pin 1.8.0",
 		},
 		"the failure vanishes": {
 			table: &table{bugs: changingAt(4, []bug{everywhere}, nil)},
@@ -224,7 +229,7 @@ func TestAnswers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.table.releases = cmp.Or(c.table.releases, 12)
-			r, err := c.table.investigate(5, c.flags)
+			r, err := c.table.investigate(5, c.request)
 			if r == nil || (err != nil) != r.WorldChanged {
 				t.Fatalf("got %+v and %v", r, err)
 			}
@@ -242,7 +247,7 @@ func TestAnswers(t *testing.T) {
 
 func TestControlsAreRunLastAndNotCounted(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}
-	r, err := tb.investigate(5, spec.Flags{Provider: "a"})
+	r, err := tb.investigate(5, spec.Request{Subject: spec.Subject{Provider: "a"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -262,12 +267,12 @@ func TestControlsAreRunLastAndNotCounted(t *testing.T) {
 func TestMissInTheControlMakesAFailureIntermittent(t *testing.T) {
 	boom := bug{"a", "boom", aCrash, 3, 8, nil}
 	steady := &table{releases: 12, bugs: steadily(boom)}
-	if _, err := steady.investigate(5, spec.Flags{}); err != nil {
+	if _, err := steady.investigate(5, spec.Request{}); err != nil {
 		t.Fatal(err)
 	}
 	control := len(steady.trials) - 2
 	tb := &table{releases: 12, bugs: func(run int, _ trial.Trial) []bug { return map[bool][]bug{true: {boom}}[run != control] }}
-	r, err := tb.investigate(5, spec.Flags{})
+	r, err := tb.investigate(5, spec.Request{})
 	if err != nil || summary(r) != "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0" {
 		t.Fatalf("got %s and %v", summary(r), err)
 	}
@@ -285,7 +290,7 @@ func TestTransientErrorIsTriedAgain(t *testing.T) {
 			}
 			return []bug{boom}
 		}}
-		if r, err := tb.investigate(5, spec.Flags{}); err != nil || *r.After != "good" || *r.Fixed != "1.8.0" {
+		if r, err := tb.investigate(5, spec.Request{}); err != nil || *r.After != "good" || *r.Fixed != "1.8.0" {
 			t.Errorf("%s: got %s and %v", message, summary(r), err)
 		}
 	}
@@ -296,7 +301,7 @@ func TestReportHoldsSixFindings(t *testing.T) {
 	for i := range 8 {
 		bugs = append(bugs, bug{"a", "error" + string(rune('a'+i)), anError, 0, 11 + i, nil})
 	}
-	r, err := (&table{releases: 20, bugs: steadily(bugs...)}).investigate(5, spec.Flags{})
+	r, err := (&table{releases: 20, bugs: steadily(bugs...)}).investigate(5, spec.Request{})
 	if err != nil || len(r.Also) != 5 || !strings.Contains(strings.Join(r.Notes, ""), "2 more symptoms") {
 		t.Errorf("got %s, %q and %v", summary(r), r.Notes, err)
 	}
@@ -304,9 +309,9 @@ func TestReportHoldsSixFindings(t *testing.T) {
 
 func TestPlanThatSucceedsButReplacesSaysSoFirst(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "db", aReplacement, 3, 8, nil})}
-	r, err := tb.investigate(5, spec.Flags{Dir: "my dir", Provider: "a"})
+	r, err := tb.investigate(5, spec.Request{Subject: spec.Subject{Provider: "a"}})
 	if err != nil || r.Finding() != "The plan succeeds with acme/a 1.5.0, but wants to replace a_thing.db_1." ||
-		!strings.HasSuffix(r.Next[0], "run: tfbisect run 'my dir' --provider a --fail-on replace") {
+		!strings.HasSuffix(r.Next[0], "run: tfbisect a replace") {
 		t.Errorf("got %q, %q and %v", r.Finding(), r.Next, err)
 	}
 }
@@ -318,7 +323,9 @@ func TestBadThatNamesNoOneProvider(t *testing.T) {
 		"latest": "fits any provider: add --provider",
 	} {
 		tb := &table{releases: 12, bugs: steadily()}
-		if _, err := tb.investigate(5, spec.Flags{Bad: bad}); err == nil || !strings.Contains(err.Error(), want) {
+		v, notAVersion := version.NewVersion(bad)
+		start := spec.Start{Version: v, Newest: notAVersion != nil}
+		if _, err := tb.investigate(5, spec.Request{Start: start}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
@@ -326,7 +333,7 @@ func TestBadThatNamesNoOneProvider(t *testing.T) {
 
 func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}
-	r, err := tb.investigate(5, spec.Flags{Apply: true})
+	r, err := tb.investigate(5, spec.Request{Action: spec.Action{Name: tfcmd.Apply}})
 	if err != nil || r.Command != "apply" || r.Finding() != "acme/a crashes during plan: introduced in 1.3.0, fixed in 1.8.0." {
 		t.Fatalf("got %q and %v", r.Finding(), err)
 	}
@@ -337,19 +344,19 @@ func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
 
 func TestFirstProbesRunBesideTheStart(t *testing.T) {
 	for name, c := range map[string]struct {
-		flags     spec.Flags
+		request   spec.Request
 		resources int
 		want      string
 	}{
-		"with a core to spare":   {spec.Flags{Jobs: 2}, 1, "1.4.0 1.6.0 1.11.0"},
-		"with one job":           {spec.Flags{Jobs: 1}, 1, ""},
-		"where nothing is tuned": {spec.Flags{Jobs: 2, Repeat: 2}, 1, ""},
-		"a large configuration":  {spec.Flags{Jobs: 2}, largeFrom, ""},
+		"with a core to spare":   {spec.Request{Jobs: 2}, 1, "1.4.0 1.6.0 1.11.0"},
+		"with one job":           {spec.Request{Jobs: 1}, 1, ""},
+		"where nothing is tuned": {spec.Request{Jobs: 2, Repeat: 2}, 1, ""},
+		"a large configuration":  {spec.Request{Jobs: 2}, largeFrom, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil}), atHand: true, resources: c.resources}
-			tb.stockTakes, c.flags.Provider = time.Second, "a"
-			r, err := tb.investigate(5, c.flags)
+			tb.stockTakes, c.request.Subject.Provider = time.Second, "a"
+			r, err := tb.investigate(5, c.request)
 			var labels []string
 			for _, run := range tb.trials {
 				if !run.ReadChanges || run.Label == "1.5.0" { // all but the pin's control
@@ -367,7 +374,7 @@ func TestFirstProbesRunBesideTheStart(t *testing.T) {
 
 func TestNewestReleaseThatHangs(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "stuck", aHang, 11, forever, nil})}
-	r, err := tb.investigate(5, spec.Flags{Provider: "a"})
+	r, err := tb.investigate(5, spec.Request{Subject: spec.Subject{Provider: "a"}})
 	if err != nil || !strings.HasSuffix(r.Next[0], "--bad 1.11.0 --fail-on timeout.") {
 		t.Fatalf("got %q and %v", r.Next, err)
 	}
@@ -378,7 +385,7 @@ func TestNewestReleaseThatHangs(t *testing.T) {
 
 func TestRejectionThatHidesOtherErrorsSuggestsValidate(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "new", aRejection, 0, 8, nil}, bug{"b", "all", anError, 0, forever, nil})}
-	r, err := tb.investigate(5, spec.Flags{})
+	r, err := tb.investigate(5, spec.Request{})
 	if err != nil || r.Outcome != report.Everywhere || !strings.Contains(r.Next[0], "`-- validate`") {
 		t.Errorf("got %s, %q and %v", summary(r), r.Next, err)
 	}
@@ -387,7 +394,7 @@ func TestRejectionThatHidesOtherErrorsSuggestsValidate(t *testing.T) {
 func TestEarlyRunOfAStandInIsNotItsControl(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 8, forever, nil}), atHand: true, stockTakes: time.Second}
-		r, err := tb.investigate(5, spec.Flags{Provider: "a", Jobs: 2})
+		r, err := tb.investigate(5, spec.Request{Jobs: 2, Subject: spec.Subject{Provider: "a"}})
 		if err != nil || r.Start != "1.11.0" {
 			t.Fatalf("got %s and %v", summary(r), err)
 		}

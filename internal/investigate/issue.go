@@ -1,7 +1,6 @@
 package investigate
 
 import (
-	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/symptom"
@@ -14,17 +13,18 @@ var existingObject = lazyregexp.New(
 
 // stepsAfterIssue says what an issue's text may lack, when its failure did not show.
 func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
-	is, f := sp.Issue(), sp.Flags
+	report := sp.Origin.Reported
+	pasted := sp.Pasted().Failure
 	request := ""
 	if seen.Replay != nil && len(seen.Replay.Misses) > 0 {
 		request = " (" + seen.Replay.Misses[len(seen.Replay.Misses)-1].Request + ")"
 	}
 	stopped := !seen.Ended && (request != "" || seen.Fence != nil && len(seen.Fence.Errors) > 0)
-	hadState := existingObject.MatchString(is.Output) || sp.Pasted != nil && sp.Pasted.RPC == "ReadResource"
+	hadState := existingObject.MatchString(report.Output) || pasted != nil && pasted.RPC == "ReadResource"
 	_, upgrades := sp.AsUpgrade()
-	stateless := is.State == "" && sp.Command.Plans() && (!upgrades || sp.Command.Replan)
+	stateless := !report.HasState && sp.Command.Plans() && (!upgrades || sp.Command.Replan)
 	return fitting(
-		step{stateless && sp.Command.Replan && f.Good == "" && seen.Ended, "If it came with an upgrade, add " +
+		step{stateless && sp.Command.Replan && sp.Bounds.Good == nil && seen.Ended, "If it came with an upgrade, add " +
 			"--good VERSION, the release before it, and no --apply. An apply with that then makes the state."},
 		step{stopped, "The run stopped at a call to an API" + request + ". The failure may need its reply, " +
 			"which an issue's text cannot give."},
@@ -34,10 +34,10 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 			"The failure may need it."},
 		step{stateless && !hadState && seen.Ended, "The run began with an empty state. " +
 			"A failure that comes with an update, or with a second run, needs the reporter's."},
-		step{sp.Command.Kind == trial.PlanOnly && seen.Ended && len(f.Typed) == 0 && !f.JudgesChanges(),
+		step{sp.Command.Kind == trial.PlanOnly && seen.Ended && len(sp.Action.Line) == 0 && !sp.JudgesChanges(),
 			"If it happens during apply, add --apply."},
-		step{!sp.StartGiven() && !f.All, "If the reporter ran another release, name that with --bad VERSION, " +
+		step{!sp.Start.Given() && !sp.All, "If the reporter ran another release, name that with --bad VERSION, " +
 			"or try every release with --all."},
-		step{true, "To ask the reporter for a recording, post: " + issue.AskForRecording},
+		step{true, "To ask the reporter for a recording, post: " + report.AskForMore},
 	)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
@@ -14,7 +15,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/words"
-	"github.com/tfbisect/tfbisect/runner"
 )
 
 // MissReport is the answer when the failure did not show, with what to try next.
@@ -24,10 +24,10 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	if first.Label != unknownSubject {
 		tested = s.Subjects.Of(first.Subject)
 	}
-	quote := func(args []string) string { return CommandLine(s.Journal, args) }
+	rerun := func(other spec.Request) string { return publish.CommandLine(s.Journal, s.About.RunArgs(other)) }
 	r := newReport(s, tried.outcomeOfMiss(s.Spec), first.Builds, tested)
 	if len(first.Seen.Failures) > 0 {
-		r.Failure = Publishable(s.Journal, first.Seen.Failures[0].Failure)
+		r.Failure = publish.Failure(s.Journal, first.Seen.Failures[0].Failure)
 	}
 	if first.Seen.Phase == trial.Scripting {
 		r.ScriptOutput = s.Journal.Mask(first.Seen.Printed)
@@ -39,12 +39,12 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 			s.Journal.Reason(verdict)+".")
 	}
 	if changes := first.Seen.Plan.Unasked(); len(changes) > 0 && !s.Spec.Command.Destroy && r.Failure == nil {
-		flags := s.Spec.Flags.OfPlan(FailOnFor(changes))
-		r.Changes = PublishableChanges(s.Journal, changes)
+		ofPlan := s.Spec.OfPlan(symptom.RuleFor(changes))
+		r.Changes = publish.Changes(s.Journal, changes)
 		if s.Spec.Command.Replan {
 			r.Next = append(r.Next, "To find the release that brought this, use --fail-on change.")
 		} else {
-			r.Next = append(r.Next, "To find the release that brought this, run: "+quote(flags.RunArgs()))
+			r.Next = append(r.Next, "To find the release that brought this, run: "+rerun(ofPlan))
 		}
 	}
 	for _, run := range tried.Tried[1:] {
@@ -52,18 +52,18 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 			another := func(p subject.Subject) bool { return p.Product != run.Subject }
 			return slices.ContainsFunc(s.Subjects.PointedAt(f.Failure), another)
 		})
-		if len(own) > 0 && !s.Spec.Flags.All {
+		if len(own) > 0 && !s.Spec.All {
 			failing, message := s.Subjects.Of(run.Subject), s.Journal.Mask(own[0].Message)
 			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. "+
 				"If that is your failure, run again with %s --bad %s.",
 				failing.Name, run.Label, words.Shorten(message, 200), failing.Flag(), run.Label))
 		}
-		if slow := s.Subjects.Of(run.Subject); run.Seen.Outlasted && s.Spec.Flags.FailOn == "" && !s.Spec.Flags.All {
+		if slow := s.Subjects.Of(run.Subject); run.Seen.Outlasted && symptom.NameOf(s.Spec.Rule) == "" && !s.Spec.All {
 			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, timed out. If that is your failure, "+
 				"run again with %s --bad %s --fail-on timeout.", slow.Name, run.Label, slow.Flag(), run.Label))
 		}
 	}
-	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen, quote)...)
+	r.Next = append(r.Next, stepsAfterMiss(s.Spec, first.Seen, rerun)...)
 	return withNotes(s, r)
 }
 
@@ -74,11 +74,11 @@ func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
 	metOutage := func(run probe.Run) bool { return run.Seen.Unreached() }
 	switch {
 	// A run that fails has no plan to judge, and may not have got to where it would hang.
-	case first.Verdict().Is == bisect.Untestable, first.FailsEarly(), failed && sp.Flags.FailOn != "":
+	case first.Verdict().Is == bisect.Untestable, first.FailsEarly(), failed && symptom.NameOf(sp.Rule) != "":
 		return report.NotTested
-	case r.newestUnknown, sp.Recording == nil && slices.ContainsFunc(r.Tried[1:], metOutage):
+	case r.newestUnknown, sp.Origin.Sealed == "" && slices.ContainsFunc(r.Tried[1:], metOutage):
 		return report.Stopped
-	case failed && sp.Pasted != nil:
+	case failed && sp.Pasted().Failure != nil:
 		return report.OtherFailure
 	}
 	return report.NotReproduced
@@ -93,12 +93,4 @@ func triedReport(s Setting, runs []probe.Run) (probes []report.Probe) {
 		probes = append(probes, probeReport(s, run.Label, once))
 	}
 	return probes
-}
-
-// FailOnFor is the --fail-on that finds the worst of the changes.
-func FailOnFor(changes []symptom.Change) string {
-	if slices.ContainsFunc(changes, func(c symptom.Change) bool { return c.Action == runner.Replace }) {
-		return spec.FailOnReplace
-	}
-	return spec.FailOnChange
 }

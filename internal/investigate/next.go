@@ -27,36 +27,38 @@ func fitting(steps ...step) (next []string) {
 	return next
 }
 
-// stepsAfterMiss says what to try when the start release did not fail as asked. quote writes a command line.
-func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string) string) []string {
-	if sp.Issue() != nil {
+// stepsAfterMiss says what to try when the start release did not fail as asked. rerun writes a command line.
+func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, rerun func(spec.Request) string) []string {
+	if sp.Origin.Reported != nil {
 		return stepsAfterIssue(sp, seen)
 	}
-	if flags, differs := pastedFlags(sp); differs {
-		text := "The pasted output is that of `" + sp.PastedCommand.Name + "`. Run: " + quote(flags.RunArgs())
-		if sp.PastedCommand.Name == tfcmd.Import && sp.PastedCommand.Address == "" {
+	if request, differs := pastedRequest(sp); differs {
+		pasted := sp.PastedCommand()
+		text := "The pasted output is that of `" + pasted.Name + "`. Run: " + rerun(request)
+		if pasted.Name == tfcmd.Import && pasted.Address == "" {
 			text += " (with the resource's address and the object's id)"
 		}
 		return []string{text}
 	}
-	f, failed := sp.Flags, len(seen.Failures) > 0
+	failed := len(seen.Failures) > 0
+	_, matches := sp.Rule.(symptom.Match)
 	_, crashed := seen.Crash()
 	var next []string
 	switch {
-	case failed && f.Match != "":
+	case failed && matches:
 		next = []string{"The run fails, but its output does not fit --match. " +
 			"See the output with --verbose, or leave --match out."}
-	case failed && f.FailOn != "":
+	case failed && symptom.NameOf(sp.Rule) != "":
 		next = []string{"To search for the failure that this configuration does have, leave out --fail-on."}
-	case failed && f.Like != nil:
+	case failed && sp.Pasted().Failure != nil:
 		next = []string{"To search for the failure that this configuration does have, leave out --like."}
 	case seen.Verdict().Cause == trial.Discarded:
 		return stepsAfterDiscard(sp)
-	case sp.Recording != nil:
+	case sp.Origin.Recorded != nil:
 		return stepsAfterReplay(sp, seen)
 	case seen.Fence.Loopback() != "" && !seen.Ended: // no other release or try would reach it
 		return []string{"Nothing on this machine's loopback can be reached from behind the fence, not even to read. " +
-			"If " + seen.Fence.Loopback() + " is an emulator, " + withoutFence(f) + "."}
+			"If " + seen.Fence.Loopback() + " is an emulator, " + withoutFence(sp.Action) + "."}
 	case seen.Fence != nil && !seen.Ended:
 		next = stepsPastFence(sp, seen.Fence)
 	default:
@@ -65,32 +67,32 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, quote func([]string)
 	return append(next, fitting(
 		step{crashed && sp.Command.Plans(),
 			"The crash may come before your failure can show. Name your failure's resource with --target."},
-		step{!sp.StartGiven() && !f.All && !sp.Command.Writes(),
+		step{!sp.Start.Given() && !sp.All && !sp.Command.Writes(),
 			"If you saw it on another release, name that with --bad VERSION, or try every release with --all."},
-		step{!sp.StartGiven() && sp.Command.Writes(),
+		step{!sp.Start.Given() && sp.Command.Writes(),
 			"If you saw it on another release, name that with --bad VERSION."},
-		step{f.Repeat == 0 && !f.JudgesChanges() && !sp.Command.Writes(), repeatStep},
+		step{sp.Repeat == 0 && !sp.JudgesChanges() && !sp.Command.Writes(), repeatStep},
 	)...)
 }
 
 const repeatStep = "If it fails only now and then, add --repeat 20."
 
-// pastedFlags returns the flags that run the command behind --like, if that is an import or a test and was not run.
-func pastedFlags(sp spec.Spec) (_ spec.Flags, differs bool) {
-	f, c := sp.Flags, sp.PastedCommand
-	if c.Name == "" || c.Plans() || c.Name == sp.Command.Name() || sp.Recording != nil || f.Script != "" {
-		return f, false
+// pastedRequest returns the request for the command behind --like, if that is an import or a test and was not run.
+func pastedRequest(sp spec.Spec) (_ spec.Request, differs bool) {
+	c := sp.PastedCommand()
+	if c.Name == "" || c.Plans() || c.Name == sp.Command.Name() || sp.Origin.Sealed != "" || sp.Action.Script != "" {
+		return sp.Request, false
 	}
 	if c.Name == tfcmd.Import {
 		c.Address, c.ID = cmp.Or(c.Address, "ADDRESS"), cmp.Or(c.ID, "ID")
 	}
-	return f.OfCommand(c), true
+	return sp.OfCommand(c), true
 }
 
 // withoutFence says how to run for real.
-func withoutFence(f spec.Flags) string {
+func withoutFence(a spec.Action) string {
 	how := "add --allow-writes"
-	if len(f.AllowReads) > 0 {
+	if len(a.AllowReads) > 0 {
 		how = "give --allow-writes in place of --allow-reads"
 	}
 	return how + ", which really makes the changes, and --reset CMD to undo them"
@@ -100,12 +102,12 @@ func stepsAfterDiscard(sp spec.Spec) []string {
 	return fitting(
 		step{true, "Only files inside the configuration's directory last from the apply to the plan after it. " +
 			"Write them under path.module, or name the other resources with --target."},
-		step{sp.Recording == nil, "If they may really be written, " + withoutFence(sp.Flags) + "."},
+		step{sp.Origin.Sealed == "", "If they may really be written, " + withoutFence(sp.Action) + "."},
 	)
 }
 
 func stepsPastFence(sp spec.Spec, fence *symptom.Fence) []string {
-	c, readsMayHelp := sp.Command, len(sp.Flags.AllowReads) == 0 && !fence.StoppedOnlyWrites()
+	c, readsMayHelp := sp.Command, len(sp.Action.AllowReads) == 0 && !fence.StoppedOnlyWrites()
 	const record = "The fence keeps every write from the API, so a failure that needs the answer to one cannot show " +
 		"behind it. Record your next real apply with `tfbisect record`, and run the recording."
 	return fitting(
@@ -113,26 +115,26 @@ func stepsPastFence(sp spec.Spec, fence *symptom.Fence) []string {
 		step{!c.Applies(), "The fence keeps every write from the API, so tests that apply cannot finish behind it."},
 		step{!c.Replan && readsMayHelp, "For a provider other than AWS's, Azure's and Google's, " +
 			"--allow-reads PROVIDER lets its GET and HEAD through."},
-		step{true, "Against an emulator or a scratch account, " + withoutFence(sp.Flags) + "."},
+		step{true, "Against an emulator or a scratch account, " + withoutFence(sp.Action) + "."},
 	)
 }
 
 func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
-	f, c := sp.Flags, sp.Command
-	typed, anyFailure := len(f.Typed) > 0, !sp.Specific
+	c := sp.Command
+	typed, anyFailure := len(sp.Action.Line) > 0, !sp.Specific()
 	plan := c.Kind == trial.PlanOnly && !c.GenerateConfig
 	apply, destroy := "add --apply", "--destroy"
 	if typed {
 		apply, destroy = "put apply after --", "destroy"
 	}
 	return fitting(
-		step{c.Timed, "The " + c.Name() + " ended within " + f.Timeout.String() + ". " +
+		step{c.Timed, "The " + c.Name() + " ended within " + sp.Timeout.String() + ". " +
 			"If that is too slow already, give a shorter --timeout."},
-		step{plan && !f.JudgesChanges(), "If it happens during apply or destroy, " + apply + " or " + destroy + ". " +
+		step{plan && !sp.JudgesChanges(), "If it happens during apply or destroy, " + apply + " or " + destroy + ". " +
 			"They run behind a fence, and change nothing."},
-		step{plan && f.JudgesChanges() && !c.Destroy,
+		step{plan && sp.JudgesChanges() && !c.Destroy,
 			"If the change shows only once it has been applied, " + apply + "."},
-		step{f.FailOn == spec.FailOnReplace && len(seen.Plan.Unasked()) == 0,
+		step{sp.Rule == symptom.Replacement{} && len(seen.Plan.Unasked()) == 0,
 			"For an update in place, use --fail-on change."},
 		step{c.Applies() && seen.Phase == trial.Planning,
 			"The plan has no changes, so there was nothing to apply. " +
@@ -142,14 +144,14 @@ func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
 		step{plan && anyFailure && len(seen.Plan.Unasked()) == 0,
 			"If another release plans an unwanted replacement or change, add --fail-on replace or --fail-on change."},
 		step{c.Name() == tfcmd.Validate, "If it fails once the variables have values, put plan after --."},
-		step{plan && !typed && !f.JudgesChanges() && len(f.Targets) == 0 && !f.NoRefresh,
+		step{plan && !typed && !sp.JudgesChanges() && len(sp.Action.Targets) == 0 && !sp.Action.NoRefresh,
 			"If another command fails, put it after --, as in `-- test`. " +
 				"For several, write a --script, which is not fenced."},
 	)
 }
 
 func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
-	if !sp.Recording.Failed && !sp.Specific {
+	if !sp.Origin.Recorded.Failed && !sp.Specific() {
 		return fitting(
 			step{true, "The recorded command did not fail. If it planned an unwanted change, add --fail-on change."},
 			step{sp.Command.Applies() && !sp.Command.Destroy, "If that change comes after the apply, add --apply too."},
@@ -165,7 +167,7 @@ func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
 			"was cancelled, if --var or --bad changes a request, or if a name is random."},
 		step{!missed && seen.Fence != nil && len(seen.Fence.Errors) > 0,
 			"A replay has no network, none of your files and no login tool. Whatever needs one fails."},
-		step{sp.Flags.Repeat == 0 && seen.Verdict().Is != bisect.Untestable, repeatStep},
+		step{sp.Repeat == 0 && seen.Verdict().Is != bisect.Untestable, repeatStep},
 	)
 }
 
@@ -182,26 +184,25 @@ type stalemate struct {
 
 // stepsWithoutRange says what to try after a stalemate.
 func stepsWithoutRange(sp spec.Spec, s stalemate) []string {
-	f := sp.Flags
 	tooOld := slices.Contains(s.causes, trial.Rejected) || slices.Contains(s.causes, trial.NewerState)
-	bounds := fitting(step{f.Versions != "", "--versions"}, step{f.Good != "", "--good"})
+	bounds := fitting(step{sp.Bounds.Versions != nil, "--versions"}, step{sp.Bounds.Good != nil, "--good"})
 	// These speak of the subject that was searched, and so do not carry over to another.
 	own := slices.Concat(bounds, fitting(
-		step{f.Provider != "", "--provider"}, step{f.Module != "", "--module"}, step{f.Core, "--core"},
-		step{f.Bad != "", "--bad"}, step{f.Repo != "", "--repo"},
+		step{sp.Subject.Provider != "", "--provider"}, step{sp.Subject.Module != "", "--module"}, step{sp.Subject.CLI, "--core"},
+		step{sp.Start.Given(), "--bad"}, step{sp.Commits.Repo != "", "--repo"},
 	))
 	instead := "."
 	if len(own) > 0 {
 		instead = ", in place of your " + strings.Join(own, " and ") + "."
 	}
-	pastIt := s.rejected && slices.Contains(s.causes, trial.Failed) && sp.Command.Plans() && sp.Recording == nil
+	pastIt := s.rejected && slices.Contains(s.causes, trial.Failed) && sp.Command.Plans() && sp.Origin.Sealed == ""
 	return fitting(
 		step{pastIt, "Some releases may accept the configuration, and fail only later. " +
 			"To find them, search for `-- validate` as the command."},
 		step{sp.Command.Timed,
 			"If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
 		step{!sp.Command.Timed, "Check what the message names: the configuration, the credentials, or the API itself."},
-		step{tooOld && sp.Recording == nil && !sp.Stateless(),
+		step{tooOld && sp.Origin.Sealed == "" && !sp.Stateless(),
 			"To test the releases that reject this configuration or its state, run a copy from before the upgrade, " +
 				"with --state for the state of that time."},
 		step{s.bounded && len(bounds) > 0,

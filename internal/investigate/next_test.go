@@ -1,13 +1,14 @@
 package investigate
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/recording"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -21,17 +22,19 @@ func flagsIn(lines []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(flagName.FindAllString(strings.Join(lines, " "), -1)))), " ")
 }
 
-func specOf(t *testing.T, f spec.Flags) spec.Spec {
+func specOf(t *testing.T, f spec.Request) spec.Spec {
 	t.Helper()
-	f.Dir = "dir"
-	sp, err := spec.New(f)
+	sp, err := spec.New(f, trial.Origin{Path: "dir"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return sp
 }
 
-func joined(args []string) string { return strings.Join(args, " ") }
+// joined stands in for the command line that asks a request.
+func joined(r spec.Request) string {
+	return fmt.Sprintf("state=%s rule=%s -- %s", r.Values.State, symptom.NameOf(r.Rule), strings.Join(r.Action.Line, " "))
+}
 
 func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 	ended := func(phase trial.Phase) symptom.Observation { return symptom.Observation{Phase: phase, Ended: true} }
@@ -44,34 +47,34 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 	write.Fence.Stops = map[string]string{"a.b": "POST api/b"}
 	discarded := symptom.Observation{Phase: trial.Replanning, Void: new(trial.Untestable(trial.Discarded, ""))}
 	for name, c := range map[string]struct {
-		flags spec.Flags
-		seen  symptom.Observation
-		want  string
+		request spec.Request
+		seen    symptom.Observation
+		want    string
 	}{
-		"a plan":       {spec.Flags{}, ended(trial.Planning), "--all --apply --bad --destroy --fail-on --repeat --script"},
-		"a typed plan": {spec.Flags{Typed: []string{"plan"}, Bad: "1.0.0"}, ended(trial.Planning), "--fail-on --repeat"},
-		"--match":      {spec.Flags{Match: "x", Bad: "1.0.0", Repeat: 2}, ended(trial.Planning), "--apply --destroy --script"},
-		"no change":    {spec.Flags{FailOn: "change", Bad: "1.0.0"}, ended(trial.Planning), "--apply"},
+		"a plan":       {spec.Request{}, ended(trial.Planning), "--all --apply --bad --destroy --fail-on --repeat --script"},
+		"a typed plan": {spec.Request{Action: spec.Action{Line: []string{"plan"}}, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.Planning), "--fail-on --repeat"},
+		"--match":      {spec.Request{Rule: matching("x"), Repeat: 2, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.Planning), "--apply --destroy --script"},
+		"no change":    {spec.Request{Rule: symptom.AnyChange{}, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.Planning), "--apply"},
 		"a crash before the change": {
-			spec.Flags{FailOn: "change", Bad: "1.0.0"}, crashed, "--fail-on --target",
+			spec.Request{Rule: symptom.AnyChange{}, Start: spec.Start{Version: versionOf("1.0.0")}}, crashed, "--fail-on --target",
 		},
-		"an apply that ends": {spec.Flags{Apply: true, Bad: "1.0.0"}, ended(trial.Applying), "--fail-on --repeat"},
+		"an apply that ends": {spec.Request{Action: spec.Action{Name: tfcmd.Apply}, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.Applying), "--fail-on --repeat"},
 		"an apply at the fence": {
-			spec.Flags{Apply: true, Bad: "1.0.0"}, stopped(trial.Applying), "--allow-reads --allow-writes --repeat --reset",
+			spec.Request{Action: spec.Action{Name: tfcmd.Apply}, Start: spec.Start{Version: versionOf("1.0.0")}}, stopped(trial.Applying), "--allow-reads --allow-writes --repeat --reset",
 		},
 		"no second plan": {
-			spec.Flags{Apply: true, FailOn: "change", Bad: "1.0.0"}, stopped(trial.Applying), "--allow-writes --reset",
+			spec.Request{Rule: symptom.AnyChange{}, Action: spec.Action{Name: tfcmd.Apply}, Start: spec.Start{Version: versionOf("1.0.0")}}, stopped(trial.Applying), "--allow-writes --reset",
 		},
-		"an endpoint on loopback": {spec.Flags{Typed: []string{"test"}}, loopback, "--allow-writes --reset"},
-		"a refused write":         {spec.Flags{Typed: []string{"test"}, Bad: "1.0.0"}, write, "--allow-writes --repeat --reset"},
-		"discarded files":         {spec.Flags{Apply: true, FailOn: "change"}, discarded, "--allow-writes --reset --target"},
-		"a real apply":            {spec.Flags{Destroy: true, AllowWrites: true}, ended(trial.Applying), "--bad"},
+		"an endpoint on loopback": {spec.Request{Action: spec.Action{Line: []string{"test"}}}, loopback, "--allow-writes --reset"},
+		"a refused write":         {spec.Request{Action: spec.Action{Line: []string{"test"}}, Start: spec.Start{Version: versionOf("1.0.0")}}, write, "--allow-writes --repeat --reset"},
+		"discarded files":         {spec.Request{Rule: symptom.AnyChange{}, Action: spec.Action{Name: tfcmd.Apply}}, discarded, "--allow-writes --reset --target"},
+		"a real apply":            {spec.Request{Action: spec.Action{Name: tfcmd.Destroy, AllowWrites: true}}, ended(trial.Applying), "--bad"},
 		"an import that crashes otherwise": {
-			spec.Flags{Typed: []string{"import", "a.b", "c"}, Match: "x", Bad: "1.0.0"}, crashed, "--match --repeat --verbose",
+			spec.Request{Rule: matching("x"), Action: spec.Action{Line: []string{"import", "a.b", "c"}}, Start: spec.Start{Version: versionOf("1.0.0")}}, crashed, "--match --repeat --verbose",
 		},
-		"in time": {spec.Flags{Typed: []string{"validate"}, FailOn: "timeout", Bad: "1.0.0"}, ended(trial.PhaseOf(tfcmd.Validate)), "--repeat --timeout"},
+		"in time": {spec.Request{Rule: symptom.Hang{}, Action: spec.Action{Line: []string{"validate"}}, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.PhaseOf(tfcmd.Validate)), "--repeat --timeout"},
 	} {
-		if next := stepsAfterMiss(specOf(t, c.flags), c.seen, joined); flagsIn(next) != c.want {
+		if next := stepsAfterMiss(specOf(t, c.request), c.seen, joined); flagsIn(next) != c.want {
 			t.Errorf("%s: want %s in\n%s", name, c.want, strings.Join(next, "\n"))
 		}
 	}
@@ -79,10 +82,10 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 
 func TestAPastedImportOrTestGetsItsCommand(t *testing.T) {
 	for pasted, want := range map[string]string{
-		"a.b: Importing from ID \"7\"...\n\nError: no": "tfbisect run dir --like p.txt --state s -- import a.b 7",
-		"  run \"one\"... fail\n\nError: no":           "tfbisect run dir --like p.txt -- test",
+		"a.b: Importing from ID \"7\"...\n\nError: no": "state=s rule= -- import a.b 7",
+		"  run \"one\"... fail\n\nError: no":           "state= rule= -- test",
 	} {
-		sp := specOf(t, spec.Flags{Like: &pasted, LikeFile: "p.txt", State: "s", Apply: true})
+		sp := specOf(t, spec.Request{Rule: like(pasted), Values: spec.Values{State: "s"}, Action: spec.Action{Name: tfcmd.Apply}})
 		if next := stepsAfterMiss(sp, symptom.Observation{Ended: true}, joined); len(next) != 1 || !strings.HasSuffix(next[0], want) {
 			t.Errorf("got %q, want %q", next, want)
 		}
@@ -90,7 +93,7 @@ func TestAPastedImportOrTestGetsItsCommand(t *testing.T) {
 }
 
 func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
-	sp := specOf(t, spec.Flags{Provider: "a", Good: "1.0.0"})
+	sp := specOf(t, spec.Request{Subject: spec.Subject{Provider: "a"}, Bounds: subject.Bounds{Good: versionOf("1.0.0")}})
 	got := stepsWithoutRange(sp, stalemate{bounded: true, core: true})[1:]
 	want := []string{
 		"Leave out --good to try the other releases.",
@@ -102,7 +105,7 @@ func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
 }
 
 func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
-	sp := specOf(t, spec.Flags{Typed: []string{"test"}, AllowReads: []string{"a"}})
+	sp := specOf(t, spec.Request{Action: spec.Action{Line: []string{"test"}, AllowReads: []string{"a"}}})
 	got := strings.Join(stepsPastFence(sp, &symptom.Fence{Stopped: true}), "\n")
 	if strings.Contains(got, "--allow-reads PROVIDER") || !strings.Contains(got, "--allow-writes in place of --allow-reads") {
 		t.Error(got)
@@ -110,8 +113,8 @@ func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
 }
 
 func TestStepsAfterAReplayThatCouldNotBeTested(t *testing.T) {
-	sp := specOf(t, spec.Flags{})
-	sp.Recording = &recording.Manifest{Failed: true}
+	sp := specOf(t, spec.Request{})
+	sp.Origin.Recorded = &trial.Recorded{Failed: true}
 	for message, want := range map[string]string{
 		"dial tcp 127.0.0.1:80: refused": "Calls to 127.0.0.1:80 were not recorded",
 		"no such host":                   "A replay has no network",

@@ -45,7 +45,7 @@ func (f finding) boundNotes() (notes []string) {
 	if f.outcome == report.Everywhere && q.course.Bounded() {
 		notes = append(notes, "--versions or --good left releases out, and one of those may work.")
 	}
-	if good := q.course.Good; good >= 0 && q.course.setting.Spec.Flags.Good != "" {
+	if good := q.course.Good; good >= 0 && q.course.setting.Spec.Bounds.Good != nil {
 		if verdict := q.search.Known()[good]; verdict != "" && verdict != bisect.Good {
 			notes = append(notes, fmt.Sprintf("--good %s does not work: it is %s.", q.course.Name(good), verdict))
 		}

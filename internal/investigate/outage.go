@@ -172,7 +172,7 @@ func (q *inquiry) isTransientIn(run probe.Run) bool {
 }
 
 // sealed reports whether no run reaches an API, so that every error is the same tomorrow.
-func (c *course) sealed() bool { return c.setting.Spec.Recording != nil }
+func (c *course) sealed() bool { return c.setting.Spec.Origin.Sealed != "" }
 
 // mustBeReached returns an *UnreachedError unless every release that bears on the answer could be reached.
 func (q *inquiry) mustBeReached(ctx context.Context) error {
@@ -199,7 +199,7 @@ func (q *inquiry) mustBeReached(ctx context.Context) error {
 func (f *finding) stopIfOutage(s Setting) {
 	i := slices.IndexFunc(f.inquiries, func(q *inquiry) bool { return q.isTransientIn(q.course.start) })
 	noneGood := f.outcome == report.Everywhere || f.outcome == report.Found && max(f.older.Good, f.newer.Good) < 0
-	if i < 0 || !noneGood || s.Spec.Specific {
+	if i < 0 || !noneGood || s.Spec.Specific() {
 		return
 	}
 	shown := f.inquiries[i].Judge(f.lead().course.start.Seen)

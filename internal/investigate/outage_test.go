@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -34,10 +35,10 @@ func TestOutages(t *testing.T) {
 	const exact = "a panic: boom: found good [1.3.0 1.7.0] good, pin >= 1.8.0"
 	fetches := 0
 	for name, c := range map[string]struct {
-		table *table
-		flags spec.Flags
-		want  string
-		fault string
+		table   *table
+		request spec.Request
+		want    string
+		fault   string
 	}{
 		"the fix cannot be fetched": {
 			table: &table{bugs: steadily(boom), fetch: unreachable("1.8.0")},
@@ -52,9 +53,9 @@ func TestOutages(t *testing.T) {
 			want:  exact,
 		},
 		"with --all it counts": {
-			table: &table{bugs: steadily(boom), fetch: unreachable("1.4.0")},
-			flags: spec.Flags{All: true},
-			want:  "a panic: boom: stopped", fault: "1.4.0",
+			table:   &table{bugs: steadily(boom), fetch: unreachable("1.4.0")},
+			request: spec.Request{All: true},
+			want:    "a panic: boom: stopped", fault: "1.4.0",
 		},
 		"a release that cannot be fetched clears nobody": {
 			table: &table{bugs: steadily(always), fetch: unreachable("1.0.0")},
@@ -99,34 +100,34 @@ func TestOutages(t *testing.T) {
 			want:  "a status 429: stopped", fault: "reads like an outage",
 		},
 		"and that is what the user asks about": {
-			table: &table{bugs: steadily(down)},
-			flags: spec.Flags{Like: new("Error: " + throttled + "\n")},
-			want:  "a status 429: every_release, cleared",
+			table:   &table{bugs: steadily(down)},
+			request: spec.Request{Rule: like("Error: " + throttled + "\n")},
+			want:    "a status 429: every_release, cleared",
 		},
 		"the start meets an outage before its plan": {
-			table: &table{bugs: steadily(down)},
-			flags: spec.Flags{FailOn: "replace", Provider: "a"},
-			want:  "a status 429: untestable",
+			table:   &table{bugs: steadily(down)},
+			request: spec.Request{Rule: symptom.Replacement{}, Subject: spec.Subject{Provider: "a"}},
+			want:    "a status 429: untestable",
 		},
 		"the start has no plan to judge": {
-			table: &table{bugs: steadily(always)},
-			flags: spec.Flags{FailOn: "replace", Provider: "a"},
-			want:  "a always: untestable",
+			table:   &table{bugs: steadily(always)},
+			request: spec.Request{Rule: symptom.Replacement{}, Subject: spec.Subject{Provider: "a"}},
+			want:    "a always: untestable",
 		},
 		"the start rejects the configuration": {
-			table: &table{bugs: steadily(bug{"a", "old", aRejection, 0, forever, nil})},
-			flags: spec.Flags{Match: "boom", Provider: "a"},
-			want:  "a Unsupported argument: old: untestable",
+			table:   &table{bugs: steadily(bug{"a", "old", aRejection, 0, forever, nil})},
+			request: spec.Request{Rule: matching("boom"), Subject: spec.Subject{Provider: "a"}},
+			want:    "a Unsupported argument: old: untestable",
 		},
 		"the newest release meets an outage": {
-			table: &table{bugs: changingAt(1, nil, []bug{down})},
-			flags: spec.Flags{Provider: "a"},
-			want:  "a: stopped",
+			table:   &table{bugs: changingAt(1, nil, []bug{down})},
+			request: spec.Request{Subject: spec.Subject{Provider: "a"}},
+			want:    "a: stopped",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.table.releases = 12
-			r, err := c.table.investigate(5, c.flags)
+			r, err := c.table.investigate(5, c.request)
 			if r == nil || (err != nil) != (c.fault != "") || !strings.Contains(fmt.Sprint(err), c.fault) {
 				t.Fatalf("got %+v and %v", r, err)
 			}
@@ -169,8 +170,8 @@ func TestOutageNeverMovesAnEnd(t *testing.T) {
 		}
 		var r *report.Report
 		var err error
-		flags := spec.Flags{Jobs: 1 + random.IntN(3), Provider: "a"}
-		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, flags) })
+		request := spec.Request{Jobs: 1 + random.IntN(3), Subject: spec.Subject{Provider: "a"}}
+		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, request) })
 		switch {
 		case err == nil && r.Outcome == report.Found && isExact(tb, r, b):
 			exact++
@@ -197,8 +198,8 @@ func TestCollisionsChangeNoAnswer(t *testing.T) {
 		}
 		var r *report.Report
 		var err error
-		flags := spec.Flags{Jobs: 2 + random.IntN(3), Provider: "a"}
-		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, flags) })
+		request := spec.Request{Jobs: 2 + random.IntN(3), Subject: spec.Subject{Provider: "a"}}
+		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, request) })
 		if err != nil || !isExact(tb, r, b) {
 			t.Fatalf("seed %d, %v pinned at %d, colliding as %v: got %s and %v", seed, b, pinned, tb.collision, summary(r), err)
 		}
@@ -214,8 +215,8 @@ func TestWhatIsRunAgainAlone(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			tb := &table{releases: 12, bugs: steadily(old, bug{"a", "it", kind, 3, 8, nil}), atHand: true, takes: time.Second}
-			flags := spec.Flags{Jobs: 3, Provider: "a", FailOn: map[bugKind]string{aReplacement: "replace"}[kind]}
-			if _, err := tb.investigate(5, flags); err != nil {
+			request := spec.Request{Jobs: 3, Rule: symptom.Named(map[bugKind]string{aReplacement: "replace"}[kind]), Subject: spec.Subject{Provider: "a"}}
+			if _, err := tb.investigate(5, request); err != nil {
 				t.Fatal(err)
 			}
 			for _, made := range tb.trials {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 )
 
 // randomBugs makes up to five bugs that mask each other. The first is in the pinned release.
@@ -110,17 +111,17 @@ func TestNeverWrong(t *testing.T) {
 			after = changed(random, before)
 		}
 		tb.bugs = changingAt(random.IntN(25), before, after)
-		flags := spec.Flags{Jobs: 1 + random.IntN(3)}
+		request := spec.Request{Jobs: 1 + random.IntN(3)}
 		if tb.atHand = random.IntN(2) == 0; tb.atHand { // a subject that is known from the first gets a head start
-			flags.Provider, tb.stockTakes = before[0].provider, time.Duration(random.IntN(2))*time.Second
+			request.Subject.Provider, tb.stockTakes = before[0].provider, time.Duration(random.IntN(2))*time.Second
 		}
 		if before[0].kind == aReplacement {
-			flags.FailOn = spec.FailOnReplace
+			request.Rule = symptom.Replacement{}
 		}
 
 		var r *report.Report
 		var err error
-		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, flags) })
+		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, request) })
 		scene := fmt.Sprintf("seed %d, pinned %d of %d\nbefore: %v\nafter:  %v", seed, pinned, tb.releases, before, after)
 		if r == nil {
 			t.Fatalf("%s\nno report: %v", scene, err)
@@ -156,7 +157,7 @@ func TestLoneBugIsFoundExactly(t *testing.T) {
 		b := bug{"a", "it", []bugKind{anError, aCrash}[random.IntN(2)], 1 + random.IntN(pinned), 0, nil}
 		b.until = pinned + 1 + random.IntN(tb.releases-pinned-1)
 		tb.bugs = steadily(b, bug{"b", "constant", anError, 0, forever, nil})
-		r, err := tb.investigate(pinned, spec.Flags{Provider: "a"})
+		r, err := tb.investigate(pinned, spec.Request{Subject: spec.Subject{Provider: "a"}})
 		if err != nil || *r.Introduced != tb.version(b.from).String() || *r.Fixed != tb.version(b.until).String() {
 			t.Fatalf("seed %d, %v: got %s and %v", seed, b, summary(r), err)
 		}

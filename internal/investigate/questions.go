@@ -40,7 +40,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	presumed := set.Of(start.Subject)
 	isPresumed := func(s subject.Subject) bool { return s.Product == presumed.Product }
 	// A subject that the user named is searched even if nothing points at it.
-	forced := sp.SubjectGiven() && !slices.ContainsFunc(picked, func(s symptom.Symptom) bool {
+	forced := sp.Subject.Given() && !slices.ContainsFunc(picked, func(s symptom.Symptom) bool {
 		return slices.ContainsFunc(pointedAt(set, s), isPresumed)
 	})
 	upstream := upstreamOf(set, start.Seen.Plan, picked)
@@ -50,7 +50,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		accused := sought.Accuses() && (len(suspects) == 1 || len(set.Providers) == 1 && isPresumed(set.Providers[0]))
 		switch {
 		case len(suspects) > 0:
-		case sp.SubjectGiven() || !presumed.IsCLI():
+		case sp.Subject.Given() || !presumed.IsCLI():
 			suspects = []subject.Subject{presumed}
 		case sought.Kind == failure.Diff: // of an output, which may take its value from anywhere
 			suspects = set.Providers
@@ -69,12 +69,12 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 			unplaced = append(unplaced, sought.Symptom)
 		}
 		for _, suspect := range upstream.suspectsOf(sought.Symptom, suspects, accused) {
-			named := sp.SubjectGiven() && isPresumed(suspect.subject)
+			named := sp.Subject.Given() && isPresumed(suspect.subject)
 			if named && alreadyAsked {
 				continue
 			}
 			questions = append(questions, question{
-				Sought: sought, subject: suspect.subject, asked: i < len(picked) && (named || !sp.SubjectGiven()),
+				Sought: sought, subject: suspect.subject, asked: i < len(picked) && (named || !sp.Subject.Given()),
 				accused: suspect.accused, indirect: suspect.indirect, follows: suspect.follows, named: named, number: i,
 			})
 		}
@@ -83,12 +83,12 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	// --bad, --good and --versions speak of one subject, so they too say which is meant.
 	meant := func(q question) bool {
 		v := start.Builds.Of(q.subject.Product).Version
-		return (!sp.StartGiven() || isPresumed(q.subject)) && (v == nil || sp.Bounds.Allows(v))
+		return (!sp.Start.Given() || isPresumed(q.subject)) && (v == nil || sp.Bounds.Allows(v))
 	}
 	slices.SortStableFunc(questions, func(a, b question) int {
 		return cmp.Or(trueFirst(a.asked, b.asked), trueFirst(meant(a), meant(b)))
 	})
-	if sp.StartGiven() || sp.Bounds.Limited() {
+	if sp.Start.Given() || sp.Bounds.Limited() {
 		for i, q := range questions {
 			questions[i].asked = q.asked && q.subject.Product == questions[0].subject.Product
 		}
@@ -135,7 +135,7 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 	picked := s.Spec.Rule.Pick(start.Seen)
 	questions, _ := questionsOf(s.Spec, s.Subjects, start)
 	if len(questions) > 0 && questions[0].asked {
-		if !s.Spec.SubjectGiven() && !slices.ContainsFunc(picked, mayDependOnProvider) {
+		if !s.Spec.Subject.Given() && !slices.ContainsFunc(picked, mayDependOnProvider) {
 			return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can "+
 				"change:\n\n%s\n\nMend that, or give --core if another release of Terraform accepts it",
 				picked[0].Message)

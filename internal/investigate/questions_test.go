@@ -15,7 +15,7 @@ import (
 func TestErrorsInTheFilesAreNotSearched(t *testing.T) {
 	tb, provider := &table{}, subject.Subject{Product: trial.Product{Provider: address("a")}, Name: "a"}
 	s := Setting{
-		Spec: spec.Spec{Rule: symptom.AnyFailure{}},
+		Spec: spec.Spec{Request: spec.Request{Rule: symptom.AnyFailure{}}},
 		Subjects: subject.Set{
 			CLI: subject.CLI(tb.version(0), false, tb), Config: tb, Providers: []subject.Subject{provider},
 		},

@@ -39,7 +39,7 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 	for i, sought := range symptom.Seek(start.Seen, symptoms...) {
 		questions = append(questions, question{Sought: sought, subject: tested, asked: true, accused: true, number: i})
 	}
-	s.Resources = 0 // no narrowing: the caller needs whole plans, and its ledger serves other starts too
+	s.wholeRuns = true // the caller needs whole plans, and its ledger serves other starts too
 	inquiries, err := inquire(ctx, s, start, ledger, questions)
 	if err != nil {
 		return nil, err

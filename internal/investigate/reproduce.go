@@ -53,7 +53,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	standIns, allListed := o.standIns(ctx, s)
 	r.newestUnknown = !allListed
 	for _, build := range standIns {
-		request, err := RequestFor(s, build)
+		request, err := s.Request(build)
 		if err != nil {
 			return r, err
 		}
@@ -68,7 +68,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 		s.Journal.Verdict(s.Journal.Title(run.Subject, run.Label), run.Seen.Verdict(), run.Took)
 	}
 	// With every release run and none crashing, an ordinary error is the likeliest thing to have been meant.
-	if i := slices.IndexFunc(r.Tried[1:], hasOwnError); i >= 0 && s.Spec.Flags.All && !s.Spec.Specific {
+	if i := slices.IndexFunc(r.Tried[1:], hasOwnError); i >= 0 && s.Spec.All && !s.Spec.Specific() {
 		noteStandIn(s, first, r.Tried[i+1])
 		return r, r.startAt(ctx, s, r.Tried[i+1])
 	}
@@ -77,7 +77,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 
 // observe runs a request until it fails as asked, or --repeat is used up.
 func (r *Reproduction) observe(ctx context.Context, s Setting, request probe.Request) (probe.Run, error) {
-	runs, err := s.Prober.Until(ctx, request, s.Spec.Flags.Repeat, func(seen symptom.Observation) bool {
+	runs, err := s.Prober.Until(ctx, request, s.Spec.Repeat, func(seen symptom.Observation) bool {
 		return len(s.Spec.Rule.Pick(seen)) > 0
 	})
 	last := &runs[len(runs)-1]
@@ -114,7 +114,7 @@ func withoutFenceErrors(ctx context.Context, s Setting, run probe.Run) (symptom.
 // Any release may have an error of its own, so only a crash does, unless they said what to look for.
 func speaksForUser(s Setting, seen symptom.Observation) bool {
 	return slices.ContainsFunc(s.Spec.Rule.Pick(seen), func(picked symptom.Symptom) bool {
-		described := s.Spec.Specific && (s.Spec.Flags.Script == "" || picked.Asked || picked.Obstacle == "")
+		described := s.Spec.Specific() && (s.Spec.Action.Script == "" || picked.Asked || picked.Obstacle == "")
 		return described || picked.Kind == failure.Crash
 	})
 }
@@ -140,7 +140,7 @@ func (r *Reproduction) startAt(ctx context.Context, s Setting, run probe.Run) er
 		return err
 	}
 	if run.Builds.Of(lead.Product).Version == nil {
-		request, err := RequestFor(s, lead.At(lead.Pinned))
+		request, err := s.Request(lead.At(lead.Pinned))
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func TestAnErrorInEverNewWordsIsNoOutage(t *testing.T) {
 			}
 			return []bug{{provider: "a", name: later(run), until: 4}}
 		}}
-		r, err := tb.investigate(2, spec.Flags{})
+		r, err := tb.investigate(2, spec.Request{})
 		if advised := slices.Contains(r.Next, rewordedStep); advised != (want == "--match") {
 			t.Errorf("want %q, got %q", want, r.Next)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/release"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -48,8 +47,8 @@ func openingOf(ctx context.Context, s Setting) (opening, error) {
 		if v, err = suspect.Pinned, suspect.Unpinnable(); err != nil {
 			return o, err
 		}
-		if s.Spec.Issue() != nil && suspect.Product.IsProvider() {
-			if v, err = startOfIssue(ctx, s, suspect); err != nil {
+		if s.Spec.Origin.Reported != nil && suspect.Product.IsProvider() {
+			if v, err = reportedRelease(ctx, s, suspect); err != nil {
 				return o, err
 			}
 		}
@@ -57,66 +56,89 @@ func openingOf(ctx context.Context, s Setting) (opening, error) {
 	if err := suspect.MustHave(ctx, v); err != nil {
 		return o, err
 	}
-	o.Request, err = RequestFor(s, suspect.At(v))
+	o.Request, err = s.Request(suspect.At(v))
 	o.ReadChanges, o.Reading = true, trial.UnlessFailed // for the answer, should the plan succeed
 	return o, err
 }
 
-// RequestFor asks for the user's own run, with one build in another's place.
-func RequestFor(s Setting, build trial.Build) (probe.Request, error) {
+// Request asks for the user's own run, with one build in another's place.
+func (s Setting) Request(build trial.Build) (probe.Request, error) {
 	builds, err := s.Subjects.Builds(build)
 	return probe.Request{Label: build.String(), Builds: builds, Subject: build.Product}, err
 }
 
+// UpgradedSubject returns the subject whose good release the user has named, and whether that is older than the start.
+func UpgradedSubject(ctx context.Context, s Setting) (_ subject.Subject, isUpgrade bool, err error) {
+	o, err := openingOf(ctx, s)
+	if err != nil {
+		return subject.Subject{}, false, err
+	}
+	good := s.Spec.Bounds.Good
+	upgraded := o.suspects[0]
+	if len(o.suspects) > 1 {
+		upgraded, err = s.Subjects.Having(ctx, good)
+		if err != nil {
+			return upgraded, false, fmt.Errorf("--good %s %w", good, err)
+		}
+	}
+	start := o.Builds.Of(upgraded.Product).Version
+	if start == nil || release.Compare(good, start) > 0 {
+		return upgraded, false, nil
+	}
+	return upgraded, true, upgraded.MustHave(ctx, good)
+}
+
 // presumedSubject is the subject, where the flags or the configuration leave no doubt.
 func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known bool, err error) {
-	flags, set, pasted := s.Spec.Flags, s.Subjects, s.Spec.Pasted
+	given := s.Spec.Subject
+	set := s.Subjects
+	pasted := s.Spec.Pasted().Failure
 	switch {
-	case flags.Provider != "":
-		provider, err := set.Find(flags.Provider)
+	case given.Provider != "":
+		provider, err := set.Find(given.Provider)
 		return provider, true, err
-	case flags.Module != "":
+	case given.Module != "":
 		return set.Modules[0], true, nil
-	case flags.Core && set.CLI.Unsearchable:
+	case given.CLI && set.CLI.Unsearchable:
 		return set.CLI, true, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
-	case flags.Core || len(set.Providers) == 0 || pasted != nil && pasted.Core:
+	case given.CLI || len(set.Providers) == 0 || pasted != nil && pasted.Core:
 		return set.CLI, true, nil
 	case len(set.Providers) == 1:
 		only := set.Providers[0]
 		unreleased := only.Pinned == nil && only.Override != ""
-		return only, !unreleased || s.Spec.StartGiven(), nil
+		return only, !unreleased || s.Spec.Start.Given(), nil
 	case pasted != nil:
 		if crashed, found := set.Crashed(*pasted); found {
 			return crashed, true, nil
 		}
 	}
-	if !s.Spec.StartGiven() {
+	if !s.Spec.Start.Given() {
 		return subject.Subject{}, false, nil
 	}
-	if s.Spec.Start == nil {
+	if s.Spec.Start.Version == nil {
 		return subject.Subject{}, false,
-			fmt.Errorf("--bad %s fits any provider: add --provider (%s), or --core", flags.Bad, set.Names())
+			fmt.Errorf("--bad %s fits any provider: add --provider (%s), or --core", s.Spec.Start, set.Names())
 	}
-	having, err := set.Having(ctx, s.Spec.Start)
+	having, err := set.Having(ctx, s.Spec.Start.Version)
 	if err != nil {
-		return having, false, fmt.Errorf("--bad %s %w\n\nIf it is a release of Terraform, add --core", flags.Bad, err)
+		return having, false, fmt.Errorf("--bad %s %w\n\nIf it is a release of Terraform, add --core", s.Spec.Start, err)
 	}
 	return having, true, nil
 }
 
 // namedRelease is the start release that --bad or the text of --like names, or nil.
 func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
-	if s.Spec.StartAtNewest {
+	if s.Spec.Start.Newest {
 		v, err := suspect.Newest(ctx, s.Spec.Bounds.Offers)
 		if err == nil && v == nil {
 			err = fmt.Errorf("--bad latest: no release of %s fits: widen --versions, or add --prerelease", suspect.Name)
 		}
 		return v, err
 	}
-	if s.Spec.Start != nil {
-		return s.Spec.Start, nil
+	if s.Spec.Start.Version != nil {
+		return s.Spec.Start.Version, nil
 	}
-	v := suspect.NamedIn(s.Spec.PastedText)
+	v := suspect.NamedIn(s.Spec.Pasted().Cleaned)
 	if v != nil && suspect.MustHave(ctx, v) != nil {
 		if !v.Equal(suspect.Pinned) {
 			s.Journal.Note("The pasted text names release %s, which cannot be had, "+
@@ -127,13 +149,11 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 	return v, nil
 }
 
-// startOfIssue is the release that an issue's text names, or the nearest that can be had.
+// reportedRelease is the release that the input's report names, or the nearest that can be had.
 // If it names none, it is the newest that the configuration and the bounds allow.
-func startOfIssue(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
+func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
 	own, bounds := suspect.Pinned, s.Spec.Bounds
-	named := slices.ContainsFunc(s.Spec.Issue().Providers, func(p issue.Provider) bool {
-		return p.Address == suspect.ID && p.Version != ""
-	})
+	named := slices.Contains(s.Spec.Origin.Reported.Versioned, suspect.ID)
 	if (named || bounds.Allows(own)) && suspect.MustHave(ctx, own) == nil {
 		return own, nil
 	}
@@ -164,7 +184,7 @@ func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build,
 	var rest []trial.Build
 	allListed = true
 	for _, suspect := range o.suspects {
-		if suspect.Unsearchable || suspect.IsCLI() && !s.Spec.Flags.Core {
+		if suspect.Unsearchable || suspect.IsCLI() && !s.Spec.Subject.CLI {
 			continue
 		}
 		ran := o.Builds.Of(suspect.Product).Version
@@ -175,14 +195,14 @@ func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build,
 		err = cmp.Or(err, s.NewestUnknown(ctx, suspect))
 		if err != nil {
 			s.Journal.Note("The newest release of %s was not tried: %v.", suspect.Name, err)
-			wanted := !o.named || s.Spec.Flags.All
+			wanted := !o.named || s.Spec.All
 			allListed = allListed && (!wanted || release.IsUnknown(err))
 		}
 		for i := len(offered) - 1; i >= 0 && ran != nil; i-- {
 			switch order := release.Compare(offered[i], ran); {
 			case i == len(offered)-1 && order > 0 && !o.named:
 				builds = append(builds, suspect.At(offered[i]))
-			case order != 0 && s.Spec.Flags.All:
+			case order != 0 && s.Spec.All:
 				rest = append(rest, suspect.At(offered[i]))
 			}
 		}

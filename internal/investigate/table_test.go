@@ -3,6 +3,7 @@ package investigate
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -211,12 +213,12 @@ func (tb *table) Requirements(tfaddr.Provider) []workspace.Requirement {
 }
 
 // investigate runs an investigation with both providers locked to one minor version.
-func (tb *table) investigate(pinned int, flags spec.Flags) (*report.Report, error) {
-	if flags.Jobs == 0 {
-		flags.Jobs = 1
+func (tb *table) investigate(pinned int, request spec.Request) (*report.Report, error) {
+	if request.Jobs == 0 {
+		request.Jobs = 1
 	}
 	tb.turns = trial.NewTurns()
-	sp, err := spec.New(flags)
+	sp, err := spec.New(request, trial.Origin{})
 	if err != nil {
 		return nil, err
 	}
@@ -232,5 +234,22 @@ func (tb *table) investigate(pinned int, flags spec.Flags) (*report.Report, erro
 	return Investigate(context.Background(), Setting{
 		Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Resources: tb.resources,
 		Prober: probe.Prober{Lab: tb, Rule: sp.Rule, Command: sp.Command},
+		About: About{RunArgs: func(r spec.Request) []string {
+			return []string{"tfbisect", r.Subject.Provider, symptom.NameOf(r.Rule)}
+		}},
 	}, Memory{Ledger: &probe.Ledger{}})
+}
+
+func versionOf(text string) *version.Version { return version.Must(version.NewVersion(text)) }
+
+func matching(pattern string) symptom.Rule {
+	return symptom.Match{Pattern: regexp.MustCompile(pattern), Text: pattern}
+}
+
+func like(pasted string) symptom.Rule {
+	rule, err := symptom.NewLike(pasted, "")
+	if err != nil {
+		panic(err)
+	}
+	return rule
 }

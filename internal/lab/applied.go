@@ -16,7 +16,7 @@ import (
 var ErrNoState = errors.New("it leaves no state")
 
 // A Keeper is a lab that keeps what its last finished trial left in the sandbox: the state, and
-// the files, which for some resources are the very objects. Of a recording's trial it keeps only
+// the files, which for some resources are the very objects. Of a sealed trial it keeps only
 // the state. It runs one trial at a time.
 type Keeper struct {
 	*Lab
@@ -30,20 +30,23 @@ func (k *Keeper) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 		if k.kept != nil {
 			_ = k.kept.Close() // else it goes with the lab's folder
 		}
-		k.kept, k.err = k.snapshot(ctx, sandbox)
+		k.kept, k.err = k.keep(ctx, sandbox)
 	}
 	return k.Lab.Run(ctx, t)
 }
 
-func (k *Keeper) snapshot(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
+func (k *Keeper) keep(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
 	if _, err := os.Stat(sandbox.State); err != nil {
 		return nil, ErrNoState
 	}
-	if k.replay != nil {
+	if k.Input.Seal != nil {
 		return k.withStateOf(ctx, sandbox)
 	}
-	input := k.options.Input
-	input.Dir, input.StateFile, input.Vars, input.Edited = sandbox.Dir, sandbox.State, nil, nil
+	input := k.loaded
+	input.Dir = sandbox.Dir
+	input.StateFile = sandbox.State
+	input.Vars = nil
+	input.Exclude = nil // the sandbox lies in the cache
 	for _, file := range sandbox.VarFiles {
 		input.Vars = append(input.Vars, workspace.Var{File: file})
 	}
@@ -57,7 +60,7 @@ func (k *Keeper) snapshot(ctx context.Context, sandbox *workspace.Sandbox) (*wor
 // maxKeptState limits the state that a stranger's apply may leave.
 const maxKeptState = 64 << 20
 
-// withStateOf returns the recording's own files with a sandbox's state. A stranger's code has
+// withStateOf returns the input's own files with a sandbox's state. A stranger's code has
 // had the run of that sandbox, so nothing else is read there, and no link is followed out of it.
 func (k *Keeper) withStateOf(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
 	state, err := readPlainFile(k.work.Dir, sandbox.State, maxKeptState)
@@ -68,16 +71,12 @@ func (k *Keeper) withStateOf(ctx context.Context, sandbox *workspace.Sandbox) (*
 	if err != nil {
 		return nil, err
 	}
-	input := k.options.Input
-	input.Tofu, input.StateFile = k.CLI.Tofu, filepath.Join(dir, "terraform.tfstate")
+	input := k.loaded
+	input.StateFile = filepath.Join(dir, "terraform.tfstate")
 	if err := os.WriteFile(input.StateFile, state, 0o600); err != nil {
 		return nil, err
 	}
-	config, err := workspace.Load(input)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := config.Snapshot(ctx, filepath.Join(dir, "config"), k.tools())
+	snapshot, err := k.snapshot(ctx, input)
 	if err == nil {
 		k.options.Journal.Add(snapshot.Secrets()...)
 	}
@@ -105,12 +104,10 @@ func readPlainFile(top, path string, limit int64) ([]byte, error) {
 	return root.ReadFile(name)
 }
 
-// StartFromKept makes every later trial of the lab start from what was kept. None may be running.
-func (k *Keeper) StartFromKept() error {
+// Kept returns a lab whose trials start from what was kept.
+func (k *Keeper) Kept() (*Lab, error) {
 	if k.kept == nil {
-		return cmp.Or(k.err, errors.New("no run has finished"))
+		return nil, cmp.Or(k.err, errors.New("no run has finished"))
 	}
-	k.Snapshot, k.pathBound = k.kept, pathBound{}
-	k.secrets = &schemaSecrets{snapshot: k.kept, journal: k.options.Journal}
-	return nil
+	return k.on(k.kept), nil
 }

@@ -22,34 +22,44 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// A Lab is the trial.Runner for one configuration. It is safe for concurrent use.
+// A Lab is the trial.Runner for one configuration. It is safe for concurrent use, with its methods in any order.
 type Lab struct {
 	Project
+	*common
+	// These go with the project's snapshot.
+	secrets   *schemaSecrets
+	pathBound *pathBound
+}
+
+// common is what a lab shares with those that are made from it.
+type common struct {
 	options Options
 	work    *cache.Work
 	// slots holds one token for each Terraform that may run at once.
 	slots *semaphore.Weighted
-	// Turns, if set before the first trial, lets one run alone. Labs that run side by side share it.
-	Turns *trial.Turns
+	turns *trial.Turns
 	// unshareable is set once a provider has shown several configurations.
 	unshareable atomic.Bool
 	direct      directApplies
 
-	builds    installer
-	secrets   *schemaSecrets
-	pathBound pathBound
-	variants  variants
-	writer    *writer
-	vouched   []tfaddr.Provider
-	// replay is set if the configuration is a recording's, and usersVars are then the variables given beside it.
-	replay    *replayer
-	usersVars []workspace.Var
+	builds   installer
+	variants variants
+	writer   *writer
+	vouched  []tfaddr.Provider
+}
+
+// on returns a lab whose trials start from another snapshot. Closing either closes both.
+func (l *Lab) on(snapshot *workspace.Snapshot) *Lab {
+	other := &Lab{Project: l.Project, common: l.common, pathBound: &pathBound{}}
+	other.Snapshot = snapshot
+	other.secrets = &schemaSecrets{snapshot: snapshot, journal: l.options.Journal}
+	return other
 }
 
 // Close stops the downloads, and removes the sandboxes with their copies of the state.
 func (l *Lab) Close() {
 	l.builds.close()
-	l.replay.close()
+	l.Input.Close()
 	if err := l.work.Close(); err != nil {
 		l.options.Journal.Say("Could not remove %s, which holds a copy of the state: %v", l.work.Dir, err)
 	}
@@ -84,7 +94,7 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 		return trial.Result{}, err
 	}
 	defer l.slots.Release(1)
-	end, err := cmp.Or(l.Turns, trial.NewTurns()).Take(ctx, t.Alone)
+	end, err := l.turns.Take(ctx, t.Alone)
 	if err != nil {
 		return trial.Result{}, err
 	}
@@ -162,15 +172,15 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 	}
 	job := runner.Job{
 		Terraform: tools.cli, Tofu: l.CLI.Tofu, Platform: l.CLI.Platform, Providers: tools.providers,
-		Sandbox: sandbox, Credentials: l.CLIConfig.Credentials(), Tmp: l.work.Tmp,
+		Sandbox: sandbox, Credentials: l.CLIConfig.Credentials(), Env: l.env(), Tmp: l.work.Tmp,
 		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
 		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
 		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed,
 	}
 	var session *replay.Session
-	if l.replay != nil {
-		job.Seal, session = l.replay.seal()
+	if l.Input.Seal != nil {
+		job.Seal, session = l.Input.Seal.Begin()
 	}
 	if t.Shared {
 		job.Share, job.Types = t.Subject.Provider, t.Config.Types()

@@ -3,6 +3,7 @@ package lab
 import (
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -33,5 +34,21 @@ func locate(res *trial.Result, s stage, userDir string) {
 		res.Failure = failure.FromErrors(locateErrors(f.Errors))
 	default:
 		f.Message, f.Trace, f.Errors = home(f.Message), home(f.Trace), locateErrors(f.Errors)
+	}
+}
+
+// addUse says in a result what its run asked of the recorded calls. session may be nil.
+func addUse(res *trial.Result, session *replay.Session) {
+	if session == nil {
+		return
+	}
+	res.Replay = new(session.Use())
+	if f := res.Fence; f != nil {
+		for _, miss := range res.Replay.Misses {
+			f.Requests = append(f.Requests, miss.Request)
+		}
+		if res.Phase != trial.Applying && len(f.Errors) == 0 && !f.Stopped {
+			res.Fence = nil // it ran as it would have without the fence
+		}
 	}
 }

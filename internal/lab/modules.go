@@ -23,9 +23,12 @@ import (
 
 // variants are copies of the configuration with other versions of its modules.
 type variants struct {
-	mu    sync.Mutex
+	read  sync.Once
 	calls []module.Call
-	made  map[string]*workspace.Snapshot
+	err   error
+
+	mu   sync.Mutex
+	made map[string]*workspace.Snapshot
 }
 
 // A Module is a call whose version may vary, with the version in use.
@@ -34,9 +37,9 @@ type Module struct {
 	InUse *version.Version
 }
 
-// Modules lists the user's calls that name a version or a version tag. Trials may then ask for other versions of those.
+// Modules lists the user's calls that name a version or a version tag. Trials may ask for other versions of those.
 func (l *Lab) Modules(ctx context.Context) (modules []Module, err error) {
-	named, err := versions.Read(ctx, versions.WorkTree{Root: l.Config.Dir}, l.CLI.Tofu)
+	calls, err := l.moduleCalls(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +49,7 @@ func (l *Lab) Modules(ctx context.Context) (modules []Module, err error) {
 	}
 	defer func() { _ = sandbox.Close() }()
 	installed, _ := tflang.ReadManifest(filepath.Join(sandbox.Dir, ".terraform", "modules"))
-	for _, call := range named.Modules {
+	for _, call := range calls {
 		inUse := call.Exact()
 		for _, record := range installed {
 			if inUse == nil && tflang.CallAddress(record.Key) == call.Address {
@@ -57,10 +60,18 @@ func (l *Lab) Modules(ctx context.Context) (modules []Module, err error) {
 			modules = append(modules, Module{call, inUse})
 		}
 	}
-	l.variants.mu.Lock()
-	defer l.variants.mu.Unlock()
-	l.variants.calls = named.Modules
 	return modules, nil
+}
+
+// moduleCalls reads the user's files once, so that an edit during the run changes nothing.
+func (l *Lab) moduleCalls(ctx context.Context) ([]module.Call, error) {
+	v := &l.variants
+	v.read.Do(func() {
+		named, err := versions.Read(ctx, versions.WorkTree{Root: l.Config.Dir}, l.CLI.Tofu)
+		v.calls = named.Modules
+		v.err = err
+	})
+	return v.calls, v.err
 }
 
 // withModules gives a trial the configuration with its versions of the modules, and any provider
@@ -116,17 +127,21 @@ func variantFault(err error) error {
 }
 
 func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snapshot, error) {
+	calls, err := l.moduleCalls(ctx)
+	if err != nil {
+		return nil, err
+	}
 	v := &l.variants
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if snapshot := v.made[varied.Key()]; snapshot != nil {
 		return snapshot, nil
 	}
-	edited := module.Rewrite(v.calls, func(call module.Call) *version.Version {
+	edited := module.Rewrite(calls, func(call module.Call) *version.Version {
 		return varied.Of(trial.Product{Module: call.Address}).Version
 	})
-	input := l.options.Input
-	input.Exclude, input.Edited = []string{l.options.Cache.Dir()}, map[string][]byte{}
+	input := l.loaded
+	input.Edited = map[string][]byte{}
 	for file, text := range edited {
 		dir, err := filepath.EvalSymlinks(filepath.Join(l.Config.Dir, filepath.FromSlash(path.Dir(file))))
 		if err != nil {
@@ -134,7 +149,7 @@ func (l *Lab) variant(ctx context.Context, varied trial.Builds) (*workspace.Snap
 		}
 		input.Edited[filepath.Join(dir, path.Base(file))] = text
 	}
-	snapshot, err := l.snapshotWith(ctx, input, l.tools())
+	snapshot, err := l.SnapshotOf(ctx, input)
 	if err != nil {
 		return nil, err
 	}

@@ -18,9 +18,9 @@ import (
 const firstFatalExit = 128
 
 func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
-	env := l.options.implied.scriptEnv(s.run.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
+	env := l.Input.Implied.ScriptEnv(s.run.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
 	env["TFBISECT_VERSION"] = s.Label
-	outcome, err := s.run.Script(ctx, locateScript(s.Command.Shell, l.Config.Dir), s.Builds.Pinned(), env)
+	outcome, err := s.run.Script(ctx, locateScript(s.Command.Shell, l.Origin()), s.Builds.Pinned(), env)
 	if err != nil {
 		return trial.Result{}, err
 	}

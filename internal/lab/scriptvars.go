@@ -12,13 +12,14 @@ import (
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/redact/credential"
 	"github.com/tfbisect/tfbisect/internal/shellfile"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // learnScriptSecrets covers the credentials in a script, and the variables that it gives to Terraform itself.
 func (l *Lab) learnScriptSecrets(ctx context.Context) {
-	script := locateScript(l.options.Command.Shell, l.Config.Dir)
-	text := withEnvironment(script + "\n" + scriptFiles(script, l.Config.Dir))
+	script := locateScript(l.options.Command.Shell, l.Origin())
+	text := withEnvironment(script+"\n"+scriptFiles(script, l.Origin()), l.env())
 	l.options.Journal.Add(credential.Within(text)...)
 	for _, v := range variablesIn(text) {
 		if !l.learnVariable(ctx, v) {
@@ -33,8 +34,7 @@ func (l *Lab) learnScriptSecrets(ctx context.Context) {
 
 // learnVariable learns the secrets that the configuration has with one more variable, and reports whether it could.
 func (l *Lab) learnVariable(ctx context.Context, v workspace.Var) bool {
-	input := l.options.Input
-	input.Exclude = []string{l.options.Cache.Dir()}
+	input := l.loaded
 	input.Vars = append(slices.Clip(input.Vars), v)
 	snapshot, err := l.SnapshotOf(ctx, input)
 	if err != nil {
@@ -63,9 +63,9 @@ func scriptFiles(script, dir string) string {
 var shellVariable = lazyregexp.New(`\$\w+|\$\{\w+\}`)
 
 // withEnvironment puts into shell text the values of the variables that the script inherits.
-func withEnvironment(text string) string {
+func withEnvironment(text string, env environ.Overlay) string {
 	return string(shellVariable.ReplaceAllFunc([]byte(text), func(reference []byte) []byte {
-		if value, isSet := os.LookupEnv(strings.Trim(string(reference), "${}")); isSet {
+		if value, isSet := env.Lookup(strings.Trim(string(reference), "${}")); isSet {
 			return []byte(value)
 		}
 		return reference

@@ -4,37 +4,35 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/internal/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // storedVariables returns the workspace.Options.Stored for a lab. Every snapshot gets the same values, read once.
-func storedVariables(
-	ctx context.Context, o Options, cli *cliconfig.Config,
-) func(*workspace.Backend, string) (workspace.Stored, error) {
+func (l *Lab) storedVariables(ctx context.Context) func(*workspace.Backend, string) (workspace.Stored, error) {
 	var once sync.Once
 	var stored workspace.Stored
 	var err error
 	return func(b *workspace.Backend, name string) (workspace.Stored, error) {
 		once.Do(func() {
 			request := remotestate.Request{
-				Backend: b, Workspace: name, BackendConfig: o.backendConfig(), Token: cli.Token,
+				Backend: b, Workspace: name, BackendConfig: l.backendConfig(), Env: l.env(), Token: l.CLIConfig.Token,
 			}
-			stored, err = readStored(ctx, o, request)
+			stored, err = l.readStored(ctx, request)
 		})
 		return stored, err
 	}
 }
 
-func readStored(ctx context.Context, o Options, request remotestate.Request) (workspace.Stored, error) {
-	if os.Getenv("TF_FORCE_LOCAL_BACKEND") != "" { // with which Terraform plans here, on local values alone
+func (l *Lab) readStored(ctx context.Context, request remotestate.Request) (workspace.Stored, error) {
+	o := l.options
+	if l.env().Get("TF_FORCE_LOCAL_BACKEND") != "" { // with which Terraform plans here, on local values alone
 		return workspace.Stored{}, nil
 	}
 	limited, cancel := context.WithTimeout(ctx, o.Timeout)
@@ -43,7 +41,7 @@ func readStored(ctx context.Context, o Options, request remotestate.Request) (wo
 	switch {
 	case ctx.Err() != nil:
 		return workspace.Stored{}, ctx.Err()
-	case err != nil && o.Input.StateFile != "":
+	case err != nil && l.Input.Workspace.StateFile != "":
 		// With a copy of the state, the user need not have access, but must then give every value.
 		return workspace.Stored{Remote: true, Vars: []workspace.StoredVar{{Unlisted: remotestate.Reason(err)}}}, nil
 	case err != nil:
@@ -53,10 +51,10 @@ func readStored(ctx context.Context, o Options, request remotestate.Request) (wo
 		isEnv := func(v workspace.StoredVar) bool { return v.Env }
 		return workspace.Stored{Vars: slices.DeleteFunc(found.Terraform, isEnv)}, nil
 	}
-	if err := checkStoredArgs(terraformWord(o.Command), found.Env); err != nil {
+	if err := checkStoredArgs(o.Command.TerraformName(), found.Env, l.env()); err != nil {
 		return workspace.Stored{}, err
 	}
-	isSetHere := func(name string) bool { return os.Getenv(name) != "" }
+	isSetHere := func(name string) bool { return l.env().Get(name) != "" }
 	if unset := slices.DeleteFunc(slices.Sorted(maps.Keys(found.Env)), isSetHere); len(unset) > 0 {
 		o.Journal.Note("Providers ran with your own environment and credentials, "+
 			"and without these environment variables of the workspace: %s.", words.List(unset))
@@ -65,9 +63,9 @@ func readStored(ctx context.Context, o Options, request remotestate.Request) (wo
 }
 
 // checkStoredArgs asks for the options that the workspace's own TF_CLI_ARGS gives the command.
-func checkStoredArgs(command string, env map[string]workspace.StoredVar) error {
+func checkStoredArgs(command string, env map[string]workspace.StoredVar, local environ.Overlay) error {
 	for _, name := range tfcmd.EnvNames(command) {
-		if _, given := os.LookupEnv(name); given {
+		if _, given := local.Lookup(name); given {
 			continue
 		}
 		sources, err := tfcmd.EnvSources(func(string) string { return env[name].Value }, name)

@@ -15,7 +15,6 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -70,9 +69,6 @@ type Manifest struct {
 	// Gaps say which calls could not be recorded.
 	Gaps    []string `json:"gaps,omitempty"`
 	Reduced bool     `json:"reduced,omitempty"`
-
-	// Issue is set if nothing was recorded, and all this was read from an issue's text. No file can set it.
-	Issue *issue.Issue `json:"-"`
 }
 
 // CLI is the Terraform or OpenTofu that ran.
@@ -99,8 +95,8 @@ func (m Manifest) Terraform() (tfcmd.Command, error) {
 	return c, err
 }
 
-// check refuses a manifest that could lead outside the recording.
-func (m Manifest) check() error {
+// Check refuses a manifest that could lead outside the recording.
+func (m Manifest) Check() error {
 	if _, err := m.Terraform(); err != nil {
 		return fmt.Errorf("its command cannot be run: %w", err)
 	}
@@ -138,8 +134,8 @@ func (m Manifest) providerTypes() []string {
 	return slices.Compact(types)
 }
 
-// lockFile pins the providers as they were. The manifest has been checked, so nothing needs escaping.
-func (m Manifest) lockFile() string {
+// LockFile pins the providers as they were. The manifest has been checked, so nothing needs escaping.
+func (m Manifest) LockFile() string {
 	var text strings.Builder
 	for _, p := range m.Providers {
 		if p.Version != "" {

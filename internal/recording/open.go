@@ -2,8 +2,6 @@ package recording
 
 import (
 	"archive/zip"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +11,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/issue"
 	"github.com/tfbisect/tfbisect/internal/traffic/har"
 )
 
@@ -32,20 +29,13 @@ type Recording struct {
 	Manifest
 	Path string
 
-	file         archiveFile
+	file         *os.File
 	calls, state *zip.File // state may be nil
 	files        []*zip.File
 }
 
-type archiveFile interface {
-	io.ReaderAt
-	io.Closer
-}
-
-// Is reports whether path is meant as a recording or an issue's text, rather than as a configuration's folder.
-func Is(path string) bool { return isZip(path) || issue.Is(path) }
-
-func isZip(path string) bool {
+// Is reports whether path is meant as a recording.
+func Is(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return strings.HasSuffix(path, Extension) && (err != nil || !info.IsDir())
@@ -158,7 +148,7 @@ func (r *Recording) readManifest(entries []*zip.File) error {
 		if err := json.Unmarshal(text, &r.Manifest); err != nil {
 			return fmt.Errorf("its manifest is damaged (%w)", err)
 		}
-		return r.check()
+		return r.Check()
 	}
 	return errors.New("it is a zip with no " + manifestName + ", so not a recording")
 }
@@ -245,11 +235,4 @@ func (r *Recording) ReadCalls(use func(io.Reader) error) error {
 		return r.refuse(err)
 	}
 	return nil
-}
-
-// Digest changes when the file does.
-func (r *Recording) Digest() (string, error) {
-	hash := sha256.New()
-	_, err := io.Copy(hash, io.NewSectionReader(r.file, 0, 1<<62))
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -56,7 +56,7 @@ func (r *Recording) unpack(root *os.Root) error {
 	if info, err := root.Stat(module); err != nil || !info.IsDir() {
 		return fmt.Errorf("it lacks the directory %.100q that its manifest names", r.Dir)
 	}
-	if err := errors.Join(root.RemoveAll(lock), root.WriteFile(lock, []byte(r.lockFile()), 0o600)); err != nil {
+	if err := errors.Join(root.RemoveAll(lock), root.WriteFile(lock, []byte(r.LockFile()), 0o600)); err != nil {
 		return err
 	}
 	if r.state == nil {

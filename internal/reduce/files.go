@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/lazyregexp"
 	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // neverCarried matches the names of what the example has no use for, or gets in another form.
@@ -83,8 +84,7 @@ func (c *config) mentionedBy(blocks []*block) map[string]bool {
 	}
 	// Providers also take paths from the environment, such as KUBECONFIG.
 	environment := map[string]bool{}
-	for _, pair := range os.Environ() {
-		_, v, _ := strings.Cut(pair, "=")
+	for _, v := range environ.Overlay(c.in.Env).All() {
 		environment[strings.ToLower(path.Join(c.root, filepath.ToSlash(v)))] = true
 	}
 	starts := where(c.files, func(name string) bool { return environment[strings.ToLower(name)] || isNamed(name) })

@@ -178,3 +178,13 @@ func fileSum(path string) (string, error) {
 	_, err = io.Copy(hash, file)
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
+
+// ExecutableIn returns the absolute path of a provider's executable in dir, or "".
+func ExecutableIn(dir string, p tfaddr.Provider) string {
+	path, err := Executable(dir, p)
+	if err != nil {
+		return ""
+	}
+	path, _ = filepath.Abs(path)
+	return path
+}

@@ -12,14 +12,13 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// fingerprinted holds the flags that a verdict depends on. Saved runs hold a hash of its JSON form, so it is
+// Asked holds the flags that a verdict depends on. Saved runs hold a hash of its JSON form, so it is
 // frozen: never rename, reorder or remove a field, and give each new one omitzero, so that it counts only when set.
-type fingerprinted struct {
+type Asked struct {
 	Provider, Bad, Good, Versions               string
 	Core, Prerelease                            bool
 	Match, FailOn, Script, Like                 string
@@ -40,29 +39,17 @@ type fingerprinted struct {
 
 // Fingerprint sums up everything that a verdict depends on and that can be seen from here.
 // digest is the snapshot's, and cli the CLI's name and version.
-func Fingerprint(f spec.Flags, digest, cli string, providers []subject.Subject) (string, error) {
+func Fingerprint(asked Asked, digest, cli string, providers []subject.Subject) (string, error) {
 	inputs := []string{digest, cli}
 	for _, p := range providers {
 		inputs = append(inputs, fmt.Sprint(p.Product.Provider, p.Pinned, p.Override))
 	}
-	flags := fingerprinted{
-		Provider: f.Provider, Bad: f.Bad, Good: f.Good, Versions: f.Versions, Core: f.Core, Prerelease: f.Prerelease,
-		Match: f.Match, FailOn: f.FailOn, Script: f.Script,
-		Apply: f.Apply, Destroy: f.Destroy, AllowWrites: f.AllowWrites, NoRefresh: f.NoRefresh,
-		Reset: f.Reset, State: f.State, Workspace: f.Workspace,
-		Vars: f.Vars, Targets: f.Targets, BackendConfig: f.BackendConfig,
-		Mirror: f.Mirror, ReleasesURL: f.ReleasesURL, ReleasesKey: f.ReleasesKey, Terraform: f.Terraform,
-		Repeat: f.Repeat, AllowReplace: f.AllowReplace, Module: f.Module, AllowReads: f.AllowReads, Typed: f.Typed,
-	}
-	if f.FailOn == spec.FailOnTimeout {
-		flags.Timeout = f.Timeout
-	}
-	if f.Like != nil {
-		flags.Like = fingerprintedPaste(*f.Like)
+	if asked.Like != "" {
+		asked.Like = fingerprintedPaste(asked.Like)
 	}
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
-	err := errors.Join(encoder.Encode(inputs), encoder.Encode(flags))
+	err := errors.Join(encoder.Encode(inputs), encoder.Encode(asked))
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/shellfile"
-	"github.com/tfbisect/tfbisect/internal/spec"
 )
 
 // scriptsFile records the files that --script and --reset name. The runs of earlier releases have none.
@@ -19,12 +18,12 @@ const scriptsFile = "scripts.json"
 
 // CheckScripts records the files that the user's commands name. For a run that is being resumed, it first returns
 // an error if one has been edited since. configDir is where a script runs, in a copy.
-func (r *Run) CheckScripts(f spec.Flags, configDir string) error {
-	if f.Script == "" && f.Reset == "" {
+func (r *Run) CheckScripts(script, reset, configDir string) error {
+	if script == "" && reset == "" {
 		return nil
 	}
 	here, _ := os.Getwd() // without it, a relative name is only looked for in the configuration
-	now := shellfile.Named(f.Script+"\n"+f.Reset, configDir, here)
+	now := shellfile.Named(script+"\n"+reset, configDir, here)
 	data, err := r.Read(scriptsFile)
 	if err == nil {
 		err = r.compareScripts(data, now)

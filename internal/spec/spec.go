@@ -1,160 +1,123 @@
+// Package spec settles what is to be investigated. New takes a typed Request, and what the input says of
+// itself, and makes a Spec of them. It reads no file.
 package spec
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime"
-	"strings"
 	"time"
 
-	"github.com/hashicorp/go-version"
 	"github.com/pbnjay/memory"
 
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/subject"
 	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A Spec is flags that have been checked and understood. It is passed by value and never
-// changed: for another question, make another from other flags.
+// A Spec is a request that has been completed and checked. For another question, make another with Asking.
 type Spec struct {
-	Flags Flags
+	// Request has the input's and the program's defaults filled in.
+	Request
+	Origin trial.Origin
+	// Notes say what was taken from the input.
+	Notes []string
 
-	// Recording is set if Flags.Dir is one.
-	Recording *recording.Manifest
-	typed     tfcmd.Command
-
-	Command trial.Command
-	Rule    symptom.Rule
-	// Specific is set if the user said what counts as bad, so that whatever fits is their failure.
-	Specific bool
-	// Pasted is the failure in --like, and PastedText the cleaned text around it.
-	Pasted     *failure.Failure
-	PastedText string
-	// PastedCommand is the command which that text gives away, if any.
-	PastedCommand tfcmd.Command
-
-	// Start is the release that --bad names, unless StartAtNewest is set.
-	Start         *version.Version
-	StartAtNewest bool
-	Bounds        subject.Bounds
-
-	// Jobs is how many probes may run at once.
-	Jobs int
+	// Command is what the action amounts to.
+	Command   trial.Command
+	terraform tfcmd.Command
 }
 
-// newestWord stands for the newest release in --bad.
-const newestWord = "latest"
-
-// defaultHangLimit is the --timeout of --fail-on timeout.
+// defaultHangLimit is the timeout of a rule that asks about hangs.
 const defaultHangLimit = 5 * time.Minute
 
-// New checks the flags. If they name a recording, it reads the command from that.
-func New(f Flags) (Spec, error) {
-	recorded, err := readRecording(f)
-	if err == nil && recorded != nil && recorded.Issue != nil {
-		f, err = f.withIssue(recorded)
-	}
-	if err != nil {
+// New completes a request, and refuses one whose parts do not go together or with the input.
+func New(r Request, origin trial.Origin) (Spec, error) {
+	s := Spec{Request: r, Origin: origin}
+	if err := r.conflictWith(origin); err != nil {
 		return Spec{}, err
 	}
-	if recorded != nil && f.Module != "" {
-		return Spec{}, errors.New("a recording holds its modules as they were, and may fetch none: leave out --module")
-	}
-	if f.FailOn == FailOnTimeout {
-		f.Timeout = cmp.Or(f.Timeout, defaultHangLimit)
-	}
-	s := Spec{Flags: f, Recording: recorded, Jobs: jobsOf(f), StartAtNewest: f.Bad == newestWord}
-	if f.Like != nil {
-		s.PastedText = failure.Clean(*f.Like)
-		if s.Pasted = failure.Parse(s.PastedText); s.Pasted == nil || s.Pasted.LostTrace() {
-			return Spec{}, errors.New("--like: the text has neither a stack trace nor an error to look for: " +
-				"paste the output from \"panic:\" or \"Error:\" onward, or use --match")
-		}
-		s.PastedCommand = tfcmd.Behind(s.PastedText, s.Pasted)
-	}
-	if s.typed, err = terraformCommand(f, recorded, s.PastedCommand); err != nil {
-		return Spec{}, err
-	}
-	if err := f.conflict(s.typed); err != nil {
-		return Spec{}, err
-	}
-	s.Command = commandOf(f, s.typed, recorded != nil)
-	s.Specific = f.Match != "" || f.Like != nil || f.FailOn != "" || f.Script != ""
-	if !s.StartAtNewest {
-		if s.Start, err = ParseVersion("--bad", f.Bad); err != nil {
+	if origin.Reported != nil {
+		if err := s.takeFrom(origin.Reported); err != nil {
 			return Spec{}, err
 		}
 	}
-	if s.Bounds, err = boundsOf(f); err != nil {
+	if s.Rule == nil {
+		s.Rule = symptom.AnyFailure{}
+	}
+	var err error
+	s.terraform, err = s.terraformCommand()
+	if err != nil {
 		return Spec{}, err
 	}
-	s.Rule, err = ruleOf(f, s.Pasted)
-	return s, err
+	if err := s.conflict(s.terraform); err != nil {
+		return Spec{}, err
+	}
+	if s.Timed() {
+		s.Timeout = cmp.Or(s.Timeout, defaultHangLimit)
+	}
+	s.Jobs = jobsOf(s.Request)
+	s.Command = s.command()
+	return s, nil
 }
 
-// StartGiven reports whether the user named the start release, so that no other may take its place.
-func (s Spec) StartGiven() bool { return s.Flags.Bad != "" }
+// Asking returns the spec of another request about the same input.
+func (s Spec) Asking(other Request) (Spec, error) { return New(other, s.Origin) }
 
-// SubjectGiven reports whether the user named the subject.
-func (s Spec) SubjectGiven() bool {
-	return s.Flags.Provider != "" || s.Flags.Module != "" || s.Flags.Core
-}
-
-func ruleOf(f Flags, pasted *failure.Failure) (symptom.Rule, error) {
-	switch {
-	case f.Match != "":
-		pattern, err := regexp.Compile("(?m)" + f.Match)
-		if err != nil {
-			return nil, fmt.Errorf("--match: %w: escape special characters with a backslash", err)
-		}
-		return symptom.Match{Pattern: pattern}, nil
-	case pasted != nil:
-		return symptom.Like{Pasted: pasted}, nil
-	case f.FailOn == FailOnReplace:
-		return symptom.Replacement{}, nil
-	case f.FailOn == FailOnChange:
-		return symptom.AnyChange{}, nil
-	case f.FailOn == FailOnTimeout:
-		return symptom.Hang{}, nil
+// WithImplied returns the spec with the options that TF_CLI_ARGS or a Terragrunt unit give its command.
+func (s Spec) WithImplied(options []string) (Spec, error) {
+	if len(options) == 0 {
+		return s, nil
 	}
-	return symptom.AnyFailure{}, nil
-}
-
-func boundsOf(f Flags) (b subject.Bounds, err error) {
-	b.Prerelease = f.Prerelease
-	if b.Good, err = ParseVersion("--good", f.Good); err != nil || f.Versions == "" {
-		return b, err
+	r := s.Request
+	r.Action.Implied = options
+	with, err := s.Asking(r)
+	if err == nil && with.Command.Writes() && with.Command.Destroy && !s.Command.Destroy {
+		err = errors.New("-destroy would have --allow-writes really destroy: give --destroy if you mean that")
 	}
-	if b.Versions, err = version.NewConstraint(f.Versions); err != nil {
-		return b, fmt.Errorf("--versions %q is not a constraint: write it like \">= 4.0, < 6.0\"", f.Versions)
-	}
-	return b, nil
-}
-
-// ParseVersion reads a flag's value, which may be empty.
-func ParseVersion(flag, text string) (*version.Version, error) {
-	if text == "" {
-		return nil, nil
-	}
-	v, err := version.NewSemver(strings.TrimSpace(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s %q is not a version: write it like 1.2.3", flag, text)
+		return s, fmt.Errorf("with the options from TF_CLI_ARGS or the unit's extra_arguments: %w", err)
 	}
-	return v, nil
+	return with, nil
 }
 
-func jobsOf(f Flags) int {
+// Specific reports whether the user said what counts as bad, so that whatever fits is their failure.
+func (s Spec) Specific() bool { return s.Rule != symptom.AnyFailure{} || s.Action.Script != "" }
+
+// Pasted returns the rule if it is a pasted failure, and else one whose Failure is nil.
+func (s Spec) Pasted() symptom.Like {
+	like, _ := s.Rule.(symptom.Like)
+	return like
+}
+
+// PastedCommand is the command that the pasted failure's output gives away, if any.
+func (s Spec) PastedCommand() tfcmd.Command {
+	like := s.Pasted()
+	if like.Failure == nil {
+		return tfcmd.Command{}
+	}
+	return tfcmd.Behind(like.Cleaned, like.Failure)
+}
+
+// Terraform is the command as Terraform would be given it, without the options that the action adds.
+func (s Spec) Terraform() tfcmd.Command { return s.terraform }
+
+// Stateless reports whether the command reads no state, and demands no variable.
+func (s Spec) Stateless() bool { return s.terraform.Stateless() }
+
+// Tests is the directory of the test files that the command reads, or "".
+func (s Spec) Tests() string { return s.terraform.Tests() }
+
+// StateFile is the one that the request or its Terraform command names, or "".
+func (s Spec) StateFile() string { return cmp.Or(s.Values.State, s.terraform.State) }
+
+func jobsOf(r Request) int {
 	switch {
-	case f.AllowWrites, f.FailOn == FailOnTimeout:
+	case r.Action.AllowWrites, r.Timed():
 		return 1
-	case f.Jobs > 0:
-		return f.Jobs
+	case r.Jobs > 0:
+		return r.Jobs
 	}
 	// Every probe reads from the user's APIs, and may need 2 GB of memory.
 	return max(1, min(runtime.GOMAXPROCS(0), 4, int(memory.TotalMemory()>>31)))

@@ -4,47 +4,49 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-func TestTheCommandThatFlagsAmountTo(t *testing.T) {
-	applyPaste := "a.b: Creating...\n\nError: no"
+var pastedApply, _ = symptom.NewLike("a.b: Creating...\n\nError: no", "")
+
+func TestTheCommandThatARequestAmountsTo(t *testing.T) {
 	for name, c := range map[string]struct {
-		flags  Flags
-		kind   trial.Kind
-		word   string
-		replan bool
+		request Request
+		kind    trial.Kind
+		word    string
+		replan  bool
 	}{
-		"nothing":            {Flags{}, trial.PlanOnly, "plan", false},
-		"--destroy":          {Flags{Destroy: true}, trial.FencedApply, "destroy", false},
-		"validate":           {Flags{Typed: []string{"tofu", "validate"}}, trial.Validate, "validate", false},
-		"import":             {Flags{Typed: []string{"import", "a.b", "c"}}, trial.Import, "import", false},
-		"test":               {Flags{Typed: []string{"test"}}, trial.FencedCommand, "test", false},
-		"a real test":        {Flags{Typed: []string{"test"}, AllowWrites: true}, trial.RealTest, "test", false},
-		"a perpetual diff":   {Flags{Apply: true, FailOn: "change"}, trial.FencedApply, "apply", true},
-		"an apply's timeout": {Flags{Apply: true, FailOn: "timeout"}, trial.FencedApply, "apply", false},
-		"a pasted apply":     {Flags{Like: &applyPaste}, trial.FencedApply, "apply", false},
-		"a paste, overruled": {Flags{Like: &applyPaste, Typed: []string{"plan"}}, trial.PlanOnly, "plan", false},
+		"nothing":            {Request{}, trial.PlanOnly, "plan", false},
+		"--destroy":          {Request{Action: Action{Name: tfcmd.Destroy}}, trial.FencedApply, "destroy", false},
+		"validate":           {Request{Action: Action{Line: []string{"tofu", "validate"}}}, trial.ReadOnly, "validate", false},
+		"import":             {Request{Action: Action{Line: []string{"import", "a.b", "c"}}}, trial.ReadOnly, "import", false},
+		"test":               {Request{Action: Action{Line: []string{"test"}}}, trial.FencedCommand, "test", false},
+		"a real test":        {Request{Action: Action{Line: []string{"test"}, AllowWrites: true}}, trial.RealTest, "test", false},
+		"a perpetual diff":   {Request{Rule: symptom.AnyChange{}, Action: Action{Name: tfcmd.Apply}}, trial.FencedApply, "apply", true},
+		"an apply's timeout": {Request{Rule: symptom.Hang{}, Action: Action{Name: tfcmd.Apply}}, trial.FencedApply, "apply", false},
+		"a pasted apply":     {Request{Rule: pastedApply}, trial.FencedApply, "apply", false},
+		"a paste, overruled": {Request{Rule: pastedApply, Action: Action{Line: []string{"plan"}}}, trial.PlanOnly, "plan", false},
 	} {
-		s, err := New(c.flags)
+		s, err := New(c.request, trial.Origin{})
 		if got := s.Command; err != nil || got.Kind != c.kind || got.Name() != c.word || got.Replan != c.replan {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
-func TestFlagsThatDoNotGoWithTheCommand(t *testing.T) {
-	applyPaste := "a.b: Creating...\n\nError: no"
-	for want, flags := range map[string]Flags{
-		"does not go with destroy":  {Destroy: true, FailOn: "change"},
-		"does not go with validate": {Typed: []string{"validate"}, FailOn: "replace"},
-		"leave out --jobs":          {FailOn: "timeout", Jobs: 2},
-		"import takes neither":      {Typed: []string{"import", "a.b", "c"}, Targets: []string{"a.b"}},
-		"test reads no state":       {Typed: []string{"test"}, State: "s"},
-		"--allow-writes needs":      {Like: &applyPaste, AllowWrites: true},
-		"go into a --script":        {Typed: []string{"state", "rm", "a.b"}},
+func TestRequestsThatDoNotGoWithTheCommand(t *testing.T) {
+	for want, request := range map[string]Request{
+		"does not go with destroy":  {Rule: symptom.AnyChange{}, Action: Action{Name: tfcmd.Destroy}},
+		"does not go with validate": {Rule: symptom.Replacement{}, Action: Action{Line: []string{"validate"}}},
+		"leave out --jobs":          {Rule: symptom.Hang{}, Jobs: 2},
+		"import takes neither":      {Action: Action{Line: []string{"import", "a.b", "c"}, Targets: []string{"a.b"}}},
+		"test reads no state":       {Action: Action{Line: []string{"test"}}, Values: Values{State: "s"}},
+		"--allow-writes needs":      {Rule: pastedApply, Action: Action{AllowWrites: true}},
+		"go into a --script":        {Action: Action{Line: []string{"state", "rm", "a.b"}}},
 	} {
-		if _, err := New(flags); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New(request, trial.Origin{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

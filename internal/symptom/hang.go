@@ -41,7 +41,7 @@ func (Hang) Pick(o Observation) []Symptom {
 }
 
 // Needs implements Rule.
-func (Hang) Needs() Needs { return Needs{} }
+func (Hang) Needs() Needs { return Needs{Timing: true} }
 
 // TimedOut reports whether the run showed a timeout, which only Hang takes for a symptom.
 func (o Observation) TimedOut() bool {

@@ -71,8 +71,8 @@ func TestJudge(t *testing.T) {
 		inApply = fenced(crashed("f"), runner.Fenced{}, "a.c")
 		refused = runner.Fenced{Refused: true, RefusedChange: true, Errors: diagnostics("a.c: connection refused")}
 		updated = planned(change("a.a", runner.Update, "x"))
-		match   = Match{regexp.MustCompile(`second|in g`)}
-		like    = Like{failure.FromErrors([]failure.Diagnostic{{Summary: "second"}})}
+		match   = Match{Pattern: regexp.MustCompile(`second|in g`)}
+		like    = Like{Failure: failure.FromErrors([]failure.Diagnostic{{Summary: "second"}})}
 	)
 	for name, c := range map[string]struct {
 		rule       Rule

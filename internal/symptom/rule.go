@@ -1,6 +1,7 @@
 package symptom
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A Rule says which symptoms the user asks about.
+// A Rule says which symptoms the user asks about. Its type must be comparable.
 type Rule interface {
 	// Read turns a result into an observation, in which it notes whatever Pick will need.
 	Read(trial.Result) Observation
@@ -24,6 +25,8 @@ type Needs struct {
 	Changes bool
 	// OwnOutput is set if Terraform must start the providers itself, so that it prints what it does for the user.
 	OwnOutput bool
+	// Timing is set if how long a command takes is the question, so that nothing else may slow it.
+	Timing bool
 }
 
 // AnyFailure asks about every crash and error.
@@ -51,7 +54,17 @@ func Unpicked(rule Rule, o Observation) []Symptom {
 
 // Match asks about any failed run whose output fits a pattern. That is one symptom, whatever
 // fails. In a run that has no such failure, it asks about a warning that fits.
-type Match struct{ Pattern *regexp.Regexp }
+type Match struct {
+	Pattern *regexp.Regexp
+	// Text is the pattern as the user wrote it.
+	Text string
+}
+
+// NewMatch compiles a pattern, in which ^ and $ stand for the ends of any line.
+func NewMatch(text string) (Match, error) {
+	pattern, err := regexp.Compile("(?m)" + text)
+	return Match{Pattern: pattern, Text: text}, err
+}
 
 // Read implements Rule.
 func (m Match) Read(res trial.Result) Observation {
@@ -91,13 +104,30 @@ func matching(o Observation) Symptom {
 func (Match) Needs() Needs { return Needs{OwnOutput: true} }
 
 // Like asks about a failure that was pasted from elsewhere.
-type Like struct{ Pasted *failure.Failure }
+type Like struct {
+	Failure *failure.Failure
+	// Text is all that was pasted, and Cleaned the same without colours and prefixes.
+	Text, Cleaned string
+	// File is where the user has it, if they do.
+	File string
+}
+
+// NewLike finds the failure in a text.
+func NewLike(text, file string) (Like, error) {
+	like := Like{Text: text, Cleaned: failure.Clean(text), File: file}
+	like.Failure = failure.Parse(like.Cleaned)
+	if like.Failure == nil || like.Failure.LostTrace() {
+		return Like{}, errors.New("--like: the text has neither a stack trace nor an error to look for: " +
+			"paste the output from \"panic:\" or \"Error:\" onward, or use --match")
+	}
+	return like, nil
+}
 
 // Read implements Rule.
 func (l Like) Read(res trial.Result) Observation {
 	o := Observe(res)
 	for i, s := range o.Failures {
-		o.Failures[i].Asked = failure.Resembles(l.Pasted, &s.Failure)
+		o.Failures[i].Asked = failure.Resembles(l.Failure, &s.Failure)
 	}
 	return o
 }

@@ -57,6 +57,14 @@ func (c Command) Name() string {
 	return tfcmd.Apply
 }
 
+// TerraformName is the Terraform command whose settings apply. For a script, those are a plan's.
+func (c Command) TerraformName() string {
+	if c.Kind == Script {
+		return tfcmd.Plan
+	}
+	return c.Name()
+}
+
 // UpTo leaves out the phases after the given one, which have no bearing on what failed in it.
 func (c Command) UpTo(phase Phase) Command {
 	if phase == Planning && c.Applies() {

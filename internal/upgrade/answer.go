@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/investigate"
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/subject"
@@ -16,8 +17,8 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 	u := &report.Upgrade{
 		FormatVersion: report.FormatVersion, Compared: c.Journal.Mask(c.compared), UnderWay: c.underWay,
 		Verified: c.verified, Interrupted: interrupted, Notes: c.Journal.Notes(),
-		CLI: c.About.CLI, Tool: c.About.Tool, Invocation: investigate.CommandLine(c.Journal, c.About.Args),
-		Seconds: investigate.Seconds(time.Since(c.About.Began)),
+		CLI: c.About.CLI, Tool: c.About.Tool, Invocation: publish.CommandLine(c.Journal, c.About.Args),
+		Seconds: publish.Seconds(time.Since(c.About.Began)),
 	}
 	raised := c.raised()
 	byHarm := func(a, b dependency) int { return c.outcomes[a.Product].rank() - c.outcomes[b.Product].rank() }
@@ -40,7 +41,7 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 		u.Upgrades = append(u.Upgrades, entry)
 	}
 	for _, w := range c.warnings {
-		u.Warnings = append(u.Warnings, investigate.Publishable(c.Journal, w.Failure))
+		u.Warnings = append(u.Warnings, publish.Failure(c.Journal, w.Failure))
 	}
 	return u
 }
@@ -72,7 +73,7 @@ func (o *outcome) entry(d dependency) report.Dependency {
 	if o.recommended != nil {
 		entry.Recommended, entry.Tag = new(o.recommended.String()), d.Tag(o.recommended)
 		if !o.recommended.Equal(d.present) {
-			entry.Edits = investigate.PinFiles(subject.ToEdit(d.places, o.recommended), o.recommended)
+			entry.Edits = publish.PinFiles(subject.ToEdit(d.places, o.recommended), o.recommended)
 		}
 	}
 	return entry

@@ -18,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/report"
 	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -103,7 +104,7 @@ func (*table) List(context.Context, tfaddr.Provider) (releases []release.Release
 
 func (tb *table) upgrade(t *testing.T) *report.Upgrade {
 	t.Helper()
-	sp, err := spec.New(spec.Flags{Jobs: 1, FailOn: spec.FailOnChange})
+	sp, err := spec.New(spec.Request{Jobs: 1, Rule: symptom.AnyChange{}}, trial.Origin{})
 	if err != nil {
 		t.Fatal(err)
 	}

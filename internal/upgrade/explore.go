@@ -121,9 +121,13 @@ func (c *comparison) rangesOf(
 ) ([]investigate.Range, error) {
 	verdict := symptom.Seek(start.Seen, symptoms[0])[0].Judge(start.Seen)
 	c.Journal.Say("Searching %s for: %s", d.Name, c.Journal.Reason(verdict))
-	s := c.Setting
-	s.Spec.Bounds = c.boundsOf(d)
-	ranges, err := investigate.Ranges(ctx, s, d.Subject, start, symptoms, c.ledger)
+	request := c.Spec.Request
+	request.Bounds = c.boundsOf(d)
+	bounded, err := c.Spec.Asking(request)
+	if err != nil {
+		return nil, err
+	}
+	ranges, err := investigate.Ranges(ctx, c.Asking(bounded), d.Subject, start, symptoms, c.ledger)
 	for _, r := range ranges {
 		c.worldChanged = c.worldChanged || r.Report.WorldChanged
 	}

@@ -86,7 +86,7 @@ func (p planner) plan(ctx context.Context, label string, builds trial.Builds) (p
 		return run, nil
 	}
 	failed := func(seen symptom.Observation) bool { return len(seen.Failures) > 0 }
-	runs, err := p.Prober.Until(ctx, probe.Request{Label: label, Builds: builds}, p.Spec.Flags.Repeat, failed)
+	runs, err := p.Prober.Until(ctx, probe.Request{Label: label, Builds: builds}, p.Spec.Repeat, failed)
 	if err != nil {
 		return probe.Run{}, err
 	}

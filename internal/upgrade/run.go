@@ -5,52 +5,49 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/lab/source"
 	"github.com/tfbisect/tfbisect/internal/probe"
 	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
 	"github.com/tfbisect/tfbisect/internal/subject"
+	"github.com/tfbisect/tfbisect/internal/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
 // Run judges an upgrade in a real lab, as a saved run. from is --from. If it
 // stops early, it returns the error together with what is known, if anything is.
-func Run(ctx context.Context, flags spec.Flags, from string, env investigate.Env) (*report.Upgrade, error) {
-	sp, err := spec.New(flags.OfPlan(spec.FailOnChange))
+func Run(ctx context.Context, o session.Options, from string, env session.Env) (*report.Upgrade, error) {
+	o.Request = o.Request.OfPlan(symptom.AnyChange{})
+	pending, err := session.Prepare(o)
 	if err != nil {
 		return nil, err
 	}
-	if sp.Recording != nil {
-		const reads = "upgrade reads versions from a directory and its git history: "
-		if sp.Recording.Issue != nil {
-			return nil, errors.New(reads + "for an issue's text, use `tfbisect run`")
-		}
-		return nil, errors.New(reads + "for a recording, use `tfbisect run` or `check`")
+	if _, isDirectory := pending.Source.(source.Directory); !isDirectory {
+		return nil, errors.New("upgrade reads versions from a plain directory and its git history. For a " +
+			"Terragrunt unit, a recording or an issue's text, `tfbisect run --fail-on change` finds the release " +
+			"that changed the plan; add `--bad latest` to try the newest release first")
 	}
 	j := env.NewJournal("")
-	s, l, err := investigate.Open(ctx, sp, env, j)
+	s, err := pending.Open(ctx, env, j)
 	if err != nil {
 		return nil, j.MaskError(err)
 	}
-	defer l.Close()
-	u, err := runIn(ctx, s, l, from, env)
+	defer s.Close()
+	u, err := runIn(ctx, s, from)
 	return u, j.MaskError(err)
 }
 
-func runIn(
-	ctx context.Context, s investigate.Setting, l *lab.Lab, from string, env investigate.Env,
-) (*report.Upgrade, error) {
-	var err error
-	if s.Subjects.Modules, err = investigate.ModulesOf(ctx, l); err != nil {
+func runIn(ctx context.Context, s session.Session, from string) (*report.Upgrade, error) {
+	s, err := s.WithModules(ctx)
+	if err != nil {
 		return nil, err
 	}
-	both, err := choose(ctx, s, l, from)
+	both, err := choose(ctx, s.Setting, s.Lab, from)
 	if err != nil {
 		return nil, err
 	}
 	s.Journal.Say("%s", both.compared)
-	if len(l.Snapshot.Resources()) == 0 {
+	if len(s.Lab.Snapshot.Resources()) == 0 {
 		s.Journal.Note("The state holds no resource, so the plans only create, and a replacement cannot show. " +
 			"If yours is elsewhere, give --state, --workspace or --backend-config.")
 	}
@@ -59,7 +56,7 @@ func runIn(
 		return nil, err
 	}
 	question := "upgrade from " + old.Key() + " to " + raising(old, both.raised()...).Key()
-	run, memory, err := investigate.OpenSaved(s, l, env.Cache, question)
+	run, memory, err := s.Save(question)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +64,7 @@ func runIn(
 	counting := &countingLab{Lab: s.Prober.Lab}
 	s.Prober.Lab, s.Prober.Log = counting, run.SaveLog
 
-	c := &comparison{planner: planner{Setting: s, ledger: memory.Ledger}, sides: both}
+	c := &comparison{planner: planner{Setting: s.Setting, ledger: memory.Ledger}, sides: both}
 	err = c.compare(ctx, old)
 	u := c.answer(err, ctx.Err() != nil)
 	u.Plans = int(counting.plans.Load())

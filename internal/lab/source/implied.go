@@ -1,11 +1,9 @@
-package lab
+package source
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,22 +16,21 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// implied is what the user's own command would get from TF_CLI_ARGS and from a Terragrunt unit's extra_arguments.
+// Implied is what the user's own command would get from TF_CLI_ARGS and from a Terragrunt unit's extra_arguments.
 // Its paths are absolute.
-type implied struct {
-	// options go before those of the command line. A script has none, as each of its commands has its own.
-	options   []string
+type Implied struct {
+	// Options go before those of the command line. A script has none, as each of its commands has its own.
+	Options   []string
 	perScript map[string]scriptOptions
 	// vars are the first of the configuration's.
-	vars  []workspace.Var
-	state string
-	init  tfcmd.Init
-	// mirror is the -plugin-dir of init, if no flag names another source.
-	mirror string
-	notes  []string
+	vars []workspace.Var
+	// State is the -state, which Terraform ignores unless the backend is local.
+	State string
+	Init  tfcmd.Init
+	notes []string
 }
 
-// scriptOptions are those of one command in a script. Its variables are implied.vars[From:To].
+// scriptOptions are those of one command in a script. Its variables are Implied.vars[From:To].
 type scriptOptions struct {
 	Args     []string
 	From, To int
@@ -45,12 +42,12 @@ var scriptCommands = []string{"plan", "apply", "destroy", "refresh", "import", "
 const extraArguments = "the unit's extra_arguments"
 
 // readImplied reads the options for a command that runs in m.Dir. The rest of m is empty unless it is a unit.
-func readImplied(c trial.Command, m terragrunt.Module, getenv func(string) string) (implied, error) {
+func readImplied(c trial.Command, m terragrunt.Module, getenv func(string) string) (Implied, error) {
 	init, err := readInit(m, getenv)
 	if err != nil {
-		return implied{}, err
+		return Implied{}, err
 	}
-	im := implied{init: init}
+	im := Implied{Init: init}
 	extra := tfcmd.Source{Name: extraArguments, Args: m.Args}
 	if c.Kind == trial.Script {
 		return im, im.readForScript(m.Dir, extra, getenv)
@@ -59,7 +56,7 @@ func readImplied(c trial.Command, m terragrunt.Module, getenv func(string) strin
 	if err != nil {
 		return im, err
 	}
-	if im.options, err = im.add(m.Dir, append(sources, extra)...); err != nil {
+	if im.Options, err = im.add(m.Dir, append(sources, extra)...); err != nil {
 		return im, err
 	}
 	if c.Applies() && getenv("TF_CLI_ARGS_plan") != "" {
@@ -70,7 +67,7 @@ func readImplied(c trial.Command, m terragrunt.Module, getenv func(string) strin
 }
 
 // add takes the variables and the state of the sources, and returns their other options.
-func (im *implied) add(dir string, sources ...tfcmd.Source) ([]string, error) {
+func (im *Implied) add(dir string, sources ...tfcmd.Source) ([]string, error) {
 	c, err := tfcmd.Implied(sources...)
 	if err != nil {
 		return nil, err
@@ -83,10 +80,10 @@ func (im *implied) add(dir string, sources ...tfcmd.Source) ([]string, error) {
 	}
 	if c.State != "" {
 		state := disk.Resolve(dir, c.State)
-		if im.state != "" && im.state != state {
+		if im.State != "" && im.State != state {
 			return nil, errors.New("TF_CLI_ARGS gives the script's commands different states: leave in one -state")
 		}
-		im.state = state
+		im.State = state
 	}
 	for _, source := range sources {
 		note := "The options in " + source.Name + " were used."
@@ -103,7 +100,7 @@ func matters(source tfcmd.Source) bool {
 	return err != nil || len(c.Vars) > 0 || c.State != "" || len(c.Args()) > 0
 }
 
-func (im *implied) readForScript(dir string, extra tfcmd.Source, getenv func(string) string) error {
+func (im *Implied) readForScript(dir string, extra tfcmd.Source, getenv func(string) string) error {
 	im.perScript = map[string]scriptOptions{}
 	for _, command := range scriptCommands {
 		sources, err := tfcmd.EnvSources(getenv, tfcmd.EnvNames(command)...)
@@ -145,51 +142,9 @@ func readInit(m terragrunt.Module, getenv func(string) string) (tfcmd.Init, erro
 	return init, err
 }
 
-// useImplied puts what the environment and the unit imply beneath the user's flags.
-func (l *Lab) useImplied() error {
-	o := &l.options
-	var m terragrunt.Module
-	if l.Unit != nil {
-		m = l.Unit.Module
-	}
-	dir, err := filepath.Abs(o.Input.Dir)
-	if err != nil {
-		return err
-	}
-	if m.Dir, err = filepath.EvalSymlinks(dir); err != nil {
-		m.Dir = dir // loading it says what is wrong
-	}
-	if o.implied, err = readImplied(o.Command, m, os.Getenv); err != nil {
-		return err
-	}
-	init := o.implied.init
-	o.Journal.AddEnv(init.BackendConfig, workspace.LooksSecret)
-	o.Input.Vars = slices.Concat(o.implied.vars, o.Input.Vars)
-	if l.Unit == nil {
-		o.Input.BackendConfig = init.BackendConfig
-	} else if !o.Input.Stateless { // a local state's relative path would lead into the unit's copy
-		o.BackendConfig = slices.Concat(init.BackendConfig, o.BackendConfig)
-	}
-	if len(init.PluginDirs) > 0 && o.Sources.Mirror == "" && o.Sources.ReleasesURL == "" {
-		if len(init.PluginDirs) > 1 {
-			return errors.New("init is given several -plugin-dir, and tfbisect reads one: name it with --mirror")
-		}
-		o.implied.mirror = init.PluginDirs[0]
-		o.Sources.Mirror = o.implied.mirror
-		o.Journal.Note("Providers came only from init's -plugin-dir, so the search saw only the releases in it.")
-	}
-	o.Journal.NoteAll(o.implied.notes)
-	return nil
-}
-
-// Implied returns the options that the user's own command would get from TF_CLI_ARGS and from a Terragrunt unit,
-// to go before those of its command line. The variables and the state among them are in the snapshot already.
-func (l *Lab) Implied() []string { return l.options.implied.options }
-
-// Digest changes when any input does that the flags do not show. It is the snapshot's if no option is implied.
-func (l *Lab) Digest() string {
-	im := l.options.implied
-	digest := l.Snapshot.Digest + shellquote.Join(im.options...) + im.mirror
+// Digest changes when the options do. It is "" if there are none. The variables are among the configuration's.
+func (im Implied) Digest() string {
+	digest := shellquote.Join(im.Options...)
 	if len(im.perScript) > 0 {
 		text, _ := json.Marshal(im.perScript) // strings and numbers cannot fail
 		digest += string(text)
@@ -197,9 +152,9 @@ func (l *Lab) Digest() string {
 	return digest
 }
 
-// scriptEnv gives each command of a script its own options, and those of the sandbox's variable files that are not
+// ScriptEnv gives each command of a script its own options, and those of the sandbox's variable files that are not
 // another command's. A configuration that reduce has made has its variables merged, and all commands get those.
-func (im implied) scriptEnv(varFiles []string, merged bool) map[string]string {
+func (im Implied) ScriptEnv(varFiles []string, merged bool) map[string]string {
 	env := map[string]string{}
 	if len(im.perScript) == 0 {
 		return env

@@ -1,4 +1,4 @@
-package lab
+package source
 
 import (
 	"cmp"
@@ -6,37 +6,63 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/hashicorp/terraform-exec/tfexec"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/journal"
-	"github.com/tfbisect/tfbisect/internal/launch"
 	"github.com/tfbisect/tfbisect/internal/remotestate"
 	"github.com/tfbisect/tfbisect/internal/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// openUnit lays out the Terragrunt unit that the options name, and makes them name the result. As under Terragrunt,
-// this process gets the unit's inputs and env_vars in its environment, so it can open only one unit.
-func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
-	o := &l.options
-	scratch := filepath.Join(l.work.Dir, "terragrunt")
+// A Unit is the path of a Terragrunt unit, or of a stack, which opening refuses.
+type Unit string
+
+// Origin implements Source.
+func (u Unit) Origin() trial.Origin {
+	return trial.Origin{Path: string(u), FixedModules: "--module does not work through Terragrunt: " +
+		"run tfbisect on the source module itself, with --var-file and --state"}
+}
+
+// Providers implements Source.
+func (u Unit) Providers(ctx context.Context) []string { return Directory(u).Providers(ctx) }
+
+// Open implements Source.
+func (u Unit) Open(ctx context.Context, o Options) (*Input, error) {
+	unit, err := u.layOut(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	o.Journal.NoteAll(unit.Notes)
+	in, err := inputOf(unit.Module, o)
+	if err != nil {
+		return nil, err
+	}
+	in.Home = unit.Home
+	in.CLIDir = unit.Home
+	in.Editable = unit.Editable
+	in.Workspace.Scratch = filepath.Dir(o.Work.Dir)
+	if !o.Workspace.Stateless { // a local state's relative path would lead into the unit's copy
+		in.BackendConfig = slices.Concat(in.Implied.Init.BackendConfig, o.BackendConfig)
+	}
+	return in, nil
+}
+
+func (u Unit) layOut(ctx context.Context, o Options) (*terragrunt.Unit, error) {
+	scratch := filepath.Join(o.Work.Dir, "terragrunt")
 	if err := os.Mkdir(scratch, 0o700); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	unit, err := terragrunt.Open(ctx, terragrunt.Options{
-		Dir: o.Input.Dir, Command: terraformWord(o.Command), Terraform: o.Terraform,
-		Scratch: scratch, Sockets: l.work.Tmp, Say: o.Journal.Say, Note: o.Journal.Note,
+		Dir: string(u), Command: o.Command.TerraformName(), Terraform: o.Terraform,
+		Scratch: scratch, Sockets: o.Work.Tmp, Say: o.Journal.Say, Note: o.Journal.Note,
 		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) {
 			return readState(ctx, m, scratch, o.Journal)
 		},
@@ -50,40 +76,23 @@ func (l *Lab) openUnit(ctx context.Context) (*terragrunt.Unit, error) {
 	case unit.Protected && o.Command.Kind == trial.RealApply:
 		return nil, errors.New("the unit sets prevent_destroy, and --allow-writes destroys what it makes: leave it out")
 	}
-	for name, value := range unit.Env {
-		if err := os.Setenv(name, value); err != nil {
-			return nil, fmt.Errorf("cannot set %s, which the unit asks for: %w", name, err)
-		}
-	}
-	for _, note := range unit.Notes {
-		o.Journal.Note("%s", note)
-	}
-	o.Input.Dir, o.Input.Scratch = unit.Dir, filepath.Dir(l.work.Dir)
-	o.Terraform = unit.Terraform
 	return unit, nil
-}
-
-// terraformWord is the command as a unit's extra_arguments and mock outputs name it.
-func terraformWord(c trial.Command) string {
-	if c.Kind == trial.Script {
-		return "plan"
-	}
-	return c.Name()
 }
 
 // readState reads the state of a unit's dependency as the unit's own is read: without init, a lock or a write.
 func readState(ctx context.Context, m terragrunt.Module, scratch string, j *journal.Journal) ([]byte, error) {
-	installed, err := tfcli.Installed(ctx, m.Dir, m.Terraform, nil)
+	env := environ.Overlay(m.Env)
+	installed, err := tfcli.Installed(ctx, m.Dir, m.Terraform, env)
 	if err != nil || len(installed) == 0 {
 		return nil, cmp.Or(err, errors.New("neither terraform nor tofu is on PATH"))
 	}
 	cli := installed[0]
-	init, err := readInit(m, func(name string) string { return cmp.Or(m.Env[name], os.Getenv(name)) })
+	init, err := readInit(m, env.Get)
 	if err != nil {
 		return nil, err
 	}
 	j.AddEnv(init.BackendConfig, workspace.LooksSecret)
-	config, err := workspace.Load(workspace.Options{Dir: m.Dir, Tofu: cli.Tofu, Workspace: m.Env["TF_WORKSPACE"]})
+	config, err := workspace.Load(workspace.Options{Dir: m.Dir, Tofu: cli.Tofu, Env: env})
 	if err != nil {
 		return nil, err
 	}
@@ -94,21 +103,12 @@ func readState(ctx context.Context, m terragrunt.Module, scratch string, j *jour
 		}
 		return state, err
 	}
-	cliConfig, err := cliconfig.Load(cli.Tofu, nil)
+	cliConfig, err := cliconfig.Load(cli.Tofu, env)
 	if err != nil {
 		return nil, err
 	}
 	return remotestate.Pull(ctx, remotestate.Request{
 		Backend: config.Backend, Workspace: config.Workspace, BackendConfig: init.BackendConfig,
-		Scratch: scratch, Token: cliConfig.Token,
-		Terraform: func(dir string, extra map[string]string) (*tfexec.Terraform, error) {
-			env := runner.UserEnv()
-			maps.Copy(env, m.Env)
-			maps.DeleteFunc(env, func(name, _ string) bool {
-				return name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_CLI_ARGS")
-			})
-			maps.Copy(env, extra)
-			return launch.Terraform(dir, launch.Spec{Path: cli.Path, Env: env})
-		},
+		Scratch: scratch, Env: env, Token: cliConfig.Token, Terraform: cli.Driver(env),
 	})
 }

@@ -1,0 +1,74 @@
+// Package run answers `tfbisect run`: it gives an investigation a real lab and a saved run.
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/commit"
+	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/probe"
+	"github.com/tfbisect/tfbisect/internal/report"
+)
+
+// Run investigates the user's input. If it stops early, it returns the error together with what is known,
+// if anything is.
+func Run(ctx context.Context, o session.Options, env session.Env) (*report.Report, error) {
+	pending, err := session.Prepare(o)
+	if err != nil {
+		return nil, err
+	}
+	j := env.NewJournal("")
+	s, err := pending.Open(ctx, env, j)
+	if err != nil {
+		return nil, j.MaskError(err)
+	}
+	defer s.Close()
+	r, err := In(ctx, s, nil)
+	return r, j.MaskError(err)
+}
+
+// In is Run in a session that is open already. shown, if there are any, are runs
+// of the start release that have been made there, of which the last failed.
+func In(ctx context.Context, s session.Session, shown []probe.Run) (*report.Report, error) {
+	saved, memory, err := s.Save("")
+	if err != nil {
+		return nil, err
+	}
+	defer saved.Close()
+	s.Prober.Log = saved.SaveLog
+	s, err = onStateOfGood(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Spec.Commits.Repo != "" {
+		memory.Commits = commitsIn(s)
+	}
+	memory.Shown = shown
+
+	r, err := investigate.Investigate(ctx, s.Setting, memory)
+	if left := s.Lab.Leftovers(); left != nil {
+		// The terminal may be gone, so the saved report says it too.
+		r = investigate.WithLeftovers(ctx, s.Setting, r, left)
+		err = left
+	}
+	if r == nil {
+		return nil, err
+	}
+	r.InCheck = len(shown) > 0
+	return r, errors.Join(err, saved.SaveReport(r))
+}
+
+func commitsIn(s session.Session) investigate.Commits {
+	return func(ctx context.Context, providerType string) (*commit.Repo, error) {
+		scratch, err := s.Lab.Scratch("repo")
+		if err != nil {
+			return nil, err
+		}
+		return commit.Open(ctx, commit.Options{
+			Source: s.Spec.Commits.Repo, BuildCommand: s.Spec.Commits.Build, ProviderType: providerType,
+			Scratch: scratch, Cache: s.Cache(), Progress: func(line string) { s.Journal.Say("%s", line) },
+		})
+	}
+}

@@ -1,0 +1,103 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/recording"
+	"github.com/tfbisect/tfbisect/internal/traffic/replay"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A Seal stands in for the user's environment and APIs. What it was made of may be a stranger's,
+// so nothing but a sealed run acts on its word.
+type Seal struct {
+	// Manifest names the providers, with the settings and the placeholders for credentials that they get.
+	Manifest recording.Manifest
+	// ReadCalls hands use the calls, as an HTTP archive.
+	ReadCalls func(use func(io.Reader) error) error
+
+	tape *replay.Tape
+	home string
+}
+
+const rootsFile = "roots.pem"
+
+// Begin returns the seal of one run, and the session that answers its requests.
+func (s *Seal) Begin() (*runner.Seal, *replay.Session) {
+	session := s.tape.Play()
+	env := s.Manifest.Environment()
+	env["SSL_CERT_FILE"] = filepath.Join(s.home, rootsFile)
+	return &runner.Seal{Env: env, Home: s.home, API: session}, session
+}
+
+// sealedInput makes an input of files that have been laid out. digest changes when what they came from does.
+func sealedInput(path string, seal *Seal, tree recording.Tree, digest string, o Options) (*Input, error) {
+	in := &Input{
+		Workspace: sealedWorkspace(seal.Manifest, tree, o.Workspace), Seal: seal,
+		Terraform: o.Terraform, CLIDir: filepath.Join(o.Work.Dir, "cli"),
+	}
+	if !slices.ContainsFunc(o.Workspace.Vars, func(v workspace.Var) bool { return v.File != "" }) {
+		in.Digest = digest
+	}
+	var err error
+	in.Home, err = filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := writeCLIDir(in.CLIDir, seal.Manifest.CLI.Tofu); err != nil {
+		return nil, err
+	}
+	if err := seal.load(o.Work.Dir); err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+// sealedWorkspace says how to read the laid-out files. The user's own variables come last.
+func sealedWorkspace(m recording.Manifest, tree recording.Tree, users workspace.Options) workspace.Options {
+	inTree := func(name string) string { return filepath.Join(tree.Top, filepath.FromSlash(name)) }
+	options := workspace.Options{
+		Dir: inTree(m.Dir), StateFile: tree.State, Workspace: m.Workspace,
+		Stateless: users.Stateless, Tests: users.Tests,
+		Seal: &workspace.Seal{Top: tree.Top, CopyAll: true, Env: m.VariableEnv()},
+	}
+	for _, name := range m.VarFiles {
+		options.Vars = append(options.Vars, workspace.Var{File: inTree(name)})
+	}
+	options.Vars = append(options.Vars, users.Vars...)
+	return options
+}
+
+// writeCLIDir makes a directory in which to start the CLI, where a version manager finds nothing of a stranger's.
+func writeCLIDir(dir string, tofu bool) error {
+	if err := os.Mkdir(dir, 0o700); err != nil || !tofu {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "main.tofu"), nil, 0o600) // which makes OpenTofu the likelier CLI
+}
+
+// load reads the calls, and writes the home directory of a run.
+func (s *Seal) load(work string) error {
+	dir := filepath.Join(work, "seal")
+	s.home = filepath.Join(dir, "home")
+	if err := os.MkdirAll(s.home, 0o700); err != nil {
+		return err
+	}
+	err := s.ReadCalls(func(calls io.Reader) (err error) {
+		s.tape, err = replay.Load(calls, dir)
+		return err
+	})
+	if err == nil {
+		err = errors.Join(s.Manifest.WriteHome(s.home, s.tape.AWSRegion()),
+			os.WriteFile(filepath.Join(s.home, rootsFile), s.tape.Roots(), 0o600))
+	}
+	if err != nil && s.tape != nil {
+		_ = s.tape.Close() // it was only read
+	}
+	return err
+}
