@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/fence"
+	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
 // Command runs one of the Terraform commands that tfbisect knows and that make no plan, such as validate.

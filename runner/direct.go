@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
 // ErrNeedsOwnPlan means that the fence refused something while a plan was being made behind it, so

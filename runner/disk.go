@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // minFree is the room below which a disk counts as full. A write that failed may leave a little.

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 var (

@@ -14,10 +14,10 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/fence"
-	"github.com/tfbisect/tfbisect/internal/launch"
-	"github.com/tfbisect/tfbisect/internal/ownroots"
-	"github.com/tfbisect/tfbisect/internal/traffic"
+	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/sandbox/ownroots"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 )
 
 // A fencing is the fence of one command.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/launch"
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 

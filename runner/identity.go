@@ -11,8 +11,8 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // aboutIdentity only spares other failures the cost of loading schemas. The schemas decide.

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
 )
 
 // expands reports whether Terraform would take part of a path in dev_overrides for an environment

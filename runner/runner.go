@@ -18,8 +18,8 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/cliconfig"
-	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/terraform/cliconfig"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -14,7 +14,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/launch"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"net"
 
-	"github.com/tfbisect/tfbisect/internal/traffic"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 )
 
 // A Seal puts every command of a job behind a fence that has no network, and

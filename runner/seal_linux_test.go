@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/testbed"
-	"github.com/tfbisect/tfbisect/internal/traffic"
 )
 
 // standIn answers every request with an empty success.

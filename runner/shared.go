@@ -5,7 +5,7 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/tfbisect/tfbisect/internal/plugin"
+	"github.com/tfbisect/tfbisect/internal/sandbox/plugin"
 )
 
 // ErrNotShareable means that the job's shared provider has several

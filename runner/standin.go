@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/launch"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
 // realCLIVar names the CLI for which this program stands in, as a script's `terraform`.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 const (

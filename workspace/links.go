@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // makeLinks gives the copy each link that has been found since the last call, as a link or as a second copy.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // pathWord matches one word of a command line or of a list of paths.

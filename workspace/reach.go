@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // reach is what a run could read in a module's folder, judged by text alone. It errs on the side of reading.

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
 // Requirement is one place where a module requires a provider or a Terraform version.

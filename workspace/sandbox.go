@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // Sandbox is a private copy of a snapshot, in which Terraform runs without init.

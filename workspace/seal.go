@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfbisect/tfbisect/internal/redact/credential"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/secret/credential"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
 func (set secretSet) addConfiguration(root *call) {

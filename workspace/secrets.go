@@ -11,8 +11,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/tfbisect/tfbisect/internal/redact/credential"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/secret/credential"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
 // LooksSecret reports whether the name of a variable, attribute or environment

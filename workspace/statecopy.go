@@ -16,8 +16,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // stateSummary is what is kept in memory of a state.

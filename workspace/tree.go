@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // tree copies files of the user's to the same absolute paths below top, so that

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 const noRange = "- - [- -] - -"

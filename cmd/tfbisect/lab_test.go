@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/release/releasetest"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 	"github.com/tfbisect/tfbisect/runner"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/tfbisect/tfbisect/internal/cli"
-	"github.com/tfbisect/tfbisect/internal/record"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/command/record"
+	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
 	"github.com/tfbisect/tfbisect/runner"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )

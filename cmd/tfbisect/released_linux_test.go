@@ -13,7 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 

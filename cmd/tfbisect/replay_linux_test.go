@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

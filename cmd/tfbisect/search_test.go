@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/release/releasetest"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 )
 
 // CI runs this test under several releases of Terraform, and OpenTofu.

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/release/releasetest"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 

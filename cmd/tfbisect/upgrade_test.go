@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfbisect/tfbisect/internal/release/releasetest"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 )
 
 const lockFile = ".terraform.lock.hcl"

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/redact"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/saved"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/command/saved"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/secret/redact"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/command/saved"
 	"github.com/tfbisect/tfbisect/internal/lab"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/saved"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 func cacheCommand(p *program) *cobra.Command {

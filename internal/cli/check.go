@@ -12,9 +12,9 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/check"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/command/check"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 type checkOptions struct {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfbisect/tfbisect/internal/command/saved"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/saved"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 // completeInput offers directories, recordings and issues.

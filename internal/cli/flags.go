@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

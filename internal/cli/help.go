@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
 const helpWidth = 80

@@ -11,10 +11,10 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // questionFlags are the flags and arguments by which run and reduce say what to run and what counts as bad.

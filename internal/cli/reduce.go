@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/example"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/command/reduce"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 type reduceOptions struct {
@@ -52,7 +52,7 @@ made-up values for all that the failure does not need.
 		if err != nil {
 			return err
 		}
-		r, err := example.Write(cmd.Context(), example.Options{Options: options, Out: o.out, Budget: o.budget}, env)
+		r, err := reduce.Write(cmd.Context(), reduce.Options{Options: options, Out: o.out, Budget: o.budget}, env)
 		env.Display.Close()
 		switch {
 		case r == nil:
@@ -66,7 +66,7 @@ made-up values for all that the failure does not need.
 	return cmd
 }
 
-func describeReduction(r *example.Result, out string) string {
+func describeReduction(r *reduce.Result, out string) string {
 	lines := []string{fmt.Sprintf("Reduced from %s to %d, in %s: %s",
 		words.Count(r.LinesBefore, "line"), r.LinesAfter, words.Count(r.Attempts, "attempt"),
 		filepath.Join(out, r.Root))}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/internal/command/run"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 type runOptions struct {

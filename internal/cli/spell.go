@@ -3,11 +3,11 @@ package cli
 import (
 	"strconv"
 
-	"github.com/tfbisect/tfbisect/internal/check"
+	"github.com/tfbisect/tfbisect/internal/command/check"
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
 // runArgs returns a `tfbisect run` with some options, for a search that the user did not type.

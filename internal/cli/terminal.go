@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/progress"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/output/progress"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 // terminal returns the descriptor of a file that is a terminal. The file may be nil.

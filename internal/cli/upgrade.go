@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/upgrade"
+	"github.com/tfbisect/tfbisect/internal/command/upgrade"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 type upgradeOptions struct {

@@ -10,8 +10,8 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
-	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/builds/tfcli"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

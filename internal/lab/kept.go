@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 const noteSuffix = ".touched"

@@ -14,9 +14,9 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"

@@ -3,7 +3,7 @@ package lab
 import (
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )

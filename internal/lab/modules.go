@@ -13,11 +13,11 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/builds/module"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/builds/versions"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/versions"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

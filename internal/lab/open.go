@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/fence"
-	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
+	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner"
 )
 

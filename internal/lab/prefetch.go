@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 
-	"github.com/tfbisect/tfbisect/internal/release"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/builds/tfcli"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
-	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/terraform/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/workspace"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
-	"github.com/tfbisect/tfbisect/internal/redact/credential"
-	"github.com/tfbisect/tfbisect/internal/shellfile"
+	"github.com/tfbisect/tfbisect/internal/secret/credential"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/shellfile"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/tfbisect/tfbisect/internal/journal"
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/remotestate"
+	"github.com/tfbisect/tfbisect/internal/terraform/remotestate"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/remotestate"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/remotestate"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

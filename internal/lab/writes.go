@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/journal"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner"
 )
 

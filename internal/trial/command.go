@@ -1,6 +1,6 @@
 package trial
 
-import "github.com/tfbisect/tfbisect/internal/tfcmd"
+import "github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 
 // A Kind is a way to run a configuration.
 type Kind int

@@ -1,7 +1,7 @@
 package trial
 
 import (
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 

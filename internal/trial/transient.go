@@ -1,7 +1,7 @@
 package trial
 
 import (
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
-	"github.com/tfbisect/tfbisect/internal/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
 )

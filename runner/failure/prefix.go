@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tfbisect/tfbisect/internal/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // A landmark is text with which Terraform or Go starts a line, so that whatever

@@ -15,10 +15,10 @@ import (
 	"github.com/hashicorp/hcl/v2/gohcl"
 
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/disk"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfbisect/tfbisect/internal/builds/commit"
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/commit"
-	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/probe"
-	"github.com/tfbisect/tfbisect/internal/report"
+	"github.com/tfbisect/tfbisect/internal/engine/investigate"
+	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 // Run investigates the user's input. If it stops early, it returns the error together with what is known,

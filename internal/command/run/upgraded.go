@@ -8,10 +8,10 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/investigate"
+	"github.com/tfbisect/tfbisect/internal/engine/investigate"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/lab"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/subject"
 )
 
 // onStateOfGood stands in for the state that a report about an upgrade lacks. It applies with --good behind

@@ -9,10 +9,10 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/subject"
-	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -3,13 +3,13 @@ package session
 import (
 	"os"
 
-	"github.com/tfbisect/tfbisect/internal/investigate"
-	"github.com/tfbisect/tfbisect/internal/saved"
-	"github.com/tfbisect/tfbisect/internal/search"
-	"github.com/tfbisect/tfbisect/internal/spec"
-	"github.com/tfbisect/tfbisect/internal/symptom"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/command/saved"
+	"github.com/tfbisect/tfbisect/internal/engine/investigate"
+	"github.com/tfbisect/tfbisect/internal/engine/search"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 // Save begins a saved run, or with Resume takes up the input's last one.

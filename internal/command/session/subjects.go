@@ -6,11 +6,11 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/builds/module"
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/lab"
-	"github.com/tfbisect/tfbisect/internal/module"
-	"github.com/tfbisect/tfbisect/internal/release"
-	"github.com/tfbisect/tfbisect/internal/subject"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/commit"
+	"github.com/tfbisect/tfbisect/internal/builds/commit"
 
 	"github.com/hashicorp/go-version"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/tfbisect/tfbisect/internal/journal"
-	"github.com/tfbisect/tfbisect/internal/report"
-	"github.com/tfbisect/tfbisect/internal/symptom"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
+	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
 )

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/base64"
 
-	"github.com/tfbisect/tfbisect/internal/issue"
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/lab/source/issue"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 )
 
 const noID = "00000000-0000-0000-0000-000000000000"

@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/builds/versions"
+	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
-	"github.com/tfbisect/tfbisect/internal/versions"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/issue"
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tflang"
-	"github.com/tfbisect/tfbisect/internal/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/builds/tfcli"
+	"github.com/tfbisect/tfbisect/internal/lab/source/issue"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
 )

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
-	"github.com/tfbisect/tfbisect/internal/tfcmd"
-	"github.com/tfbisect/tfbisect/internal/tflang"
+	"github.com/tfbisect/tfbisect/internal/builds/tfcli"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/words"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 // A recorded is a file that `tfbisect record` or `tfbisect reduce` wrote.

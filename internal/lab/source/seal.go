@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
 )

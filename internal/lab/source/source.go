@@ -6,12 +6,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/tfbisect/tfbisect/internal/cache"
-	"github.com/tfbisect/tfbisect/internal/issue"
-	"github.com/tfbisect/tfbisect/internal/journal"
-	"github.com/tfbisect/tfbisect/internal/recording"
-	"github.com/tfbisect/tfbisect/internal/terragrunt"
-	"github.com/tfbisect/tfbisect/internal/tfcli"
+	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/tfcli"
+	"github.com/tfbisect/tfbisect/internal/lab/source/issue"
+	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
+	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
 )

@@ -1,0 +1,64 @@
+package record
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/terraform/awsconfig"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+)
+
+// envVariables returns the values that TF_VAR_ gives to a root module's variables.
+// Others in the environment may be any project's secrets.
+func envVariables(dir string, tofu bool, env map[string]string) (map[string]string, error) {
+	names, err := tflang.ConfigFiles(dir, tofu)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, name := range names {
+		file, err := tflang.ParseFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		content, _, _ := file.Body.PartialContent(&hcl.BodySchema{
+			Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}},
+		})
+		for _, variable := range content.Blocks {
+			if value, ok := env["TF_VAR_"+variable.Labels[0]]; ok {
+				values[variable.Labels[0]] = value
+			}
+		}
+	}
+	return values, nil
+}
+
+// awsProfiles gives the regions of the profiles that the files below top, or the variables, name.
+func awsProfiles(top string, variables, env map[string]string) map[string]string {
+	regions, named := awsconfig.Read(env).Regions, map[string]string{}
+	delete(regions, "default")
+	lookIn := func(text string) {
+		for profile, region := range regions {
+			if text == profile || strings.Contains(text, `"`+profile+`"`) {
+				named[profile] = region
+			}
+		}
+	}
+	for _, value := range variables {
+		lookIn(value)
+	}
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || len(regions) == 0 {
+			return nil
+		}
+		if tflang.IsConfigFile(entry.Name()) || strings.Contains(entry.Name(), ".tfvars") {
+			text, _ := tflang.ReadText(path)
+			lookIn(string(text))
+		}
+		return nil
+	})
+	return named
+}

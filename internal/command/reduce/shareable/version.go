@@ -1,0 +1,70 @@
+package shareable
+
+import (
+	"slices"
+
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
+)
+
+// A Version is a recording in which all but some pieces are made up.
+type Version struct {
+	Recording
+	inventory *Inventory
+	kept      map[piece]bool
+	// untried holds those of them that no replay has shown to be needed by themselves.
+	untried map[piece]bool
+	// originals gives the spelling that each made-up one stands for.
+	originals map[string]string
+	// left lists where the kept pieces and the terms stand, and names the public names that the configuration declares.
+	left  []occurrence
+	names []string
+}
+
+type occurrence struct {
+	piece
+	spelling string
+	at       place
+}
+
+func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
+	v := &Version{inventory: inv, kept: kept, originals: map[string]string{}}
+	r := inv.rewriter()
+	r.secrets = slices.DeleteFunc(slices.Clone(inv.secrets), func(text string) bool {
+		_, occurs := inv.secretPlaces[text]
+		return !occurs || kept[pieceOf(secret, text)]
+	})
+	r.declare = func(name string) {
+		if r.public(name) {
+			v.names = append(v.names, name)
+		}
+	}
+	r.swap = func(p piece, spelling string, at place) string {
+		if kept[p] || inv.terms[p] {
+			v.left = append(v.left, occurrence{p, spelling, at})
+			return spelling
+		}
+		madeUp := inv.inventor.replace(p, spelling)
+		v.originals[madeUp] = spelling
+		return madeUp
+	}
+	v.Recording, err = r.recording(inv.original)
+	return v, err
+}
+
+var restorable = lazyregexp.New(uuidPattern + `|` + addressPattern + `|` + letters)
+
+// Restore puts the real values back into what a replay of this version has said, so that it can be held against
+// what the original said.
+func (v *Version) Restore(text string) string {
+	var restore func(match string) string
+	restore = func(match string) string {
+		if original, isMadeUp := v.originals[match]; isMadeUp {
+			return original
+		}
+		if wordPattern.FindString(match) != match {
+			return wordPattern.ReplaceAllStringFunc(match, restore)
+		}
+		return match
+	}
+	return restorable.ReplaceAllStringFunc(text, restore)
+}

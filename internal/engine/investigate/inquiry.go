@@ -1,0 +1,283 @@
+package investigate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/engine/search"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/words"
+)
+
+// An inquiry is a question with the search that answers it.
+type inquiry struct {
+	question
+	course *course
+	search search.Search[symptom.Observation]
+
+	// begun is set once the search has been run, and stopped says why it has no answer.
+	begun   bool
+	stopped error
+	// lookedAgain holds the releases that have had their second look because of an outage.
+	lookedAgain map[int]bool
+}
+
+// A course is a subject's history, with the means to run it. The subject's inquiries share it.
+type course struct {
+	subject.History
+	setting Setting // whose prober is for the start
+	start   probe.Run
+	keys    []string
+	// main is set for the subject that the bounds apply to, and that the live strip shows.
+	main bool
+	// failedApplies holds the failure of each release that was tried as a pin for its plan, and failed to apply.
+	failedApplies map[int]string
+	// collided is set once runs have been seen to get in each other's way. All courses share it, as they do controls.
+	collided *atomic.Bool
+	// otherUnlisted is set on the main course if a second subject's releases could not be listed today.
+	otherUnlisted error
+}
+
+// inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
+func inquire(
+	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question,
+) ([]*inquiry, error) {
+	s.Prober = s.Prober.After(start)
+	narrow := worthNarrowing(s, start)
+	courses := map[trial.Product]*course{}
+	var inquiries []*inquiry
+	var collided atomic.Bool
+	for _, q := range questions {
+		c, known := courses[q.subject.Product]
+		if !known {
+			var err error
+			if c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0); err != nil && len(courses) == 0 {
+				return nil, err
+			} else if err != nil {
+				s.Journal.Note("%s %s, which was not searched: %v.", q.linkToSubject(), q.subject.Name, err)
+				inquiries[0].course.noteUnlisted(err)
+			}
+			courses[q.subject.Product] = c
+		}
+		if c != nil {
+			c.collided = &collided
+			policy := PolicyFor(s, q.Symptom)
+			policy.MayNarrow, policy.Controlled = narrow, true
+			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
+		}
+	}
+	linkRivals(inquiries)
+	return inquiries, nil
+}
+
+// linkToSubject begins a sentence about what a second subject has to do with the run.
+func (q question) linkToSubject() string {
+	if q.indirect {
+		return "A planned change may follow from"
+	}
+	return "The run also fails in"
+}
+
+// PolicyFor says how runs may be made and weighed for a symptom.
+func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
+	return search.Policy{
+		Repeat: s.Spec.Repeat, Racy: sought.DataRace(), MayCollide: sought.MayBeCollision(),
+		// Tuning alters timing, on which a failure may depend, and how the schema is loaded.
+		MayTune: s.Spec.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
+			sought.Obstacle != trial.CannotLoad,
+	}
+}
+
+// largeFrom is the number of resources from which the rest of a configuration is likely to be most of a probe.
+const largeFrom = 30
+
+// worthNarrowing reports whether the failing resources should be tried in the place of the whole configuration.
+func worthNarrowing(s Setting, start probe.Run) bool {
+	failing := len(s.Prober.After(start).Failing())
+	return !s.wholeRuns && s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
+		s.Spec.Command.MayNarrow() && !s.Spec.All
+}
+
+func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*course, error) {
+	bounds := s.Spec.Bounds
+	if !main {
+		bounds = subject.Bounds{Prerelease: bounds.Prerelease}
+	}
+	h, err := hintedHistory(ctx, s, tested, start.Builds.Of(tested.Product).Version, bounds)
+	if err != nil {
+		return nil, err
+	}
+	c := &course{History: h, setting: s, start: start, main: main, failedApplies: map[int]string{}}
+	for i := range h.Releases {
+		c.keys = append(c.keys, c.request(i).Builds.Key())
+	}
+	if main {
+		s.Journal.Releases(tested.Name, h.Names())
+	}
+	return c, nil
+}
+
+func (c *course) request(i int) probe.Request {
+	r := probe.Request{Label: c.Name(i), Subject: c.Subject.Product, Older: i < c.Start}
+	if r.Builds = c.start.Builds.With(c.Subject.At(c.Releases[i].Version)); !c.main {
+		r.Label = c.Subject.Name + " " + r.Label
+	}
+	return r
+}
+
+func (c *course) requestUnder(i int, conditions search.Conditions) probe.Request {
+	request := c.request(i)
+	request.Conditions = conditions
+	// The control of a good release is also the test of the pin, whose plan the report describes.
+	request.ReadChanges, request.Reading = conditions.Control && i != c.Start, trial.IfHarmful
+	return request
+}
+
+func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+	request := c.requestUnder(i, conditions)
+	if why := c.Releases[i].Unusable; why != "" {
+		return notRun(request, trial.NoBuild, why), nil
+	}
+	prober := c.setting.Prober
+	if asked := c.setting.Spec.Command; request.ReadChanges && c.onlyPlans() && asked.Harmless() {
+		prober = prober.GoingOn(asked)
+	}
+	run, err := prober.Try(ctx, request)
+	if errors.Is(err, release.ErrOutOfReach) {
+		return notRun(request, trial.NotFetched, release.ErrOutOfReach.Error()), nil
+	}
+	if missed, is := errors.AsType[*lab.NotFetchedError](err); is {
+		return notRun(request, trial.NotFetched, missed.Error()), nil
+	}
+	return run.Entry(), err
+}
+
+// onlyPlans reports whether the search leaves out the apply that was asked for, as the failure is in the plan.
+func (c *course) onlyPlans() bool {
+	return c.setting.Spec.Command.Applies() && !c.setting.Prober.Command.Applies()
+}
+
+// notRun is the ledger's entry for a release that there is no build of.
+func notRun(request probe.Request, cause trial.Cause, why string) probe.Entry {
+	return probe.Run{Request: request, Seen: symptom.Observation{Void: new(trial.Untestable(cause, why))}}.Entry()
+}
+
+func (c *course) inquiry(
+	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
+) *inquiry {
+	s, walk := c.setting, c.Walk()
+	walk.All, walk.Jobs = s.Spec.All, s.Spec.Jobs
+	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
+	in := &inquiry{question: q, course: c, lookedAgain: map[int]bool{}}
+	var introduced, narrowed, wavered sync.Once
+	in.search = search.Search[symptom.Observation]{
+		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
+		Try: func(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+			if !first && !conditions.Control {
+				introduced.Do(func() {
+					s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen)))
+				})
+			}
+			if conditions.Narrow && i != c.Start {
+				narrowed.Do(func() {
+					s.Journal.Say("Searching with %s alone, which fails alike; "+
+						"the boundaries will be confirmed on the whole",
+						words.List(s.Prober.Failing()))
+				})
+			}
+			e := in.search.Evidence()
+			if e.Collides && c.collided.CompareAndSwap(false, true) {
+				s.Journal.Say("Two runs at once get in each other's way, so the rest are made one at a time")
+			}
+			conditions.Alone = conditions.Alone || c.collided.Load()
+			if e.Intermittent && policy.Repeat == 0 {
+				wavered.Do(func() {
+					s.Journal.Say("The failure is intermittent (seen in %d of %s), "+
+						"so a release must now pass %d times or more",
+						e.Hits, words.Count(e.Hits+e.Misses, "run"), e.Repeats)
+				})
+			}
+			return c.try(ctx, i, conditions)
+		},
+		OnVerdict: func(i int, e search.Evidence) {
+			s.Journal.Verdict(c.request(i).Label, e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
+		},
+	}
+	if first {
+		s.Journal.Verdict(c.request(c.Start).Label, q.Judge(c.start.Seen), c.start.Took)
+	}
+	return in
+}
+
+// searchAll runs each search in turn, until there are as many findings as a report holds.
+func searchAll(ctx context.Context, inquiries []*inquiry) error {
+	spans := map[span]bool{}
+	for _, q := range inquiries {
+		if q.superseded() || !q.begun && len(spans) == maxFindings {
+			continue
+		}
+		if q.begun = true; q.stopped == nil {
+			if err := q.absorb(ctx, q.runSearch(ctx)); err != nil {
+				return err
+			}
+		}
+		spans[q.span()] = true
+	}
+	return nil
+}
+
+// runSearch runs an inquiry's search, and makes sure that no outage or collision is behind its
+// answer. Each step may add a run that reopens the search, so it goes round until none does.
+func (q *inquiry) runSearch(ctx context.Context) error {
+	steps := []func(context.Context) error{q.tryCached, q.retryUnreached, q.confirmTransientEnds, q.search.ConfirmAlone}
+	for next := 0; next < len(steps); {
+		if err := q.search.Run(ctx); err != nil {
+			return err
+		}
+		before := q.search.Ledger.Len()
+		if err := steps[next](ctx); err != nil {
+			return err
+		}
+		next++
+		if q.search.Ledger.Len() > before {
+			next = 0
+		}
+	}
+	return q.mustBeReached(ctx)
+}
+
+// absorb stops one inquiry for an error that concerns it alone, and returns any other.
+func (q *inquiry) absorb(ctx context.Context, err error) error {
+	changed, is := errors.AsType[*search.WorldChanged](err)
+	if is && changed.Now.Cause.Temporary() {
+		err = q.unreached(changed.Now, changed.Candidate)
+	}
+	if _, unreached := errors.AsType[*UnreachedError](err); unreached {
+		q.stopped = err
+		return nil
+	}
+	if is {
+		q.stopped = fmt.Errorf("the infrastructure or the environment changed during the search, so no release can be "+
+			"blamed: %s %s %w. Run again once it is steady", q.subject.Name, q.course.Name(changed.Candidate), changed)
+		return nil
+	}
+	if err != nil && !q.course.main && ctx.Err() == nil {
+		q.stopped = &UnreachedError{trial.NotFetched, err.Error()}
+		return nil
+	}
+	return err
+}
+
+// worldChanged reports whether that is why the inquiry stopped.
+func (q *inquiry) worldChanged() bool {
+	_, changed := errors.AsType[*search.WorldChanged](q.stopped)
+	return changed
+}

@@ -1,0 +1,125 @@
+package investigate
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// choosePins gives each range its pin, and runs the release which that selects on the whole
+// configuration, if it has not run so yet. The pin holds only if that took no new run.
+func choosePins(ctx context.Context, findings []finding) error {
+	for i, f := range findings {
+		if f.outcome != report.Found {
+			continue
+		}
+		q := f.lead()
+		pins := q.course.pins(q.search.Known())
+		if len(pins) == 0 {
+			continue
+		}
+		// A release on which nothing else fails is the better one to pin.
+		tallies := q.search.Evidence().Tallies
+		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
+			return tallies[q.course.keys[p.Selects]].Cause != trial.OtherErrors
+		}))]
+		best = cmp.Or(sharedPin(findings[:i], q), best)
+		_, err := q.search.SettleOnWhole(ctx, best.Selects)
+		if err := q.absorb(ctx, err); err != nil {
+			return err
+		}
+		if q.stopped == nil {
+			findings[i].pin = &best
+		}
+	}
+	return nil
+}
+
+// sharedPin returns an earlier finding's pin to one release, if that avoids this symptom too, as
+// nobody can follow two pins. Otherwise it returns the zero Pin.
+func sharedPin(earlier []finding, q *inquiry) subject.Pin {
+	for _, f := range earlier {
+		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.course.Name(f.pin.Selects) &&
+			q.search.Known()[f.pin.Selects] == bisect.Good {
+			return *f.pin
+		}
+	}
+	return subject.Pin{}
+}
+
+func (c *course) requirements() []workspace.Requirement {
+	return c.setting.Subjects.Requirements(c.Subject)
+}
+
+// moduleAgainst returns a downloaded module that does not allow a release, or "".
+func (c *course) moduleAgainst(i int) string {
+	for _, r := range c.requirements() {
+		if r.Module != "" && !r.Constraints.Check(c.Releases[i].Version) {
+			return r.Module
+		}
+	}
+	return ""
+}
+
+func (c *course) majorCap() int {
+	if c.Subject.Pinned == nil {
+		return subject.NoCap
+	}
+	return subject.MajorCap(c.requirements(), c.Subject.Pinned)
+}
+
+// pins are those that the verdicts support, short of any release whose apply failed, and of
+// any that a downloaded module does not allow, unless that leaves none.
+func (c *course) pins(known map[int]bisect.Verdict) []subject.Pin {
+	applying := maps.Clone(known)
+	for i := range c.failedApplies {
+		applying[i] = bisect.Different
+	}
+	for _, verdicts := range []map[int]bisect.Verdict{applying, known} {
+		for _, limits := range []version.Constraints{subject.ModuleLimits(c.requirements()), nil} {
+			if pins := c.Pins(verdicts, c.majorCap(), limits); len(pins) > 0 {
+				return pins
+			}
+		}
+	}
+	return nil
+}
+
+// learnFailedApplies notes each pin that was chosen by its plan and then failed
+// in its apply. It reports whether any was news, so that another pin may be better.
+func learnFailedApplies(findings []finding) (news bool) {
+	for _, f := range findings {
+		c, seen := f.lead().course, f.onPin
+		failed := seen.Phase == trial.Applying && len(seen.Failures) > 0 && seen.Void == nil && !seen.MayBeTheFence()
+		if f.pin == nil || !c.onlyPlans() || !failed {
+			continue
+		}
+		if _, known := c.failedApplies[f.pin.Selects]; !known {
+			c.failedApplies[f.pin.Selects], news = seen.Failures[0].Message, true
+		}
+	}
+	return news
+}
+
+// tightestPin returns a pin of another finding that admits only some of this one's releases, or "".
+func (f finding) tightestPin(all []finding) (constraint string) {
+	if f.pin == nil {
+		return ""
+	}
+	from := f.pin.From
+	for _, other := range all {
+		if p := other.pin; p != nil && other.subject == f.subject && p.Selects == f.pin.Selects && p.From > from {
+			from, constraint = p.From, p.Constraint
+		}
+	}
+	return constraint
+}

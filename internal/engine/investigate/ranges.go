@@ -1,0 +1,61 @@
+package investigate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/output/report"
+)
+
+// A Range is a finding, for a caller that chooses the version to use by itself.
+type Range struct {
+	Report   *report.Report
+	Symptoms []symptom.Symptom
+	// Good is the nearest release beyond it that is free of them, the newer if there are two, or nil.
+	Good *version.Version
+	// Stopped says why it has no answer, if it has none.
+	Stopped error
+
+	first, last *version.Version
+}
+
+// Covers reports whether a range accounts for a symptom of a release.
+func (r Range) Covers(s symptom.Symptom, v *version.Version) bool {
+	within := r.Stopped != nil || release.Compare(r.first, v) <= 0 && release.Compare(v, r.last) <= 0
+	return within && slices.ContainsFunc(r.Symptoms, s.Is)
+}
+
+// Ranges searches one subject for symptoms of a run that the ledger holds, and which are known to be that subject's.
+func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.Run, symptoms []symptom.Symptom,
+	ledger *probe.Ledger,
+) (ranges []Range, err error) {
+	var questions []question
+	for i, sought := range symptom.Seek(start.Seen, symptoms...) {
+		questions = append(questions, question{Sought: sought, subject: tested, asked: true, accused: true, number: i})
+	}
+	s.wholeRuns = true // the caller needs whole plans, and its ledger serves other starts too
+	inquiries, err := inquire(ctx, s, start, ledger, questions)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := settle(ctx, inquiries, ledger)
+	for _, f := range findings {
+		f.pin = nil
+		releases := f.lead().course.Releases
+		r := Range{
+			Report: findingReport(ctx, s, f), Symptoms: f.symptoms(), Stopped: f.lead().stopped,
+			first: releases[f.older.Bad].Version, last: releases[f.newer.Bad].Version,
+		}
+		if good := max(f.older.Good, f.newer.Good); good >= 0 && r.Stopped == nil {
+			r.Good = releases[good].Version
+		}
+		ranges = append(ranges, r)
+	}
+	return ranges, err
+}

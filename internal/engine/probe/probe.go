@@ -1,0 +1,275 @@
+// Package probe runs builds once and says what they showed. It makes the trial, tries again
+// where a run proves nothing, and reads the result by the user's rule.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine/search"
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
+	"github.com/tfbisect/tfbisect/workspace"
+)
+
+// A Lab runs trials, and can look into builds.
+type Lab interface {
+	trial.Runner
+	// HasFunction reports whether a build holds a Go function. If it cannot tell, it says yes.
+	HasFunction(ctx context.Context, build trial.Build, function string) bool
+	// Prefetch hears which builds may be needed next, the likeliest first.
+	Prefetch(ctx context.Context, builds []trial.Build)
+}
+
+// A Request is the part of a trial that differs from probe to probe.
+type Request struct {
+	Label   string
+	Builds  trial.Builds
+	Subject trial.Product
+	search.Conditions
+	// ReadChanges asks for the plan's changes, even if the rule does not.
+	ReadChanges bool
+	Reading     trial.Reading
+	// Older is set if the subject's build is older than the one that the state was last used with.
+	Older bool
+	// Config stands in for the user's configuration, if it is set.
+	Config *workspace.Snapshot
+}
+
+// A Run is a request together with what it showed.
+type Run struct {
+	Request
+	Seen symptom.Observation
+	Took time.Duration
+}
+
+// An Entry is a run as the ledger keeps it.
+type Entry = search.Run[symptom.Observation]
+
+// A Ledger keeps them.
+type Ledger = search.Ledger[symptom.Observation]
+
+// Entry returns the run for the ledger.
+func (r Run) Entry() Entry {
+	return Entry{Key: r.Builds.Key(), Conditions: r.Conditions, Seen: r.Seen, Took: r.Took}
+}
+
+// A Prober makes probes. Its methods return changed copies rather than change it.
+type Prober struct {
+	Lab     Lab
+	Rule    symptom.Rule
+	Command trial.Command
+	// Timeout is the user's limit for each Terraform command, or zero for the default.
+	Timeout time.Duration
+	// Log, if set, gets the output of every trial.
+	Log func(label, output string)
+	// HeadStart, if set, may have run a trial already.
+	HeadStart *HeadStart
+
+	// start is the run whose symptoms other runs are held against, once there is one.
+	// If limited is set, it also bounds how far they go.
+	start   *Run
+	limited bool
+	// expected are the failures that are being searched for, once there is a search.
+	expected []symptom.Symptom
+	// pace is the run whose time sets the default timeout, if any does.
+	pace *Run
+}
+
+// After returns a prober for the symptoms of a start run. It goes no further than
+// that run got, and sets its limits by how long that took.
+func (p Prober) After(start Run) Prober {
+	p.start, p.limited = &start, true
+	p.expected = start.Seen.All()
+	p.Command = p.Command.UpTo(start.Seen.Phase)
+	return p.PacedBy(start)
+}
+
+// PacedBy returns a prober whose default timeout goes by how long a run took.
+func (p Prober) PacedBy(run Run) Prober {
+	p.pace = &run
+	return p
+}
+
+// GoingOn returns a prober that runs the whole of a command, past where the start failed.
+// How long the start took then says nothing of how long that needs.
+func (p Prober) GoingOn(whole trial.Command) Prober {
+	p.limited, p.pace, p.Command = false, nil, whole
+	return p
+}
+
+// Beside returns a prober for runs that will be compared with another, and may have symptoms of their own.
+func (p Prober) Beside(other Run) Prober {
+	p.start = &other
+	return p
+}
+
+// Targeting returns a prober that runs only some resources.
+func (p Prober) Targeting(addresses []string) Prober {
+	p.Command.Targets = addresses
+	return p
+}
+
+// maxTries is how often a run is made that loses its trace or its summary, or meets a transient error.
+const maxTries = 3
+
+// Try runs a request once, and again if that shows nothing to judge, or fails in a way that
+// another run may have brought about. With an error, the run holds whatever had been seen by then.
+func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
+	first, err := p.tryAndRecognise(ctx, r)
+	if err != nil || !p.mayHaveCollided(first) {
+		return first, err
+	}
+	r.Alone = true
+	alone, err := p.tryAndRecognise(ctx, r)
+	if err == nil && p.lostCrash(first, alone) {
+		return first, nil
+	}
+	return alone, err
+}
+
+func (p Prober) mayHaveCollided(run Run) bool {
+	// Most of the configurations that stand in for the user's have an error in their text.
+	broken := run.Config != nil && slices.ContainsFunc(run.Seen.Failures, func(s symptom.Symptom) bool { return s.Early })
+	return run.Crowded && !broken && !p.Command.Writes() && run.Seen.MayHaveCollided(p.expected)
+}
+
+// lostCrash reports whether a second run lacks a crash that was never in doubt, and so must be intermittent.
+func (p Prober) lostCrash(first, second Run) bool {
+	crash, crashed := first.Seen.Crash()
+	_, crashedAgain := second.Seen.Crash()
+	return crashed && !crashedAgain && (len(p.expected) == 0 || slices.ContainsFunc(p.expected, crash.Is))
+}
+
+func (p Prober) tryAndRecognise(ctx context.Context, r Request) (Run, error) {
+	run, err := p.tryUntilConclusive(ctx, r)
+	if err == nil {
+		run, err = p.repeatNearLimit(ctx, run)
+	}
+	if err != nil {
+		return run, err
+	}
+	return p.Recognise(ctx, run)
+}
+
+func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) {
+	last := Run{Request: r}
+	made, err := search.Repeat(maxTries, func(made []Run) (Run, error) {
+		run, err := p.once(ctx, r, len(made))
+		if err == nil || len(run.Seen.Failures) > 0 {
+			last = run
+		}
+		return last, err
+	}, func(run Run) bool { return !run.Seen.WorthRetrying() })
+	if err != nil {
+		return last, err
+	}
+	if void := last.Seen.Void; void != nil && last.Seen.WorthRetrying() {
+		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
+	}
+	return last, nil
+}
+
+// once makes one trial. retry counts the earlier tries that proved nothing.
+func (p Prober) once(ctx context.Context, r Request, retry int) (Run, error) {
+	t := p.trial(r)
+	if retry > 0 {
+		t.Retry = retry
+		t.Shared = false // Terraform may catch what was lost
+		t.Alone = true   // other runs may have used up the memory, or the API's patience
+	}
+	res, err := p.run(ctx, t)
+	run := Run{Request: r}
+	run.Crowded = res.Crowded
+	if err == nil || res.Failure != nil {
+		run.Seen, run.Took = p.Rule.Read(res), res.Total
+	}
+	if p.Log != nil && res.Output != "" {
+		p.Log(r.Label, res.Output)
+	}
+	return run, err
+}
+
+func (p Prober) run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+	if p.HeadStart != nil && p.start != nil {
+		if res, found := p.HeadStart.take(ctx, t); found {
+			return res, nil
+		}
+	}
+	return p.Lab.Run(ctx, t)
+}
+
+// Until repeats a request up to limit times, until a run is enough or proves nothing.
+// With an error, the last run holds whatever had been seen by then.
+func (p Prober) Until(ctx context.Context, r Request, limit int, enough func(symptom.Observation) bool) ([]Run, error) {
+	var last Run
+	runs, err := search.Repeat(max(1, limit), func([]Run) (_ Run, err error) {
+		last, err = p.Try(ctx, r)
+		r.Alone = last.Alone // or an intermittent error would count only if it showed twice in a row
+		return last, err
+	}, func(run Run) bool { return enough(run.Seen) || run.Seen.Verdict().Is == bisect.Untestable })
+	if err != nil {
+		runs = append(runs, last)
+	}
+	return runs, err
+}
+
+// Recognise makes a crash count as the start's if its function was only renamed.
+func (p Prober) Recognise(ctx context.Context, run Run) (Run, error) {
+	if p.start == nil {
+		return run, nil
+	}
+	want, startCrashed := p.start.Seen.Crash()
+	got, crashed := run.Seen.Crash()
+	if !startCrashed || !crashed || failure.Compare(&want.Failure, &got.Failure) != failure.Renamed {
+		return run, nil
+	}
+	// Two bugs in functions with one caller look like a rename, but both functions exist.
+	renamed := !p.Lab.HasFunction(ctx, run.Builds.Of(run.Subject), want.Frames[0]) &&
+		!p.Lab.HasFunction(ctx, p.start.Builds.Of(run.Subject), got.Frames[0])
+	if renamed {
+		run.Seen = run.Seen.WithCrashAs(want)
+	}
+	return run, ctx.Err()
+}
+
+func (p Prober) trial(r Request) trial.Trial {
+	needs := p.Rule.Needs()
+	var limit *Run
+	if p.limited {
+		limit = p.start
+	}
+	t := trial.Trial{
+		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config, Alone: r.Alone,
+		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
+		// Tests configure a provider anew for each run block.
+		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedCommand,
+		Timeout: cmp.Or(p.Timeout, defaultTimeout(p.pace, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
+	}
+	if !needs.Changes {
+		t.Reading = r.Reading
+	}
+	// An identity that the start cannot decode either may be the very failure.
+	t.DropIdentities = r.Older && p.start != nil && len(p.start.Seen.UnreadableIdentities) == 0
+	if r.Narrow {
+		t.Command.Targets = p.Failing()
+	}
+	return t
+}
+
+// Failing returns the resources that the start's symptoms name, or nil if any of those names none.
+func (p Prober) Failing() (addresses []string) {
+	for _, s := range slices.Concat(p.Rule.Pick(p.start.Seen), symptom.Unpicked(p.Rule, p.start.Seen)) {
+		if len(s.Addresses) == 0 || symptom.IsProviderAddress(s.Addresses[0]) || trial.IsOutput(s.Addresses[0]) {
+			return nil
+		}
+		addresses = append(addresses, s.Addresses...)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}

@@ -1,0 +1,129 @@
+package symptom
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+func notRecorded(use replay.Use, request string) trial.Verdict {
+	if use.Blank {
+		return trial.Untestable(trial.AtFence, "needs the reply to "+request+", which the fence refused")
+	}
+	return trial.Untestable(trial.NotRecorded, "asks for "+request+", which is not in the recording")
+}
+
+func endOfRecording(use replay.Use, request string) trial.Verdict {
+	if use.Blank {
+		return trial.Good(trial.AtFence, "no failure before "+request+", which the fence refused")
+	}
+	return trial.Good(trial.EndOfRecording,
+		"no failure on the recorded replies; then asks for "+request+", which is not recorded")
+}
+
+// judgeReplay judges a replayed run that lacks the symptom. One that left the
+// recording too early may never have met the reply that sets the symptom off.
+func (s Sought) judgeReplay(seen Observation) trial.Verdict {
+	if seen.Void != nil || s.start.Replay == nil {
+		return s.judgeAbsent(seen)
+	}
+	use, failing := *seen.Replay, *s.start.Replay
+	for _, miss := range use.NewMisses(failing) {
+		// A provider that goes on after a refusal may do so on another path.
+		if !seen.Fence.stoppedAt(miss.Request) && !use.HadAll(failing, miss.After) {
+			return notRecorded(use, miss.Request)
+		}
+	}
+	verdict, hadAll := s.judgeAbsent(seen), use.HadAll(failing, len(use.Replies))
+	switch {
+	case seen.Ended || seen.Phase > s.start.Phase || s.changesFinished(seen):
+		return verdict
+	case len(use.Misses) == 0 && verdict.Cause == trial.AtFence && verdict.Is == bisect.Good && !hadAll:
+		return trial.Untestable(trial.AtFence, "stopped behind the fence before it had taken the recorded replies")
+	case len(use.Misses) == 0:
+		return verdict
+	}
+	// A resource that fails at a refusal takes no more, so here it does not matter when the replies were taken.
+	request := s.requestAt(seen)
+	switch {
+	case !hadAll || s.change != nil && seen.Plan == nil:
+		return notRecorded(use, request)
+	case verdict.Cause != trial.AtFence:
+		return verdict
+	case verdict.Is == bisect.Good || seen.Phase == trial.Planning && s.aloneWasStopped(seen):
+		return endOfRecording(use, request)
+	}
+	return notRecorded(use, request)
+}
+
+// changesFinished reports whether the changes that the symptom came from have all succeeded.
+func (s Sought) changesFinished(seen Observation) bool {
+	watched := s.Watched()
+	return seen.Phase == trial.Applying && seen.Fence != nil && len(watched) > 0 &&
+		!slices.ContainsFunc(watched, func(address string) bool { return !seen.Fence.Finished[address] })
+}
+
+// aloneWasStopped reports whether a plan was stopped only in the symptom's own resources.
+// A plan does not say what it has begun, so any other may be one that they were waiting for.
+func (s Sought) aloneWasStopped(seen Observation) bool {
+	f := seen.Fence
+	return s.start.Phase == trial.Planning && len(s.unfamiliar(seen)) == 0 && !f.Stopped && len(f.Errors) > 0 &&
+		!slices.ContainsFunc(s.Addresses, f.failedToLogIn) &&
+		!slices.ContainsFunc(f.Errors, func(e Symptom) bool {
+			other := func(address string) bool { return !slices.Contains(s.Addresses, address) }
+			return len(e.Addresses) == 0 || slices.ContainsFunc(e.Addresses, other)
+		})
+}
+
+// requestAt names the unrecorded request that bears most on the symptom, in a run that has one.
+func (s Sought) requestAt(seen Observation) string {
+	if seen.Fence != nil {
+		for _, address := range slices.Concat(s.Watched(), s.Addresses) {
+			if request := seen.Fence.Stops[address]; request != "" {
+				return request
+			}
+		}
+	}
+	return slices.Concat(seen.Replay.NewMisses(*s.start.Replay), seen.Replay.Misses)[0].Request
+}
+
+// stoppedAt reports whether some resource is known to have failed at a request. f may be nil.
+func (f *Fence) stoppedAt(request string) bool {
+	return f != nil && slices.Contains(slices.Collect(maps.Values(f.Stops)), request)
+}
+
+// stoppedWhileReading reports whether the fence stopped a command that makes no change, as it can a sealed one.
+func (o Observation) stoppedWhileReading() bool {
+	return o.Fence != nil && o.Phase != trial.Applying && (o.Phase == trial.Planning || o.Fence.stoppedIt())
+}
+
+// stoppedEarly is the verdict on a command other than an apply that the fence stopped.
+func (o Observation) stoppedEarly() trial.Verdict {
+	return trial.Untestable(trial.AtFence, "the "+o.Phase.Noun()+" was stopped behind the fence"+o.Fence.whyNotBegun())
+}
+
+// verdictOnMisses judges a replayed run that has no failure, with no failing run to hold it
+// against. The recording's own end stands in for that. It reports false if nothing was missed.
+func verdictOnMisses(use *replay.Use) (_ trial.Verdict, missed bool) {
+	if use == nil || len(use.Misses) == 0 {
+		return trial.Verdict{}, false
+	}
+	if use.Blank { // a provider went on after the earlier ones
+		return endOfRecording(*use, use.Misses[len(use.Misses)-1].Request), true
+	}
+	if first := use.Misses[0]; first.After < use.Recorded {
+		return notRecorded(*use, first.Request), true
+	}
+	return endOfRecording(*use, use.Misses[0].Request), true
+}
+
+func maskedUse(use replay.Use, mask func(string) string) *replay.Use {
+	use.Misses = slices.Clone(use.Misses)
+	for i := range use.Misses {
+		use.Misses[i].Request = mask(use.Misses[i].Request)
+	}
+	return &use
+}

@@ -1,0 +1,120 @@
+package terragrunt
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+)
+
+// outputs are those of a state, by name.
+type outputs map[string]output
+
+type output struct {
+	Value     json.RawMessage `json:"value"`
+	Type      json.RawMessage `json:"type"`
+	Sensitive bool            `json:"sensitive"`
+}
+
+// outputsOf reads the outputs of the unit that a file configures, from its state.
+func (s *session) outputsOf(ctx context.Context, file string, asker question) (outputs, error) {
+	if found, known := s.outputs[file]; known {
+		return found, nil
+	}
+	dependents := append(slices.Clone(asker.dependents), asker.file)
+	switch {
+	case slices.Contains(dependents, file):
+		return nil, fmt.Errorf("the dependencies form a cycle: %s", strings.Join(append(dependents, file), " -> "))
+	case disk.IsDir(file) || !disk.Exists(file):
+		return nil, fmt.Errorf("%s depends on %s, which is not a Terragrunt unit: check its config_path",
+			asker.file, file)
+	}
+	state, err := s.stateOf(ctx, question{file: file, command: "output", dependents: dependents})
+	var parsed struct{ Outputs outputs }
+	if err == nil && len(bytes.TrimSpace(state)) > 0 {
+		err = json.Unmarshal(state, &parsed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the outputs of the dependency %s: %w", filepath.Dir(file), err)
+	}
+	s.Mask(parsed.Outputs.secrets()...)
+	s.outputs[file] = parsed.Outputs
+	return parsed.Outputs, nil
+}
+
+// stateOf needs neither the source nor the dependencies of a unit whose remote_state can do without them.
+func (s *session) stateOf(ctx context.Context, q question) ([]byte, error) {
+	q.backendOnly = true
+	e, err := s.evaluate(ctx, q)
+	if err != nil || e.RemoteState == nil || e.RemoteState.Backend == localBackend {
+		q.backendOnly = false
+		if e, err = s.evaluate(ctx, q); err != nil {
+			return nil, err
+		}
+	}
+	u, err := s.layOut(ctx, e, filepath.Join(e.dir, "unit"))
+	if err != nil {
+		return nil, err
+	}
+	if u.Dir, err = isolateBackend(u.Dir, filepath.Join(e.dir, "backend")); err != nil {
+		return nil, err
+	}
+	u.Terraform = executableFor(ctx, u.Home, u.Terraform)
+	return s.ReadState(ctx, u.Module)
+}
+
+// secrets returns the strings in the sensitive outputs.
+func (o outputs) secrets() (found []string) {
+	for _, out := range o {
+		var parsed ctyjson.SimpleJSONValue
+		if !out.Sensitive || json.Unmarshal(out.Value, &parsed) != nil {
+			continue
+		}
+		for _, v := range cty.DeepValues(parsed.Value) {
+			if v.Type() == cty.String && !v.IsNull() {
+				found = append(found, v.AsString())
+			}
+		}
+	}
+	return found
+}
+
+// standInConfig keeps the user's environment from pointing `terraform output` anywhere else.
+const standInConfig = `terraform {
+  extra_arguments "alone" {
+    commands = ["output"]
+    env_vars = {
+      TF_WORKSPACE = "default", TF_DATA_DIR = ".terraform", TF_ENCRYPTION = ""
+      TF_CLI_ARGS = "", TF_CLI_ARGS_output = "", TF_LOG = "", TF_LOG_PATH = ""
+    }
+  }
+}
+`
+
+const standInState = `{"version":4,"terraform_version":"0.14.0","serial":1,"lineage":"stand-in","outputs":%s}`
+
+// standIn makes a unit that has nothing but these outputs, and returns its directory.
+func (e *evaluation) standIn(found outputs) (string, error) {
+	dir, err := os.MkdirTemp(e.dir, "dependency")
+	if err != nil {
+		return "", err
+	}
+	e.empty[dir] = len(found) == 0
+	encoded, err := json.Marshal(found)
+	state := fmt.Sprintf(standInState, encoded)
+	return dir, errors.Join(err,
+		os.WriteFile(filepath.Join(dir, unitFile), []byte(standInConfig), 0o600),
+		os.WriteFile(filepath.Join(dir, "main.tf"), nil, 0o600),
+		os.WriteFile(filepath.Join(dir, stateFile), []byte(state), 0o600),
+	)
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/words"
+	"github.com/tfbisect/tfbisect/runner"
+	"github.com/tfbisect/tfbisect/runner/failure"
+)
+
+// Limits on how much of a plan the formats for people show.
+const (
+	maxChanges    = 10
+	maxAttributes = 8
+	maxValue      = 120
+)
+
+// intent names the worst that changes do, as in "replace a.b and c.d".
+func intent(changes []Change) string {
+	var replaced, changed []string
+	for _, c := range changes {
+		if changed = append(changed, c.Address); c.Action == string(runner.Replace) {
+			replaced = append(replaced, c.Address)
+		}
+	}
+	if len(replaced) > 0 {
+		return "replace " + list(replaced)
+	}
+	return "change " + list(changed)
+}
+
+// changeLines shows changes much as a plan does, with what forces each replacement.
+func changeLines(changes []Change) (lines []string) {
+	for _, c := range changes[:min(len(changes), maxChanges)] {
+		lines = append(lines, oneLine(c.Address+" "+trial.Will(runner.Action(c.Action)), maxReason))
+		for _, a := range c.Attributes[:min(len(c.Attributes), maxAttributes)] {
+			before, after := whereTheyDiffer(a.Before, a.After)
+			line := fmt.Sprintf("  ~ %s = %s -> %s", oneLine(a.Path, maxName), before, after)
+			if a.Forces {
+				line += " # forces replacement"
+			}
+			lines = append(lines, line)
+		}
+		if more := len(c.Attributes) - maxAttributes; more > 0 {
+			lines = append(lines, "  and "+words.Count(more, "more attribute"))
+		}
+	}
+	if more := len(changes) - maxChanges; more > 0 {
+		lines = append(lines, "and "+words.Count(more, "more change"))
+	}
+	return lines
+}
+
+// whereTheyDiffer shortens two values, leaving out a long common beginning rather than their difference.
+func whereTheyDiffer(before, after string) (string, string) {
+	const context = 20
+	a, b, same := []rune(before), []rune(after), 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if same > maxValue/2 && max(len(before), len(after)) > maxValue {
+		before, after = "…"+string(a[same-context:]), "…"+string(b[same-context:])
+	}
+	return oneLine(before, maxValue), oneLine(after, maxValue)
+}
+
+// symptomLines shows a failure, or the changes that it consists of.
+func symptomLines(prefix string, f *failure.Failure, changes []Change, s Style) (lines []string) {
+	if len(changes) == 0 || f != nil && f.Kind != failure.Diff {
+		lines = failureLines(prefix, f, s)
+	}
+	for _, line := range changeLines(changes) {
+		text := strings.TrimLeft(line, " ")
+		lines = append(lines, s.Wrap(prefix+line[:len(line)-len(text)], text))
+	}
+	return lines
+}
+
+func changesBlock(changes []Change, limit int) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	return codeBlock("text", strings.Join(changeLines(changes), "\n"), limit)
+}
