@@ -15,17 +15,17 @@ import (
 // ErrNoState means that a command ran to its end, and left no state.
 var ErrNoState = errors.New("it leaves no state")
 
-// A Keeper is a lab that keeps what its last finished trial left in the sandbox: the state, and
+// A StateCapture is a lab that keeps what its last finished trial left in the sandbox: the state, and
 // the files, which for some resources are the very objects. Of a sealed trial it keeps only
 // the state. It runs one trial at a time.
-type Keeper struct {
+type StateCapture struct {
 	*Lab
 	kept *workspace.Snapshot
 	err  error
 }
 
 // Run implements trial.Runner.
-func (k *Keeper) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
+func (k *StateCapture) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 	t.Inspect = func(sandbox *workspace.Sandbox) {
 		if k.kept != nil {
 			_ = k.kept.Close() // else it goes with the lab's folder
@@ -35,7 +35,7 @@ func (k *Keeper) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 	return k.Lab.Run(ctx, t)
 }
 
-func (k *Keeper) keep(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
+func (k *StateCapture) keep(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
 	if _, err := os.Stat(sandbox.State); err != nil {
 		return nil, ErrNoState
 	}
@@ -62,7 +62,7 @@ const maxKeptState = 64 << 20
 
 // withStateOf returns the input's own files with a sandbox's state. A stranger's code has
 // had the run of that sandbox, so nothing else is read there, and no link is followed out of it.
-func (k *Keeper) withStateOf(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
+func (k *StateCapture) withStateOf(ctx context.Context, sandbox *workspace.Sandbox) (*workspace.Snapshot, error) {
 	state, err := readPlainFile(k.work.Dir, sandbox.State, maxKeptState)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func readPlainFile(top, path string, limit int64) ([]byte, error) {
 }
 
 // Kept returns a lab whose trials start from what was kept.
-func (k *Keeper) Kept() (*Lab, error) {
+func (k *StateCapture) Kept() (*Lab, error) {
 	if k.kept == nil {
 		return nil, cmp.Or(k.err, errors.New("no run has finished"))
 	}

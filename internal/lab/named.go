@@ -36,9 +36,9 @@ func vouchedFor(names []string, providers []workspace.Provider) (vouched []tfadd
 	return vouched, nil
 }
 
-// strangers returns the providers that a recording names, and that neither HashiCorp nor the user answers for.
+// untrustedProviders returns the providers that a recording names, and that neither HashiCorp nor the user answers for.
 // A part of an address will do for a name only where no stranger's host would be asked for the provider.
-func strangers(providers []workspace.Provider, named []string, fromMirror bool) (addresses []string) {
+func untrustedProviders(providers []workspace.Provider, named []string, fromMirror bool) (addresses []string) {
 	for _, p := range providers {
 		public := tflang.IsPublic(p.Addr)
 		isAgreed := func(name string) bool {
@@ -54,8 +54,8 @@ func strangers(providers []workspace.Provider, named []string, fromMirror bool) 
 // asking lets one question at a time have the terminal, as the cases of a check are opened side by side.
 var asking sync.Mutex
 
-func askAboutStrangers(o Options, providers []workspace.Provider) error {
-	unknown := strangers(providers, o.Trusted, o.Sources.Mirror != "")
+func askAboutUntrusted(o Options, providers []workspace.Provider) error {
+	unknown := untrustedProviders(providers, o.Trusted, o.Sources.Mirror != "")
 	if len(unknown) == 0 {
 		return nil
 	}

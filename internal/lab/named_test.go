@@ -24,7 +24,7 @@ func TestWhichProvidersNeedConsent(t *testing.T) {
 		{"example.com/hashicorp/aws", "Example.com/hashicorp/aws", false, false},
 	} {
 		providers := []workspace.Provider{{Addr: tfaddr.MustParseProviderSource(test.source), LocalName: test.named}}
-		if got := strangers(providers, []string{test.named}, test.fromMirror); len(got) > 0 != test.asks {
+		if got := untrustedProviders(providers, []string{test.named}, test.fromMirror); len(got) > 0 != test.asks {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}

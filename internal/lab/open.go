@@ -116,5 +116,5 @@ func (l *Lab) admit() (err error) {
 		return nil
 	}
 	l.direct.ruledOut.Store(true) // one command logs in once, where a recorded one did so twice
-	return askAboutStrangers(l.options, l.Snapshot.Providers)
+	return askAboutUntrusted(l.options, l.Snapshot.Providers)
 }

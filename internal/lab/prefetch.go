@@ -14,10 +14,10 @@ func (l *Lab) Prefetch(ctx context.Context, builds []trial.Build) {
 	if l.options.Command.Timed {
 		return // unpacking a build would slow the run that is being timed
 	}
-	var wishes []release.Wish
+	var wishes []release.PrefetchRequest
 	for i, build := range builds {
 		if build.Product.Module == "" && l.builds.atHand(build) == "" {
-			wish := release.Wish{Provider: build.Product.Provider, Version: build.Version, Sure: i == 0}
+			wish := release.PrefetchRequest{Provider: build.Product.Provider, Version: build.Version, Sure: i == 0}
 			wishes = append(wishes, wish)
 		}
 	}

@@ -9,15 +9,15 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 )
 
-// A Wish is a release that may be installed soon.
-type Wish struct {
+// A PrefetchRequest is a release that may be installed soon.
+type PrefetchRequest struct {
 	Provider tfaddr.Provider
 	Version  *version.Version
 	// Sure is set if it will be. Otherwise it is a guess.
 	Sure bool
 }
 
-func (w Wish) id() releaseID { return releaseID{w.Provider, w.Version.String()} }
+func (w PrefetchRequest) id() releaseID { return releaseID{w.Provider, w.Version.String()} }
 
 // maxAhead is how many releases are made ready to download. The link takes only one of them at a time.
 const maxAhead = 3
@@ -25,7 +25,7 @@ const maxAhead = 3
 // ahead is the downloads that no caller of Install may be waiting for.
 type ahead struct {
 	mu      sync.Mutex
-	running map[Wish]context.CancelFunc
+	running map[PrefetchRequest]context.CancelFunc
 	all     sync.WaitGroup
 }
 
@@ -34,8 +34,8 @@ type ahead struct {
 //
 // A guess waits until another download has shown that its source can resume one, as it may have to yield. So
 // repeating a run, which needs no download, fetches nothing on a guess either.
-func (c *Catalog) FetchAhead(ctx context.Context, wishes []Wish) {
-	var missing []Wish
+func (c *Catalog) FetchAhead(ctx context.Context, wishes []PrefetchRequest) {
+	var missing []PrefetchRequest
 	var ids []releaseID
 	for _, w := range wishes {
 		if len(missing) < maxAhead && !slices.Contains(ids, w.id()) && !c.Ready(w.Provider, w.Version) {
@@ -61,7 +61,7 @@ func (c *Catalog) FetchAhead(ctx context.Context, wishes []Wish) {
 	}
 }
 
-func (c *Catalog) fetchWish(ctx context.Context, w Wish) {
+func (c *Catalog) fetchWish(ctx context.Context, w PrefetchRequest) {
 	if !w.Sure {
 		select {
 		case <-c.product(w.Provider).resumable:

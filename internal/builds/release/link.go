@@ -15,8 +15,8 @@ type releaseID struct {
 	version  string
 }
 
-// link gives the network to one zip at a time. Downloads share the bandwidth, so a second only delays the first.
-type link struct {
+// downloadScheduler gives the network to one zip at a time. Downloads share the bandwidth, so a second only delays the first.
+type downloadScheduler struct {
 	mu      sync.Mutex
 	needed  map[releaseID]int // how many callers wait for each release
 	likely  []releaseID       // the likeliest first
@@ -34,16 +34,16 @@ type turn struct {
 var errYield = errors.New("a more urgent download took the link")
 
 // need puts a release before every guess, until done is called.
-func (l *link) need(id releaseID) (done func()) {
+func (l *downloadScheduler) need(id releaseID) (done func()) {
 	l.change(func() { l.needed[id]++ })
 	return func() { l.change(func() { l.needed[id]-- }) }
 }
 
 // expect sets the order among the releases that are needed, and among those that are not.
-func (l *link) expect(likely []releaseID) { l.change(func() { l.likely = likely }) }
+func (l *downloadScheduler) expect(likely []releaseID) { l.change(func() { l.likely = likely }) }
 
 // use runs transfer when its turn comes. If it has to yield, it is cancelled, and run again later.
-func (l *link) use(ctx context.Context, id releaseID, transfer func(context.Context) error) error {
+func (l *downloadScheduler) use(ctx context.Context, id releaseID, transfer func(context.Context) error) error {
 	for {
 		turnCtx, stop := context.WithCancelCause(ctx)
 		t := &turn{id: id, granted: make(chan struct{}), stop: stop}
@@ -63,7 +63,7 @@ func (l *link) use(ctx context.Context, id releaseID, transfer func(context.Cont
 	}
 }
 
-func (l *link) leave(t *turn) {
+func (l *downloadScheduler) leave(t *turn) {
 	l.waiting = slices.DeleteFunc(l.waiting, func(other *turn) bool { return other == t })
 	if l.holder == t {
 		l.holder = nil
@@ -71,7 +71,7 @@ func (l *link) leave(t *turn) {
 }
 
 // change edits the link's state, and then sees to it that the most urgent transfer runs.
-func (l *link) change(edit func()) {
+func (l *downloadScheduler) change(edit func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if edit(); len(l.waiting) == 0 {
@@ -89,7 +89,7 @@ func (l *link) change(edit func()) {
 }
 
 // rank is lowest for the most urgent release.
-func (l *link) rank(id releaseID) int {
+func (l *downloadScheduler) rank(id releaseID) int {
 	rank := slices.Index(l.likely, id)
 	if rank < 0 {
 		rank = len(l.likely)

@@ -10,7 +10,7 @@ import (
 
 func TestLinkCarriesOneTransferAtATimeInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := &link{needed: map[releaseID]int{}}
+		l := &downloadScheduler{needed: map[releaseID]int{}}
 		id := func(name string) releaseID { return releaseID{version: name} }
 		var order []string
 		var all sync.WaitGroup

@@ -66,7 +66,7 @@ type Catalog struct {
 	site      *site
 	mirror    source // from Options.Mirror
 	lists     *Lists
-	link      link
+	link      downloadScheduler
 	ahead     ahead
 
 	mu       sync.Mutex
@@ -110,7 +110,7 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
 		locks: map[releaseID]*lock{}, hashes: map[string]func() string{},
-		link: link{needed: map[releaseID]int{}}, ahead: ahead{running: map[Wish]context.CancelFunc{}},
+		link: downloadScheduler{needed: map[releaseID]int{}}, ahead: ahead{running: map[PrefetchRequest]context.CancelFunc{}},
 	}
 	var err error
 	if c.platforms, err = runnableOn(opts.Platform); err != nil {

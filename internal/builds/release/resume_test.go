@@ -120,7 +120,7 @@ func TestGuessYieldsAndIsResumed(t *testing.T) {
 		<-req.Context().Done()
 	}))
 
-	r.FetchAhead(t.Context(), []Wish{{Provider: sample, Version: guess}})
+	r.FetchAhead(t.Context(), []PrefetchRequest{{Provider: sample, Version: guess}})
 	install(t, r.Catalog, sample, one) // shows that the source can resume
 	<-stalled
 	install(t, r.Catalog, sample, needed)
@@ -137,7 +137,7 @@ func TestGuessYieldsAndIsResumed(t *testing.T) {
 
 func TestNoGuessesAtASourceThatCannotResume(t *testing.T) {
 	r := viaSite(t, rt.Config{NoRanges: true})
-	r.FetchAhead(t.Context(), []Wish{{sample, one, true}, {sample, ver("2.0.0"), false}})
+	r.FetchAhead(t.Context(), []PrefetchRequest{{sample, one, true}, {sample, ver("2.0.0"), false}})
 	install(t, r.Catalog, sample, one)
 	install(t, r.Catalog, sample, ver("2.0.0-rc9"))
 	r.StopFetching()

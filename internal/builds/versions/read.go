@@ -19,8 +19,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
-// Named is what a configuration's files say of its dependencies.
-type Named struct {
+// Declared is what a configuration's files say of its dependencies.
+type Declared struct {
 	// Locks is nil if there is no lock file.
 	Locks tflang.Locks
 	// Required holds the constraints of the user's own modules.
@@ -33,9 +33,9 @@ type Named struct {
 }
 
 // Equal reports whether two sets of files say the same of every version.
-func (n Named) Equal(other Named) bool { return slices.Equal(n.lines(), other.lines()) }
+func (n Declared) Equal(other Declared) bool { return slices.Equal(n.lines(), other.lines()) }
 
-func (n Named) lines() (all []string) {
+func (n Declared) lines() (all []string) {
 	for provider := range n.Locks {
 		all = append(all, fmt.Sprintln("locked", provider, n.Locks.Version(provider)))
 	}
@@ -67,25 +67,25 @@ type Tree interface {
 }
 
 // Read reads the root module and the local modules that it calls.
-func Read(ctx context.Context, tree Tree, tofu bool) (Named, error) {
+func Read(ctx context.Context, tree Tree, tofu bool) (Declared, error) {
 	r := reader{tree: tree, tofu: tofu, seen: map[string]bool{}}
 	r.Required = map[tfaddr.Provider]version.Constraints{}
 	root, err := tree.Dir(ctx, ".")
 	if err != nil {
-		return Named{}, err
+		return Declared{}, err
 	}
 	if r.Locks, err = tflang.ReadLocks(filepath.Join(root, tflang.LockFileName)); err != nil {
-		return Named{}, err
+		return Declared{}, err
 	}
 	if r.CLI, err = readCLI(ctx, tree); err != nil {
-		return Named{}, err
+		return Declared{}, err
 	}
 	err = r.readModule(ctx, ".", "")
-	return r.Named, err
+	return r.Declared, err
 }
 
 type reader struct {
-	Named
+	Declared
 	tree Tree
 	tofu bool
 	// seen holds the directories read. A module that is called twice has its calls counted once,

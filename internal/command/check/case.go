@@ -133,9 +133,9 @@ func (r *caseRun) run(ctx context.Context) error {
 
 // compare makes the case's own comparison, and then the upgrade test if that is wanted and could tell more.
 func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (comparison, error) {
-	keeper, baselines := &lab.Keeper{Lab: c.Lab}, probe.Lab(c.Lab)
+	capture, baselines := &lab.StateCapture{Lab: c.Lab}, probe.Lab(c.Lab)
 	if upgrades {
-		baselines = keeper
+		baselines = capture
 	}
 	found, err := c.compare(ctx, baselines)
 	if err != nil {
@@ -145,7 +145,7 @@ func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (compa
 	if !upgrades || found.Status == report.Regressed {
 		return found, nil
 	}
-	return c.upgrade(ctx, keeper, found)
+	return c.upgrade(ctx, capture, found)
 }
 
 func (r *caseRun) publish(found comparison) {

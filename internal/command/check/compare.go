@@ -40,7 +40,7 @@ func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found compa
 		return found, err
 	}
 	last := lastOf(found.now)
-	prober := c.Prober.Beside(last)
+	prober := c.Prober.WithBaseline(last)
 	prober.Lab = baselines
 	older := c.candidate.Version == nil || release.Compare(c.baseline.Version, c.candidate.Version) < 0
 	if found.before, err = c.worstOf(ctx, prober, c.baseline, older); err != nil {
@@ -52,7 +52,7 @@ func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found compa
 	last = lastOf(found.now)
 	found.status = statusOf(lastOf(found.before).Seen, last.Seen)
 	if found.Status == report.Passing && last.Seen.Replay != nil && !last.Seen.Ended && c.provider.Pinned != nil {
-		recorded, err := c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(c.provider.Pinned), false)
+		recorded, err := c.worstOf(ctx, c.Prober.WithBaseline(last), c.provider.At(c.provider.Pinned), false)
 		if err != nil {
 			return found, err
 		}
@@ -99,10 +99,10 @@ func (c openCase) bisect(
 		if start == nil || start.Equal(c.baseline.Version) {
 			return err
 		}
-		if runs, err = c.worstOf(ctx, c.Prober.Beside(last), c.provider.At(start), false); err != nil {
+		if runs, err = c.worstOf(ctx, c.Prober.WithBaseline(last), c.provider.At(start), false); err != nil {
 			return err
 		}
-		verdict := symptom.Seek(last.Seen, worse[0])[0].Judge(lastOf(runs).Seen)
+		verdict := symptom.MatchersFor(last.Seen, worse[0])[0].Judge(lastOf(runs).Seen)
 		if verdict.Cause.Temporary() {
 			return fmt.Errorf("the newest release, %s, could not be tested now: %s", start, verdict.Reason)
 		}
@@ -123,9 +123,9 @@ func (c openCase) bisect(
 	if err != nil || len(s.Spec.Rule.Pick(lastOf(runs).Seen)) == 0 {
 		return err
 	}
-	s.About.Args = args
+	s.Info.Args = args
 	if args == nil {
-		s.About.Args = s.RunArgs(request)
+		s.Info.Args = s.RunArgs(request)
 	}
 	out.Bisect, err = run.In(ctx, s, runs)
 	return err

@@ -24,7 +24,7 @@ func because(s report.Status, lead string, symptoms []symptom.Symptom) status {
 // statusOf compares the candidate's run with the baseline's.
 func statusOf(before, now symptom.Observation) status {
 	was, is := before.Verdict(), now.Verdict()
-	if now.Void != nil {
+	if now.Inconclusive != nil {
 		return status{Status: report.Untestable, reason: is.Reason}
 	}
 	worse := symptom.Compare(before, now)
@@ -69,7 +69,7 @@ func statusOf(before, now symptom.Observation) status {
 // failsAnyway reports whether a provider's error is about resources on which another run fails too.
 // An error that may be the fence's doing shows nothing of the kind.
 func failsAnyway(other symptom.Observation, s symptom.Symptom) bool {
-	if s.Kind != failure.Error || s.Early || len(s.Addresses) == 0 || other.Void != nil {
+	if s.Kind != failure.Error || s.Early || len(s.Addresses) == 0 || other.Inconclusive != nil {
 		return false
 	}
 	var failing []string
@@ -112,11 +112,11 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 // statusOfStopped is for a replay that passed, but only until it left the recording.
 // That shows something only if it got past the failure of the release that was recorded.
 func statusOfStopped(passing status, recorded, now symptom.Observation) status {
-	if len(recorded.Failures) == 0 && recorded.Void == nil {
+	if len(recorded.Failures) == 0 && recorded.Inconclusive == nil {
 		reason := "the recording shows no failure, and ends early: " + passing.reason
 		return status{Status: report.Untestable, reason: reason}
 	}
-	for _, sought := range symptom.Seek(recorded, recorded.Failures...) {
+	for _, sought := range symptom.MatchersFor(recorded, recorded.Failures...) {
 		if verdict := sought.Judge(now); verdict.Is != bisect.Good {
 			return status{Status: report.Untestable, reason: verdict.Reason}
 		}

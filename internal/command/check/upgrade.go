@@ -110,10 +110,10 @@ func (s status) ifFinished(candidate symptom.Observation) status {
 	return status{Status: report.Untestable, reason: reason}
 }
 
-// upgrade adds the upgrade test to the comparison of the two builds' applies, whose baseline ran in keeper.
-func (c openCase) upgrade(ctx context.Context, keeper *lab.Keeper, applies comparison) (comparison, error) {
+// upgrade adds the upgrade test to the comparison of the two builds' applies, whose baseline ran in capture.
+func (c openCase) upgrade(ctx context.Context, capture *lab.StateCapture, applies comparison) (comparison, error) {
 	omitted, candidate := omissionAfter(lastOf(applies.before).Seen), lastOf(applies.now).Seen
-	applied, err := keeper.Kept()
+	applied, err := capture.Kept()
 	if omitted == nil {
 		if errors.Is(err, lab.ErrNoState) {
 			omitted = &omission{"its apply leaves no state", true}

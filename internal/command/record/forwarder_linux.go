@@ -31,7 +31,7 @@ type forwarder struct {
 	exited  chan struct{}
 }
 
-func startForwarder(o order) (_ *forwarder, err error) {
+func startForwarder(o forwarderConfig) (_ *forwarder, err error) {
 	f := &forwarder{exited: make(chan struct{})}
 	defer func() {
 		if err != nil {

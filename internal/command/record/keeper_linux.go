@@ -33,7 +33,7 @@ type keeper struct {
 	closing  bool // once set, no new connection is watched
 }
 
-func newKeeper(o order, authority *traffic.Authority) (*keeper, error) {
+func newKeeper(o forwarderConfig, authority *traffic.Authority) (*keeper, error) {
 	dir := filepath.Join(o.Dir, takenDir)
 	file, err := os.OpenFile(filepath.Join(dir, callsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

@@ -14,8 +14,8 @@ const (
 	callsFile    = "calls.har"
 )
 
-// An order starts the forwarder. The answer is a readiness.
-type order struct {
+// An forwarderConfig starts the forwarder. The answer is a readiness.
+type forwarderConfig struct {
 	Dir         string // the scratch directory; empty if nothing is to be forwarded
 	Credentials har.Secrets
 	Choice      choice

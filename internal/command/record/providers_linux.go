@@ -25,7 +25,7 @@ func (e unknownProviderError) Error() string {
 }
 
 // chooseProviders decides whose calls to record, and notes whose will be missing.
-func (t *take) chooseProviders() error {
+func (t *session) chooseProviders() error {
 	var used []string
 	for _, provider := range t.manifest.Providers {
 		used = append(used, path.Base(provider.Address))

@@ -34,7 +34,7 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 			typed.Name)
 	}
 
-	t := &take{Job: job}
+	t := &session{Job: job}
 	defer t.close()
 	fault := guarded(func() error { return t.prepare(ctx) })
 	if ctx.Err() != nil {
@@ -73,7 +73,7 @@ func Run(ctx context.Context, job Job) (exitCode int, err error) {
 	return exitCode, nil
 }
 
-func (t *take) newCommand() *exec.Cmd {
+func (t *session) newCommand() *exec.Cmd {
 	cmd := exec.Command(t.Args[0], t.Args[1:]...)
 	cmd.Stdin = t.Stdin
 	cmd.Stdout = t.Stdout
@@ -82,7 +82,7 @@ func (t *take) newCommand() *exec.Cmd {
 }
 
 // startRecorded starts the command so that its providers' calls are recorded. After an error it has not run.
-func (t *take) startRecorded(f *forwarder) (*running, error) {
+func (t *session) startRecorded(f *forwarder) (*running, error) {
 	for _, line := range t.missing {
 		t.say("%s", line)
 	}
@@ -109,13 +109,13 @@ func guarded(step func() error) (err error) {
 }
 
 // say writes one line.
-func (t *take) say(format string, args ...any) {
+func (t *session) say(format string, args ...any) {
 	fields := strings.Fields(ansi.Strip(fmt.Sprintf(format, args...)))
 	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(fields, " "))
 }
 
 // announce ends with what the file holds, and what to run next.
-func (t *take) announce(calls int) {
+func (t *session) announce(calls int) {
 	for _, gap := range t.manifest.Gaps {
 		if !slices.Contains(t.missing, gap) { // those were said before the command
 			t.say("%s", gap)

@@ -27,7 +27,7 @@ func Main() {
 func serve() {
 	seen := witnessSignals()
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	var o order
+	var o forwarderConfig
 	if in.Decode(&o) != nil {
 		return
 	}
@@ -61,7 +61,7 @@ func serve() {
 	}
 }
 
-func listen(o order) (k *keeper, trust []string, err error) {
+func listen(o forwarderConfig) (k *keeper, trust []string, err error) {
 	const inherited = 3
 	listener, err := net.FileListener(os.NewFile(inherited, "proxy"))
 	if err != nil {

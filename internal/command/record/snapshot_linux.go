@@ -22,7 +22,7 @@ import (
 const snapshotLimit = 2 * time.Minute
 
 // snapshot copies the configuration with the modules that init fetched, and reads the state without a lock.
-func (t *take) snapshot(ctx context.Context) error {
+func (t *session) snapshot(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, snapshotLimit)
 	defer cancel()
 	options, err := t.workspaceOptions()
@@ -68,7 +68,7 @@ func (t *take) snapshot(ctx context.Context) error {
 	return t.manifest.SetPaths(sandbox)
 }
 
-func (t *take) workspaceOptions() (workspace.Options, error) {
+func (t *session) workspaceOptions() (workspace.Options, error) {
 	options := workspace.Options{Dir: cmp.Or(t.command.Chdir, "."), Exclude: []string{t.scratch}}
 	absolute := func(name string) string {
 		path, _ := filepath.Abs(t.inDir(name)) // an empty name fails below
@@ -104,7 +104,7 @@ func (t *take) workspaceOptions() (workspace.Options, error) {
 	return options, nil
 }
 
-func (t *take) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.Config) ([]byte, error) {
+func (t *session) pullState(ctx context.Context, cli tfcli.CLI, config *workspace.Config) ([]byte, error) {
 	settings, err := cliconfig.Load(cli.Tofu, nil)
 	if err != nil {
 		return nil, err

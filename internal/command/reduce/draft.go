@@ -86,7 +86,7 @@ func (d *draft) describe(paths *workspace.Sandbox) error {
 		m.Command = "plan"
 	}
 	m.Options = command.Args()
-	m.Tool = d.About.Tool
+	m.Tool = d.Info.Tool
 	providers := slices.Clone(d.snapshot.Providers)
 	for i, p := range providers {
 		build := d.start.Builds.Of(trial.Product{Provider: p.Addr})

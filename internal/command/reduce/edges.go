@@ -25,7 +25,7 @@ type edge struct {
 func (o oracle) tryBeside(ctx context.Context, first probe.Run, request probe.Request) (edge, error) {
 	request.Config = first.Config
 	request.Conditions = search.Conditions{}
-	sought := symptom.Seek(first.Seen, o.sought.Symptom)[0]
+	sought := symptom.MatchersFor(first.Seen, o.sought.Symptom)[0]
 	runs, err := o.Prober.After(first).Until(ctx, request, o.evidence.Repeats, o.shows)
 	if err != nil {
 		return edge{}, err

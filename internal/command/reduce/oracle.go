@@ -23,7 +23,7 @@ import (
 type oracle struct {
 	session.Session
 	start   probe.Run
-	sought  symptom.Sought
+	sought  symptom.Matcher
 	subject subject.Subject
 	// evidence says how often a configuration must pass, and whether it may be tuned.
 	evidence search.Evidence
@@ -96,7 +96,7 @@ func (o oracle) weigh(ctx context.Context, ledger *probe.Ledger, targets []strin
 		},
 	}
 	err := steadiness.Run(ctx)
-	if _, changed := errors.AsType[*search.WorldChanged](err); changed {
+	if _, changed := errors.AsType[*search.EnvironmentChanged](err); changed {
 		err = fmt.Errorf("the configuration %w: reduce it once it fails steadily, or add --repeat", err)
 	}
 	return steadiness.Evidence(), err

@@ -121,7 +121,7 @@ func (p *player) compare(
 	if err != nil || !shows(first.Seen) || misses(first) > misses(p.first) {
 		return shareable.Outcome{Complaints: complaints(first.Seen, v)}, err
 	}
-	sought := symptom.Seek(restored(first.Seen, v.Restore), p.sought.Symptom)[0]
+	sought := symptom.MatchersFor(restored(first.Seen, v.Restore), p.sought.Symptom)[0]
 	for i, e := range edges {
 		run, err := again(e.run, prober.After(first))
 		if err != nil || sought.Judge(restored(run.Seen, v.Restore)).Is != e.verdict {

@@ -51,9 +51,9 @@ func applyWith(ctx context.Context, s session.Session, of subject.Subject, v *ve
 		return nil, err
 	}
 	s.Journal.Say("Applying with %s %s behind the fence, for a state to upgrade from", of.Name, request.Label)
-	keeper := &lab.Keeper{Lab: s.Lab}
+	capture := &lab.StateCapture{Lab: s.Lab}
 	prober := s.Prober
-	prober.Lab = keeper
+	prober.Lab = capture
 	prober.Command.Replan = false
 	run, err := prober.Try(ctx, request)
 	if err != nil {
@@ -62,5 +62,5 @@ func applyWith(ctx context.Context, s session.Session, of subject.Subject, v *ve
 	if !run.Seen.Ended {
 		return nil, errors.New(run.Seen.Verdict().Reason)
 	}
-	return keeper.Kept()
+	return capture.Kept()
 }

@@ -129,7 +129,7 @@ func (old findings1) seen(t tally1, failed bool) symptom.Observation {
 	if t.Verdict == bisect.Bad {
 		verdict = trial.Good(trial.Ended, "passed")
 	}
-	return symptom.Observation{Phase: old.phase(), Void: &verdict}
+	return symptom.Observation{Phase: old.phase(), Inconclusive: &verdict}
 }
 
 // failing makes up a run that shows a failure to any rule that format 1 knew.
@@ -147,7 +147,7 @@ func (old findings1) failing(f *failure.Failure) symptom.Observation {
 		return seen
 	}
 	s := symptom.Of(*f)
-	s.Asked, seen.Matches = true, true
+	s.MatchesRule, seen.Matches = true, true
 	seen.Failures = []symptom.Symptom{s}
 	if old.ApplyTook > 0 { // which was set only behind the fence
 		seen.Fence = &symptom.Fence{Started: map[string]bool{}}

@@ -56,7 +56,7 @@ func TestFormat1KeepsItsVerdicts(t *testing.T) {
 		}
 		judge := symptom.Observation.Verdict
 		if p.Start != nil {
-			judge = symptom.Seek(p.Start.Seen, c.rule.Pick(p.Start.Seen)...)[0].Judge
+			judge = symptom.MatchersFor(p.Start.Seen, c.rule.Pick(p.Start.Seen)...)[0].Judge
 		}
 		var judged []search.Run[trial.Verdict]
 		for _, entry := range p.Entries {

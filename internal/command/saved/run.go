@@ -133,7 +133,7 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 
 // notFetched reports whether a release was not run because its source was out of reach, as it may be no longer.
 func notFetched(entry probe.Entry) bool {
-	return entry.Seen.Void != nil && entry.Seen.Void.Cause == trial.NotFetched
+	return entry.Seen.Inconclusive != nil && entry.Seen.Inconclusive.Cause == trial.NotFetched
 }
 
 // newest returns the last run whose findings fit, or nil.

@@ -16,7 +16,7 @@ import (
 func TestResumeForgetsReleasesThatWereNotFetched(t *testing.T) {
 	c, id, j := must(cache.Open(t.TempDir(), 1<<30)), Identity{Folder: "dir"}, journal.New(nil, "")
 	void := func(key string, cause trial.Cause) probe.Entry {
-		return probe.Entry{Key: key, Seen: symptom.Observation{Void: new(trial.Untestable(cause, ""))}}
+		return probe.Entry{Key: key, Seen: symptom.Observation{Inconclusive: new(trial.Untestable(cause, ""))}}
 	}
 	run, earlier := must(Begin(c, id, j)), Progress{}
 	for _, round := range []struct {

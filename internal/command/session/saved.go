@@ -14,11 +14,11 @@ import (
 
 // Save begins a saved run, or with Resume takes up the input's last one.
 // question is whatever its verdicts depend on besides the options and the configuration.
-func (s Session) Save(question string) (_ *saved.Run, m investigate.Memory, err error) {
+func (s Session) Save(question string) (_ *saved.Run, m investigate.Checkpoint, err error) {
 	id := saved.Identity{Folder: s.Lab.Origin(), Digest: s.Lab.Snapshot.Digest}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
 	id.Fingerprint, err = saved.Fingerprint(askedOf(s.Spec.Request, s.options.Builds), s.Lab.Digest()+question,
-		s.About.CLI, s.Subjects.Providers)
+		s.Info.CLI, s.Subjects.Providers)
 	if err != nil {
 		return nil, m, err
 	}
@@ -41,7 +41,7 @@ func (s Session) Save(question string) (_ *saved.Run, m investigate.Memory, err 
 		earlier.Start = nil
 	}
 	ledger := search.NewLedger(earlier.Entries, run.SaveEntry)
-	return run, investigate.Memory{Ledger: ledger, Start: earlier.Start, OnStart: run.SaveStart}, nil
+	return run, investigate.Checkpoint{Ledger: ledger, Start: earlier.Start, OnStart: run.SaveStart}, nil
 }
 
 func (s Session) noteEarlier(run *saved.Run, earlier saved.Progress) {

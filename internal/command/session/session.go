@@ -132,7 +132,7 @@ func (p Pending) Open(ctx context.Context, env Env, j *journal.Journal) (Session
 		s.LockedBefore = p.lockedBefore
 	}
 	s.Prober = probe.Prober{Lab: l, Timeout: sp.Timeout}
-	s.About = investigate.About{
+	s.Info = investigate.RunInfo{
 		CLI: l.CLI.String(), Platform: l.CLI.Platform, Tool: env.Version, Args: env.Args, Began: began,
 		RunArgs: s.RunArgs,
 	}

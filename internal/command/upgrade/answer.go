@@ -17,8 +17,8 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 	u := &report.Upgrade{
 		FormatVersion: report.FormatVersion, Compared: c.Journal.Mask(c.compared), UnderWay: c.underWay,
 		Verified: c.verified, Interrupted: interrupted, Notes: c.Journal.Notes(),
-		CLI: c.About.CLI, Tool: c.About.Tool, Invocation: publish.CommandLine(c.Journal, c.About.Args),
-		Seconds: publish.Seconds(time.Since(c.About.Began)),
+		CLI: c.Info.CLI, Tool: c.Info.Tool, Invocation: publish.CommandLine(c.Journal, c.Info.Args),
+		Seconds: publish.Seconds(time.Since(c.Info.Began)),
 	}
 	raised := c.raised()
 	byHarm := func(a, b dependency) int { return c.outcomes[a.Product].rank() - c.outcomes[b.Product].rank() }

@@ -8,7 +8,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
-func callAt(named versions.Named, address string) module.Call {
+func callAt(named versions.Declared, address string) module.Call {
 	if i := slices.IndexFunc(named.Modules, func(c module.Call) bool { return c.Address == address }); i >= 0 {
 		return named.Modules[i]
 	}
@@ -17,7 +17,7 @@ func callAt(named versions.Named, address string) module.Call {
 
 // formerCall returns what a call was in the old files, or the zero Call.
 // A new call is taken as renamed if exactly one call of the same module has gone.
-func formerCall(old, now versions.Named, is module.Call) module.Call {
+func formerCall(old, now versions.Declared, is module.Call) module.Call {
 	if was := callAt(old, is.Address); was.Address != "" {
 		return was
 	}
@@ -31,7 +31,7 @@ func formerCall(old, now versions.Named, is module.Call) module.Call {
 }
 
 // addedOrRemoved says which dependencies only one version of the files has.
-func addedOrRemoved(old, now versions.Named) (notes []string) {
+func addedOrRemoved(old, now versions.Declared) (notes []string) {
 	const both = " Both sides run today's configuration, so that was not judged."
 	if old.Locks != nil && now.Locks != nil {
 		for provider := range now.Locks {
@@ -62,7 +62,7 @@ func addedOrRemoved(old, now versions.Named) (notes []string) {
 }
 
 // unversioned returns the modules that have changed, but not from one version of a module to another.
-func unversioned(old, now versions.Named) (changed []report.Dependency) {
+func unversioned(old, now versions.Declared) (changed []report.Dependency) {
 	for _, is := range now.Modules {
 		var why string
 		was := formerCall(old, now, is)

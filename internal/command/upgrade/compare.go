@@ -44,7 +44,7 @@ func (c *comparison) compare(ctx context.Context, old trial.Builds) error {
 	if c.baseline, err = c.ruleOutOutage(ctx, c.baseline, now); err != nil {
 		return err
 	}
-	needed, err := c.mendBaseline(ctx, raised, now)
+	needed, err := c.raiseRequiredDeps(ctx, raised, now)
 	if err != nil {
 		return err
 	}
@@ -58,18 +58,18 @@ func (c *comparison) compare(ctx context.Context, old trial.Builds) error {
 	return c.verify(ctx)
 }
 
-// mendBaseline raises the dependencies without which the old set fails on today's configuration, and returns them.
-func (c *comparison) mendBaseline(
+// raiseRequiredDeps raises the dependencies without which the old set fails on today's configuration, and returns them.
+func (c *comparison) raiseRequiredDeps(
 	ctx context.Context, raised []dependency, now probe.Run,
 ) (needed []dependency, err error) {
-	for rest := raised; len(rest) > 0 && now.Seen.Void == nil; rest = without(raised, needed...) {
+	for rest := raised; len(rest) > 0 && now.Seen.Inconclusive == nil; rest = without(raised, needed...) {
 		fault, why, stuck := faultOf(c.baseline.Seen, now.Seen)
 		if !stuck {
 			break
 		}
 		suspects := c.suspectsOf(fault.Symptom, rest)
 		cure, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
-			if seen.Void != nil || len(fault.Message) > 0 && fault.Judge(seen).Is == bisect.Bad {
+			if seen.Inconclusive != nil || len(fault.Message) > 0 && fault.Judge(seen).Is == bisect.Bad {
 				return bisect.Good
 			}
 			return bisect.Bad
@@ -89,12 +89,12 @@ func (c *comparison) mendBaseline(
 }
 
 // faultOf returns what stops the old set and not the new. The symptom is zero if the old set could not be run at all.
-func faultOf(old, now symptom.Observation) (fault symptom.Sought, why string, stuck bool) {
+func faultOf(old, now symptom.Observation) (fault symptom.Matcher, why string, stuck bool) {
 	const cannotRun = "Its old version cannot run today's configuration: "
-	if old.Void != nil {
-		return fault, cannotRun + old.Void.Reason, true
+	if old.Inconclusive != nil {
+		return fault, cannotRun + old.Inconclusive.Reason, true
 	}
-	for _, s := range symptom.Seek(old, old.Failures...) {
+	for _, s := range symptom.MatchersFor(old, old.Failures...) {
 		// An error that a new crash or rejection only keeps from showing is not cured by the upgrade.
 		switch verdict := s.Judge(now); {
 		case verdict.Is != bisect.Bad && s.Obstacle != "":
@@ -129,7 +129,7 @@ func (c *comparison) judgeNeeded(ctx context.Context, needed []dependency) error
 		}
 		o.status = report.Regressed
 		free, _ := c.planned(c.baseline.Builds.With(d.At(o.findings[0].Good)))
-		if fresh, _ := news(c.baseline.Seen, free.Seen); len(fresh) == 0 {
+		if fresh, _ := newSymptoms(c.baseline.Seen, free.Seen); len(fresh) == 0 {
 			o.recommended = o.findings[0].Good
 		}
 	}
@@ -144,14 +144,14 @@ func (c *comparison) judge(ctx context.Context, rest []dependency) error {
 		if err != nil {
 			return err
 		}
-		fresh, doubt := news(c.baseline.Seen, run.Seen)
+		fresh, doubt := newSymptoms(c.baseline.Seen, run.Seen)
 		if len(fresh) == 0 {
 			for _, d := range rest {
 				c.outcomes[d.Product].close(d, doubt)
 			}
 			return nil
 		}
-		worst := symptom.Seek(run.Seen, fresh[0])[0]
+		worst := symptom.MatchersFor(run.Seen, fresh[0])[0]
 		suspects := c.suspectsOf(worst.Symptom, rest)
 		culprits, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
 			return worst.Judge(seen).Is
@@ -178,9 +178,9 @@ func (d dependency) holdBackRank() int {
 	return 0
 }
 
-// news returns the symptoms that a run has and the baseline lacks. If there
+// newSymptoms returns the symptoms that a run has and the baseline lacks. If there
 // are none, doubt says what keeps that from being an all-clear, or is "".
-func news(baseline, run symptom.Observation) (fresh []symptom.Symptom, doubt string) {
+func newSymptoms(baseline, run symptom.Observation) (fresh []symptom.Symptom, doubt string) {
 	compared := symptom.CompareWhole(baseline, run)
 	fresh = slices.DeleteFunc(compared.New, func(s symptom.Symptom) bool { return s.Obstacle == trial.Transient })
 	switch verdict := run.Verdict(); {
@@ -217,7 +217,7 @@ func (c *comparison) verify(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fresh, doubt := news(c.baseline.Seen, run.Seen)
+		fresh, doubt := newSymptoms(c.baseline.Seen, run.Seen)
 		if c.verified = len(fresh) == 0 && doubt == ""; len(fresh) == 0 {
 			c.addWarnings(run)
 			return nil

@@ -43,7 +43,7 @@ func (s sides) raised() []dependency {
 
 // presentOf lists the dependencies as the work tree names them, on both sides.
 func presentOf(
-	ctx context.Context, set subject.Set, named versions.Named, j *journal.Journal,
+	ctx context.Context, set subject.Set, named versions.Declared, j *journal.Journal,
 ) (all []dependency, err error) {
 	if file := named.CLI; file != nil && !set.CLI.Unsearchable {
 		place := workspace.Requirement{File: file.Path, Line: file.Line, Constraints: subject.Exactly(file.Version)}
@@ -74,7 +74,7 @@ func presentOf(
 }
 
 // lowered returns the dependencies with the old side as an earlier version of the files names it.
-func lowered(ctx context.Context, present []dependency, old, now versions.Named) ([]dependency, error) {
+func lowered(ctx context.Context, present []dependency, old, now versions.Declared) ([]dependency, error) {
 	all := slices.Clone(present)
 	for i, d := range all {
 		from, err := oldVersion(ctx, d, old, now)
@@ -87,7 +87,7 @@ func lowered(ctx context.Context, present []dependency, old, now versions.Named)
 }
 
 // oldVersion returns nil for a dependency that the old files do not have, or give no other version.
-func oldVersion(ctx context.Context, d dependency, old, now versions.Named) (*version.Version, error) {
+func oldVersion(ctx context.Context, d dependency, old, now versions.Declared) (*version.Version, error) {
 	var constraints version.Constraints
 	switch {
 	case d.IsCLI() && old.CLI != nil:

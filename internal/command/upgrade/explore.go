@@ -70,7 +70,7 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 	h, err := d.History(ctx, d.to, c.boundsOf(d))
 	if err != nil { // the culprit is known all the same
 		run, _ := c.planned(raising(before.Builds, d))
-		fresh, _ := news(before.Seen, run.Seen)
+		fresh, _ := newSymptoms(before.Seen, run.Seen)
 		o.status, o.recommended = report.Regressed, d.from
 		o.reason = fmt.Sprintf("Its releases could not be searched (%v).", err)
 		if len(fresh) > 0 { // there are none if a partner alone fails before they could show
@@ -119,7 +119,7 @@ func (c *comparison) boundsOf(d dependency) subject.Bounds {
 func (c *comparison) rangesOf(
 	ctx context.Context, d dependency, start probe.Run, symptoms []symptom.Symptom,
 ) ([]investigate.Range, error) {
-	verdict := symptom.Seek(start.Seen, symptoms[0])[0].Judge(start.Seen)
+	verdict := symptom.MatchersFor(start.Seen, symptoms[0])[0].Judge(start.Seen)
 	c.Journal.Say("Searching %s for: %s", d.Name, c.Journal.Reason(verdict))
 	request := c.Spec.Request
 	request.Bounds = c.boundsOf(d)
@@ -153,7 +153,7 @@ func (c *comparison) unaccounted(
 		if release.Compare(v, d.to)*release.Compare(d.from, d.to) < 0 || v.Equal(d.from) {
 			continue // beyond the upgrade, where only a fix matters
 		}
-		fresh, _ := news(before.Seen, run.Seen)
+		fresh, _ := newSymptoms(before.Seen, run.Seen)
 		fresh = slices.DeleteFunc(fresh, func(s symptom.Symptom) bool {
 			return !s.Searchable() && !v.Equal(d.to) ||
 				slices.ContainsFunc(found, func(r investigate.Range) bool { return r.Covers(s, v) })
@@ -183,7 +183,7 @@ func (c *comparison) milderLater(h subject.History, before probe.Run, findings [
 			if f.Report.Fixed == nil || *f.Report.Fixed != v.String() {
 				continue
 			}
-			fresh, _ := news(before.Seen, run.Seen)
+			fresh, _ := newSymptoms(before.Seen, run.Seen)
 			for _, later := range symptom.ChangesOf(fresh) {
 				replaced := slices.ContainsFunc(symptom.ChangesOf(f.Symptoms), func(earlier symptom.Change) bool {
 					return earlier.Address == later.Address && earlier.Action == runner.Replace

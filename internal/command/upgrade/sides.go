@@ -17,7 +17,7 @@ type chooser struct {
 	investigate.Setting
 	lab     *lab.Lab
 	repo    versions.Repository
-	now     versions.Named
+	now     versions.Declared
 	present []dependency
 }
 
@@ -89,14 +89,14 @@ func (c *chooser) sinceLastCommitOrBranch(ctx context.Context) (sides, error) {
 }
 
 // read returns what a commit names. name describes it.
-func (c *chooser) read(ctx context.Context, ref, name string) (versions.Named, error) {
+func (c *chooser) read(ctx context.Context, ref, name string) (versions.Declared, error) {
 	scratch, err := c.lab.Scratch("commit")
 	if err != nil {
-		return versions.Named{}, err
+		return versions.Declared{}, err
 	}
 	tree, err := c.repo.At(ctx, ref, scratch)
 	if err != nil {
-		return versions.Named{}, err
+		return versions.Declared{}, err
 	}
 	old, err := versions.Read(ctx, tree, c.lab.CLI.Tofu)
 	if err != nil {
@@ -129,7 +129,7 @@ func (c *chooser) sinceLockFile(ctx context.Context, path string) (sides, error)
 }
 
 // since compares the work tree with older files, which name describes.
-func (c *chooser) since(ctx context.Context, old versions.Named, name string) (sides, error) {
+func (c *chooser) since(ctx context.Context, old versions.Declared, name string) (sides, error) {
 	if old.Empty {
 		c.Journal.Note("This directory has no configuration at %s.", name)
 		return sides{}, nil

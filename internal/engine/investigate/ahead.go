@@ -11,7 +11,7 @@ import (
 )
 
 // workAhead begins the downloads and the runs that any search from the opening needs.
-func (o opening) workAhead(ctx context.Context, s Setting) {
+func (o firstRun) workAhead(ctx context.Context, s Setting) {
 	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Subject.CLI {
 		return // Terraform is the subject only if it turns out to crash
 	}
@@ -27,8 +27,8 @@ func (o opening) workAhead(ctx context.Context, s Setting) {
 }
 
 // firstRequests are those of a search's first probes whose builds are at hand.
-func (o opening) firstRequests(s Setting, h subject.History) (requests []probe.Request) {
-	c := &course{History: h, setting: s, start: probe.Run{Request: o.Request}, main: true}
+func (o firstRun) firstRequests(s Setting, h subject.History) (requests []probe.Request) {
+	c := &subjectHistory{History: h, setting: s, start: probe.Run{Request: o.Request}, main: true}
 	for _, i := range h.FirstAtHand() {
 		requests = append(requests, c.requestUnder(i, search.Conditions{Tuned: true}))
 	}

@@ -21,8 +21,8 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 	r := &report.Report{
 		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
 		Fenced: s.Spec.Command.Fenced(), Providers: map[string]string{},
-		CLI: s.About.CLI, Platform: s.About.Platform, Tool: s.About.Tool,
-		Invocation: publish.CommandLine(s.Journal, s.About.Args), Seconds: publish.Seconds(time.Since(s.About.Began)),
+		CLI: s.Info.CLI, Platform: s.Info.Platform, Tool: s.Info.Tool,
+		Invocation: publish.CommandLine(s.Journal, s.Info.Args), Seconds: publish.Seconds(time.Since(s.Info.Began)),
 	}
 	if m := s.Spec.Origin.Recorded; m != nil {
 		r.Replayed = true
@@ -45,7 +45,7 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 
 // withNotes puts the run's notes before the report's own, and brings its time up to date.
 func withNotes(s Setting, r *report.Report) *report.Report {
-	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), publish.Seconds(time.Since(s.About.Began))
+	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), publish.Seconds(time.Since(s.Info.Began))
 	return r
 }
 
@@ -98,13 +98,13 @@ func probeReport(s Setting, name string, t search.Tally) report.Probe {
 }
 
 // findingsReport is the answer of the searches, finished or not.
-func findingsReport(ctx context.Context, s Setting, findings []finding, inquiries []*inquiry) *report.Report {
+func findingsReport(ctx context.Context, s Setting, findings []finding, searches []*symptomSearch) *report.Report {
 	r := findingReport(ctx, s, findings[0])
 	if tighter := findings[0].tightestPin(findings); tighter != "" {
 		r.Notes = append(r.Notes, "The pin admits releases that have another of these findings. "+
 			"One that selects the same release and shuts those out too is "+tighter+".")
 	}
-	reported := len(findings[0].inquiries)
+	reported := len(findings[0].searches)
 	for _, f := range findings[1:] {
 		also := findingReport(ctx, s, f)
 		if f.outcome == report.Stopped && ctx.Err() == nil {
@@ -113,9 +113,9 @@ func findingsReport(ctx context.Context, s Setting, findings []finding, inquirie
 		if findings[0].lead().forced && r.Outcome == report.Everywhere && also.Outcome == report.Found {
 			r.Next = []string{"See the finding on " + f.lead().subject.Name + ", whose releases do make a difference."}
 		}
-		r.Also, reported = append(r.Also, also), reported+len(f.inquiries)
+		r.Also, reported = append(r.Also, also), reported+len(f.searches)
 	}
-	if left := len(inquiries) - reported; left > 0 && findings[0].outcome != report.Stopped {
+	if left := len(searches) - reported; left > 0 && findings[0].outcome != report.Stopped {
 		r.Notes = append(r.Notes, notSearchedNote(left))
 	}
 	return r
@@ -126,7 +126,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	if outcome == report.Stopped && !f.worldChanged {
 		outcome = endedEarly(ctx)
 	}
-	c, e := q.course, q.search.Evidence()
+	c, e := q.history, q.search.Evidence()
 	r := startReport(s, outcome, c.start, q.question)
 	r.Releases, r.Probes, r.WorldChanged = c.Names(), nil, f.worldChanged
 	for i, key := range c.keys {
@@ -147,7 +147,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	switch {
 	case f.outcome == report.Everywhere:
-		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, q.stalemate(r.Probes))
+		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, q.noRange(r.Probes))
 	case q.reworded():
 		r.Outcome, r.Next = report.Unsearchable, []string{rewordedStep}
 	case !f.worldChanged && !f.outage:
@@ -167,7 +167,7 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 }
 
 func (f finding) symptoms() (all []symptom.Symptom) {
-	for _, q := range f.inquiries {
+	for _, q := range f.searches {
 		all = append(all, q.Symptom)
 	}
 	return all
@@ -192,11 +192,11 @@ func cleared(probes []report.Probe, bounded bool) bool {
 func (f finding) isMajorChange() bool {
 	q := f.lead()
 	return f.outcome == report.Found && q.Kind != failure.Crash && !q.Blames && f.newer.Good < 0 &&
-		f.older.Beside == bisect.Good && q.course.Major(f.older.Good) < q.course.Major(f.older.Bad)
+		f.older.Beside == bisect.Good && q.history.Major(f.older.Good) < q.history.Major(f.older.Bad)
 }
 
 // end gives the JSON fields of one edge. direction is -1 for the older and +1 for the newer.
-func (c *course) end(edge bisect.Edge, direction int) (bad, beside, good *string) {
+func (c *subjectHistory) end(edge bisect.Edge, direction int) (bad, beside, good *string) {
 	if edge.Good >= 0 {
 		good = new(c.Name(edge.Good))
 	}

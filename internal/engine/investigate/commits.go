@@ -17,7 +17,7 @@ import (
 type Commits func(ctx context.Context, providerType string) (*commit.Repo, error)
 
 // findCommits narrows each end of a range of releases to a commit.
-func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *report.Report) error {
+func findCommits(ctx context.Context, s Setting, open Commits, q *symptomSearch, r *report.Report) error {
 	if q.subject.IsCLI() {
 		s.Journal.Note("--repo was not used: it searches a provider's commits, and this failure is Terraform's own.")
 		return nil
@@ -37,7 +37,7 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *re
 	}
 
 	known := q.search.Known()
-	end := func(i int) commit.End { return commit.End{Version: q.course.Name(i), Verdict: known[i]} }
+	end := func(i int) commit.End { return commit.End{Version: q.history.Name(i), Verdict: known[i]} }
 	// An untestable neighbour says nothing, so reach past it to a good release if there is one.
 	outside := func(edge bisect.Edge, direction int) commit.End {
 		if edge.Beside == bisect.Untestable && edge.Good >= 0 {
@@ -56,17 +56,17 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *inquiry, r *re
 	case newer.Beside != "":
 		r.FixedCommit, err = noted(repo.Boundary(ctx, end(newer.Bad), outside(newer, +1), q.commitProbe(false)))
 	case *r.After == report.None:
-		r.FixedCommit, err = noted(repo.Unreleased(ctx, q.course.Name(newer.Bad), q.commitProbe(false)))
+		r.FixedCommit, err = noted(repo.Unreleased(ctx, q.history.Name(newer.Bad), q.commitProbe(false)))
 	}
 	return err
 }
 
 // commitProbe judges a commit's build as strictly as the releases were. Its runs stay out of
 // the saved ledger, as the next run may build the commits otherwise. older says on which side of the start they lie.
-func (q *inquiry) commitProbe(older bool) commit.Probe {
-	s, e, ledger := q.course.setting, q.search.Evidence(), &probe.Ledger{}
+func (q *symptomSearch) commitProbe(older bool) commit.Probe {
+	s, e, ledger := q.history.setting, q.search.Evidence(), &probe.Ledger{}
 	return func(ctx context.Context, label, executable string) (bisect.Verdict, error) {
-		builds := q.course.start.Builds.With(q.subject.Local(label, executable))
+		builds := q.history.start.Builds.With(q.subject.Local(label, executable))
 		return search.Search[symptom.Observation]{
 			Ledger: ledger, Keys: []string{builds.Key()}, Judge: q.Judge,
 			Policy: search.Policy{Repeat: e.Repeats, MayTune: e.Tuned},
@@ -87,8 +87,8 @@ func (q *inquiry) commitProbe(older bool) commit.Probe {
 }
 
 // ruleOutOutage runs a commit that a transient error has left untested in turn with a good release.
-func (q *inquiry) ruleOutOutage(ctx context.Context, run probe.Run) (probe.Run, error) {
-	c := q.course
+func (q *symptomSearch) ruleOutOutage(ctx context.Context, run probe.Run) (probe.Run, error) {
+	c := q.history
 	if !q.Judge(run.Seen).Cause.Temporary() && !q.isTransientIn(run) {
 		return run, nil
 	}

@@ -15,7 +15,7 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 	var controls search.Controls[symptom.Observation]
 	held = true
 	for i, f := range findings {
-		for _, q := range f.inquiries {
+		for _, q := range f.searches {
 			if q.stopped != nil {
 				if err := q.explainStop(ctx); err != nil {
 					return false, err
@@ -28,7 +28,7 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 			if err == nil {
 				err = q.lastingNewError(onStart)
 			}
-			if err := q.absorb(ctx, err); err != nil || q.search.Ledger.Len() > before {
+			if err := q.stopOnOwnError(ctx, err); err != nil || q.search.Ledger.Len() > before {
 				return false, err
 			}
 			if held = held && q.stopped == nil; q == f.lead() {
@@ -39,8 +39,8 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 	return held, nil
 }
 
-// goodFor returns the release to run as an inquiry's good control, or -1 if none is good.
-func (f finding) goodFor(q *inquiry) int {
+// goodFor returns the release to run as an search's good control, or -1 if none is good.
+func (f finding) goodFor(q *symptomSearch) int {
 	switch {
 	case f.pin != nil && q.search.Known()[f.pin.Selects] == bisect.Good:
 		return f.pin.Selects
@@ -52,11 +52,11 @@ func (f finding) goodFor(q *inquiry) int {
 
 // lastingNewError catches an outage that began during the search and leaves the symptom as it is. The
 // start release then has an error that it lacked, and that was taken for a verdict on other releases.
-func (q *inquiry) lastingNewError(onStart symptom.Observation) error {
-	for _, s := range symptom.Seek(onStart, q.NewErrors(onStart)...) {
+func (q *symptomSearch) lastingNewError(onStart symptom.Observation) error {
+	for _, s := range symptom.MatchersFor(onStart, q.NewErrors(onStart)...) {
 		for _, run := range q.search.Ledger.Runs() {
 			if now := s.Judge(run.Seen); now.Is == bisect.Bad && q.Judge(run.Seen).Is != bisect.Bad {
-				return &search.WorldChanged{Candidate: q.course.Start, Was: bisect.Bad, Now: now}
+				return &search.EnvironmentChanged{Candidate: q.history.Start, Was: bisect.Bad, Now: now}
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // maxFindings is the main finding and those in `also`.
 const maxFindings = 6
 
-// A span is the answer of one inquiry. Its edges are zero if it has no range.
+// A span is the answer of one search. Its edges are zero if it has no range.
 type span struct {
 	subject      trial.Product
 	outcome      report.Outcome
@@ -29,15 +29,15 @@ type span struct {
 // A finding is the symptoms that have one subject and one range.
 type finding struct {
 	span
-	inquiries []*inquiry
+	searches []*symptomSearch
 	// pin is the constraint to advise, if there is one, and onPin what its release did in the control.
 	pin   *subject.Pin
 	onPin symptom.Observation
 }
 
-func (f finding) lead() *inquiry { return f.inquiries[0] }
+func (f finding) lead() *symptomSearch { return f.searches[0] }
 
-func (q *inquiry) span() span {
+func (q *symptomSearch) span() span {
 	s := span{subject: q.subject.Product, outcome: report.Found, worldChanged: q.worldChanged(), outage: q.metOutageOfAPI()}
 	switch {
 	case q.stopped != nil:
@@ -65,17 +65,17 @@ func hasRange(q question, e search.Evidence) bool {
 	return q.accused
 }
 
-// findingsOf groups the inquiries that have begun, the main finding first.
-func findingsOf(inquiries []*inquiry) (findings []finding) {
-	for _, q := range inquiries {
+// findingsOf groups the searches that have begun, the main finding first.
+func findingsOf(searches []*symptomSearch) (findings []finding) {
+	for _, q := range searches {
 		if !q.begun || q.superseded() {
 			continue
 		}
 		s := q.span()
 		if i := slices.IndexFunc(findings, func(f finding) bool { return f.span == s }); i >= 0 {
-			findings[i].inquiries = append(findings[i].inquiries, q)
+			findings[i].searches = append(findings[i].searches, q)
 		} else {
-			findings = append(findings, finding{span: s, inquiries: []*inquiry{q}})
+			findings = append(findings, finding{span: s, searches: []*symptomSearch{q}})
 		}
 	}
 	slices.SortStableFunc(findings, byImportance)

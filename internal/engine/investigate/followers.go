@@ -91,45 +91,45 @@ func (u upstream) suspectsOf(s symptom.Symptom, direct []subject.Subject, accuse
 	return distinct
 }
 
-// linkRivals brings together the inquiries that ask several subjects about one change.
-func linkRivals(inquiries []*inquiry) {
-	bySymptom := map[int][]*inquiry{}
-	for _, q := range inquiries {
+// linkRivals brings together the searches that ask several subjects about one change.
+func linkRivals(searches []*symptomSearch) {
+	bySymptom := map[int][]*symptomSearch{}
+	for _, q := range searches {
 		if q.Kind == failure.Diff {
 			bySymptom[q.number] = append(bySymptom[q.number], q)
 		}
 	}
-	for _, q := range inquiries {
+	for _, q := range searches {
 		q.rivals = bySymptom[q.number]
 	}
 }
 
-// superseded reports whether a rival answers for the change, so that this inquiry is neither searched nor reported.
-func (q *inquiry) superseded() bool {
+// superseded reports whether a rival answers for the change, so that this search is neither searched nor reported.
+func (q *symptomSearch) superseded() bool {
 	switch {
 	case len(q.rivals) < 2 || q.named || q.begun && q.stopped != nil || q.hasGoodRelease():
 		return false
-	case slices.ContainsFunc(q.rivals, (*inquiry).hasGoodRelease):
+	case slices.ContainsFunc(q.rivals, (*symptomSearch).hasGoodRelease):
 		return true
 	case !q.begun:
 		return false
 	}
 	// No release is without it. It then goes with the change that it follows, or else with its own provider.
-	if leader := slices.IndexFunc(q.rivals, (*inquiry).isIndirect); leader >= 0 && q.onlySeenFollowing() {
+	if leader := slices.IndexFunc(q.rivals, (*symptomSearch).isIndirect); leader >= 0 && q.onlySeenFollowing() {
 		return q != q.rivals[leader]
 	}
-	return q.indirect && slices.ContainsFunc(q.rivals, func(rival *inquiry) bool { return !rival.indirect })
+	return q.indirect && slices.ContainsFunc(q.rivals, func(rival *symptomSearch) bool { return !rival.indirect })
 }
 
-func (q *inquiry) isIndirect() bool { return q.indirect }
+func (q *symptomSearch) isIndirect() bool { return q.indirect }
 
 // hasGoodRelease reports whether the ledger has a release without the symptom, whichever search ran it.
-func (q *inquiry) hasGoodRelease() bool {
+func (q *symptomSearch) hasGoodRelease() bool {
 	return slices.Contains(slices.Collect(maps.Values(q.search.Known())), bisect.Good)
 }
 
 // onlySeenFollowing reports whether every plan that has the change also has one that it is likely to follow from.
-func (q *inquiry) onlySeenFollowing() bool {
+func (q *symptomSearch) onlySeenFollowing() bool {
 	leads := func(c symptom.Change) bool { return slices.Contains(q.follows, failure.WithoutKeys(c.Address)) }
 	return len(q.follows) > 0 && !slices.ContainsFunc(q.search.Ledger.Runs(), func(run probe.Entry) bool {
 		return q.Judge(run.Seen).Is == bisect.Bad && !slices.ContainsFunc(run.Seen.Plan.Changes, leads)
@@ -138,7 +138,7 @@ func (q *inquiry) onlySeenFollowing() bool {
 
 // standsAlone reports whether a change that seemed to follow from another was seen without
 // that. Its own provider is then accused of it after all.
-func (q *inquiry) standsAlone() bool {
-	return len(q.follows) > 0 && !q.indirect && !q.forced && len(pointedAt(q.course.setting.Subjects, q.Symptom)) > 0 &&
+func (q *symptomSearch) standsAlone() bool {
+	return len(q.follows) > 0 && !q.indirect && !q.forced && len(pointedAt(q.history.setting.Subjects, q.Symptom)) > 0 &&
 		!q.onlySeenFollowing()
 }

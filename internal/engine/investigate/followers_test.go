@@ -120,7 +120,7 @@ func TestAChangeBelongsToTheProviderThatBringsIt(t *testing.T) {
 	} {
 		tb := plannedTable{&table{releases: 10, bugs: steadily(), turns: trial.NewTurns()}, c.changes}
 		s := tb.setting(t, 5, spec.Request{Rule: symptom.Replacement{}, Jobs: 1, Subject: spec.Subject{Provider: c.provider}})
-		r, err := Investigate(t.Context(), s, Memory{Ledger: &probe.Ledger{}})
+		r, err := Investigate(t.Context(), s, Checkpoint{Ledger: &probe.Ledger{}})
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

@@ -31,7 +31,7 @@ type Setting struct {
 	Journal  *journal.Journal
 	// Resources is how many the configuration has.
 	Resources int
-	About     About
+	Info      RunInfo
 	// Outage, if set, says why the list of a provider's or Terraform's releases is not today's.
 	Outage func(context.Context, tfaddr.Provider) error
 	// LockedBefore, if set, returns what the lock file held before a release.
@@ -49,8 +49,8 @@ func (s Setting) NewestUnknown(ctx context.Context, of subject.Subject) error {
 	return s.Outage(ctx, of.Product.Provider)
 }
 
-// About is what a report says of the run itself.
-type About struct {
+// RunInfo is what a report says of the run itself.
+type RunInfo struct {
 	CLI, Platform, Tool string
 	Args                []string
 	Began               time.Time
@@ -66,8 +66,8 @@ func (s Setting) Asking(other spec.Spec) Setting {
 	return s
 }
 
-// Memory is what an investigation starts from, and where it keeps what it learns.
-type Memory struct {
+// Checkpoint is what an investigation starts from, and where it keeps what it learns.
+type Checkpoint struct {
 	Ledger *probe.Ledger
 	// Start is the run that showed the symptoms, if the ledger has it already.
 	Start *probe.Run
@@ -81,7 +81,7 @@ type Memory struct {
 
 // Investigate finds the releases that have each symptom of the start release. If
 // it stops early, it returns the error together with what is known, if anything is.
-func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, error) {
+func Investigate(ctx context.Context, s Setting, m Checkpoint) (*report.Report, error) {
 	if n := len(m.Shown); n > 0 {
 		m.Start = &m.Shown[n-1]
 		if err := (Reproduction{Start: m.Start, runs: m.Shown}).remember(ctx, s, m); err != nil {
@@ -113,14 +113,14 @@ func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, erro
 			fmt.Errorf("%s itself crashed, and its releases cannot be searched yet: "+
 				"report the crash at https://github.com/opentofu/opentofu/issues", lead.subject.Name)
 	}
-	inquiries, err := inquire(ctx, s, *m.Start, m.Ledger, questions)
+	searches, err := prepareSearches(ctx, s, *m.Start, m.Ledger, questions)
 	if err != nil {
 		return withNotes(s, startReport(s, endedEarly(ctx), *m.Start, questions[0])), err
 	}
 
-	findings, err := settle(ctx, inquiries, m.Ledger)
+	findings, err := settle(ctx, searches, m.Ledger)
 	findings[0].stopIfOutage(s)
-	r := findingsReport(ctx, s, findings, slices.DeleteFunc(slices.Clone(inquiries), (*inquiry).superseded))
+	r := findingsReport(ctx, s, findings, slices.DeleteFunc(slices.Clone(searches), (*symptomSearch).superseded))
 	if main := findings[0]; err == nil && main.outcome == report.Found && m.Commits != nil {
 		err = findCommits(ctx, s, m.Commits, main.lead(), r)
 	} else if err == nil {
@@ -129,27 +129,27 @@ func Investigate(ctx context.Context, s Setting, m Memory) (*report.Report, erro
 	if err != nil && !r.WorldChanged {
 		r.Outcome = endedEarly(ctx)
 	}
-	return withNotes(s, r), cmp.Or(err, firstUnreached(inquiries))
+	return withNotes(s, r), cmp.Or(err, firstUnreached(searches))
 }
 
 // settle searches for every symptom, tests the pins, and runs the controls. Any of those
 // may add a run that reopens another's answer, so it goes round until none does.
-func settle(ctx context.Context, inquiries []*inquiry, ledger *probe.Ledger) ([]finding, error) {
+func settle(ctx context.Context, searches []*symptomSearch, ledger *probe.Ledger) ([]finding, error) {
 	for {
-		if err := searchAll(ctx, inquiries); err != nil {
-			return unconfirmed(inquiries, err), err
+		if err := searchAll(ctx, searches); err != nil {
+			return unconfirmed(searches, err), err
 		}
 		searched := ledger.Len()
-		findings := findingsOf(inquiries)
+		findings := findingsOf(searches)
 		if err := choosePins(ctx, findings); err != nil {
-			return unconfirmed(inquiries, err), err
+			return unconfirmed(searches, err), err
 		}
 		if ledger.Len() > searched {
 			continue
 		}
 		held, err := control(ctx, findings)
 		if err != nil {
-			return unconfirmed(inquiries, err), err
+			return unconfirmed(searches, err), err
 		}
 		if held && !learnFailedApplies(findings) {
 			return findings, nil
@@ -158,13 +158,13 @@ func settle(ctx context.Context, inquiries []*inquiry, ledger *probe.Ledger) ([]
 }
 
 // unconfirmed returns what is known when a fault or a signal has ended the investigation.
-func unconfirmed(inquiries []*inquiry, err error) []finding {
-	for _, q := range inquiries {
+func unconfirmed(searches []*symptomSearch, err error) []finding {
+	for _, q := range searches {
 		if q.stopped == nil {
 			q.stopped = err
 		}
 	}
-	return findingsOf(inquiries)
+	return findingsOf(searches)
 }
 
 func endedEarly(ctx context.Context) report.Outcome {

@@ -13,22 +13,22 @@ import (
 // That takes a search only if several symptoms are asked about and none is a crash.
 func MainSymptom(
 	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger,
-) (symptom.Sought, subject.Subject, error) {
+) (symptom.Matcher, subject.Subject, error) {
 	questions, err := questionsAbout(s, start)
 	if err != nil {
-		return symptom.Sought{}, subject.Subject{}, err
+		return symptom.Matcher{}, subject.Subject{}, err
 	}
 	main := questions[0]
 	if len(questions) > 1 && questions[1].asked && main.Kind != failure.Crash {
 		s.Journal.Say("The run fails in several ways, so other releases are tried to find one that they lack")
-		inquiries, err := inquire(ctx, s, start, ledger, questions)
+		searches, err := prepareSearches(ctx, s, start, ledger, questions)
 		if err == nil {
-			err = searchAll(ctx, inquiries)
+			err = searchAll(ctx, searches)
 		}
 		if err != nil {
-			return symptom.Sought{}, subject.Subject{}, err
+			return symptom.Matcher{}, subject.Subject{}, err
 		}
-		main = findingsOf(inquiries)[0].lead().question
+		main = findingsOf(searches)[0].lead().question
 	}
-	return main.Sought, main.subject, nil
+	return main.Matcher, main.subject, nil
 }

@@ -24,7 +24,7 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	if first.Label != unknownSubject {
 		tested = s.Subjects.Of(first.Subject)
 	}
-	rerun := func(other spec.Request) string { return publish.CommandLine(s.Journal, s.About.RunArgs(other)) }
+	rerun := func(other spec.Request) string { return publish.CommandLine(s.Journal, s.Info.RunArgs(other)) }
 	r := newReport(s, tried.outcomeOfMiss(s.Spec), first.Builds, tested)
 	if len(first.Seen.Failures) > 0 {
 		r.Failure = publish.Failure(s.Journal, first.Seen.Failures[0].Failure)

@@ -171,8 +171,8 @@ func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
 	)
 }
 
-// A stalemate is a search in which no release was seen to be free of the failure.
-type stalemate struct {
+// A noRange is a search in which no release was seen to be free of the failure.
+type noRange struct {
 	causes []trial.Cause // of the releases' verdicts
 	// bounded is set if the flags left releases out, and core if the CLI's releases are yet to be searched.
 	bounded, core bool
@@ -183,7 +183,7 @@ type stalemate struct {
 }
 
 // stepsWithoutRange says what to try after a stalemate.
-func stepsWithoutRange(sp spec.Spec, s stalemate) []string {
+func stepsWithoutRange(sp spec.Spec, s noRange) []string {
 	tooOld := slices.Contains(s.causes, trial.Rejected) || slices.Contains(s.causes, trial.NewerState)
 	bounds := fitting(step{sp.Bounds.Versions != nil, "--versions"}, step{sp.Bounds.Good != nil, "--good"})
 	// These speak of the subject that was searched, and so do not carry over to another.

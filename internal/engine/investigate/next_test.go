@@ -45,7 +45,7 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 	loopback, write := stopped(trial.PhaseOf(tfcmd.Test)), stopped(trial.PhaseOf(tfcmd.Test))
 	loopback.Fence.Errors = []symptom.Symptom{{Failure: failure.Failure{Message: "dial tcp 127.0.0.1:80: refused"}}}
 	write.Fence.Stops = map[string]string{"a.b": "POST api/b"}
-	discarded := symptom.Observation{Phase: trial.Replanning, Void: new(trial.Untestable(trial.Discarded, ""))}
+	discarded := symptom.Observation{Phase: trial.Replanning, Inconclusive: new(trial.Untestable(trial.Discarded, ""))}
 	for name, c := range map[string]struct {
 		request spec.Request
 		seen    symptom.Observation
@@ -94,7 +94,7 @@ func TestAPastedImportOrTestGetsItsCommand(t *testing.T) {
 
 func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
 	sp := specOf(t, spec.Request{Subject: spec.Subject{Provider: "a"}, Bounds: subject.Bounds{Good: versionOf("1.0.0")}})
-	got := stepsWithoutRange(sp, stalemate{bounded: true, core: true})[1:]
+	got := stepsWithoutRange(sp, noRange{bounded: true, core: true})[1:]
 	want := []string{
 		"Leave out --good to try the other releases.",
 		"If it began with an upgrade of Terraform, search Terraform's releases with --core, in place of your --good and --provider.",

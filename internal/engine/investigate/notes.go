@@ -42,12 +42,12 @@ func (f finding) companionNotes() (notes []string) {
 
 func (f finding) boundNotes() (notes []string) {
 	q := f.lead()
-	if f.outcome == report.Everywhere && q.course.Bounded() {
+	if f.outcome == report.Everywhere && q.history.Bounded() {
 		notes = append(notes, "--versions or --good left releases out, and one of those may work.")
 	}
-	if good := q.course.Good; good >= 0 && q.course.setting.Spec.Bounds.Good != nil {
+	if good := q.history.Good; good >= 0 && q.history.setting.Spec.Bounds.Good != nil {
 		if verdict := q.search.Known()[good]; verdict != "" && verdict != bisect.Good {
-			notes = append(notes, fmt.Sprintf("--good %s does not work: it is %s.", q.course.Name(good), verdict))
+			notes = append(notes, fmt.Sprintf("--good %s does not work: it is %s.", q.history.Name(good), verdict))
 		}
 	}
 	return notes
@@ -58,7 +58,7 @@ func (f finding) pinNotes() (notes []string) {
 	if f.pin == nil {
 		return nil
 	}
-	c := f.lead().course
+	c := f.lead().history
 	with := "With the pin (" + c.Name(f.pin.Selects) + "), "
 	if harm := cmp.Or(f.onPin.Applied, f.onPin.Plan).Destructive(); len(harm) > 0 && !c.setting.Spec.Command.Destroy {
 		notes = append(notes, with+"read the plan before you apply it: "+symptom.Describe(harm)+".")
@@ -107,7 +107,7 @@ func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) s
 		return lead + "The pin (" + pin + ") was to be applied too, and its plan has no changes."
 	case onPin.Phase == trial.Planning:
 		return lead + "The pin (" + pin + ") was to be applied too, and its plan did not finish."
-	case len(onPin.Failures) > 0 && onPin.Void == nil:
+	case len(onPin.Failures) > 0 && onPin.Inconclusive == nil:
 		return lead + "The pin (" + pin + ") went on to the apply, and there it fails."
 	}
 	return lead + "The pin (" + pin + ") went on to the apply: " + onPin.Verdict().Reason + "."
@@ -116,7 +116,7 @@ func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) s
 // endNotes say what limits the two ends of the range.
 func (f finding) endNotes() (notes []string) {
 	q := f.lead()
-	c, tallies := q.course, q.search.Evidence().Tallies
+	c, tallies := q.history, q.search.Evidence().Tallies
 	for _, good := range []int{f.older.Good, f.newer.Good} {
 		if good < 0 || f.pin != nil && good == f.pin.Selects {
 			continue
@@ -148,10 +148,10 @@ func notSearchedNote(symptoms int) string {
 		"Pick one with --match, --provider or --target.", words.Count(symptoms, "more symptom"))
 }
 
-// stalemate describes a search that found no release free of the failure.
-func (q *inquiry) stalemate(probes []report.Probe) stalemate {
-	c, set := q.course, q.course.setting.Subjects
-	s := stalemate{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
+// noRange describes a search that found no release free of the failure.
+func (q *symptomSearch) noRange(probes []report.Probe) noRange {
+	c, set := q.history, q.history.setting.Subjects
+	s := noRange{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
 	s.rejected = q.Obstacle == trial.Rejected && !q.forced
 	for _, p := range probes {
 		s.causes = append(s.causes, p.Cause)

@@ -9,11 +9,11 @@ import (
 
 // tryCached runs a cached release that could move an end. With the source out of reach, the search's
 // steps may land only on releases that cannot be fetched, and pass over those in the cache.
-func (q *inquiry) tryCached(ctx context.Context) error {
+func (q *symptomSearch) tryCached(ctx context.Context) error {
 	if !q.missedABuild() {
 		return nil
 	}
-	passed := passedOver(q.search.Walk, q.search.Known(), q.course.Cached)
+	passed := passedOver(q.search.Walk, q.search.Known(), q.history.Cached)
 	if len(passed) == 0 {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (q *inquiry) tryCached(ctx context.Context) error {
 }
 
 // missedABuild reports whether any release went untested because it could not be fetched.
-func (q *inquiry) missedABuild() bool {
+func (q *symptomSearch) missedABuild() bool {
 	for _, tally := range q.search.Evidence().Tallies {
 		if tally.Cause == trial.NotFetched {
 			return true

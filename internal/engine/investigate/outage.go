@@ -25,36 +25,36 @@ type UnreachedError struct {
 
 func (e *UnreachedError) Error() string { return e.text }
 
-func (q *inquiry) unreached(why trial.Verdict, releases ...int) error {
+func (q *symptomSearch) unreached(why trial.Verdict, releases ...int) error {
 	var names []string
 	for _, i := range releases {
-		names = append(names, q.course.Name(i))
+		names = append(names, q.history.Name(i))
 	}
 	return &UnreachedError{why.Cause, fmt.Sprintf("%s %s could not be tested now (%s), and that could change the "+
 		"answer. Try again with --resume, or leave releases out with --versions",
-		q.subject.Name, words.List(names), q.course.setting.Journal.Reason(why))}
+		q.subject.Name, words.List(names), q.history.setting.Journal.Reason(why))}
 }
 
-// metOutageOfAPI reports whether that is why the inquiry stopped. Any of its verdicts may then be the outage's.
-func (q *inquiry) metOutageOfAPI() bool {
+// metOutageOfAPI reports whether that is why the search stopped. Any of its verdicts may then be the outage's.
+func (q *symptomSearch) metOutageOfAPI() bool {
 	unreached, is := errors.AsType[*UnreachedError](q.stopped)
 	return is && unreached.Cause == trial.Transient
 }
 
-func (c *course) noteUnlisted(err error) {
+func (c *subjectHistory) noteUnlisted(err error) {
 	if !release.IsUnknown(err) {
 		c.otherUnlisted = fmt.Errorf("%w. That could change the answer: try again with --resume", err)
 	}
 }
 
 // firstUnreached returns the first outage that has kept a search from its end, or nil.
-func firstUnreached(inquiries []*inquiry) error {
-	for _, q := range inquiries {
+func firstUnreached(searches []*symptomSearch) error {
+	for _, q := range searches {
 		if unreached, is := errors.AsType[*UnreachedError](q.stopped); is {
 			return unreached
 		}
 	}
-	return inquiries[0].course.otherUnlisted
+	return searches[0].history.otherUnlisted
 }
 
 // bearsOnAnswer reports whether a candidate's verdict could move an end of the range, or the pin beyond
@@ -64,10 +64,10 @@ func bearsOnAnswer(walk bisect.Search, older, newer bisect.Edge, i int) bool {
 }
 
 // gaps returns the candidates that an outage has left untested, and that bear on the answer.
-func (q *inquiry) gaps() (gaps []int) {
+func (q *symptomSearch) gaps() (gaps []int) {
 	tallies := q.search.Evidence().Tallies
 	older, newer := q.search.Walk.Edges(q.search.Known())
-	for i, key := range q.course.keys {
+	for i, key := range q.history.keys {
 		if tallies[key].Cause.Temporary() && bearsOnAnswer(q.search.Walk, older, newer, i) {
 			gaps = append(gaps, i)
 		}
@@ -76,14 +76,14 @@ func (q *inquiry) gaps() (gaps []int) {
 }
 
 // retryUnreached gives one of the gaps a second look, as the outage may be over, or have been none.
-func (q *inquiry) retryUnreached(ctx context.Context) error {
+func (q *symptomSearch) retryUnreached(ctx context.Context) error {
 	gaps := slices.DeleteFunc(q.gaps(), func(i int) bool { return q.lookedAgain[i] })
 	if len(gaps) == 0 {
 		return nil
 	}
 	i := gaps[0]
 	q.lookedAgain[i] = true
-	if q.search.Evidence().Tallies[q.course.keys[i]].Cause == trial.NotFetched {
+	if q.search.Evidence().Tallies[q.history.keys[i]].Cause == trial.NotFetched {
 		entry, err := q.search.Try(ctx, i, search.Conditions{Tuned: q.search.Evidence().Tuned})
 		if err != nil {
 			return err
@@ -92,16 +92,16 @@ func (q *inquiry) retryUnreached(ctx context.Context) error {
 		q.lookedAgain[i] = q.Judge(entry.Seen).Cause == trial.NotFetched
 		return q.addSecondLook(i, entry)
 	}
-	run, err := q.alternate(ctx, q.lastRun(i, bisect.Untestable), nearestGood(q.search.Known(), i, q.course.Start))
+	run, err := q.alternate(ctx, q.lastRun(i, bisect.Untestable), nearestGood(q.search.Known(), i, q.history.Start))
 	if err != nil {
 		return err
 	}
 	return q.addSecondLook(i, run.Entry())
 }
 
-func (q *inquiry) addSecondLook(i int, entry probe.Entry) error {
+func (q *symptomSearch) addSecondLook(i int, entry probe.Entry) error {
 	if verdict := q.Judge(entry.Seen); !verdict.Cause.Temporary() {
-		q.course.setting.Journal.Verdict(q.course.request(i).Label, verdict, entry.Took)
+		q.history.setting.Journal.Verdict(q.history.request(i).Label, verdict, entry.Took)
 	}
 	return q.search.Ledger.Add(entry)
 }
@@ -123,27 +123,27 @@ func nearestGood(known map[int]bisect.Verdict, i, fallback int) int {
 }
 
 // lastRun returns the newest of a candidate's runs that has a verdict.
-func (q *inquiry) lastRun(i int, verdict bisect.Verdict) probe.Run {
+func (q *symptomSearch) lastRun(i int, verdict bisect.Verdict) probe.Run {
 	var last probe.Entry
 	for _, entry := range q.search.Ledger.Runs() {
-		if entry.Key == q.course.keys[i] && q.Judge(entry.Seen).Is == verdict {
+		if entry.Key == q.history.keys[i] && q.Judge(entry.Seen).Is == verdict {
 			last = entry
 		}
 	}
 	conditions := search.Conditions{Tuned: last.Tuned, Narrow: last.Narrow}
-	return probe.Run{Request: q.course.requestUnder(i, conditions), Seen: last.Seen, Took: last.Took}
+	return probe.Run{Request: q.history.requestUnder(i, conditions), Seen: last.Seen, Took: last.Took}
 }
 
 // alternate repeats a run that has transient errors in turn with a neighbour.
-func (q *inquiry) alternate(ctx context.Context, run probe.Run, neighbour int) (probe.Run, error) {
-	c := q.course
+func (q *symptomSearch) alternate(ctx context.Context, run probe.Run, neighbour int) (probe.Run, error) {
+	c := q.history
 	c.setting.Journal.Say("Running %s and %s in turn, to tell an outage from a release's own error",
 		run.Label, c.Name(neighbour))
 	return c.setting.Prober.Alternate(ctx, run, c.requestUnder(neighbour, run.Conditions))
 }
 
 // confirmTransientEnds makes sure of an end of the range, where the symptom itself reads like an outage.
-func (q *inquiry) confirmTransientEnds(ctx context.Context) error {
+func (q *symptomSearch) confirmTransientEnds(ctx context.Context) error {
 	known := q.search.Known()
 	for _, i := range q.search.OuterBad() {
 		good := nearestGood(known, i, -1)
@@ -156,7 +156,7 @@ func (q *inquiry) confirmTransientEnds(ctx context.Context) error {
 			return err
 		}
 		if now := q.Judge(run.Seen); now.Is != bisect.Bad {
-			return &search.WorldChanged{Candidate: i, Was: bisect.Bad, Now: now, Runs: 1}
+			return &search.EnvironmentChanged{Candidate: i, Was: bisect.Bad, Now: now, Runs: 1}
 		}
 		if q.isTransientIn(run) {
 			return q.unreached(trial.Untestable(trial.Transient, q.Message), good)
@@ -167,16 +167,16 @@ func (q *inquiry) confirmTransientEnds(ctx context.Context) error {
 }
 
 // isTransientIn reports whether a run shows the symptom by an error that may be an outage's.
-func (q *inquiry) isTransientIn(run probe.Run) bool {
-	return !q.course.sealed() && slices.ContainsFunc(run.Seen.TransientErrors(), q.Is)
+func (q *symptomSearch) isTransientIn(run probe.Run) bool {
+	return !q.history.sealed() && slices.ContainsFunc(run.Seen.TransientErrors(), q.Is)
 }
 
 // sealed reports whether no run reaches an API, so that every error is the same tomorrow.
-func (c *course) sealed() bool { return c.setting.Spec.Origin.Sealed != "" }
+func (c *subjectHistory) sealed() bool { return c.setting.Spec.Origin.Sealed != "" }
 
 // mustBeReached returns an *UnreachedError unless every release that bears on the answer could be reached.
-func (q *inquiry) mustBeReached(ctx context.Context) error {
-	c, tallies := q.course, q.search.Evidence().Tallies
+func (q *symptomSearch) mustBeReached(ctx context.Context) error {
+	c, tallies := q.history, q.search.Evidence().Tallies
 	for _, cause := range []trial.Cause{trial.Transient, trial.NotFetched} {
 		gaps := slices.DeleteFunc(q.gaps(), func(i int) bool { return tallies[c.keys[i]].Cause != cause })
 		if len(gaps) > 0 && (cause == trial.NotFetched || !c.sealed()) {
@@ -197,12 +197,12 @@ func (q *inquiry) mustBeReached(ctx context.Context) error {
 // stopIfOutage stops a finding on a transient error that no release was seen to get past.
 // That is how an outage looks, and the failure that the user means may lie behind it.
 func (f *finding) stopIfOutage(s Setting) {
-	i := slices.IndexFunc(f.inquiries, func(q *inquiry) bool { return q.isTransientIn(q.course.start) })
+	i := slices.IndexFunc(f.searches, func(q *symptomSearch) bool { return q.isTransientIn(q.history.start) })
 	noneGood := f.outcome == report.Everywhere || f.outcome == report.Found && max(f.older.Good, f.newer.Good) < 0
 	if i < 0 || !noneGood || s.Spec.Specific() {
 		return
 	}
-	shown := f.inquiries[i].Judge(f.lead().course.start.Seen)
+	shown := f.searches[i].Judge(f.lead().history.start.Seen)
 	f.lead().stopped = &UnreachedError{trial.Transient, fmt.Sprintf("no release got past an error that reads like "+
 		"an outage (%s). Try again with --resume, or give --match if that error is the failure you mean",
 		s.Journal.Reason(shown))}

@@ -23,18 +23,18 @@ func choosePins(ctx context.Context, findings []finding) error {
 			continue
 		}
 		q := f.lead()
-		pins := q.course.pins(q.search.Known())
+		pins := q.history.pins(q.search.Known())
 		if len(pins) == 0 {
 			continue
 		}
 		// A release on which nothing else fails is the better one to pin.
 		tallies := q.search.Evidence().Tallies
 		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
-			return tallies[q.course.keys[p.Selects]].Cause != trial.OtherErrors
+			return tallies[q.history.keys[p.Selects]].Cause != trial.OtherErrors
 		}))]
 		best = cmp.Or(sharedPin(findings[:i], q), best)
 		_, err := q.search.SettleOnWhole(ctx, best.Selects)
-		if err := q.absorb(ctx, err); err != nil {
+		if err := q.stopOnOwnError(ctx, err); err != nil {
 			return err
 		}
 		if q.stopped == nil {
@@ -46,9 +46,9 @@ func choosePins(ctx context.Context, findings []finding) error {
 
 // sharedPin returns an earlier finding's pin to one release, if that avoids this symptom too, as
 // nobody can follow two pins. Otherwise it returns the zero Pin.
-func sharedPin(earlier []finding, q *inquiry) subject.Pin {
+func sharedPin(earlier []finding, q *symptomSearch) subject.Pin {
 	for _, f := range earlier {
-		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.course.Name(f.pin.Selects) &&
+		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.history.Name(f.pin.Selects) &&
 			q.search.Known()[f.pin.Selects] == bisect.Good {
 			return *f.pin
 		}
@@ -56,12 +56,12 @@ func sharedPin(earlier []finding, q *inquiry) subject.Pin {
 	return subject.Pin{}
 }
 
-func (c *course) requirements() []workspace.Requirement {
+func (c *subjectHistory) requirements() []workspace.Requirement {
 	return c.setting.Subjects.Requirements(c.Subject)
 }
 
 // moduleAgainst returns a downloaded module that does not allow a release, or "".
-func (c *course) moduleAgainst(i int) string {
+func (c *subjectHistory) moduleAgainst(i int) string {
 	for _, r := range c.requirements() {
 		if r.Module != "" && !r.Constraints.Check(c.Releases[i].Version) {
 			return r.Module
@@ -70,7 +70,7 @@ func (c *course) moduleAgainst(i int) string {
 	return ""
 }
 
-func (c *course) majorCap() int {
+func (c *subjectHistory) majorCap() int {
 	if c.Subject.Pinned == nil {
 		return subject.NoCap
 	}
@@ -79,7 +79,7 @@ func (c *course) majorCap() int {
 
 // pins are those that the verdicts support, short of any release whose apply failed, and of
 // any that a downloaded module does not allow, unless that leaves none.
-func (c *course) pins(known map[int]bisect.Verdict) []subject.Pin {
+func (c *subjectHistory) pins(known map[int]bisect.Verdict) []subject.Pin {
 	applying := maps.Clone(known)
 	for i := range c.failedApplies {
 		applying[i] = bisect.Different
@@ -98,8 +98,8 @@ func (c *course) pins(known map[int]bisect.Verdict) []subject.Pin {
 // in its apply. It reports whether any was news, so that another pin may be better.
 func learnFailedApplies(findings []finding) (news bool) {
 	for _, f := range findings {
-		c, seen := f.lead().course, f.onPin
-		failed := seen.Phase == trial.Applying && len(seen.Failures) > 0 && seen.Void == nil && !seen.MayBeTheFence()
+		c, seen := f.lead().history, f.onPin
+		failed := seen.Phase == trial.Applying && len(seen.Failures) > 0 && seen.Inconclusive == nil && !seen.MayBeTheFence()
 		if f.pin == nil || !c.onlyPlans() || !failed {
 			continue
 		}

@@ -16,7 +16,7 @@ import (
 
 // A question asks which releases of one subject have one symptom.
 type question struct {
-	symptom.Sought
+	symptom.Matcher
 	subject subject.Subject
 	// asked is set if the flags ask for just this.
 	asked bool
@@ -28,9 +28,9 @@ type question struct {
 	// indirect and follows are the suspect's.
 	indirect bool
 	follows  []string
-	// number is the same for the questions about one symptom. If that is a planned change, rivals are their inquiries.
+	// number is the same for the questions about one symptom. If that is a planned change, rivals are their searches.
 	number int
-	rivals []*inquiry
+	rivals []*symptomSearch
 }
 
 // questionsOf pairs each symptom of the start with its subjects, those that the user asked
@@ -45,7 +45,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 	})
 	upstream := upstreamOf(set, start.Seen.Plan, picked)
 
-	for i, sought := range symptom.Seek(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
+	for i, sought := range symptom.MatchersFor(start.Seen, slices.Concat(picked, symptom.Unpicked(sp.Rule, start.Seen))...) {
 		suspects := pointedAt(set, sought.Symptom)
 		accused := sought.Accuses() && (len(suspects) == 1 || len(set.Providers) == 1 && isPresumed(set.Providers[0]))
 		switch {
@@ -58,7 +58,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		alreadyAsked := false
 		if forced && i < len(picked) && !slices.ContainsFunc(suspects, isPresumed) {
 			questions = append(questions, question{
-				Sought: sought, subject: presumed, asked: true, forced: true, named: true, number: i,
+				Matcher: sought, subject: presumed, asked: true, forced: true, named: true, number: i,
 			})
 			if !accused {
 				continue
@@ -74,7 +74,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 				continue
 			}
 			questions = append(questions, question{
-				Sought: sought, subject: suspect.subject, asked: i < len(picked) && (named || !sp.Subject.Given()),
+				Matcher: sought, subject: suspect.subject, asked: i < len(picked) && (named || !sp.Subject.Given()),
 				accused: suspect.accused, indirect: suspect.indirect, follows: suspect.follows, named: named, number: i,
 			})
 		}

@@ -36,18 +36,18 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 	ledger *probe.Ledger,
 ) (ranges []Range, err error) {
 	var questions []question
-	for i, sought := range symptom.Seek(start.Seen, symptoms...) {
-		questions = append(questions, question{Sought: sought, subject: tested, asked: true, accused: true, number: i})
+	for i, sought := range symptom.MatchersFor(start.Seen, symptoms...) {
+		questions = append(questions, question{Matcher: sought, subject: tested, asked: true, accused: true, number: i})
 	}
 	s.wholeRuns = true // the caller needs whole plans, and its ledger serves other starts too
-	inquiries, err := inquire(ctx, s, start, ledger, questions)
+	searches, err := prepareSearches(ctx, s, start, ledger, questions)
 	if err != nil {
 		return nil, err
 	}
-	findings, err := settle(ctx, inquiries, ledger)
+	findings, err := settle(ctx, searches, ledger)
 	for _, f := range findings {
 		f.pin = nil
-		releases := f.lead().course.Releases
+		releases := f.lead().history.Releases
 		r := Range{
 			Report: findingReport(ctx, s, f), Symptoms: f.symptoms(), Stopped: f.lead().stopped,
 			first: releases[f.older.Bad].Version, last: releases[f.newer.Bad].Version,

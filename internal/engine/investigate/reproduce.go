@@ -28,7 +28,7 @@ type Reproduction struct {
 
 // Reproduce runs the start release with stock settings, and others in its place if it does not fail as asked.
 func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
-	o, err := openingOf(ctx, s)
+	o, err := firstRunOf(ctx, s)
 	if err != nil {
 		return r, err
 	}
@@ -42,11 +42,11 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	}
 	s.Prober.HeadStart.Stop() // no search begins here
 	if first.Seen.Ended {
-		s.Prober = s.Prober.PacedBy(first)
+		s.Prober = s.Prober.WithTimeoutFrom(first)
 	}
 	s.Journal.Verdict(s.Journal.Title(first.Subject, first.Label), first.Seen.Verdict(), first.Took)
 	fault := startFault(s.Spec.Rule, first.Seen)
-	if void := first.Seen.Void; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {
+	if void := first.Seen.Inconclusive; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {
 		return r, fault // no other release would fare better
 	}
 
@@ -61,7 +61,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 		if err != nil {
 			return r, err
 		}
-		if speaksForUser(s, run.Seen) {
+		if isLikelyUsersFailure(s, run.Seen) {
 			noteStandIn(s, first, run)
 			return r, r.startAt(ctx, s, run)
 		}
@@ -110,11 +110,11 @@ func withoutFenceErrors(ctx context.Context, s Setting, run probe.Run) (symptom.
 	return seen, nil
 }
 
-// speaksForUser reports whether a release that the user did not name shows what they must have meant.
+// isLikelyUsersFailure reports whether a release that the user did not name shows what they must have meant.
 // Any release may have an error of its own, so only a crash does, unless they said what to look for.
-func speaksForUser(s Setting, seen symptom.Observation) bool {
+func isLikelyUsersFailure(s Setting, seen symptom.Observation) bool {
 	return slices.ContainsFunc(s.Spec.Rule.Pick(seen), func(picked symptom.Symptom) bool {
-		described := s.Spec.Specific() && (s.Spec.Action.Script == "" || picked.Asked || picked.Obstacle == "")
+		described := s.Spec.Specific() && (s.Spec.Action.Script == "" || picked.MatchesRule || picked.Obstacle == "")
 		return described || picked.Kind == failure.Crash
 	})
 }
@@ -179,7 +179,7 @@ func (r Reproduction) Record(ctx context.Context, s Setting, ledger *probe.Ledge
 	return nil
 }
 
-func (r Reproduction) remember(ctx context.Context, s Setting, m Memory) error {
+func (r Reproduction) remember(ctx context.Context, s Setting, m Checkpoint) error {
 	if err := r.Record(ctx, s, m.Ledger); err != nil || m.OnStart == nil {
 		return err
 	}

@@ -13,10 +13,10 @@ import (
 const rewordedStep = "The message differs in every run, so the failure cannot be recognised by it. " +
 	"Give the part that stays the same with --match."
 
-// A rewordedError stops an inquiry whose start release keeps failing, but never in the same words.
+// A rewordedError stops an search whose start release keeps failing, but never in the same words.
 type rewordedError struct {
 	release string
-	*search.WorldChanged
+	*search.EnvironmentChanged
 }
 
 func (e rewordedError) Error() string {
@@ -24,31 +24,31 @@ func (e rewordedError) Error() string {
 		"Give the part of the message that stays the same with --match", e.release, e.Now.Reason)
 }
 
-func (e rewordedError) Unwrap() error { return e.WorldChanged }
+func (e rewordedError) Unwrap() error { return e.EnvironmentChanged }
 
 // explainStop finds out whether the start release lost its error only because that is worded anew in each run.
 // An outage, too, puts another error in its place, but the same one every time.
-func (q *inquiry) explainStop(ctx context.Context) error {
-	changed, is := errors.AsType[*search.WorldChanged](q.stopped)
-	if !is || q.reworded() || changed.Candidate != q.course.Start || changed.Now.Cause != trial.Failed ||
+func (q *symptomSearch) explainStop(ctx context.Context) error {
+	changed, is := errors.AsType[*search.EnvironmentChanged](q.stopped)
+	if !is || q.reworded() || changed.Candidate != q.history.Start || changed.Now.Cause != trial.Failed ||
 		changed.Runs < 2 {
 		return nil
 	}
 	var again [2]symptom.Observation
 	for i := range again {
-		run, err := q.search.Try(ctx, q.course.Start, search.Conditions{Control: true})
+		run, err := q.search.Try(ctx, q.history.Start, search.Conditions{Control: true})
 		if err != nil {
 			return err
 		}
 		again[i] = run.Seen
 	}
 	if q.Reworded(again[0], again[1]) {
-		q.stopped = rewordedError{q.subject.Name + " " + q.course.Name(q.course.Start), changed}
+		q.stopped = rewordedError{q.subject.Name + " " + q.history.Name(q.history.Start), changed}
 	}
 	return nil
 }
 
-func (q *inquiry) reworded() bool {
+func (q *symptomSearch) reworded() bool {
 	_, is := errors.AsType[rewordedError](q.stopped)
 	return is
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// An opening is the first thing to run.
-type opening struct {
+// An firstRun is the first thing to run.
+type firstRun struct {
 	probe.Request
 	// suspects are the subjects that may be at fault: one, or every provider if nothing says which.
 	suspects []subject.Subject
@@ -27,18 +27,18 @@ type opening struct {
 // unknownSubject labels the user's own run, where nothing yet says whose version matters.
 const unknownSubject = "start"
 
-// openingOf works out the start release, as far as that can be done before anything has run.
-func openingOf(ctx context.Context, s Setting) (opening, error) {
+// firstRunOf works out the start release, as far as that can be done before anything has run.
+func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 	suspect, known, err := presumedSubject(ctx, s)
 	if err != nil {
-		return opening{}, err
+		return firstRun{}, err
 	}
 	if !known {
 		builds, err := s.Subjects.Builds()
 		request := probe.Request{Label: unknownSubject, Builds: builds, ReadChanges: true, Reading: trial.UnlessFailed}
-		return opening{Request: request, suspects: s.Subjects.Providers}, err
+		return firstRun{Request: request, suspects: s.Subjects.Providers}, err
 	}
-	o := opening{suspects: []subject.Subject{suspect}}
+	o := firstRun{suspects: []subject.Subject{suspect}}
 	v, err := namedRelease(ctx, s, suspect)
 	if err != nil {
 		return o, err
@@ -69,7 +69,7 @@ func (s Setting) Request(build trial.Build) (probe.Request, error) {
 
 // UpgradedSubject returns the subject whose good release the user has named, and whether that is older than the start.
 func UpgradedSubject(ctx context.Context, s Setting) (_ subject.Subject, isUpgrade bool, err error) {
-	o, err := openingOf(ctx, s)
+	o, err := firstRunOf(ctx, s)
 	if err != nil {
 		return subject.Subject{}, false, err
 	}
@@ -180,7 +180,7 @@ func nearest(releases []*version.Version, v *version.Version) *version.Version {
 
 // standIns lists what to try if the opening does not fail, since people have often rolled back by the time they
 // ask: the release behind each dev_overrides entry, and the newest release. With --all, every release follows.
-func (o opening) standIns(ctx context.Context, s Setting) (builds []trial.Build, allListed bool) {
+func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build, allListed bool) {
 	var rest []trial.Build
 	allListed = true
 	for _, suspect := range o.suspects {

@@ -234,10 +234,10 @@ func (tb *table) investigate(pinned int, request spec.Request) (*report.Report, 
 	return Investigate(context.Background(), Setting{
 		Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Resources: tb.resources,
 		Prober: probe.Prober{Lab: tb, Rule: sp.Rule, Command: sp.Command},
-		About: About{RunArgs: func(r spec.Request) []string {
+		Info: RunInfo{RunArgs: func(r spec.Request) []string {
 			return []string{"tfbisect", r.Subject.Provider, symptom.NameOf(r.Rule)}
 		}},
-	}, Memory{Ledger: &probe.Ledger{}})
+	}, Checkpoint{Ledger: &probe.Ledger{}})
 }
 
 func versionOf(text string) *version.Version { return version.Must(version.NewVersion(text)) }

@@ -39,7 +39,7 @@ func fenceLimits(start *Run, command trial.Command, timeout time.Duration) runne
 
 // watched returns the changes whose success settles the verdict on every symptom, or nil if there are no such.
 func watched(start symptom.Observation) (addresses []string) {
-	for _, s := range symptom.Seek(start, start.Failures...) {
+	for _, s := range symptom.MatchersFor(start, start.Failures...) {
 		own := s.Watched()
 		if len(own) == 0 {
 			return nil

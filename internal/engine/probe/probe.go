@@ -87,24 +87,24 @@ func (p Prober) After(start Run) Prober {
 	p.start, p.limited = &start, true
 	p.expected = start.Seen.All()
 	p.Command = p.Command.UpTo(start.Seen.Phase)
-	return p.PacedBy(start)
+	return p.WithTimeoutFrom(start)
 }
 
-// PacedBy returns a prober whose default timeout goes by how long a run took.
-func (p Prober) PacedBy(run Run) Prober {
+// WithTimeoutFrom returns a prober whose default timeout goes by how long a run took.
+func (p Prober) WithTimeoutFrom(run Run) Prober {
 	p.pace = &run
 	return p
 }
 
-// GoingOn returns a prober that runs the whole of a command, past where the start failed.
+// WithFullCommand returns a prober that runs the whole of a command, past where the start failed.
 // How long the start took then says nothing of how long that needs.
-func (p Prober) GoingOn(whole trial.Command) Prober {
+func (p Prober) WithFullCommand(whole trial.Command) Prober {
 	p.limited, p.pace, p.Command = false, nil, whole
 	return p
 }
 
-// Beside returns a prober for runs that will be compared with another, and may have symptoms of their own.
-func (p Prober) Beside(other Run) Prober {
+// WithBaseline returns a prober for runs that will be compared with another, and may have symptoms of their own.
+func (p Prober) WithBaseline(other Run) Prober {
 	p.start = &other
 	return p
 }
@@ -169,8 +169,8 @@ func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) 
 	if err != nil {
 		return last, err
 	}
-	if void := last.Seen.Void; void != nil && last.Seen.WorthRetrying() {
-		last.Seen.Void = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
+	if void := last.Seen.Inconclusive; void != nil && last.Seen.WorthRetrying() {
+		last.Seen.Inconclusive = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
 	}
 	return last, nil
 }

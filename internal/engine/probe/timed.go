@@ -13,7 +13,7 @@ const nearLimitTries = 3
 
 // nearLimit reports whether a run ended in time, but so late that it might not do so again.
 func nearLimit(run Run, limit time.Duration) bool {
-	return !run.Seen.TimedOut() && run.Seen.Void == nil && run.Seen.Took > limit*4/5
+	return !run.Seen.TimedOut() && run.Seen.Inconclusive == nil && run.Seen.Took > limit*4/5
 }
 
 // repeatNearLimit repeats a timed run that came close to the limit. A release
@@ -28,7 +28,7 @@ func (p Prober) repeatNearLimit(ctx context.Context, first Run) (Run, error) {
 		case err != nil || again.Seen.TimedOut() && p.start == nil:
 			return again, err
 		case again.Seen.TimedOut():
-			first.Seen.Void = new(trial.Untestable(trial.NearLimit, fmt.Sprintf(
+			first.Seen.Inconclusive = new(trial.Untestable(trial.NearLimit, fmt.Sprintf(
 				"too close to the limit to tell: took %s, and then timed out",
 				first.Seen.Took.Round(100*time.Millisecond))))
 			return first, nil

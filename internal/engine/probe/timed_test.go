@@ -32,7 +32,7 @@ func TestARunCloseToTheLimitIsRepeated(t *testing.T) {
 	if err != nil || !start.Seen.TimedOut() {
 		t.Fatalf("a start that times out at the second try gave %+v, %v", start.Seen, err)
 	}
-	sought := symptom.Seek(start.Seen, start.Seen.Failures...)[0]
+	sought := symptom.MatchersFor(start.Seen, start.Seen.Failures...)[0]
 	for _, c := range []struct {
 		seconds []int
 		want    bisect.Verdict

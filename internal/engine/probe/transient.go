@@ -17,7 +17,7 @@ const alternations = 3
 // It returns the run that counts: a try without such errors, if there was one, else a run in which the errors that
 // the neighbour always got past are no longer transient. Any that still are may be an outage's.
 func (p Prober) Alternate(ctx context.Context, run Run, neighbour Request) (Run, error) {
-	own := symptom.Seek(run.Seen, run.Seen.TransientErrors()...)
+	own := symptom.MatchersFor(run.Seen, run.Seen.TransientErrors()...)
 	request := run.Request
 	request.Alone, neighbour.Alone = true, true
 	for range alternations {
@@ -35,7 +35,7 @@ func (p Prober) Alternate(ctx context.Context, run Run, neighbour Request) (Run,
 		if err != nil {
 			return run, err
 		}
-		own = slices.DeleteFunc(own, func(s symptom.Sought) bool {
+		own = slices.DeleteFunc(own, func(s symptom.Matcher) bool {
 			return s.Judge(again.Seen).Is != bisect.Bad || s.Judge(other.Seen).Is != bisect.Good
 		})
 	}

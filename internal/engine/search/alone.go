@@ -52,7 +52,7 @@ func (s Search[O]) rerunAlone(ctx context.Context, i int) error {
 	}
 	now := s.Judge(runs[len(runs)-1].Seen)
 	if now.Is == bisect.Untestable || now.Is != bisect.Bad && i == s.Walk.Start {
-		return &WorldChanged{Candidate: i, Was: bisect.Bad, Now: now, Runs: len(runs)}
+		return &EnvironmentChanged{Candidate: i, Was: bisect.Bad, Now: now, Runs: len(runs)}
 	}
 	return s.Ledger.Add(runs...)
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-// A WorldChanged error means that a candidate no longer does what it did earlier in the
+// A EnvironmentChanged error means that a candidate no longer does what it did earlier in the
 // search, so that no verdict can be put down to a release.
-type WorldChanged struct {
+type EnvironmentChanged struct {
 	Candidate int
 	Was       bisect.Verdict
 	Now       trial.Verdict
 	Runs      int // how often it was tried again
 }
 
-func (w *WorldChanged) Error() string {
+func (w *EnvironmentChanged) Error() string {
 	if w.Was == w.Now.Is {
 		return "now has an error that it lacked at first, and that other releases met too (" + w.Now.Reason + ")"
 	}
@@ -54,7 +54,7 @@ func (s Search[O]) rerun(
 		return nil, err
 	}
 	if now := s.Judge(runs[len(runs)-1].Seen); now.Is != was {
-		return nil, &WorldChanged{Candidate: i, Was: was, Now: now, Runs: len(runs)}
+		return nil, &EnvironmentChanged{Candidate: i, Was: was, Now: now, Runs: len(runs)}
 	}
 	return runs, nil
 }

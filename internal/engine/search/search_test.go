@@ -64,7 +64,7 @@ func TestSearchAndControl(t *testing.T) {
 				words = append(words, fmt.Sprint(tally.Is, "/", tally.Runs))
 			}
 			got := strings.Join(words, " ")
-			if changed, is := errors.AsType[*WorldChanged](err); is {
+			if changed, is := errors.AsType[*EnvironmentChanged](err); is {
 				got = fmt.Sprint(changed.Candidate, " was ", changed.Was)
 			}
 			if got != c.want {

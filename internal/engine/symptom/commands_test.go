@@ -35,7 +35,7 @@ func TestATestIsGoodOnlyIfItReachedTheRunThatFailed(t *testing.T) {
 		"the fence, after it had gone": {map[string]bool{"second": true, "third": false}, nil, refusedAt("e.f"), bisect.Good},
 	} {
 		seen := Observation{Phase: trial.PhaseOf(tfcmd.Test), Tests: c.tests, Failures: c.failures, Fence: c.fence}
-		if got := Seek(start, sought)[0].Judge(seen); got.Is != c.want {
+		if got := MatchersFor(start, sought)[0].Judge(seen); got.Is != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestATestIsGoodOnlyIfItReachedTheRunThatFailed(t *testing.T) {
 func TestAnApplyThatTheFenceStoppedSaysNothingOfThePlanAfterIt(t *testing.T) {
 	start := Observation{Phase: trial.Replanning, Ended: true, Plan: &Plan{Changes: []Change{{Address: "a.b", Action: runner.Update}}}}
 	stopped := Observation{Phase: trial.Applying, Fence: &Fence{Started: map[string]bool{"a.b": true}, Stopped: true}}
-	if got := Seek(start, AnyChange{}.Pick(start)...)[0].Judge(stopped); got.Is != bisect.Untestable {
+	if got := MatchersFor(start, AnyChange{}.Pick(start)...)[0].Judge(stopped); got.Is != bisect.Untestable {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -55,7 +55,7 @@ func TestATimeoutIsASymptomOnlyIfAskedForAndNotTheFences(t *testing.T) {
 	refused := hung
 	refused.Fence = &runner.Fenced{Refused: true}
 	start := Hang{}.Read(hung)
-	sought := Seek(start, Hang{}.Pick(start)...)[0]
+	sought := MatchersFor(start, Hang{}.Pick(start)...)[0]
 	for name, c := range map[string]struct {
 		seen Observation
 		want bisect.Verdict

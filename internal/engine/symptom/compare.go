@@ -37,7 +37,7 @@ func (o Observation) All() []Symptom { return o.symptoms(o.Plan.Unasked(), false
 
 // AllWithDeletes adds what is destroyed because the configuration no longer has it, as after a module's rename.
 func (o Observation) AllWithDeletes() []Symptom {
-	return o.symptoms(o.Plan.where(func(c Change) bool { return !c.Asked || c.Action == runner.Delete }), true)
+	return o.symptoms(o.Plan.where(func(c Change) bool { return !c.FromConfig || c.Action == runner.Delete }), true)
 }
 
 func (o Observation) symptoms(changes []Change, evenAsked bool) []Symptom {
@@ -69,7 +69,7 @@ func CompareWhole(before, now Observation) Comparison {
 }
 
 func compare(before, now Observation, symptoms []Symptom) (c Comparison) {
-	for _, s := range Seek(now, symptoms...) {
+	for _, s := range MatchersFor(now, symptoms...) {
 		switch s.Judge(before).Is {
 		case bisect.Good:
 			c.New = append(c.New, s.Symptom)

@@ -14,7 +14,7 @@ func TestAConditionThatWasSavedByItsWordsIsStillFound(t *testing.T) {
 		})}
 	}
 	saved := run("", "was cat")
-	sought := Seek(saved, saved.Failures...)[0]
+	sought := MatchersFor(saved, saved.Failures...)[0]
 	if got := sought.Judge(run("x==1", "was cat")); got.Is != bisect.Bad {
 		t.Errorf("the same words give %+v", got)
 	}

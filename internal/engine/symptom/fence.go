@@ -56,7 +56,7 @@ func (o Observation) BlamingFenceFor(s Symptom) Observation {
 
 // Watched returns the resources whose progress tells a fenced run's verdict: those whose
 // changes were under way when the symptom showed.
-func (s Sought) Watched() (addresses []string) {
+func (s Matcher) Watched() (addresses []string) {
 	if f := s.start.Fence; f != nil {
 		for address := range f.Started {
 			if !f.Finished[address] && (len(s.Addresses) == 0 || slices.Contains(s.Addresses, address)) {
@@ -72,7 +72,7 @@ func (s Sought) Watched() (addresses []string) {
 }
 
 // judgeFenced judges an apply that stopped short behind the fence, without the symptom.
-func (s Sought) judgeFenced(seen Observation) trial.Verdict {
+func (s Matcher) judgeFenced(seen Observation) trial.Verdict {
 	f, watched, unfamiliar := seen.Fence, s.Watched(), s.unfamiliar(seen)
 	for _, address := range watched {
 		switch {

@@ -17,9 +17,9 @@ func (Hang) Read(res trial.Result) Observation {
 	switch {
 	case res.Hang == nil:
 	case res.Fence != nil && res.Fence.Refused:
-		o.Void = new(trial.Untestable(trial.AtFence, res.Cut+", and may have been waiting for what the fence refused"))
+		o.Inconclusive = new(trial.Untestable(trial.AtFence, res.Cut+", and may have been waiting for what the fence refused"))
 	default:
-		o.Void, o.Failures = nil, append([]Symptom{Of(*res.Hang)}, errorsBeforeTheCut(res.Failure)...)
+		o.Inconclusive, o.Failures = nil, append([]Symptom{Of(*res.Hang)}, errorsBeforeTheCut(res.Failure)...)
 	}
 	return o
 }

@@ -9,31 +9,31 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A Sought is a symptom together with the run that showed it, against which other runs are judged.
-type Sought struct {
+// A Matcher is a symptom together with the run that showed it, against which other runs are judged.
+type Matcher struct {
 	Symptom
 	start Observation
 	// beside holds the errors of that run, by key.
 	beside map[string]Symptom
 }
 
-// Seek prepares to judge runs by symptoms that the start showed.
-func Seek(start Observation, symptoms ...Symptom) []Sought {
+// MatchersFor prepares to judge runs by symptoms that the start showed.
+func MatchersFor(start Observation, symptoms ...Symptom) []Matcher {
 	beside := map[string]Symptom{}
 	for _, s := range start.Failures {
 		if s.Kind == failure.Error {
 			beside[s.Key] = s
 		}
 	}
-	sought := make([]Sought, len(symptoms))
+	sought := make([]Matcher, len(symptoms))
 	for i, s := range symptoms {
-		sought[i] = Sought{Symptom: s, start: start, beside: beside}
+		sought[i] = Matcher{Symptom: s, start: start, beside: beside}
 	}
 	return sought
 }
 
 // Judge says whether a run shows the symptom. It is absent only if the run got far enough to show it.
-func (s Sought) Judge(seen Observation) trial.Verdict {
+func (s Matcher) Judge(seen Observation) trial.Verdict {
 	if s.change != nil {
 		if verdict := s.judgePlan(seen); verdict.Is == bisect.Bad {
 			return verdict
@@ -48,7 +48,7 @@ func (s Sought) Judge(seen Observation) trial.Verdict {
 }
 
 // judgeAbsent judges a run that lacks the symptom by how far it got.
-func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
+func (s Matcher) judgeAbsent(seen Observation) trial.Verdict {
 	seen.Replay = nil // what it missed has been weighed
 	if s.change != nil {
 		return s.judgePlan(seen)
@@ -56,7 +56,7 @@ func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
 	switch {
 	case seen.Phase > s.start.Phase:
 		return ended(s.start.Phase)
-	case seen.Ended || seen.Void != nil:
+	case seen.Ended || seen.Inconclusive != nil:
 		return seen.Verdict()
 	case seen.Phase == trial.PhaseOf(tfcmd.Test):
 		return s.judgeTest(seen)
@@ -74,7 +74,7 @@ func (s Sought) judgeAbsent(seen Observation) trial.Verdict {
 }
 
 // findIn returns the symptom's message in a run that has it.
-func (s Sought) findIn(seen Observation) (message string, present bool) {
+func (s Matcher) findIn(seen Observation) (message string, present bool) {
 	if s.anyMatch {
 		if !seen.Matches {
 			return "", false
@@ -82,7 +82,7 @@ func (s Sought) findIn(seen Observation) (message string, present bool) {
 		return matching(seen).Message, true
 	}
 	if s.Kind == failure.Warning { // which only --match asks about, in whatever words fit
-		i := slices.IndexFunc(seen.Warnings, func(w Symptom) bool { return w.Asked })
+		i := slices.IndexFunc(seen.Warnings, func(w Symptom) bool { return w.MatchesRule })
 		if i < 0 {
 			return "", false
 		}
@@ -101,7 +101,7 @@ func (s Sought) findIn(seen Observation) (message string, present bool) {
 
 // unfamiliar returns the failures that may have kept the symptom from showing: all but the
 // errors that the start gave beside it, about the same resources.
-func (s Sought) unfamiliar(seen Observation) []Symptom {
+func (s Matcher) unfamiliar(seen Observation) []Symptom {
 	return slices.DeleteFunc(slices.Clone(seen.Failures), func(got Symptom) bool {
 		old, familiar := s.beside[got.Key]
 		if !familiar && got.WordsKey != "" {
@@ -114,7 +114,7 @@ func (s Sought) unfamiliar(seen Observation) []Symptom {
 
 // NewErrors returns the errors of a second run of the start release that the first
 // did not have. There are none if a crash may have kept them from showing then.
-func (s Sought) NewErrors(again Observation) []Symptom {
+func (s Matcher) NewErrors(again Observation) []Symptom {
 	if _, crashed := s.start.Crash(); crashed {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (s Sought) NewErrors(again Observation) []Symptom {
 }
 
 // Reworded reports whether two more runs of the start release have errors in the symptom's place that differ again.
-func (s Sought) Reworded(one, other Observation) bool {
+func (s Matcher) Reworded(one, other Observation) bool {
 	if s.Kind != failure.Error || s.Judge(one).Cause != trial.Failed || s.Judge(other).Cause != trial.Failed {
 		return false
 	}
@@ -137,7 +137,7 @@ func gotPast(seen Observation) trial.Verdict {
 
 // judgeFailures judges a run by the failures that it has instead of the symptom. A crash that the start had beside
 // the symptom did not take its place, so it decides only if there is nothing else.
-func (s Sought) judgeFailures(failures []Symptom) trial.Verdict {
+func (s Matcher) judgeFailures(failures []Symptom) trial.Verdict {
 	first := failures[0]
 	old, crashed := s.start.Crash()
 	familiar := crashed && old.same(first)
@@ -152,11 +152,11 @@ func (s Sought) judgeFailures(failures []Symptom) trial.Verdict {
 	return verdict
 }
 
-func (s Sought) judgePlan(seen Observation) trial.Verdict {
+func (s Matcher) judgePlan(seen Observation) trial.Verdict {
 	switch {
-	case seen.Plan == nil && len(seen.Failures) > 0 && seen.Void == nil:
+	case seen.Plan == nil && len(seen.Failures) > 0 && seen.Inconclusive == nil:
 		return s.judgeFailures(seen.Failures)
-	case seen.Plan == nil && seen.Void == nil && seen.Phase == trial.Applying && !seen.Ended:
+	case seen.Plan == nil && seen.Inconclusive == nil && seen.Phase == trial.Applying && !seen.Ended:
 		return trial.Untestable(trial.AtFence,
 			"the apply stopped at "+seen.Fence.refusedCall(nil)+", so no plan followed")
 	case seen.Plan == nil && !seen.Ended:
@@ -169,7 +169,7 @@ func (s Sought) judgePlan(seen Observation) trial.Verdict {
 	if c, present := seen.Plan.find(*s.change); present {
 		return trial.Verdict{Is: bisect.Bad, Cause: trial.Shown, Reason: c.String()}
 	}
-	if i := slices.IndexFunc(seen.Plan.Changes, func(c Change) bool { return !c.Asked }); i >= 0 {
+	if i := slices.IndexFunc(seen.Plan.Changes, func(c Change) bool { return !c.FromConfig }); i >= 0 {
 		return trial.Good(trial.OtherChanges, "free of this, though "+seen.Plan.Changes[i].String())
 	}
 	if seen.Phase == trial.Replanning {
@@ -186,8 +186,8 @@ func ended(phase trial.Phase) trial.Verdict {
 func (o Observation) Verdict() trial.Verdict {
 	onMisses, missed := verdictOnMisses(o.Replay)
 	switch {
-	case o.Void != nil:
-		return *o.Void
+	case o.Inconclusive != nil:
+		return *o.Inconclusive
 	case len(o.Failures) > 0:
 		return verdictOn(o.Failures)
 	case o.stoppedShort() != "":

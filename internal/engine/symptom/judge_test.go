@@ -131,7 +131,7 @@ func TestJudge(t *testing.T) {
 			// A saved run has been masked and stored, which must change no verdict.
 			for _, start := range []Observation{c.rule.Read(c.start), stored(t, c.rule.Read(c.start))} {
 				for _, seen := range []Observation{c.rule.Read(c.run), stored(t, c.rule.Read(c.run))} {
-					got := Seek(start, c.rule.Pick(start)[0])[0].Judge(seen)
+					got := MatchersFor(start, c.rule.Pick(start)[0])[0].Judge(seen)
 					if text := fmt.Sprint(got.Is, " ", got.Cause); text != c.want {
 						t.Fatalf("got %s (%s), want %s", text, got.Reason, c.want)
 					}
@@ -155,7 +155,7 @@ func stored(t *testing.T, o Observation) (back Observation) {
 
 func TestOnlyWhatACrashMayHaveCutOffIsHidden(t *testing.T) {
 	start := Observe(crashed("f", "a.b: second"))
-	for i, s := range Seek(start, start.Failures...) {
+	for i, s := range MatchersFor(start, start.Failures...) {
 		if got := s.Judge(Observe(crashed("g"))); got.Is != bisect.Different || got.Hidden != (i == 1) {
 			t.Errorf("%s: got %+v", s.Message, got)
 		}
@@ -185,7 +185,7 @@ func TestSymptomsComeInOrderOfHarm(t *testing.T) {
 
 func TestCrashThatTheStartHadTooDoesNotReplaceAnError(t *testing.T) {
 	start := Observe(crashed("f", "a.b: second"))
-	sought := Seek(start, start.Failures[1])[0]
+	sought := MatchersFor(start, start.Failures[1])[0]
 	for want, run := range map[string]trial.Result{
 		"different error: reworded":                                 crashed("f", "a.b: reworded"),
 		"untestable rejected: Unsupported argument":                 crashed("f", "a.b: Unsupported argument"),

@@ -18,8 +18,8 @@ type Observation struct {
 	Ended bool `json:"ended,omitempty"`
 	// Outlasted is set if it was stopped for the timeout.
 	Outlasted bool `json:"outlasted,omitempty"`
-	// Void is the verdict of a run that can prove no symptom absent.
-	Void *trial.Verdict `json:"void,omitempty"`
+	// Inconclusive is the verdict of a run that can prove no symptom absent.
+	Inconclusive *trial.Verdict `json:"void,omitempty"`
 	// Failures are the crash, if there is one, and then each error.
 	Failures []Symptom `json:"failures,omitempty"`
 	Warnings []Symptom `json:"warnings,omitempty"`
@@ -55,9 +55,9 @@ func Observe(res trial.Result) Observation {
 	o.Warnings, o.Applied, o.Tests = warningsIn(res.Output), planOf(res.Applied), res.Tests
 	switch {
 	case res.Skipped != nil:
-		o.Void = res.Skipped
+		o.Inconclusive = res.Skipped
 	case res.Cut != "":
-		o.Void = new(trial.Untestable(trial.CutShort, res.Cut))
+		o.Inconclusive = new(trial.Untestable(trial.CutShort, res.Cut))
 	case res.Phase == trial.Scripting:
 		o.readScript(res)
 	case res.Complete:
@@ -65,7 +65,7 @@ func Observe(res trial.Result) Observation {
 	case res.Failure != nil:
 		o.readFailure(res.Failure)
 	case o.Fence == nil || !o.Fence.stoppedIt():
-		o.Void = new(trial.Untestable(trial.Inconclusive, fmt.Sprintf("exited with %d and no summary", res.ExitCode)))
+		o.Inconclusive = new(trial.Untestable(trial.Inconclusive, fmt.Sprintf("exited with %d and no summary", res.ExitCode)))
 		o.Printed = lastLines(res.Output)
 	}
 	return o
@@ -73,7 +73,7 @@ func Observe(res trial.Result) Observation {
 
 func (o *Observation) readFailure(f *failure.Failure) {
 	if f.LostTrace() {
-		o.Void = new(trial.Untestable(trial.Inconclusive, "died without a trace"))
+		o.Inconclusive = new(trial.Untestable(trial.Inconclusive, "died without a trace"))
 	} else if f.Kind == failure.Crash {
 		o.Failures = []Symptom{Of(*f)}
 	}
@@ -91,9 +91,9 @@ func (o *Observation) readScript(res trial.Result) {
 	case res.ExitCode == 0:
 		o.Ended = true
 	case res.ExitCode == scriptSkip:
-		o.Void = new(trial.Untestable(trial.Skipped, exited))
+		o.Inconclusive = new(trial.Untestable(trial.Skipped, exited))
 	case res.ExitCode == scriptNotExecutable || res.ExitCode == scriptNotFound:
-		o.Void = new(trial.Untestable(trial.BadScript,
+		o.Inconclusive = new(trial.Untestable(trial.BadScript,
 			fmt.Sprintf("the script could not be run (exit %d)", res.ExitCode)))
 	case res.Failure != nil:
 		o.readFailure(res.Failure)
@@ -129,15 +129,15 @@ func (o Observation) WorthRetrying() bool {
 	if _, crashed := o.Crash(); crashed || o.Phase == trial.Scripting {
 		return false
 	}
-	return o.Void != nil && o.Void.Cause == trial.Inconclusive || slices.ContainsFunc(o.Failures, Symptom.transient)
+	return o.Inconclusive != nil && o.Inconclusive.Cause == trial.Inconclusive || slices.ContainsFunc(o.Failures, Symptom.transient)
 }
 
 // Masked returns a copy whose text has been through mask. It gives the same verdicts.
 func (o Observation) Masked(mask func(string) string) Observation {
 	o.Failures, o.Warnings, o.Printed = maskAll(o.Failures, mask), maskAll(o.Warnings, mask), mask(o.Printed)
-	if o.Void != nil {
-		o.Void = new(*o.Void)
-		o.Void.Reason = mask(o.Void.Reason)
+	if o.Inconclusive != nil {
+		o.Inconclusive = new(*o.Inconclusive)
+		o.Inconclusive.Reason = mask(o.Inconclusive.Reason)
 	}
 	if o.Fence != nil {
 		o.Fence = o.Fence.masked(mask)

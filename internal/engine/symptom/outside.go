@@ -13,7 +13,7 @@ func (s Symptom) transient() bool { return s.Obstacle == trial.Transient }
 
 // TransientErrors returns the errors that read like an outage, unless the run crashed or proves nothing anyway.
 func (o Observation) TransientErrors() []Symptom {
-	if _, crashed := o.Crash(); crashed || o.Void != nil {
+	if _, crashed := o.Crash(); crashed || o.Inconclusive != nil {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(o.Failures), func(s Symptom) bool { return !s.transient() })
@@ -32,11 +32,11 @@ func (o Observation) Owning(own Symptom) Observation {
 
 // Unreached reports whether a run met an outage, of a source or an API, so that a later one may show more.
 func (o Observation) Unreached() bool {
-	if o.Void == nil {
+	if o.Inconclusive == nil {
 		return len(o.TransientErrors()) > 0
 	}
 	// Older saved runs hold a module that was not fetched as one without a build.
-	return o.Void.Cause == trial.NotFetched || o.Void.Cause == trial.NoBuild && trial.FetchFailed(o.Void.Reason)
+	return o.Inconclusive.Cause == trial.NotFetched || o.Inconclusive.Cause == trial.NoBuild && trial.FetchFailed(o.Inconclusive.Reason)
 }
 
 // MayBeCollision reports whether another run could have brought the symptom about. A crash is told by its trace.

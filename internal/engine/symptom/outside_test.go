@@ -17,7 +17,7 @@ func TestUnreached(t *testing.T) {
 		trial.Untestable(trial.NoBuild, get+"Unreadable module subdirectory"):              false,
 		trial.Untestable(trial.NoBuild, "no build for linux_amd64"):                        false,
 	} {
-		if got := (Observation{Void: &verdict}).Unreached(); got != want {
+		if got := (Observation{Inconclusive: &verdict}).Unreached(); got != want {
 			t.Errorf("%s: got %v", verdict.Reason, got)
 		}
 	}

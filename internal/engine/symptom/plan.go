@@ -22,8 +22,8 @@ type Plan struct {
 type Change struct {
 	Address string        `json:"address"`
 	Action  runner.Action `json:"action"`
-	// Asked is set if the configuration is behind it, which makes it no symptom.
-	Asked bool `json:"asked,omitempty"`
+	// FromConfig is set if the configuration is behind it, which makes it no symptom.
+	FromConfig bool `json:"asked,omitempty"`
 	// Attributes are those that force a replacement, or else those that change.
 	Attributes []string        `json:"attributes,omitempty"`
 	Details    []runner.Detail `json:"details,omitempty"`
@@ -48,7 +48,7 @@ func planOf(p *trial.Plan) *Plan {
 	plan := &Plan{Unreadable: p.Unreadable}
 	for _, c := range p.Changes {
 		plan.Changes = append(plan.Changes, Change{
-			Address: c.Address, Action: c.Action, Asked: c.Asked,
+			Address: c.Address, Action: c.Action, FromConfig: c.Asked,
 			Attributes: c.Attributes(), Details: c.Details, DependsOn: c.DependsOn,
 		})
 	}
@@ -57,7 +57,7 @@ func planOf(p *trial.Plan) *Plan {
 }
 
 // Unasked returns the changes that the configuration does not ask for. A nil plan has none.
-func (p *Plan) Unasked() []Change { return p.where(func(c Change) bool { return !c.Asked }) }
+func (p *Plan) Unasked() []Change { return p.where(func(c Change) bool { return !c.FromConfig }) }
 
 // Destructive returns the changes that destroy or replace something, asked for or not.
 func (p *Plan) Destructive() []Change {
@@ -124,7 +124,7 @@ func (p *Plan) find(u unwanted) (Change, bool) {
 		return cmp.Compare(c.Address, address)
 	})
 	for ; i < len(p.Changes) && p.Changes[i].Address == u.Address; i++ {
-		if c := p.Changes[i]; (!c.Asked || u.evenAsked) && u.includedIn(c) {
+		if c := p.Changes[i]; (!c.FromConfig || u.evenAsked) && u.includedIn(c) {
 			return c, true
 		}
 	}

@@ -26,8 +26,8 @@ func endOfRecording(use replay.Use, request string) trial.Verdict {
 
 // judgeReplay judges a replayed run that lacks the symptom. One that left the
 // recording too early may never have met the reply that sets the symptom off.
-func (s Sought) judgeReplay(seen Observation) trial.Verdict {
-	if seen.Void != nil || s.start.Replay == nil {
+func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
+	if seen.Inconclusive != nil || s.start.Replay == nil {
 		return s.judgeAbsent(seen)
 	}
 	use, failing := *seen.Replay, *s.start.Replay
@@ -60,7 +60,7 @@ func (s Sought) judgeReplay(seen Observation) trial.Verdict {
 }
 
 // changesFinished reports whether the changes that the symptom came from have all succeeded.
-func (s Sought) changesFinished(seen Observation) bool {
+func (s Matcher) changesFinished(seen Observation) bool {
 	watched := s.Watched()
 	return seen.Phase == trial.Applying && seen.Fence != nil && len(watched) > 0 &&
 		!slices.ContainsFunc(watched, func(address string) bool { return !seen.Fence.Finished[address] })
@@ -68,7 +68,7 @@ func (s Sought) changesFinished(seen Observation) bool {
 
 // aloneWasStopped reports whether a plan was stopped only in the symptom's own resources.
 // A plan does not say what it has begun, so any other may be one that they were waiting for.
-func (s Sought) aloneWasStopped(seen Observation) bool {
+func (s Matcher) aloneWasStopped(seen Observation) bool {
 	f := seen.Fence
 	return s.start.Phase == trial.Planning && len(s.unfamiliar(seen)) == 0 && !f.Stopped && len(f.Errors) > 0 &&
 		!slices.ContainsFunc(s.Addresses, f.failedToLogIn) &&
@@ -79,7 +79,7 @@ func (s Sought) aloneWasStopped(seen Observation) bool {
 }
 
 // requestAt names the unrecorded request that bears most on the symptom, in a run that has one.
-func (s Sought) requestAt(seen Observation) string {
+func (s Matcher) requestAt(seen Observation) string {
 	if seen.Fence != nil {
 		for _, address := range slices.Concat(s.Watched(), s.Addresses) {
 			if request := seen.Fence.Stops[address]; request != "" {

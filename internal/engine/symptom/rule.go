@@ -49,7 +49,7 @@ func Unpicked(rule Rule, o Observation) []Symptom {
 	for _, s := range rule.Pick(o) {
 		picked[s.Key] = true
 	}
-	return slices.DeleteFunc(AnyFailure{}.Pick(o), func(s Symptom) bool { return s.Asked || picked[s.Key] })
+	return slices.DeleteFunc(AnyFailure{}.Pick(o), func(s Symptom) bool { return s.MatchesRule || picked[s.Key] })
 }
 
 // Match asks about any failed run whose output fits a pattern. That is one symptom, whatever
@@ -71,11 +71,11 @@ func (m Match) Read(res trial.Result) Observation {
 	o := Observe(res)
 	if o.Matches = len(o.Failures) > 0 && m.fits(res.Output); o.Matches {
 		for i, s := range o.Failures {
-			o.Failures[i].Asked = m.fits(s.Message + "\n" + s.Trace)
+			o.Failures[i].MatchesRule = m.fits(s.Message + "\n" + s.Trace)
 		}
 	}
 	for i, w := range o.Warnings {
-		o.Warnings[i].Asked = m.fits("Warning: " + w.Message)
+		o.Warnings[i].MatchesRule = m.fits("Warning: " + w.Message)
 	}
 	return o
 }
@@ -88,7 +88,7 @@ func (m Match) fits(text string) bool {
 // Pick implements Rule.
 func (Match) Pick(o Observation) []Symptom {
 	if !o.Matches {
-		return slices.DeleteFunc(slices.Clone(o.Warnings), func(w Symptom) bool { return !w.Asked })
+		return slices.DeleteFunc(slices.Clone(o.Warnings), func(w Symptom) bool { return !w.MatchesRule })
 	}
 	s := matching(o)
 	s.anyMatch = true
@@ -97,7 +97,7 @@ func (Match) Pick(o Observation) []Symptom {
 
 // matching returns the failure that stands for a run whose output fits.
 func matching(o Observation) Symptom {
-	return o.Failures[max(0, slices.IndexFunc(o.Failures, func(s Symptom) bool { return s.Asked }))]
+	return o.Failures[max(0, slices.IndexFunc(o.Failures, func(s Symptom) bool { return s.MatchesRule }))]
 }
 
 // Needs implements Rule.
@@ -127,14 +127,14 @@ func NewLike(text, file string) (Like, error) {
 func (l Like) Read(res trial.Result) Observation {
 	o := Observe(res)
 	for i, s := range o.Failures {
-		o.Failures[i].Asked = failure.Resembles(l.Failure, &s.Failure)
+		o.Failures[i].MatchesRule = failure.Resembles(l.Failure, &s.Failure)
 	}
 	return o
 }
 
 // Pick implements Rule.
 func (Like) Pick(o Observation) []Symptom {
-	return slices.DeleteFunc(slices.Clone(o.Failures), func(s Symptom) bool { return !s.Asked })
+	return slices.DeleteFunc(slices.Clone(o.Failures), func(s Symptom) bool { return !s.MatchesRule })
 }
 
 // Needs implements Rule.

@@ -32,7 +32,7 @@ func crashIn(phase trial.Phase) trial.Result {
 
 func judgeAgainst(start, other trial.Result) trial.Verdict {
 	seen := Observe(start)
-	return Seek(seen, seen.Failures[0])[0].Judge(Observe(other).Masked(func(text string) string { return text }))
+	return MatchersFor(seen, seen.Failures[0])[0].Judge(Observe(other).Masked(func(text string) string { return text }))
 }
 
 func TestAStoppedReleaseSaysWhere(t *testing.T) {

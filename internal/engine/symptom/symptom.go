@@ -24,8 +24,8 @@ type Symptom struct {
 	Key string `json:"key"`
 	// WordsKey is set for a failed condition. Older saved runs hold it in the place of Key.
 	WordsKey string `json:"words_key,omitempty"`
-	// Asked is set if --match or --like asks for it.
-	Asked bool `json:"asked,omitempty"`
+	// MatchesRule is set if --match or --like asks for it.
+	MatchesRule bool `json:"asked,omitempty"`
 
 	// Obstacle is set for an error that keeps a run from the code under test.
 	Obstacle trial.Cause `json:"obstacle,omitempty"`

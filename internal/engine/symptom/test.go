@@ -9,7 +9,7 @@ import (
 
 // judgeTest judges tests that did not all pass, and lack the symptom. Terraform does not say which run
 // block an error is from, so the symptom is taken to lie in those that failed at the start.
-func (s Sought) judgeTest(seen Observation) trial.Verdict {
+func (s Matcher) judgeTest(seen Observation) trial.Verdict {
 	if unfamiliar := s.unfamiliar(seen); len(unfamiliar) > 0 {
 		return s.judgeFailures(unfamiliar)
 	}

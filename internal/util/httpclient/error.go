@@ -84,8 +84,8 @@ func (e *Error) Advice() string {
 	return "check the address"
 }
 
-// deserves returns how many attempts the fault is worth.
-func (e *Error) deserves() int {
+// maxAttempts returns how many attempts the fault is worth.
+func (e *Error) maxAttempts() int {
 	switch {
 	case e.Cause == Broken, e.Cause == Busy && e.RetryAfter <= maxRetryAfter:
 		return maxAttempts

@@ -72,7 +72,7 @@ func (c *Client) Get(ctx context.Context, r Request, consume Consumer) error {
 			furthest, n = got, 1
 		}
 		failed := classify(err)
-		if failed.Attempts = n; n >= failed.deserves() {
+		if failed.Attempts = n; n >= failed.maxAttempts() {
 			return failed
 		}
 		select {

@@ -85,15 +85,15 @@ func (r *Recording) refuse(cause error) error {
 	return fmt.Errorf("cannot use the recording %s: %w. Get a fresh copy, or record it again", r.Path, cause)
 }
 
-// rationed fails once it has read its share.
-type rationed struct {
+// limitedReaderAt fails once it has read its share.
+type limitedReaderAt struct {
 	io.ReaderAt
 	left *int64 // nil for no limit
 }
 
 var errManyEntries = fmt.Errorf("it has more entries than the limit of %d", maxEntries)
 
-func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left != nil {
 		if *r.left -= int64(len(p)); *r.left < 0 {
 			return 0, errManyEntries
@@ -112,7 +112,7 @@ func (r *Recording) readFile(file *os.File) error {
 }
 
 func (r *Recording) readDirectory(size int64) error {
-	source := &rationed{r.file, new(int64(maxDirectory))}
+	source := &limitedReaderAt{r.file, new(int64(maxDirectory))}
 	archive, err := zip.NewReader(source, size)
 	source.left = nil
 	switch {

@@ -17,11 +17,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-// An inquiry is a question with the search that answers it.
-type inquiry struct {
+// An symptomSearch is a question with the search that answers it.
+type symptomSearch struct {
 	question
-	course *course
-	search search.Search[symptom.Observation]
+	history *subjectHistory
+	search  search.Search[symptom.Observation]
 
 	// begun is set once the search has been run, and stopped says why it has no answer.
 	begun   bool
@@ -30,8 +30,8 @@ type inquiry struct {
 	lookedAgain map[int]bool
 }
 
-// A course is a subject's history, with the means to run it. The subject's inquiries share it.
-type course struct {
+// A subjectHistory is a subject's history, with the means to run it. The subject's searches share it.
+type subjectHistory struct {
 	subject.History
 	setting Setting // whose prober is for the start
 	start   probe.Run
@@ -46,14 +46,14 @@ type course struct {
 	otherUnlisted error
 }
 
-// inquire sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
-func inquire(
+// prepareSearches sets up a search for each question. A second subject whose releases cannot be listed gets a note instead.
+func prepareSearches(
 	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question,
-) ([]*inquiry, error) {
+) ([]*symptomSearch, error) {
 	s.Prober = s.Prober.After(start)
 	narrow := worthNarrowing(s, start)
-	courses := map[trial.Product]*course{}
-	var inquiries []*inquiry
+	courses := map[trial.Product]*subjectHistory{}
+	var searches []*symptomSearch
 	var collided atomic.Bool
 	for _, q := range questions {
 		c, known := courses[q.subject.Product]
@@ -63,7 +63,7 @@ func inquire(
 				return nil, err
 			} else if err != nil {
 				s.Journal.Note("%s %s, which was not searched: %v.", q.linkToSubject(), q.subject.Name, err)
-				inquiries[0].course.noteUnlisted(err)
+				searches[0].history.noteUnlisted(err)
 			}
 			courses[q.subject.Product] = c
 		}
@@ -71,11 +71,11 @@ func inquire(
 			c.collided = &collided
 			policy := PolicyFor(s, q.Symptom)
 			policy.MayNarrow, policy.Controlled = narrow, true
-			inquiries = append(inquiries, c.inquiry(ctx, q, ledger, policy, len(inquiries) == 0))
+			searches = append(searches, c.searchFor(ctx, q, ledger, policy, len(searches) == 0))
 		}
 	}
-	linkRivals(inquiries)
-	return inquiries, nil
+	linkRivals(searches)
+	return searches, nil
 }
 
 // linkToSubject begins a sentence about what a second subject has to do with the run.
@@ -106,7 +106,7 @@ func worthNarrowing(s Setting, start probe.Run) bool {
 		s.Spec.Command.MayNarrow() && !s.Spec.All
 }
 
-func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*course, error) {
+func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*subjectHistory, error) {
 	bounds := s.Spec.Bounds
 	if !main {
 		bounds = subject.Bounds{Prerelease: bounds.Prerelease}
@@ -115,7 +115,7 @@ func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Su
 	if err != nil {
 		return nil, err
 	}
-	c := &course{History: h, setting: s, start: start, main: main, failedApplies: map[int]string{}}
+	c := &subjectHistory{History: h, setting: s, start: start, main: main, failedApplies: map[int]string{}}
 	for i := range h.Releases {
 		c.keys = append(c.keys, c.request(i).Builds.Key())
 	}
@@ -125,7 +125,7 @@ func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Su
 	return c, nil
 }
 
-func (c *course) request(i int) probe.Request {
+func (c *subjectHistory) request(i int) probe.Request {
 	r := probe.Request{Label: c.Name(i), Subject: c.Subject.Product, Older: i < c.Start}
 	if r.Builds = c.start.Builds.With(c.Subject.At(c.Releases[i].Version)); !c.main {
 		r.Label = c.Subject.Name + " " + r.Label
@@ -133,7 +133,7 @@ func (c *course) request(i int) probe.Request {
 	return r
 }
 
-func (c *course) requestUnder(i int, conditions search.Conditions) probe.Request {
+func (c *subjectHistory) requestUnder(i int, conditions search.Conditions) probe.Request {
 	request := c.request(i)
 	request.Conditions = conditions
 	// The control of a good release is also the test of the pin, whose plan the report describes.
@@ -141,14 +141,14 @@ func (c *course) requestUnder(i int, conditions search.Conditions) probe.Request
 	return request
 }
 
-func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+func (c *subjectHistory) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
 	request := c.requestUnder(i, conditions)
 	if why := c.Releases[i].Unusable; why != "" {
 		return notRun(request, trial.NoBuild, why), nil
 	}
 	prober := c.setting.Prober
 	if asked := c.setting.Spec.Command; request.ReadChanges && c.onlyPlans() && asked.Harmless() {
-		prober = prober.GoingOn(asked)
+		prober = prober.WithFullCommand(asked)
 	}
 	run, err := prober.Try(ctx, request)
 	if errors.Is(err, release.ErrOutOfReach) {
@@ -161,22 +161,22 @@ func (c *course) try(ctx context.Context, i int, conditions search.Conditions) (
 }
 
 // onlyPlans reports whether the search leaves out the apply that was asked for, as the failure is in the plan.
-func (c *course) onlyPlans() bool {
+func (c *subjectHistory) onlyPlans() bool {
 	return c.setting.Spec.Command.Applies() && !c.setting.Prober.Command.Applies()
 }
 
 // notRun is the ledger's entry for a release that there is no build of.
 func notRun(request probe.Request, cause trial.Cause, why string) probe.Entry {
-	return probe.Run{Request: request, Seen: symptom.Observation{Void: new(trial.Untestable(cause, why))}}.Entry()
+	return probe.Run{Request: request, Seen: symptom.Observation{Inconclusive: new(trial.Untestable(cause, why))}}.Entry()
 }
 
-func (c *course) inquiry(
+func (c *subjectHistory) searchFor(
 	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
-) *inquiry {
+) *symptomSearch {
 	s, walk := c.setting, c.Walk()
 	walk.All, walk.Jobs = s.Spec.All, s.Spec.Jobs
 	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
-	in := &inquiry{question: q, course: c, lookedAgain: map[int]bool{}}
+	in := &symptomSearch{question: q, history: c, lookedAgain: map[int]bool{}}
 	var introduced, narrowed, wavered sync.Once
 	in.search = search.Search[symptom.Observation]{
 		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
@@ -218,14 +218,14 @@ func (c *course) inquiry(
 }
 
 // searchAll runs each search in turn, until there are as many findings as a report holds.
-func searchAll(ctx context.Context, inquiries []*inquiry) error {
+func searchAll(ctx context.Context, searches []*symptomSearch) error {
 	spans := map[span]bool{}
-	for _, q := range inquiries {
+	for _, q := range searches {
 		if q.superseded() || !q.begun && len(spans) == maxFindings {
 			continue
 		}
 		if q.begun = true; q.stopped == nil {
-			if err := q.absorb(ctx, q.runSearch(ctx)); err != nil {
+			if err := q.stopOnOwnError(ctx, q.runSearch(ctx)); err != nil {
 				return err
 			}
 		}
@@ -234,9 +234,9 @@ func searchAll(ctx context.Context, inquiries []*inquiry) error {
 	return nil
 }
 
-// runSearch runs an inquiry's search, and makes sure that no outage or collision is behind its
+// runSearch runs an search's search, and makes sure that no outage or collision is behind its
 // answer. Each step may add a run that reopens the search, so it goes round until none does.
-func (q *inquiry) runSearch(ctx context.Context) error {
+func (q *symptomSearch) runSearch(ctx context.Context) error {
 	steps := []func(context.Context) error{q.tryCached, q.retryUnreached, q.confirmTransientEnds, q.search.ConfirmAlone}
 	for next := 0; next < len(steps); {
 		if err := q.search.Run(ctx); err != nil {
@@ -254,9 +254,9 @@ func (q *inquiry) runSearch(ctx context.Context) error {
 	return q.mustBeReached(ctx)
 }
 
-// absorb stops one inquiry for an error that concerns it alone, and returns any other.
-func (q *inquiry) absorb(ctx context.Context, err error) error {
-	changed, is := errors.AsType[*search.WorldChanged](err)
+// stopOnOwnError stops one search for an error that concerns it alone, and returns any other.
+func (q *symptomSearch) stopOnOwnError(ctx context.Context, err error) error {
+	changed, is := errors.AsType[*search.EnvironmentChanged](err)
 	if is && changed.Now.Cause.Temporary() {
 		err = q.unreached(changed.Now, changed.Candidate)
 	}
@@ -266,18 +266,18 @@ func (q *inquiry) absorb(ctx context.Context, err error) error {
 	}
 	if is {
 		q.stopped = fmt.Errorf("the infrastructure or the environment changed during the search, so no release can be "+
-			"blamed: %s %s %w. Run again once it is steady", q.subject.Name, q.course.Name(changed.Candidate), changed)
+			"blamed: %s %s %w. Run again once it is steady", q.subject.Name, q.history.Name(changed.Candidate), changed)
 		return nil
 	}
-	if err != nil && !q.course.main && ctx.Err() == nil {
+	if err != nil && !q.history.main && ctx.Err() == nil {
 		q.stopped = &UnreachedError{trial.NotFetched, err.Error()}
 		return nil
 	}
 	return err
 }
 
-// worldChanged reports whether that is why the inquiry stopped.
-func (q *inquiry) worldChanged() bool {
-	_, changed := errors.AsType[*search.WorldChanged](q.stopped)
+// worldChanged reports whether that is why the search stopped.
+func (q *symptomSearch) worldChanged() bool {
+	_, changed := errors.AsType[*search.EnvironmentChanged](q.stopped)
 	return changed
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
-// A take is the recording of one command, from before it starts until the file is written.
-type take struct {
+// A session is the recording of one command, from before it starts until the file is written.
+type session struct {
 	Job
 	command tfcmd.Command
 	// scratch lasts as long as the command. taken lies in it, and is removed if the recording is given up.
@@ -37,7 +37,7 @@ type take struct {
 	cleanUps []func()
 }
 
-func (t *take) close() {
+func (t *session) close() {
 	for _, cleanUp := range slices.Backward(t.cleanUps) {
 		cleanUp()
 	}
@@ -45,7 +45,7 @@ func (t *take) close() {
 }
 
 // inDir resolves a file's name as Terraform does.
-func (t *take) inDir(name string) string {
+func (t *session) inDir(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
@@ -53,7 +53,7 @@ func (t *take) inDir(name string) string {
 }
 
 // prepare takes what has to be known from before the command.
-func (t *take) prepare(ctx context.Context) (err error) {
+func (t *session) prepare(ctx context.Context) (err error) {
 	if t.command, err = tfcmd.ParseWithEnv(t.Args[1:], os.Getenv); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (t *take) prepare(ctx context.Context) (err error) {
 	return checkReserve(t.scratch, t.reserve)
 }
 
-func (t *take) makeScratch() error {
+func (t *session) makeScratch() error {
 	scratch, remove, err := t.Scratch()
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (t *take) makeScratch() error {
 }
 
 // continuePlan takes over the recording of a saved plan, whose reads the apply does not repeat.
-func (t *take) continuePlan() error {
+func (t *session) continuePlan() error {
 	advice := fmt.Errorf("the apply of a saved plan lacks that plan's reads; record `%s plan -out=%s` into %s first",
 		filepath.Base(t.Args[0]), t.command.SavedPlan, t.Out)
 	earlier, err := recording.Open(t.Out)
@@ -149,15 +149,15 @@ func digestOf(path string) string {
 }
 
 // order tells the forwarder what to do. Without recording, it only witnesses signals.
-func (t *take) order(recording bool) order {
+func (t *session) order(recording bool) forwarderConfig {
 	if !recording {
-		return order{}
+		return forwarderConfig{}
 	}
-	return order{Dir: t.scratch, Credentials: t.credentials, Choice: t.choice, Reserve: t.reserve}
+	return forwarderConfig{Dir: t.scratch, Credentials: t.credentials, Choice: t.choice, Reserve: t.reserve}
 }
 
 // finish writes the file.
-func (t *take) finish(seen summary, exitCode int) error {
+func (t *session) finish(seen summary, exitCode int) error {
 	if seen.Fault != "" {
 		return errors.New(seen.Fault)
 	}
@@ -195,7 +195,7 @@ func failed(command string, exitCode int) bool {
 	return exitCode != 0 && (command != "plan" || exitCode != 2)
 }
 
-func (t *take) copyCalls(w *har.Writer) error {
+func (t *session) copyCalls(w *har.Writer) error {
 	add := func(archive io.Reader) error { return har.Read(archive, w.Add) }
 	if t.earlier != nil {
 		if err := t.earlier.ReadCalls(add); err != nil {
