@@ -83,7 +83,9 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 	}
 	edge := Edge{Bad: s.Start, Good: -1}
 	// The verdict at here has held since anchor, so steps grow from there.
-	here, anchor, verdict := 0, 0, Bad
+	here := 0
+	anchor := 0
+	verdict := Bad
 	for here < last && verdict != Good {
 		next := here + 1
 		for next <= last && known[at(next)] == "" {
@@ -108,7 +110,8 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 		case known[at(next)] != verdict && next > here+1:
 			return edge, at(s.nearestInGap(at, here, next))
 		case known[at(next)] != verdict:
-			anchor, verdict = next, known[at(next)]
+			anchor = next
+			verdict = known[at(next)]
 		}
 		here = next
 		if verdict == Bad {
@@ -118,7 +121,8 @@ func (s Search) walk(known map[int]Verdict, dir int) (Edge, int) {
 	if verdict == Good {
 		edge.Good = at(here)
 	}
-	edge.Beside, edge.Settled = known[edge.Bad+dir], true
+	edge.Beside = known[edge.Bad+dir]
+	edge.Settled = true
 	return edge, -1
 }
 

@@ -23,7 +23,8 @@ type capture struct {
 }
 
 func (c *capture) Write(p []byte) (int, error) {
-	if c.total += int64(len(p)); c.total > c.limit {
+	c.total += int64(len(p))
+	if c.total > c.limit {
 		c.stop(flooded)
 		return len(p), nil
 	}
@@ -34,7 +35,8 @@ func (c *capture) Write(p []byte) (int, error) {
 		}
 	}
 	room := min(len(p), keep-len(c.head))
-	c.head, c.tail = append(c.head, p[:room]...), append(c.tail, p[room:]...)
+	c.head = append(c.head, p[:room]...)
+	c.tail = append(c.tail, p[room:]...)
 	if len(c.tail) > 2*keep {
 		c.tail = c.tail[:copy(c.tail, c.tail[len(c.tail)-keep:])]
 	}

@@ -39,7 +39,8 @@ func details(root string, c *tfjson.Change) []Detail {
 		if d.Path == "" && !hide && after.unknown != true {
 			return // a resource's attribute is the same whether it is null or absent
 		}
-		if d.Forces = forcesReplacement(path, c.ReplacePaths); d.Forces {
+		d.Forces = forcesReplacement(path, c.ReplacePaths)
+		if d.Forces {
 			forcing = append(forcing, d)
 		} else {
 			others = append(others, d)
@@ -108,7 +109,8 @@ func walkDifferences(path []step, before, after planValue, visit func(path []ste
 
 // stepsInto returns the keys or positions in the values, or none unless they are all objects or all lists.
 func stepsInto(values []any) []step {
-	keys, length := map[string]any{}, 0
+	keys := map[string]any{}
+	length := 0
 	for _, value := range values {
 		switch value := value.(type) {
 		case map[string]any:

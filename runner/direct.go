@@ -26,7 +26,8 @@ func (r *Run) PlanAndApplyFenced(ctx context.Context, limits FenceLimits) (o *Ou
 	if o, err = r.executeFenced(ctx, r.withArgs(args...), limits); err != nil {
 		return nil, false, err
 	}
-	if applied = o.Changed; !applied {
+	applied = o.Changed
+	if !applied {
 		if len(o.Fence.Errors) > 0 || o.Fence.Stopped || o.mayBeAboutIdentity() {
 			return nil, false, ErrNeedsOwnPlan
 		}

@@ -56,11 +56,14 @@ func (e *events) read(line []byte) {
 	} else if planLine.Match(line) {
 		e.readPlan(line)
 	} else if m := changeLine.FindSubmatch(line); m != nil {
-		e.started[string(m[1])], e.finished[string(m[1])], e.last = true, len(m[2]) == 0, time.Now()
+		e.started[string(m[1])] = true
+		e.finished[string(m[1])] = len(m[2]) == 0
+		e.last = time.Now()
 	} else if m := testFileLine.FindSubmatch(line); m != nil {
 		e.testFile = string(m[1])
 	} else if m := testRunLine.FindSubmatch(line); m != nil {
-		e.tests[string(m[1])+" of "+e.testFile], e.last = string(m[2]) == "pass", time.Now()
+		e.tests[string(m[1])+" of "+e.testFile] = string(m[2]) == "pass"
+		e.last = time.Now()
 	}
 }
 
@@ -68,7 +71,10 @@ func (e *events) readPlan(line []byte) {
 	e.destroys = e.destroys || destroysSome.Match(line)
 	if !e.planFailed && !e.planned {
 		// From here on, the changes are those of the apply that may follow.
-		e.planned, e.last, e.started, e.finished = true, time.Now(), map[string]bool{}, map[string]bool{}
+		e.planned = true
+		e.last = time.Now()
+		e.started = map[string]bool{}
+		e.finished = map[string]bool{}
 	}
 }
 
@@ -94,8 +100,10 @@ func (e *events) allFinished(addresses []string) bool {
 func (e *events) fill(o *Outcome, planIsHalfway bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	o.Started, o.Finished = maps.Clone(e.started), maps.Clone(e.finished)
-	o.Changed, o.Destroys = e.planned, e.destroys
+	o.Started = maps.Clone(e.started)
+	o.Finished = maps.Clone(e.finished)
+	o.Changed = e.planned
+	o.Destroys = e.destroys
 	o.Complete = e.summary || o.Changed && !planIsHalfway
 	if len(e.tests) > 0 {
 		o.Tests = maps.Clone(e.tests)

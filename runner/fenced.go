@@ -98,7 +98,8 @@ func (f *fencing) command(invoke invocation) command {
 		}
 		defer stop()
 		err = run(ctx, stdout, stderr)
-		if f.untidy = f.Sweep(); f.untidy != nil {
+		f.untidy = f.Sweep()
+		if f.untidy != nil {
 			return f.untidy
 		}
 		return err
@@ -111,7 +112,9 @@ func (f *fencing) activity() traffic.Activity {
 	a := traffic.Activity{Progress: f.LastRead(), Refused: refusals.Last, Stuck: refusals.First}
 	if f.Sealed {
 		api := f.run.Seal.API.Activity()
-		a.Progress, a.Refused, a.Stuck = api.Progress, latest(a.Refused, api.Refused), cmp.Or(a.Stuck, api.Stuck)
+		a.Progress = api.Progress
+		a.Refused = latest(a.Refused, api.Refused)
+		a.Stuck = cmp.Or(a.Stuck, api.Stuck)
 	}
 	return a
 }
@@ -129,7 +132,8 @@ func (f *fencing) enough(limits FenceLimits) func(*events) error {
 	finished := trueFor(afterCrash, func() bool { return len(limits.Until) > 0 && seen.allFinished(limits.Until) })
 	return func(e *events) error {
 		seen = e
-		activity, patience := f.activity(), limits.Patience
+		activity := f.activity()
+		patience := limits.Patience
 		idle := time.Since(latest(e.lastChange(), activity.Progress))
 		if f.FirstChange().IsZero() {
 			patience *= startupFactor
@@ -170,7 +174,8 @@ func (r *Run) executeFenced(ctx context.Context, invoke invocation, limits Fence
 		return nil, ErrNeedsOwnPlan
 	}
 
-	refused, firstChange := f.activity().Refused, f.FirstChange()
+	refused := f.activity().Refused
+	firstChange := f.FirstChange()
 	o.Fence = &Fenced{
 		Refused:       refused.After(began),
 		RefusedChange: !firstChange.IsZero() && refused.After(firstChange),

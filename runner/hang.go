@@ -13,7 +13,8 @@ import (
 // hangOf describes a command that outlasted its timeout. stacks is what its providers printed on being made to quit.
 func hangOf(o *Outcome, stacks string) *failure.Failure {
 	f := stuckIn(stacks)
-	f.Kind, f.Message = failure.Timeout, o.Cut
+	f.Kind = failure.Timeout
+	f.Message = o.Cut
 	for address := range o.Started {
 		if !o.Finished[address] {
 			f.Addresses = append(f.Addresses, address)
@@ -41,7 +42,9 @@ var (
 
 // stuckIn returns the frames in which most of Terraform's calls were waiting. They are empty if none was.
 func stuckIn(stacks string) *failure.Failure {
-	stuck, banner, calls := &failure.Failure{}, "", map[string]int{}
+	stuck := &failure.Failure{}
+	banner := ""
+	calls := map[string]int{}
 	most := 0
 	for paragraph := range strings.SplitSeq(stacks, "\n\n") {
 		if found := pluginBanner.FindString(strings.TrimSpace(paragraph)); found != "" {
@@ -55,9 +58,11 @@ func stuckIn(stacks string) *failure.Failure {
 		if f == nil || len(f.Frames) == 0 {
 			continue
 		}
-		if calls[f.Frames[0]]++; calls[f.Frames[0]] > most {
+		calls[f.Frames[0]]++
+		if calls[f.Frames[0]] > most {
 			_, f.Trace, _ = strings.Cut(f.Trace, "\n\n")
-			stuck, most = f, calls[f.Frames[0]]
+			stuck = f
+			most = calls[f.Frames[0]]
 		}
 	}
 	return stuck
@@ -67,7 +72,8 @@ func stuckIn(stacks string) *failure.Failure {
 // that is making real changes is spared, as it must live to say what it made.
 func (r *Run) withStacks(spec launch.Spec) launch.Spec {
 	if r.Stacks && spec.Stop != launch.Gentle {
-		spec.Stop, spec.Stacks = launch.Drain, r.stacks
+		spec.Stop = launch.Drain
+		spec.Stacks = r.stacks
 	}
 	return spec
 }

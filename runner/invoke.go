@@ -49,7 +49,8 @@ func (r *Run) terraform(spec launch.Spec, invoke invocation) command {
 	if r.Seal != nil && spec.Fence == nil {
 		return func(context.Context, io.Writer, io.Writer) error { return errSealed }
 	}
-	spec.Path, spec.Env = r.Terraform, r.env()
+	spec.Path = r.Terraform
+	spec.Env = r.env()
 	return invoke(r.withStacks(spec))
 }
 

@@ -120,7 +120,8 @@ func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome,
 	if how.script {
 		printed = failure.Clean(o.Output)
 	}
-	if o.Failure = failure.Parse(printed); o.Failure != nil && o.Failure.LostTrace() {
+	o.Failure = failure.Parse(printed)
+	if o.Failure != nil && o.Failure.LostTrace() {
 		o.addTrace(printed, r.loggedTrace())
 	}
 	if reason, ok := errors.AsType[cut](cause); ok && err != nil {

@@ -136,7 +136,8 @@ func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) err
 	if mirror != "" {
 		fmt.Fprintf(&text, "  filesystem_mirror {\n    path = %s\n  }\n", cliconfig.Quote(mirror))
 	}
-	if text.WriteString("}\n"); r.Seal == nil {
+	text.WriteString("}\n")
+	if r.Seal == nil {
 		text.WriteString(r.Credentials)
 	}
 	return os.WriteFile(r.path("cli.tfrc"), []byte(text.String()), 0o600)
@@ -176,13 +177,15 @@ func (r *Run) env() map[string]string {
 		maps.Copy(env, launch.TerraformEnv(r.Env))
 	}
 	delete(env, "TF_ENCRYPTION") // the sandbox's state is never encrypted
-	env["TF_CLI_CONFIG_FILE"], env["PWD"] = r.path("cli.tfrc"), r.Sandbox.Dir
+	env["TF_CLI_CONFIG_FILE"] = r.path("cli.tfrc")
+	env["PWD"] = r.Sandbox.Dir
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		env[name] = r.path("t")
 	}
 	if r.Tofu {
 		// OpenTofu may leave a provider's trace out of its output, but logs it.
-		env["TF_LOG_PROVIDER"], env["TF_LOG_PATH"] = "error", r.path(providerLog)
+		env["TF_LOG_PROVIDER"] = "error"
+		env["TF_LOG_PATH"] = r.path(providerLog)
 	}
 	return env
 }

@@ -103,7 +103,8 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 		if err != nil {
 			return err
 		}
-		cli, env[realCLIVar] = self, r.Terraform
+		cli = self
+		env[realCLIVar] = r.Terraform
 	}
 	names := []string{"terraform"}
 	if r.Tofu {
@@ -136,7 +137,8 @@ func (r *Run) Shell(script string) (*Outcome, error) {
 func shell(dir, script string, spec launch.Spec) command {
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		cmd := launch.Shell(ctx, dir, spec, script)
-		cmd.Stdout, cmd.Stderr = stdout, stderr
+		cmd.Stdout = stdout
+		cmd.Stderr = stderr
 		return cmd.Run()
 	}
 }

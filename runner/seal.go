@@ -30,8 +30,11 @@ func (s *Seal) env() map[string]string {
 	if env == nil {
 		env = map[string]string{}
 	}
-	env["HOME"], env["PATH"] = s.Home, s.Home+"/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-	env["CHECKPOINT_DISABLE"], env["TF_IN_AUTOMATION"], env["TF_INPUT"] = "1", "1", "0"
+	env["HOME"] = s.Home
+	env["PATH"] = s.Home + "/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+	env["CHECKPOINT_DISABLE"] = "1"
+	env["TF_IN_AUTOMATION"] = "1"
+	env["TF_INPUT"] = "0"
 	env["TF_APPEND_USER_AGENT"] = "" // terraform-exec would pass on the user's
 	return env
 }

@@ -16,7 +16,8 @@ const realCLIVar = "TFBISECT_REAL_CLI"
 
 // standInForCLI returns unless this process is a script's `terraform` or `tofu`.
 func standInForCLI() {
-	cli, name := os.Getenv(realCLIVar), strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe")
+	cli := os.Getenv(realCLIVar)
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe")
 	if cli == "" || name != "terraform" && name != "tofu" {
 		return
 	}

@@ -25,7 +25,8 @@ func parseAddress(text string) (address, bool) {
 	var a address
 	steps := tflang.AddressSteps(text)
 	for len(steps) > 2 && steps[0] == "module" {
-		a.modules, steps = append(a.modules, steps[1]), steps[2:]
+		a.modules = append(a.modules, steps[1])
+		steps = steps[2:]
 	}
 	if len(steps) == 0 || steps[0] == "module" || len(steps) < tflang.NameLength(steps[0]) {
 		return a, false
@@ -46,7 +47,8 @@ func (s *Snapshot) ProviderOf(text string) (tfaddr.Provider, bool) {
 	case a.source != "":
 		addr = s.stateProvider(text)
 	default:
-		if addr = s.providerAt(a); addr.IsZero() && len(a.modules) == 0 {
+		addr = s.providerAt(a)
+		if addr.IsZero() && len(a.modules) == 0 {
 			addr = s.providerAnywhere(a.local)
 		}
 	}
@@ -113,7 +115,8 @@ func (s *Snapshot) Types() []string {
 func (s *Snapshot) providerAt(a address) tfaddr.Provider {
 	n := s.root
 	for _, name := range a.modules {
-		if n = n.children[name]; n == nil {
+		n = n.children[name]
+		if n == nil {
 			return s.inState[a.String()]
 		}
 	}

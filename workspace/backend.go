@@ -55,7 +55,8 @@ func (c *Config) locateState() error {
 	b := &Backend{Type: backendType(block), Dir: c.Dir}
 	b.Selected = cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)
 	asked := cmp.Or(c.opts.Workspace, c.getenv("TF_WORKSPACE"))
-	c.Workspace, c.declared = cmp.Or(asked, b.Selected), b
+	c.Workspace = cmp.Or(asked, b.Selected)
+	c.declared = b
 	if block != nil {
 		b.Settings = bodyValues(block.Body, c.evalSetting)
 	}
@@ -70,7 +71,8 @@ func (c *Config) locateState() error {
 		return fmt.Errorf("%q is not a valid workspace name; `terraform workspace list` shows the names", c.Workspace)
 	}
 	if c.opts.StateFile != "" {
-		if c.stateFile = c.find(c.opts.StateFile); !disk.Exists(c.stateFile) {
+		c.stateFile = c.find(c.opts.StateFile)
+		if !disk.Exists(c.stateFile) {
 			return fmt.Errorf("there is no state file %s; check --state, or make one with `terraform state pull`",
 				c.stateFile)
 		}

@@ -29,14 +29,16 @@ type sizedEntry struct {
 // bulkyNames picks the entries of a module's folder that are worth leaving out if nothing reads them.
 func bulkyNames(entries []sizedEntry) []string {
 	var bulky, small []string
-	total, inSmall := 0, 0
+	total := 0
+	inSmall := 0
 	for _, e := range entries {
 		total += e.files
 		switch {
 		case e.files >= bulkyFiles:
 			bulky = append(bulky, e.name)
 		case !isAlwaysCopied(e.name):
-			small, inSmall = append(small, e.name), inSmall+e.files
+			small = append(small, e.name)
+			inSmall = inSmall + e.files
 		}
 	}
 	switch {
@@ -81,7 +83,8 @@ func (t *tree) holdBack(modules []*module) {
 		}
 		for _, name := range bulkyNames(entries) {
 			path := filepath.Join(m.dir, name)
-			t.held, t.omit[path] = append(t.held, path), true
+			t.held = append(t.held, path)
+			t.omit[path] = true
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 			args: n.mod.calls[name], known: map[string]cty.Value{}, total: n.total,
 		}
 		n.children[name] = child
-		if *n.total++; *n.total > maxCalls {
+		*n.total++
+		if *n.total > maxCalls {
 			return fmt.Errorf("the configuration is over the limit of %d module calls; "+
 				"point tfbisect at a smaller root module", maxCalls)
 		}

@@ -25,7 +25,8 @@ func evaluate(
 	scopes := map[string]map[string]cty.Value{}
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions}
 	for _, ref := range expr.Variables() {
-		scope, name := ref.RootName(), attrName(ref)
+		scope := ref.RootName()
+		name := attrName(ref)
 		ctx.Variables[scope] = cty.DynamicVal
 		if name != "" && (scope == "var" || scope == "local" || scope == "path" || scope == "terraform") {
 			if scopes[scope] == nil {

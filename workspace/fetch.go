@@ -67,7 +67,8 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	if err != nil {
 		return nil, nil, fmt.Errorf("terraform get left no list of modules: %w", err)
 	}
-	records, dirs := recordsByKey{}, map[string]string{}
+	records := recordsByKey{}
+	dirs := map[string]string{}
 	for _, r := range list {
 		// A source that is an absolute path is installed as a link to the user's folder.
 		dir, err := realPath(disk.Resolve(rootDir, r.Dir))
@@ -77,7 +78,8 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 		if original, ok := t.origin[dir]; ok && !disk.Within(modulesDir(rootDir), dir) {
 			dir = original
 		}
-		records[r.Key], dirs[r.Key] = r, dir
+		records[r.Key] = r
+		dirs[r.Key] = dir
 	}
 	root := c.rootCall()
 	root.bounds = c.bounds.with(t.top)
@@ -101,7 +103,8 @@ func (c *Config) reuseModules(ctx context.Context, t *tree) error {
 	records, _ := tflang.ReadManifest(dir) // without a list, all are fetched
 	var usable []tflang.ModuleRecord
 	for _, r := range records {
-		if r.Dir, err = realPath(disk.Resolve(c.Dir, r.Dir)); err == nil {
+		r.Dir, err = realPath(disk.Resolve(c.Dir, r.Dir))
+		if err == nil {
 			usable = append(usable, r)
 		}
 	}

@@ -54,7 +54,8 @@ func create(path string, mode fs.FileMode, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(f, content); err == nil {
+	_, err = io.Copy(f, content)
+	if err == nil {
 		err = f.Chmod(mode) // the umask must not change it: archives hash modes
 	}
 	if closeErr := f.Close(); err == nil {

@@ -56,13 +56,15 @@ func makeLink(link, target string) error {
 // loops are the links that lead back to a folder that holds them, which no copy can show.
 func orderLinkCopies(targets map[string]string) (order, loops []string) {
 	links := sortedKeys(targets)
-	visited, open := map[string]bool{}, map[string]bool{}
+	visited := map[string]bool{}
+	open := map[string]bool{}
 	var visit func(link string)
 	visit = func(link string) {
 		if visited[link] {
 			return
 		}
-		visited[link], open[link] = true, true
+		visited[link] = true
+		open[link] = true
 		defer delete(open, link)
 		inside := slices.DeleteFunc(slices.Clone(links), func(other string) bool {
 			return !disk.Within(targets[link], other)

@@ -29,7 +29,8 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 		if !mayNameMore(word) || i > 0 && (word == s || onlyDots(word)) {
 			continue
 		}
-		bases, sure := []string{rootDir, moduleDir}, moduleDir != ""
+		bases := []string{rootDir, moduleDir}
+		sure := moduleDir != ""
 		if at := strings.LastIndexAny(word, markModule+markRoot); at >= 0 {
 			bases = []string{rootDir}
 			if word[at:at+1] == markModule {
@@ -37,11 +38,13 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 			}
 			word = "." + word[at+1:]
 		} else if at := strings.Index(word, "/../"); at > 0 && strings.ContainsAny(word[:at], markUnknown+"%$") {
-			word, sure = word[at+1:], false // after a folder that only Terraform or a shell knows
+			word = word[at+1:]
+			sure = false // after a folder that only Terraform or a shell knows
 		}
 		partial := false
 		if at := strings.IndexAny(word, markUnknown+"*?[{%$"); at >= 0 && !disk.Exists(filepath.Join(rootDir, word)) {
-			word, partial = word[:at], true
+			word = word[:at]
+			partial = true
 		}
 		if !mayNameMore(word) || strings.HasPrefix(word, "/") || onlyDots(word) && !sure {
 			continue
@@ -69,7 +72,8 @@ func (t *tree) addRelative(dir, name string, partial bool) error {
 	steps := strings.Split(name, "/")
 	if partial {
 		last := steps[len(steps)-1]
-		if steps = steps[:len(steps)-1]; last == ".." {
+		steps = steps[:len(steps)-1]
+		if last == ".." {
 			return nil
 		} else if last != "" {
 			return t.addStartingWith(dir, strings.Join(steps, "/"), last)

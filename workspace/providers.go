@@ -29,7 +29,8 @@ type requirement struct {
 func (m *module) addRequirements(b *hcl.Block) error {
 	attrs, diags := b.Body.JustAttributes()
 	for _, name := range sortedKeys(attrs) {
-		entry, source := tflang.ReadProviderEntry(attrs[name].Expr), name
+		entry := tflang.ReadProviderEntry(attrs[name].Expr)
+		source := name
 		if entry.Source != nil {
 			source = tflang.LiteralText(entry.Source)
 		}

@@ -73,7 +73,8 @@ func (r *reach) merge(other reach) {
 	for pattern := range other.patterns {
 		r.patterns = with(r.patterns, pattern)
 	}
-	r.anyFile, r.programs = r.anyFile || other.anyFile, r.programs || other.programs
+	r.anyFile = r.anyFile || other.anyFile
+	r.programs = r.programs || other.programs
 }
 
 // spellsOut reports whether every word of a file's name is written somewhere.

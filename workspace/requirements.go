@@ -39,9 +39,11 @@ func (s *Snapshot) Requirements(p tfaddr.Provider) []Requirement {
 			continue
 		}
 		seen[n.mod] = true
-		base, address := s.root.mod.dir, ""
+		base := s.root.mod.dir
+		address := ""
 		if n.isDownloaded() {
-			base, address = n.mod.dir, tflang.CallAddress(n.key)
+			base = n.mod.dir
+			address = tflang.CallAddress(n.key)
 		}
 		for _, limit := range n.mod.limitsOn(p) {
 			file, err := filepath.Rel(base, limit.at.Filename)

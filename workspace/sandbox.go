@@ -139,7 +139,8 @@ func (s *Snapshot) take() (c *copyOf, reused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.idle); n > 0 {
-		c, s.idle = s.idle[n-1], s.idle[:n-1]
+		c = s.idle[n-1]
+		s.idle = s.idle[:n-1]
 		return c, true
 	}
 	s.made++
@@ -176,7 +177,8 @@ func (c *copyOf) prune(rel string, intact map[string]bool) error {
 	if was, ok := c.stamps[rel]; err != nil || !ok || now != was {
 		return disk.RemoveAll(path)
 	}
-	if intact[rel] = true; !now.mode.IsDir() {
+	intact[rel] = true
+	if !now.mode.IsDir() {
 		return nil
 	}
 	entries, err := os.ReadDir(path)

@@ -50,7 +50,8 @@ func (set secretSet) field(holder label, name string) label {
 
 // valueField returns the label of the value in a pair such as {name = "DB_PASSWORD", value = "x"}.
 func (set secretSet) valueField(holder label, pairName string) label {
-	plain, named := set.field(holder, "value"), set.field(label{}, pairName)
+	plain := set.field(holder, "value")
+	named := set.field(label{}, pairName)
 	if !plain.sensitive && named.hint > plain.hint {
 		return named
 	}
@@ -232,7 +233,9 @@ func (s *Snapshot) StateValues(keep func(value string) bool) []StateValue {
 		resource: func(r stateResource) {
 			for ; done < len(values); done++ {
 				v := &values[done]
-				v.Provider, v.Data, v.Type = s.stateProvider(r.Provider), r.Mode == "data", r.Type
+				v.Provider = s.stateProvider(r.Provider)
+				v.Data = r.Mode == "data"
+				v.Type = r.Type
 			}
 		},
 		output: func(string, stateOutput) {},

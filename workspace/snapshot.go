@@ -105,7 +105,8 @@ func (s *Snapshot) fill(ctx context.Context, c *Config, tools Tools) error {
 	if err != nil {
 		return err
 	}
-	if s.root = root; root != c.root {
+	s.root = root
+	if root != c.root {
 		if err := c.copyModules(ctx, t, root); err != nil {
 			return err
 		}
@@ -153,10 +154,13 @@ func digestConstraints(constraints version.Constraints) string {
 
 func (c *Config) newTree(s *Snapshot) *tree {
 	t := newTree(s.top)
-	t.root, t.bounds, t.copyLinks = c.Dir, c.bounds, c.copyLinks
+	t.root = c.Dir
+	t.bounds = c.bounds
+	t.copyLinks = c.copyLinks
 	for _, dir := range append([]string{s.dir, filepath.Dir(s.dir)}, c.opts.Exclude...) {
 		if dir, err := realPath(dir); err == nil && !disk.Within(dir, c.Dir) {
-			t.exclude, t.omit[dir] = append(t.exclude, dir), true
+			t.exclude = append(t.exclude, dir)
+			t.omit[dir] = true
 		}
 	}
 	workspaces, _ := tflang.AsString(c.declared.Settings["workspace_dir"])
@@ -165,7 +169,8 @@ func (c *Config) newTree(s *Snapshot) *tree {
 		t.omit[realName(disk.Resolve(c.Dir, name))] = true
 	}
 	if c.declared.Type == "local" {
-		t.omit[realName(disk.Resolve(c.Dir, workspaces))], t.omit[realName(disk.Resolve(c.Dir, state))] = true, true
+		t.omit[realName(disk.Resolve(c.Dir, workspaces))] = true
+		t.omit[realName(disk.Resolve(c.Dir, state))] = true
 	}
 	delete(t.omit, c.Dir) // from a name that was not set
 	return t
@@ -310,7 +315,8 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 		blocks += len(n.mod.resources)
 		s.UsesCwd = s.UsesCwd || n.mod.usesCwd
 	}
-	s.ResourceCount, s.managed = max(blocks, state.instances), state.managed
+	s.ResourceCount = max(blocks, state.instances)
+	s.managed = state.managed
 	state.secrets.addConfiguration(s.root)
 	s.secrets = sortedKeys(state.secrets.values)
 	if c.Backend != nil && len(state.resources) == 0 {

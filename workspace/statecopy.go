@@ -48,7 +48,8 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 		if err != nil {
 			return nil, err
 		}
-		source, size = bytes.NewReader(bytes.TrimSpace(data)), int64(len(data))
+		source = bytes.NewReader(bytes.TrimSpace(data))
+		size = int64(len(data))
 	} else {
 		f, err := os.Open(c.stateFile)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -136,7 +136,8 @@ func (t *tree) walkEntries(dir string) error {
 
 // count adds an entry to the size of the copy, and fails once that is over a limit.
 func (t *tree) count(info fs.FileInfo) error {
-	if t.files++; info.Mode().IsRegular() {
+	t.files++
+	if info.Mode().IsRegular() {
 		t.bytes += info.Size()
 	}
 	return checkSize(t.files, t.bytes)

@@ -47,7 +47,8 @@ func (m *module) addVariable(b *hcl.Block) error {
 		}
 		value, _ := attr.Expr.Value(nil)
 		if name == "default" {
-			v.hasDefault, v.fallback = true, value
+			v.hasDefault = true
+			v.fallback = value
 		} else if s, _ := tflang.AsString(value); s == "true" {
 			v.sensitive = true
 		}

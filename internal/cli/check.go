@@ -104,7 +104,8 @@ regressed. Exits 2 if one did, else 1 if one could not be tested.`,
 		has := func(status report.Status) bool {
 			return slices.ContainsFunc(answer.Cases, func(c report.Case) bool { return c.Status == status })
 		}
-		switch err = errors.Join(err, p.answer(cmd, answer, *format, env.Display.Notes())); {
+		err = errors.Join(err, p.answer(cmd, answer, *format, env.Display.Notes()))
+		switch {
 		case err != nil:
 			return err
 		case has(report.Regressed):

@@ -27,14 +27,16 @@ func (c *cacheFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&c.limit, "cache-limit", os.Getenv("TFBISECT_CACHE_LIMIT"),
 		"keep builds up to this `size` (default 20GB)")
 	// The environment's values are no defaults, and may be too long for the help.
-	flags.Lookup("cache-dir").DefValue, flags.Lookup("cache-limit").DefValue = "", ""
+	flags.Lookup("cache-dir").DefValue = ""
+	flags.Lookup("cache-limit").DefValue = ""
 }
 
 func (c *cacheFlags) open() (*cache.Cache, error) {
 	var limit uint64
 	if c.limit != "" {
 		var err error
-		if limit, err = humanize.ParseBytes(c.limit); err != nil || limit == 0 || limit > 1<<62 {
+		limit, err = humanize.ParseBytes(c.limit)
+		if err != nil || limit == 0 || limit > 1<<62 {
 			return nil, fmt.Errorf("--cache-limit %q is not a size such as 5GB", c.limit)
 		}
 	}

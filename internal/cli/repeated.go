@@ -19,7 +19,8 @@ var takenOnce = []string{
 // repeatedFlag refuses a second value for a flag that would drop the first. Other faults are left to cobra.
 func repeatedFlag(root *cobra.Command, args []string) (refusal error) {
 	cmd, rest, _ := root.Find(args)
-	flags, given := pflag.NewFlagSet("", pflag.ContinueOnError), map[string]string{}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	given := map[string]string{}
 	flags.SetOutput(io.Discard)
 	flags.AddFlagSet(cmd.Flags())
 	flags.AddFlagSet(root.PersistentFlags())

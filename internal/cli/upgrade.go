@@ -50,7 +50,8 @@ one could not be judged.`,
 		if u == nil {
 			return err
 		}
-		switch err = errors.Join(err, p.answer(cmd, u, *format, env.Display.Notes())); {
+		err = errors.Join(err, p.answer(cmd, u, *format, env.Display.Notes()))
+		switch {
 		case err != nil:
 			return err
 		case len(u.Having(report.Regressed)) > 0:

@@ -33,7 +33,8 @@ func resultOf(phase trial.Phase, outcome *runner.Outcome) trial.Result {
 // followedBy makes a later phase's outcome the result, with the output of all.
 func followedBy(earlier trial.Result, phase trial.Phase, outcome *runner.Outcome) trial.Result {
 	res := resultOf(phase, outcome)
-	res.Output, res.Plan = earlier.Output+"\n"+outcome.Output, earlier.Plan
+	res.Output = earlier.Output + "\n" + outcome.Output
+	res.Plan = earlier.Plan
 	res.Longest = max(res.Longest, earlier.Longest)
 	return res
 }

@@ -112,7 +112,8 @@ func (l *Lab) runWith(ctx context.Context, t trial.Trial, tools toolset) (trial.
 	t.Shared = t.Shared && !l.unshareable.Load() && t.Builds.Of(trial.CLI).Version.Segments()[0] > 0
 	if direct, done := l.direct.claim(t); direct {
 		res, err := l.runInSandbox(ctx, t, tools, true)
-		if done(); !errors.Is(err, errTwoSteps) {
+		done()
+		if !errors.Is(err, errTwoSteps) {
 			return res, err
 		}
 	}
@@ -144,7 +145,8 @@ func (l *Lab) runInSandbox(
 		return res, err
 	}
 	defer func() { err = errors.Join(err, done()) }()
-	if s.direct = direct; l.options.Verbose {
+	s.direct = direct
+	if l.options.Verbose {
 		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Subject, t.Label))
 		defer end()
 		if l.secrets.learnAll(ctx, s.run) {
@@ -183,7 +185,8 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		job.Seal, session = l.Input.Seal.Begin()
 	}
 	if t.Shared {
-		job.Share, job.Types = t.Subject.Provider, t.Config.Types()
+		job.Share = t.Subject.Provider
+		job.Types = t.Config.Types()
 	}
 	run, err := runner.Prepare(job)
 	if err != nil {

@@ -14,7 +14,8 @@ func locate(res *trial.Result, s stage, userDir string) {
 	home := strings.NewReplacer(s.run.Sandbox.Dir, userDir).Replace
 	locateErrors := func(diagnostics []failure.Diagnostic) (located []failure.Diagnostic) {
 		for _, d := range diagnostics {
-			d.Summary, d.Detail = home(d.Summary), home(d.Detail)
+			d.Summary = home(d.Summary)
+			d.Detail = home(d.Detail)
 			addresses := []string{d.Address}
 			if d.Address != "" && !d.FromProvider {
 				addresses = s.Config.Qualify(d.Address, d.File)
@@ -33,7 +34,9 @@ func locate(res *trial.Result, s stage, userDir string) {
 	case f.Kind == failure.Error:
 		res.Failure = failure.FromErrors(locateErrors(f.Errors))
 	default:
-		f.Message, f.Trace, f.Errors = home(f.Message), home(f.Trace), locateErrors(f.Errors)
+		f.Message = home(f.Message)
+		f.Trace = home(f.Trace)
+		f.Errors = locateErrors(f.Errors)
 	}
 }
 

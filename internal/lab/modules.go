@@ -84,7 +84,8 @@ func (l *Lab) withModules(ctx context.Context, t trial.Trial) (trial.Trial, erro
 		return t, nil
 	}
 	var err error
-	if t.Config, err = l.variant(ctx, varied); ctx.Err() != nil {
+	t.Config, err = l.variant(ctx, varied)
+	if ctx.Err() != nil {
 		return t, ctx.Err()
 	} else if err != nil {
 		return t, variantFault(err)

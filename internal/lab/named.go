@@ -23,8 +23,10 @@ func vouchedFor(names []string, providers []workspace.Provider) (vouched []tfadd
 		var all []string
 		found := 0
 		for _, p := range providers {
-			if all = append(all, p.Addr.ForDisplay()); p.LocalName == name || isNamed(p.Addr, name) {
-				vouched, found = append(vouched, p.Addr), found+1
+			all = append(all, p.Addr.ForDisplay())
+			if p.LocalName == name || isNamed(p.Addr, name) {
+				vouched = append(vouched, p.Addr)
+				found = found + 1
 			}
 		}
 		if found != 1 {
@@ -64,7 +66,8 @@ func askAboutUntrusted(o Options, providers []workspace.Provider) error {
 	if o.Confirm != nil {
 		asking.Lock()
 		defer asking.Unlock()
-		if o.Journal.Say("To go on, %s.", need); o.Confirm() {
+		o.Journal.Say("To go on, %s.", need)
+		if o.Confirm() {
 			return nil
 		}
 	}

@@ -29,7 +29,8 @@ func (p *pathBound) learn(ctx context.Context, l *Lab, s stage, changes []runner
 	if err != nil || elsewhere == nil {
 		return nil, err
 	}
-	if p.attributes = differing(changes, elsewhere); len(p.attributes) > 0 {
+	p.attributes = differing(changes, elsewhere)
+	if len(p.attributes) > 0 {
 		l.options.Journal.Note("Some values of %s depend on the configuration's path, which differs in a sandbox. "+
 			"Changes to those values were not counted.", words.List(slices.Sorted(maps.Keys(p.attributes))))
 	}
@@ -51,7 +52,8 @@ func changesElsewhere(ctx context.Context, l *Lab, s stage) (_ []runner.Change, 
 
 // differing lists, by address, the attributes for which two plans have other values.
 func differing(first, second []runner.Change) map[string][]string {
-	values, attributes := map[string]map[string]string{}, map[string][]string{}
+	values := map[string]map[string]string{}
+	attributes := map[string][]string{}
 	for _, c := range second {
 		values[c.Address] = c.Values
 	}

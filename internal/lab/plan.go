@@ -28,7 +28,8 @@ func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) 
 		if err != nil {
 			return res, err
 		}
-		if res = followedBy(res, trial.Applying, apply); readLater && res.Failure == nil {
+		res = followedBy(res, trial.Applying, apply)
+		if readLater && res.Failure == nil {
 			if res.Plan, err = l.readPlan(ctx, s); err != nil {
 				return res, err
 			}

@@ -22,7 +22,8 @@ func replan(ctx context.Context, s stage, applied trial.Result) (trial.Result, e
 	case !applied.Complete:
 		return applied, nil
 	case applied.Phase == trial.Planning:
-		applied.Phase, applied.Plan = trial.Replanning, &trial.Plan{}
+		applied.Phase = trial.Replanning
+		applied.Plan = &trial.Plan{}
 		return applied, nil
 	case applied.Fence != nil && applied.Fence.RefusedChange && s.session == nil:
 		applied.Skipped = new(trial.Untestable(trial.AtFence,
@@ -34,7 +35,8 @@ func replan(ctx context.Context, s stage, applied trial.Result) (trial.Result, e
 	res.Applied = first
 	if err == nil && applied.Fence != nil {
 		if why := fenceMayExplain(res, applied.Fence.Discarded, s.session != nil); why != "" {
-			res.Plan, res.Skipped = nil, new(trial.Untestable(trial.Discarded, why))
+			res.Plan = nil
+			res.Skipped = new(trial.Untestable(trial.Discarded, why))
 		}
 	}
 	return res, err
@@ -49,7 +51,8 @@ func fenceMayExplain(second trial.Result, discarded, replayed bool) string {
 	changed := false
 	if second.Plan != nil {
 		for _, c := range second.Plan.Changes {
-			if changed = changed || !c.Asked; c.Action == runner.Create {
+			changed = changed || !c.Asked
+			if c.Action == runner.Create {
 				gone = append(gone, c.Address)
 			}
 		}
@@ -84,12 +87,15 @@ func planAgain(ctx context.Context, s stage, applied trial.Result) (trial.Result
 	if !res.Complete {
 		return res, nil
 	}
-	if res.Plan = new(trial.Plan); !res.Changed {
+	res.Plan = new(trial.Plan)
+	if !res.Changed {
 		return res, nil
 	}
 	// All that the configuration asks for has been done, so even a create is unasked.
-	if res.Plan.Changes, err = s.run.Changes(ctx); errors.Is(err, runner.ErrPlanUnreadable) {
-		res.Plan.Unreadable, err = err.Error(), nil
+	res.Plan.Changes, err = s.run.Changes(ctx)
+	if errors.Is(err, runner.ErrPlanUnreadable) {
+		res.Plan.Unreadable = err.Error()
+		err = nil
 	}
 	return res, err
 }

@@ -176,16 +176,20 @@ func marks(provider *tfjson.ProviderSchema, v workspace.StateValue) bool {
 	if schema == nil || schema.Block == nil {
 		return false
 	}
-	attributes, blocks := schema.Block.Attributes, schema.Block.NestedBlocks
+	attributes := schema.Block.Attributes
+	blocks := schema.Block.NestedBlocks
 	for _, name := range v.Path {
-		attribute, block := attributes[name], blocks[name]
+		attribute := attributes[name]
+		block := blocks[name]
 		switch {
 		case attribute != nil && (attribute.Sensitive || attribute.AttributeNestedType == nil):
 			return attribute.Sensitive
 		case attribute != nil:
-			attributes, blocks = attribute.AttributeNestedType.Attributes, nil
+			attributes = attribute.AttributeNestedType.Attributes
+			blocks = nil
 		case block != nil && block.Block != nil:
-			attributes, blocks = block.Block.Attributes, block.Block.NestedBlocks
+			attributes = block.Block.Attributes
+			blocks = block.Block.NestedBlocks
 		}
 	}
 	return false

@@ -99,7 +99,8 @@ func (w *writer) getConsent(warning ...string) error {
 	for _, line := range warning {
 		w.journal.Say("%s", line)
 	}
-	if w.confirmed = w.confirm == nil || w.confirm(); !w.confirmed {
+	w.confirmed = w.confirm == nil || w.confirm()
+	if !w.confirmed {
 		return errors.New("not confirmed, so nothing was applied")
 	}
 	return nil
@@ -129,7 +130,8 @@ func (w *writer) applyAndUndo(
 	}
 	var replanErr error // which leaves nothing behind
 	if apply != nil {
-		if res = followedBy(res, trial.Applying, apply); err == nil {
+		res = followedBy(res, trial.Applying, apply)
+		if err == nil {
 			res, replanErr = replan(ctx, s, res)
 		}
 		err = errors.Join(err, w.undo(s, apply, kept, touched))

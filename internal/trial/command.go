@@ -68,7 +68,8 @@ func (c Command) TerraformName() string {
 // UpTo leaves out the phases after the given one, which have no bearing on what failed in it.
 func (c Command) UpTo(phase Phase) Command {
 	if phase == Planning && c.Applies() {
-		c.Kind, c.Replan = PlanOnly, false
+		c.Kind = PlanOnly
+		c.Replan = false
 	}
 	return c
 }

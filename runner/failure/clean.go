@@ -105,7 +105,8 @@ func (c *cleaner) startAtLandmark(i int, text string, carried bool) bool {
 	glued := strings.Index(text, "Error: ")
 	located := glued >= 0 && !c.inError && startsWithLocation(c.prefix, following)
 	if kind == noLandmark && located {
-		at, kind = glued, errorLandmark
+		at = glued
+		kind = errorLandmark
 	}
 	if kind == noLandmark {
 		return false
@@ -113,7 +114,8 @@ func (c *cleaner) startAtLandmark(i int, text string, carried bool) bool {
 	line := c.lines[i]
 	before := strings.TrimSpace(line[:len(line)-len(text)+at])
 	learnt, confirmed := learnPrefix(before, following)
-	boxed, quoted := strings.HasSuffix(before, boxSide), strings.Contains(before, "`")
+	boxed := strings.HasSuffix(before, boxSide)
+	quoted := strings.Contains(before, "`")
 	unboxedError := kind == errorLandmark && !boxed && !strings.Contains(text[:at], " ")
 	if unboxedError && onlyReportsExit(text[at:], learnt, following) {
 		c.endError()
@@ -129,7 +131,8 @@ func (c *cleaner) startAtLandmark(i int, text string, carried bool) bool {
 	}
 
 	c.endError()
-	c.prefix, c.found = learnt, c.found || kind != crashLandmark
+	c.prefix = learnt
+	c.found = c.found || kind != crashLandmark
 	if kind != errorLandmark {
 		if c.plugin == "" {
 			c.plugin = pluginName.FindString(before)
@@ -137,7 +140,8 @@ func (c *cleaner) startAtLandmark(i int, text string, carried bool) bool {
 		c.write(text[at:])
 		return true
 	}
-	c.inError, c.backticks = true, 0
+	c.inError = true
+	c.backticks = 0
 	if strings.HasSuffix(strings.TrimRight(before, boxSide+"╷ "), "`") {
 		c.backticks = 1
 	}
@@ -217,7 +221,8 @@ func (c *cleaner) endOfQuotation(text string) int {
 		case i+1 < len(text) && (i == 0 || text[i-1] == ' ') && text[i+1] != ' ':
 			c.backticks++
 		default:
-			if c.backticks--; c.backticks == 0 {
+			c.backticks--
+			if c.backticks == 0 {
 				return i
 			}
 		}

@@ -59,7 +59,8 @@ func parseDiagnostics(lines []string) (all []Diagnostic, outside []string) {
 			end++
 		}
 		d := parseDiagnostic(summary, lines[i+1:end])
-		if all = append(all, d); !d.PluginLost() {
+		all = append(all, d)
+		if !d.PluginLost() {
 			clear(outside[i:end])
 		}
 	}
@@ -74,14 +75,17 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 	d := Diagnostic{Summary: strings.TrimSpace(summary)}
 	var detail []string
 	// A snippet runs to the next blank line, unless pasting has added some.
-	inSnippet, afterSnippet := false, false
+	inSnippet := false
+	afterSnippet := false
 	for i, line := range body {
 		if blank(line) {
 			inSnippet = false
 		} else if m := withLine.FindStringSubmatch(line); m != nil && d.Address == "" && startsLocation(body, i) {
-			d.Address, d.FromProvider = m[1], true
+			d.Address = m[1]
+			d.FromProvider = true
 		} else if m := onLine.FindStringSubmatch(line); m != nil {
-			inSnippet, afterSnippet = true, true
+			inSnippet = true
+			afterSnippet = true
 			d.File = cmp.Or(d.File, m[1])
 			d.Address = cmp.Or(d.Address, blockAddress(m[2]))
 		} else if len(detail) == 0 && cutLocation.MatchString(line) && !slices.ContainsFunc(body[i+1:], hasText) {

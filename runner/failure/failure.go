@@ -82,12 +82,14 @@ func (f *Failure) Blame(diagnostics []Diagnostic) {
 		switch {
 		case !d.PluginLost():
 		case m != nil && (f.RPC == "" || f.RPC == m[1]):
-			f.RPC, f.Addresses = m[1], append(f.Addresses, d.Address)
+			f.RPC = m[1]
+			f.Addresses = append(f.Addresses, d.Address)
 		default:
 			others = append(others, d.Address)
 		}
 	}
-	if f.Addresses = addressSet(f.Addresses); len(f.Addresses) == 0 {
+	f.Addresses = addressSet(f.Addresses)
+	if len(f.Addresses) == 0 {
 		f.Addresses = addressSet(others)
 	}
 }

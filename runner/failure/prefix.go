@@ -37,15 +37,18 @@ func findLandmark(line string) (int, landmark) {
 			return m[0], stackLandmark
 		}
 	}
-	at, kind := len(line), noLandmark
+	at := len(line)
+	kind := noLandmark
 	if strings.Contains(line, "Error: ") {
 		if m := errorStart.FindStringIndex(line); m != nil {
-			at, kind = m[0], errorLandmark
+			at = m[0]
+			kind = errorLandmark
 		}
 	}
 	for _, start := range []string{"panic: ", "fatal error: ", "Stack trace from the ", "!!!!!"} {
 		if i := strings.Index(line[:at], start); i >= 0 {
-			at, kind = i, crashLandmark
+			at = i
+			kind = crashLandmark
 		}
 	}
 	return at, kind
@@ -102,10 +105,12 @@ func learnPrefix(before string, following []string) (p prefix, confirmed bool) {
 
 // cut returns line without the prefix, and whether it had it.
 func (p prefix) cut(line string) (text string, carried bool) {
-	pattern, text := string(p), line
+	pattern := string(p)
+	text = line
 	for {
 		var want, got string
-		if want, pattern = nextToken(pattern); want == "" {
+		want, pattern = nextToken(pattern)
+		if want == "" {
 			return strings.TrimSpace(text), true
 		}
 		got, text = nextToken(text)

@@ -27,7 +27,8 @@ func shareError(pasted, got []Diagnostic) bool {
 	var wordings []wording
 	gists := map[string]bool{}
 	for _, d := range got {
-		wordings, gists[gist(d.String())] = append(wordings, wordingOf(d)), true
+		wordings = append(wordings, wordingOf(d))
+		gists[gist(d.String())] = true
 		gists[d.identity()] = true
 	}
 	return slices.ContainsFunc(pasted, func(d Diagnostic) bool {

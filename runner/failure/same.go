@@ -31,7 +31,8 @@ func Compare(want, got *Failure) Likeness {
 	case want.Kind == Crash:
 		return compareCrashes(want, got)
 	}
-	wanted, said := want.identity(), gist(want.Message)
+	wanted := want.identity()
+	said := gist(want.Message)
 	for _, d := range got.Errors {
 		// A failure that was stored has only its message.
 		alike := d.identity() == wanted || wanted == said && gist(d.String()) == said

@@ -39,9 +39,11 @@ func parseCrash(lines, outside []string) *Failure {
 	if len(stack) == 0 {
 		if headless, frames := findStack(outside); len(frames) > 0 {
 			if f != nil {
-				headless.Message, headless.Core = f.Message, f.Core
+				headless.Message = f.Message
+				headless.Core = f.Core
 			}
-			f, stack = headless, frames
+			f = headless
+			stack = frames
 		}
 	}
 	if f == nil {
@@ -60,12 +62,18 @@ func parseCrash(lines, outside []string) *Failure {
 // findPanic returns the first panic that a stack follows, or else the first of all.
 func findPanic(lines []string) (*Failure, []frame) {
 	var first, pending *Failure
-	plugin, core, start := "", false, 0
+	plugin := ""
+	core := false
+	start := 0
 	for i, line := range lines {
 		if m := pluginBanner.FindStringSubmatch(line); m != nil {
-			plugin, core, pending = m[1], false, nil
+			plugin = m[1]
+			core = false
+			pending = nil
 		} else if coreBanner.MatchString(line) {
-			plugin, core, pending = "", true, nil
+			plugin = ""
+			core = true
+			pending = nil
 		} else if pending != nil && i-start < maxMessageLines && startsGoroutine(line) {
 			if stack, length := parseStack(lines[i+1:]); len(stack) > 0 {
 				pending.Trace = joinTrace(lines[start : i+1+length])
@@ -73,14 +81,16 @@ func findPanic(lines []string) (*Failure, []frame) {
 			}
 		} else if panicLine.MatchString(line) && (pending == nil || blank(lines[i-1])) {
 			message := strings.TrimSpace(line)
-			pending, start = &Failure{Kind: Crash, Message: message, Trace: message, Plugin: plugin, Core: core}, i
+			pending = &Failure{Kind: Crash, Message: message, Trace: message, Plugin: plugin, Core: core}
+			start = i
 			if first == nil || first.Plugin == "" && !first.Core {
 				first = pending
 			}
 		} else if core && pending == nil && followsCoreBanner(lines, i) {
 			// Some Terraform releases leave the prefix out.
 			message := strings.TrimSpace(line)
-			pending, start = &Failure{Kind: Crash, Message: "panic: " + message, Trace: message, Core: true}, i
+			pending = &Failure{Kind: Crash, Message: "panic: " + message, Trace: message, Core: true}
+			start = i
 			first = cmp.Or(first, pending)
 		}
 	}
@@ -145,12 +155,14 @@ func parseStack(lines []string) (stack []frame, length int) {
 				stack[n-1].file = strings.ReplaceAll(m[1], `\`, "/")
 			}
 		} else if m := callLine.FindStringSubmatch(line); m != nil {
-			stack, foreign = append(stack, frame{function: m[1]}), 0
+			stack = append(stack, frame{function: m[1]})
+			foreign = 0
 		} else if line == "" {
 			continue // pasted text often gains blank lines
 		} else if foreign > 0 || !strings.HasPrefix(line, "created by ") && !strings.HasPrefix(line, "...") {
 			// A log may have lines of other programs between the frames.
-			if foreign++; foreign > maxInterleaved || startsGoroutine(line) || endOfError.MatchString(line) {
+			foreign++
+			if foreign > maxInterleaved || startsGoroutine(line) || endOfError.MatchString(line) {
 				break
 			}
 			continue

@@ -38,7 +38,8 @@ func median(samples []sample) sample {
 func (b bench) measure(server *releasetest.Server, home string, args ...string) (sample, []byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.Env = []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(b.terraform) + ":/usr/bin:/bin",
 		"SSL_CERT_FILE=" + server.CAFile, "CHECKPOINT_DISABLE=1",
@@ -53,7 +54,8 @@ func (b bench) measure(server *releasetest.Server, home string, args ...string) 
 	if err := cmd.Wait(); err != nil {
 		return s, nil, fmt.Errorf("%s: %w\n%s", args[0], err, &stderr)
 	}
-	s.seconds, s.downloaded = time.Since(began).Seconds(), float64(server.BytesServed())/megabyte
+	s.seconds = time.Since(began).Seconds()
+	s.downloaded = float64(server.BytesServed()) / megabyte
 	s.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	return s, stdout.Bytes(), nil
 }

@@ -55,7 +55,8 @@ func (b bench) race() error {
 		if err != nil {
 			return err
 		}
-		script, cold := median(rows[0].samples), median(rows[1].samples)
+		script := median(rows[0].samples)
+		cold := median(rows[1].samples)
 		product *= script.seconds / cold.seconds
 		for _, r := range rows {
 			s := median(r.samples)
@@ -77,7 +78,9 @@ func (b bench) heats(server *releasetest.Server, age int, alsoWithHistory bool) 
 		return nil, err
 	}
 	want := release(raceReleases - age)
-	script, cold, warm := row{name: "script"}, row{name: "tfbisect, cold"}, row{name: "tfbisect, warm"}
+	script := row{name: "script"}
+	cold := row{name: "tfbisect, cold"}
+	warm := row{name: "tfbisect, warm"}
 	search := func(home string) (sample, error) { return b.search(server, home, config, want) }
 	for range *repeats {
 		err := b.inNewHome(func(home string) (sample, error) { return b.script(server, home, config, want) }, &script)

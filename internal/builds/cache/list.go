@@ -15,7 +15,8 @@ func (c *Cache) clearLists() (freed int64, err error) {
 	entries, err := os.ReadDir(c.path(listsDir))
 	for _, e := range entries {
 		n, err := discard(c.path(listsDir, e.Name()))
-		if freed += n; err != nil {
+		freed += n
+		if err != nil {
 			return freed, err
 		}
 	}

@@ -34,7 +34,8 @@ func (c *Cache) prunePartials(limit int64) (freed int64, err error) {
 			continue
 		}
 		n, removeErr := c.removeUnlocked(f.Name()+fillLock, c.path(partialDir, f.Name()))
-		freed, err = freed+n, errors.Join(err, removeErr)
+		freed = freed + n
+		err = errors.Join(err, removeErr)
 	}
 	return freed, err
 }

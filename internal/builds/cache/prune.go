@@ -66,7 +66,8 @@ func (c *Cache) shrink(limit int64, keep int) (int64, error) {
 	errs := []error{sweepErr, buildsErr, partialsErr, runsErr}
 	for _, r := range runs[min(keep, len(runs)):] {
 		n, err := c.removeUnused(runsDir, r.ID)
-		freed, errs = freed+n, append(errs, err)
+		freed = freed + n
+		errs = append(errs, err)
 	}
 	return swept + partials + freed, errors.Join(errs...)
 }
@@ -78,7 +79,8 @@ func (c *Cache) pruneBuilds(limit int64) (freed int64, err error) {
 			break
 		}
 		n, removeErr := c.removeUnused(buildsDir, b.id)
-		freed, err = freed+n, errors.Join(err, removeErr)
+		freed = freed + n
+		err = errors.Join(err, removeErr)
 	}
 	return freed, err
 }
@@ -106,12 +108,14 @@ func (c *Cache) builds() (builds []BuildUsage, size int64, err error) {
 		// Without a manifest a build counts as the oldest, and so goes first.
 		b := BuildUsage{Name: e.Name(), Size: treeSize(dir), id: e.Name()}
 		if m, err := readManifest(dir); err == nil {
-			b.Name, b.Version = m.Name, m.Version
+			b.Name = m.Name
+			b.Version = m.Version
 			if info, err := os.Stat(filepath.Join(dir, manifestFile)); err == nil {
 				b.LastUsed = info.ModTime()
 			}
 		}
-		builds, size = append(builds, b), size+b.Size
+		builds = append(builds, b)
+		size = size + b.Size
 	}
 	slices.SortStableFunc(builds, func(a, b BuildUsage) int { return b.LastUsed.Compare(a.LastUsed) })
 	return builds, size, err

@@ -79,7 +79,8 @@ func (r *Repo) build(ctx context.Context, hash, target string) error {
 		return err
 	}
 	var output tail
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	switch err := cmd.Run(); {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -108,7 +109,9 @@ func (r *Repo) buildCommand(ctx context.Context, output string) (*exec.Cmd, erro
 	case r.opts.BuildCommand == "":
 		// Providers are released without cgo. Without -buildmode, a library at the
 		// top of the repository would build into an archive.
-		env["CGO_ENABLED"], env["GOOS"], env["GOARCH"] = "0", runtime.GOOS, runtime.GOARCH
+		env["CGO_ENABLED"] = "0"
+		env["GOOS"] = runtime.GOOS
+		env["GOARCH"] = runtime.GOARCH
 		return git.Command(ctx, r.tree, "go", env, "build", "-buildmode=exe", "-trimpath", "-buildvcs=false",
 			"-ldflags=-s -w", "-o", output, ".")
 	case runtime.GOOS == "windows":

@@ -37,7 +37,8 @@ func webURL(source string) string {
 		if !strings.Contains(u.Hostname(), ".") {
 			return ""
 		}
-		web.Scheme, web.Host = "https", u.Hostname()
+		web.Scheme = "https"
+		web.Host = u.Hostname()
 	default:
 		return ""
 	}

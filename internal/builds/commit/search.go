@@ -66,7 +66,8 @@ func (s *search) side(ctx context.Context, hash string) (side, error) {
 
 // along finds the change on a line that starts before it and ends after it.
 func (s *search) along(ctx context.Context, line []step) (*Commit, error) {
-	first, last := line[0].hash, line[len(line)-1].hash
+	first := line[0].hash
+	last := line[len(line)-1].hash
 	line, err := s.significant(ctx, line)
 	if err != nil {
 		return nil, err

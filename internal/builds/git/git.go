@@ -64,7 +64,9 @@ func WithInput(ctx context.Context, dir, input string, args ...string) (string, 
 		return "", err
 	}
 	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	switch err := cmd.Run(); {
 	case ctx.Err() != nil:
 		return "", ctx.Err()

@@ -95,7 +95,8 @@ func (r *Releases) published(ctx context.Context) (names []string, err error) {
 		}
 		base = found.Modules
 	}
-	if at, err = at.Parse(base); err != nil || base == "" {
+	at, err = at.Parse(base)
+	if err != nil || base == "" {
 		return nil, cmp.Or(err, fmt.Errorf("%s is not a module registry", p.Host.ForDisplay()))
 	}
 	var answer versionList

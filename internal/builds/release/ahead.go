@@ -39,7 +39,8 @@ func (c *Catalog) FetchAhead(ctx context.Context, wishes []PrefetchRequest) {
 	var ids []releaseID
 	for _, w := range wishes {
 		if len(missing) < maxAhead && !slices.Contains(ids, w.id()) && !c.Ready(w.Provider, w.Version) {
-			missing, ids = append(missing, w), append(ids, w.id())
+			missing = append(missing, w)
+			ids = append(ids, w.id())
 		}
 	}
 	c.ahead.mu.Lock()

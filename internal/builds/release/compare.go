@@ -15,7 +15,8 @@ var wordOrNumber = lazyregexp.New(`[a-z]+|[0-9]+`)
 // Compare orders versions as they were released. Unlike Version.Compare it reads
 // the numbers in a prerelease as numbers (rc9 before rc10) and ignores case.
 func Compare(a, b *version.Version) int {
-	x, y := a.Prerelease(), b.Prerelease()
+	x := a.Prerelease()
+	y := b.Prerelease()
 	if x == "" || y == "" {
 		return a.Compare(b)
 	}
@@ -34,7 +35,8 @@ func compareParts(x, y string) int {
 	if x[0] > '9' || y[0] > '9' {
 		return strings.Compare(x, y)
 	}
-	x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+	x = strings.TrimLeft(x, "0")
+	y = strings.TrimLeft(y, "0")
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
 }
 

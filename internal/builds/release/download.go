@@ -37,7 +37,8 @@ func (f *fetcher) archive(ctx context.Context, u *url.URL, job job, verify verif
 		err = unzip(ctx, job.partial, job.dir)
 	}
 	worthKeeping := err != nil && (ctx.Err() != nil || isOutOfReach(err)) && d.size() > 0
-	if _ = file.Close(); !worthKeeping {
+	_ = file.Close()
+	if !worthKeeping {
 		_ = robustio.RemoveAll(job.partial)
 	}
 
@@ -77,7 +78,8 @@ func (d *download) resumeAt() int64 { return max(0, d.size()-1) }
 func (d *download) get(ctx context.Context, client *httpclient.Client, u *url.URL) error {
 	request := httpclient.Request{URL: u, Limit: maxDownload, Timeout: downloadTimeout, ResumeAt: d.resumeAt}
 	return client.Get(ctx, request, func(body io.Reader, resp *http.Response) error {
-		resumed, from := resp.StatusCode == http.StatusPartialContent, int64(0)
+		resumed := resp.StatusCode == http.StatusPartialContent
+		from := int64(0)
 		if resumed {
 			from = d.resumeAt()
 		}
@@ -120,7 +122,8 @@ func (d *download) save(from int64, body io.Reader, length int64) (string, error
 	if err := d.file.Truncate(from); err != nil {
 		return "", err
 	}
-	hash, out := sha256.New(), io.NewOffsetWriter(d.file, from)
+	hash := sha256.New()
+	out := io.NewOffsetWriter(d.file, from)
 	if _, err := io.Copy(hash, io.NewSectionReader(d.file, 0, from)); err != nil {
 		return "", err
 	}

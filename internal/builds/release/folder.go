@@ -69,11 +69,13 @@ func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
 
 // readPackage interprets one entry of a provider's folder, which may be a zip or a version's folder.
 func readPackage(dir, entry string, p tfaddr.Provider, platform string) (localPackage, bool) {
-	text, path := entry, filepath.Join(dir, entry, platform)
+	text := entry
+	path := filepath.Join(dir, entry, platform)
 	rest, ok := strings.CutPrefix(strings.ToLower(entry), productName(p)+"_")
 	if ok && strings.HasSuffix(rest, ".zip") {
 		text, _, _ = strings.Cut(entry[len(productName(p))+1:], "_")
-		if path = filepath.Join(dir, entry); !strings.HasSuffix(rest, "_"+platform+".zip") {
+		path = filepath.Join(dir, entry)
+		if !strings.HasSuffix(rest, "_"+platform+".zip") {
 			path = ""
 		}
 	}

@@ -77,7 +77,8 @@ func (c *Catalog) install(ctx context.Context, p tfaddr.Provider, v *version.Ver
 		if err != nil {
 			return nil, err
 		}
-		s, v = o.from, o.Version
+		s = o.from
+		v = o.Version
 	}
 	return c.installFrom(ctx, s, p, v, nil)
 }

@@ -74,7 +74,8 @@ func (l *downloadScheduler) leave(t *turn) {
 func (l *downloadScheduler) change(edit func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if edit(); len(l.waiting) == 0 {
+	edit()
+	if len(l.waiting) == 0 {
 		return
 	}
 	next := slices.MinFunc(l.waiting, func(a, b *turn) int { return l.rank(a.id) - l.rank(b.id) })

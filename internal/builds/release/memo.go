@@ -28,7 +28,8 @@ func (m *memo[T]) get(ctx context.Context, compute func() (T, error)) (T, error)
 		if err != nil {
 			return none, err
 		}
-		m.value, m.known = value, true
+		m.value = value
+		m.known = true
 	}
 	return m.value, nil
 }

@@ -35,7 +35,8 @@ func newNetworkMirror(web *fetcher, runnable platforms, cli *cliconfig.Config, a
 		return nil, fmt.Errorf("the mirror %s must use https: a mirror's builds are not signed, "+
 			"so plain http is safe only on this machine", display(base))
 	}
-	base.Path, base.RawPath = strings.TrimRight(base.Path, "/")+"/", ""
+	base.Path = strings.TrimRight(base.Path, "/") + "/"
+	base.RawPath = ""
 	return &networkMirror{web: web, platforms: runnable, cli: cli, base: base}, nil
 }
 
@@ -133,7 +134,8 @@ func hashZip(ctx context.Context, path string) (string, error) {
 	var names []string
 	open := map[string]func() (io.ReadCloser, error){}
 	for _, f := range z.File {
-		names, open[f.Name] = append(names, f.Name), f.Open
+		names = append(names, f.Name)
+		open[f.Name] = f.Open
 	}
 	sum, err := dirhash.Hash1(names, func(name string) (io.ReadCloser, error) { return open[name]() })
 	return sum, badPackage(err)

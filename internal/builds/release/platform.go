@@ -19,7 +19,8 @@ type platforms []string
 
 // runnableOn returns the platforms whose builds run on the given one.
 func runnableOn(platform string) (platforms, error) {
-	switch platform = cmp.Or(platform, NativePlatform); {
+	platform = cmp.Or(platform, NativePlatform)
+	switch {
 	case !platformName.MatchString(platform):
 		return nil, fmt.Errorf("%q is not a platform such as linux_amd64", platform)
 	case platform == "darwin_arm64":

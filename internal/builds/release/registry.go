@@ -211,7 +211,8 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 		return err
 	}
 	for _, key := range pkg.SigningKeys.Keys {
-		if err = checkSignature(key.Armor, sums, signature); err == nil {
+		err = checkSignature(key.Armor, sums, signature)
+		if err == nil {
 			return nil
 		}
 	}

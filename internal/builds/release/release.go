@@ -192,7 +192,8 @@ func (c *Catalog) mergeLists(ctx context.Context, p tfaddr.Provider) ([]offer, e
 			return nil, cannotList(p, err)
 		}
 		if list.fault != nil {
-			outage, notes = list.fault, append(notes, list.note(s, p))
+			outage = list.fault
+			notes = append(notes, list.note(s, p))
 		}
 		asked = append(asked, s.String())
 		siteHasIt = siteHasIt || s == source(c.site) && len(list.releases) > 0

@@ -102,7 +102,8 @@ type relay struct {
 
 func (r *relay) RoundTrip(req *http.Request) (*http.Response, error) {
 	var body []byte
-	if body, r.err = r.serve(req.Context(), req.URL); r.err != nil {
+	body, r.err = r.serve(req.Context(), req.URL)
+	if r.err != nil {
 		return nil, r.err
 	}
 	// hc-install refuses any other spelling of the type, and looks at it only for JSON.
@@ -180,7 +181,8 @@ type handover struct {
 // the zip. From there on hc-install would drop every error, a failed write included, stage the zip outside the
 // cache, and unpack it with no limit and no way to cancel.
 func (h *handover) verify(ctx context.Context) error {
-	r, product := &relay{serve: h.serve}, productName(h.job.provider)
+	r := &relay{serve: h.serve}
+	product := productName(h.job.provider)
 	exact := &releases.ExactVersion{
 		Product:          hcproduct.Product{Name: product, BinaryName: func() string { return product }},
 		Version:          h.job.version,
@@ -233,7 +235,8 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 	}
 	h.filename = build.Filename
 	// hc-install takes only a build for this program's platform, so it is shown the chosen one as that.
-	build.OS, build.Arch = runtime.GOOS, runtime.GOARCH
+	build.OS = runtime.GOOS
+	build.Arch = runtime.GOARCH
 	release.Builds = []*siteBuild{build}
 	return json.Marshal(release)
 }

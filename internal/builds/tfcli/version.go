@@ -42,7 +42,8 @@ func askVersion(ctx context.Context, dir, path string, users environ.Overlay) (c
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := launch.Command(limited, dir, launch.Spec{Path: path, Env: env}, "version")
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	runErr := cmd.Run()
 	if ctx.Err() != nil {
 		return CLI{}, "", ctx.Err()
@@ -54,7 +55,8 @@ func askVersion(ctx context.Context, dir, path string, users environ.Overlay) (c
 		return CLI{}, "", fmt.Errorf("%s does not answer like Terraform or OpenTofu%s: "+
 			"name one that does with --terraform", path, describeAnswer(output, runErr))
 	}
-	cli.Path, cli.wrapped = path, !isExecutableItself(path, startedAs)
+	cli.Path = path
+	cli.wrapped = !isExecutableItself(path, startedAs)
 	return cli, startedAs, nil
 }
 
@@ -92,7 +94,8 @@ func isExecutableItself(path, startedAs string) bool {
 // describeAnswer quotes the first thing that a program printed, or else says how it ended.
 func describeAnswer(output string, runErr error) string {
 	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); line != "" && !logLine.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if line != "" && !logLine.MatchString(line) {
 			return fmt.Sprintf(" (it printed %.200q)", line)
 		}
 	}

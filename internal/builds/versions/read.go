@@ -156,11 +156,15 @@ func (r *reader) readFiles(ctx context.Context, relative, address string) (calls
 
 func readCall(call *module.Call, block *hcl.Block, file string, text []byte) {
 	namedBy := func(a *hcl.Attribute) {
-		call.File, call.Line, call.Text, call.Span = file, a.Range.Start.Line, text, a.Expr.Range()
+		call.File = file
+		call.Line = a.Range.Start.Line
+		call.Text = text
+		call.Span = a.Expr.Range()
 	}
 	content, _, _ := block.Body.PartialContent(callSchema)
 	if source := content.Attributes["source"]; source != nil {
-		if call.Source = tflang.LiteralText(source.Expr); call.Constraint == "" {
+		call.Source = tflang.LiteralText(source.Expr)
+		if call.Constraint == "" {
 			namedBy(source)
 		}
 	}

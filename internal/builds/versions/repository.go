@@ -74,11 +74,14 @@ func fetchCommand(branch string, shallow bool) string {
 // MergeBase returns the commit at which HEAD left the branch that it is to be merged into: a pull
 // request's base, else the default branch. Both are "" if there is no such branch.
 func (r Repository) MergeBase(ctx context.Context) (commit, branch string, err error) {
-	branches, wanted := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}, "main"
+	branches := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}
+	wanted := "main"
 	pullRequest := false
 	for _, variable := range []string{"GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"} {
 		if name := os.Getenv(variable); name != "" {
-			branches, wanted, pullRequest = []string{"origin/" + name, name}, name, true
+			branches = []string{"origin/" + name, name}
+			wanted = name
+			pullRequest = true
 		}
 	}
 	for _, candidate := range branches {
@@ -87,7 +90,8 @@ func (r Repository) MergeBase(ctx context.Context) (commit, branch string, err e
 			return "", "", err
 		}
 		if tip != "" {
-			if commit, err = git.Query(ctx, r.dir, "merge-base", "HEAD", tip); commit != "" || err != nil {
+			commit, err = git.Query(ctx, r.dir, "merge-base", "HEAD", tip)
+			if commit != "" || err != nil {
 				return commit, candidate, err
 			}
 			if name := strings.TrimPrefix(candidate, "origin/"); name != "HEAD" {

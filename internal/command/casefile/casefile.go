@@ -52,7 +52,8 @@ func exists(dir string) bool {
 
 // Read reads a directory's case file. If there is none, the result sets nothing.
 func Read(dir string) (File, error) {
-	c, path := File{dir: dir}, filepath.Join(dir, Name)
+	c := File{dir: dir}
+	path := filepath.Join(dir, Name)
 	if !exists(dir) {
 		return c, nil
 	}

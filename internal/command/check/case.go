@@ -23,7 +23,8 @@ import (
 // runCase compares the two builds on one configuration, and bisects a regression.
 // Whatever goes wrong before there is a status makes the case untestable.
 func runCase(ctx context.Context, c testCase, o Options, env session.Env) report.Case {
-	began, j := time.Now(), env.NewJournal(c.name+": ")
+	began := time.Now()
+	j := env.NewJournal(c.name + ": ")
 	r := caseRun{testCase: c, options: o, env: env, journal: j, result: report.Case{Name: c.name}}
 	if o.Apply {
 		r.result.UpgradeTested = new(false)
@@ -37,12 +38,14 @@ func runCase(ctx context.Context, c testCase, o Options, env session.Env) report
 	if err != nil && result.Status == report.Regressed {
 		result.Reason += " (the search for its first release stopped: " + err.Error() + ")"
 	} else if err != nil {
-		result.Status, result.Reason = report.Untestable, err.Error()
+		result.Status = report.Untestable
+		result.Reason = err.Error()
 	}
 	if r.copied != "" {
 		result.Reason = strings.ReplaceAll(result.Reason, r.copied, c.dir)
 	}
-	result.Reason, result.Seconds = j.Mask(result.Reason), publish.Seconds(time.Since(began))
+	result.Reason = j.Mask(result.Reason)
+	result.Seconds = publish.Seconds(time.Since(began))
 	return result
 }
 
@@ -111,7 +114,8 @@ func (r *caseRun) run(ctx context.Context) error {
 	if c.builds, err = both.buildsIn(ctx, s, r.documented); err != nil {
 		return err
 	}
-	r.result.Subject, r.result.Baseline = c.provider.ID, c.baseline.String()
+	r.result.Subject = c.provider.ID
+	r.result.Baseline = c.baseline.String()
 
 	found, err := r.compare(ctx, c, upgrades)
 	if err != nil {
@@ -133,7 +137,8 @@ func (r *caseRun) run(ctx context.Context) error {
 
 // compare makes the case's own comparison, and then the upgrade test if that is wanted and could tell more.
 func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (comparison, error) {
-	capture, baselines := &lab.StateCapture{Lab: c.Lab}, probe.Lab(c.Lab)
+	capture := &lab.StateCapture{Lab: c.Lab}
+	baselines := probe.Lab(c.Lab)
 	if upgrades {
 		baselines = capture
 	}
@@ -149,7 +154,8 @@ func (r *caseRun) compare(ctx context.Context, c openCase, upgrades bool) (compa
 }
 
 func (r *caseRun) publish(found comparison) {
-	r.result.Status, r.result.Reason = found.Status, found.reason
+	r.result.Status = found.Status
+	r.result.Reason = found.reason
 	if found.upgradeTested {
 		r.result.UpgradeTested = new(true)
 	}

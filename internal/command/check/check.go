@@ -75,7 +75,8 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Check, error)
 		})
 	}
 	_ = group.Wait() // cases return no errors
-	check.Interrupted, check.Seconds = ctx.Err() != nil, publish.Seconds(time.Since(began))
+	check.Interrupted = ctx.Err() != nil
+	check.Seconds = publish.Seconds(time.Since(began))
 	return check, errors.Join(ctx.Err(), saved.KeepCheck(env.Cache, o.Shared.Path, check, j))
 }
 

@@ -81,7 +81,8 @@ func (c openCase) worstOf(
 	if err != nil {
 		return nil, err
 	}
-	request.ReadChanges, request.Older = true, older
+	request.ReadChanges = true
+	request.Older = older
 	failed := func(seen symptom.Observation) bool { return len(seen.Failures) > 0 }
 	return prober.Until(ctx, request, c.Spec.Repeat, failed)
 }

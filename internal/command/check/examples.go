@@ -40,7 +40,8 @@ func findCases(root, provider string) ([]testCase, error) {
 	isExample := func(name string) bool { return hasExamples && (inIndex(name) || path.Base(name) == providerExample) }
 	dirOf := func(name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
 
-	outlines, sources := map[string]tflang.Outline{}, map[string]string{}
+	outlines := map[string]tflang.Outline{}
+	sources := map[string]string{}
 	for _, name := range names {
 		if !isExample(name) {
 			continue
@@ -71,11 +72,14 @@ func inIndex(name string) bool { return slices.ContainsFunc(strings.Split(name, 
 
 // mostUsed returns the provider that more examples use than any other, or "".
 func mostUsed(outlines []tflang.Outline) (name string) {
-	uses, most := map[string]int{}, 0
+	uses := map[string]int{}
+	most := 0
 	for _, outline := range outlines {
 		for _, provider := range outline.Providers {
-			if uses[provider]++; uses[provider] > most {
-				name, most = provider, uses[provider]
+			uses[provider]++
+			if uses[provider] > most {
+				name = provider
+				most = uses[provider]
 			} else if uses[provider] == most {
 				name = ""
 			}
@@ -93,7 +97,9 @@ func (c testCase) examples(whole tflang.Outline, sources map[string]string) (cas
 	for _, file := range whole.Files {
 		outline, _ := tflang.ReadOutline(c.dir, file) // it has just been read with the others
 		part := c
-		part.name, part.only, part.undeclared = path.Join(c.name, file), file, undeclared(outline, sources)
+		part.name = path.Join(c.name, file)
+		part.only = file
+		part.undeclared = undeclared(outline, sources)
 		cases = append(cases, part)
 	}
 	return cases

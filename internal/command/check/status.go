@@ -23,7 +23,8 @@ func because(s report.Status, lead string, symptoms []symptom.Symptom) status {
 
 // statusOf compares the candidate's run with the baseline's.
 func statusOf(before, now symptom.Observation) status {
-	was, is := before.Verdict(), now.Verdict()
+	was := before.Verdict()
+	is := now.Verdict()
 	if now.Inconclusive != nil {
 		return status{Status: report.Untestable, reason: is.Reason}
 	}
@@ -87,7 +88,8 @@ func failsAnyway(other symptom.Observation, s symptom.Symptom) bool {
 
 // statusOfFailure is for a candidate that fails, but in no way that the baseline is known to be free of.
 func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) status {
-	was, is := before.Verdict(), now.Verdict()
+	was := before.Verdict()
+	is := now.Verdict()
 	unknown := slices.DeleteFunc(worse.Unknown, func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
 	switch {
 	case len(unknown) > 0 && unknown[0].Kind == failure.Crash && !was.Cause.Temporary():

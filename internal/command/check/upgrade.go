@@ -112,7 +112,8 @@ func (s status) ifFinished(candidate symptom.Observation) status {
 
 // upgrade adds the upgrade test to the comparison of the two builds' applies, whose baseline ran in capture.
 func (c openCase) upgrade(ctx context.Context, capture *lab.StateCapture, applies comparison) (comparison, error) {
-	omitted, candidate := omissionAfter(lastOf(applies.before).Seen), lastOf(applies.now).Seen
+	omitted := omissionAfter(lastOf(applies.before).Seen)
+	candidate := lastOf(applies.now).Seen
 	applied, err := capture.Kept()
 	if omitted == nil {
 		if errors.Is(err, lab.ErrNoState) {

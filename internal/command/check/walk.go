@@ -53,7 +53,8 @@ func casesAt(root, name string, entry fs.DirEntry) (names []string) {
 		return []string{name} // running it reports the error
 	}
 	if slices.ContainsFunc(entries, marksCase) {
-		if names = []string{name}; !isIndex(entry.Name()) || !callsNoModule(dir) {
+		names = []string{name}
+		if !isIndex(entry.Name()) || !callsNoModule(dir) {
 			return names
 		}
 	}
@@ -92,10 +93,12 @@ func named(cases []testCase, wanted []string) ([]testCase, error) {
 	}
 	chosen := map[string]bool{}
 	for _, want := range wanted {
-		prefix, found := path.Clean(filepath.ToSlash(want))+"/", false
+		prefix := path.Clean(filepath.ToSlash(want)) + "/"
+		found := false
 		for _, c := range cases {
 			if strings.HasPrefix(c.name+"/", prefix) {
-				chosen[c.name], found = true, true
+				chosen[c.name] = true
+				found = true
 			}
 		}
 		if !found {

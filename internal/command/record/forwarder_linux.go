@@ -74,9 +74,15 @@ func startForwarder(o forwarderConfig) (_ *forwarder, err error) {
 func (f *forwarder) start(cmd *exec.Cmd) error {
 	theirIn, in, inErr := os.Pipe()
 	out, theirOut, outErr := os.Pipe()
-	defer func() { _, _ = theirIn.Close(), theirOut.Close() }()
-	f.in, f.out, f.answers = in, out, json.NewDecoder(out)
-	cmd.Stdin, cmd.Stdout = theirIn, theirOut
+	defer func() {
+		_ = theirIn.Close()
+		_ = theirOut.Close()
+	}()
+	f.in = in
+	f.out = out
+	f.answers = json.NewDecoder(out)
+	cmd.Stdin = theirIn
+	cmd.Stdout = theirOut
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
 	}
@@ -147,5 +153,6 @@ func (f *forwarder) close() {
 		_ = f.process.Kill()
 		<-f.exited
 	}
-	_, _ = f.in.Close(), f.out.Close()
+	_ = f.in.Close()
+	_ = f.out.Close()
 }

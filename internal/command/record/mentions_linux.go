@@ -38,7 +38,8 @@ func envVariables(dir string, tofu bool, env map[string]string) (map[string]stri
 
 // awsProfiles gives the regions of the profiles that the files below top, or the variables, name.
 func awsProfiles(top string, variables, env map[string]string) map[string]string {
-	regions, named := awsconfig.Read(env).Regions, map[string]string{}
+	regions := awsconfig.Read(env).Regions
+	named := map[string]string{}
 	delete(regions, "default")
 	lookIn := func(text string) {
 		for profile, region := range regions {

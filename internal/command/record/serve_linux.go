@@ -26,7 +26,8 @@ func Main() {
 // serve is the forwarder.
 func serve() {
 	seen := witnessSignals()
-	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	in := json.NewDecoder(os.Stdin)
+	out := json.NewEncoder(os.Stdout)
 	var o forwarderConfig
 	if in.Decode(&o) != nil {
 		return
@@ -117,7 +118,8 @@ func waiterFor(pid int) func() {
 type witness struct{ last sync.Map }
 
 func witnessSignals() *witness {
-	w, caught := &witness{}, make(chan os.Signal, 8)
+	w := &witness{}
+	caught := make(chan os.Signal, 8)
 	signal.Notify(caught, append([]os.Signal{syscall.SIGPIPE, syscall.SIGXFSZ}, relayed...)...)
 	go func() {
 		for s := range caught {

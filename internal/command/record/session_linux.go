@@ -126,8 +126,11 @@ func (t *session) continuePlan() error {
 		return err
 	}
 	planned.Parallelism = cmp.Or(t.command.Parallelism, planned.Parallelism)
-	t.earlier, t.manifest = earlier, earlier.Manifest
-	t.manifest.Command, t.manifest.Options, t.manifest.SavedPlan = "apply", planned.Args(), ""
+	t.earlier = earlier
+	t.manifest = earlier.Manifest
+	t.manifest.Command = "apply"
+	t.manifest.Options = planned.Args()
+	t.manifest.SavedPlan = ""
 	return nil
 }
 

@@ -87,7 +87,8 @@ func (t *session) workspaceOptions() (workspace.Options, error) {
 		options.Vars = append(options.Vars, v)
 	}
 	if t.command.State != "" {
-		if options.StateFile = absolute(t.command.State); !disk.Exists(options.StateFile) {
+		options.StateFile = absolute(t.command.State)
+		if !disk.Exists(options.StateFile) {
 			options.StateFile = filepath.Join(t.taken, "no-state") // the command will make it
 			if err := os.WriteFile(options.StateFile, []byte(`{"version":4}`), 0o600); err != nil {
 				return options, err

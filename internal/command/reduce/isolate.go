@@ -38,10 +38,12 @@ func isolate(ctx context.Context, prober probe.Prober, crashed probe.Run, resour
 			tries = append(tries, slices.Clone(rest))
 		}
 		for _, targets := range tries {
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return run, nil, nil
 			}
-			if run, err = prober.Targeting(targets).Try(ctx, crashed.Request); err != nil || wanted(run.Seen) {
+			run, err = prober.Targeting(targets).Try(ctx, crashed.Request)
+			if err != nil || wanted(run.Seen) {
 				return run, targets, err
 			}
 		}

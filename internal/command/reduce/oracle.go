@@ -49,7 +49,8 @@ func newOracle(ctx context.Context, s session.Session) (oracle, *report.Report, 
 		if o.sought, o.subject, err = investigate.MainSymptom(ctx, o.Setting, *tried.Start, ledger); err != nil {
 			return o, nil, err
 		}
-		o.start, wanted = *tried.Start, o.shows
+		o.start = *tried.Start
+		wanted = o.shows
 	}
 
 	alone, targets, err := isolate(ctx, s.Prober, o.start, s.Lab.Snapshot.Addresses(), wanted)
@@ -57,7 +58,8 @@ func newOracle(ctx context.Context, s session.Session) (oracle, *report.Report, 
 	case err != nil:
 		return o, nil, err
 	case targets != nil:
-		o.start, ledger = alone, search.NewLedger([]probe.Entry{alone.Entry()}, nil)
+		o.start = alone
+		ledger = search.NewLedger([]probe.Entry{alone.Entry()}, nil)
 		if o.sought, o.subject, err = investigate.MainSymptom(ctx, o.Setting, alone, ledger); err != nil {
 			return o, nil, err
 		}

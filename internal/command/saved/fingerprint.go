@@ -73,7 +73,8 @@ func fingerprintedPaste(text string) string {
 		if m := loggedPlugin.FindStringSubmatch(line); m != nil {
 			out.WriteString("\nStack trace from the " + m[1] + " plugin:\n\n")
 		}
-		switch line = strings.TrimSpace(linePrefix.ReplaceAllString(line, "")); {
+		line = strings.TrimSpace(linePrefix.ReplaceAllString(line, ""))
+		switch {
 		case strings.HasPrefix(line, "```"):
 			line = "\nWarning: end of the quoted text"
 		case fileLine.MatchString(line):

@@ -90,7 +90,8 @@ func (old findings1) progress(subjects subject.Set) (Progress, error) {
 		}
 		for i := range t.Runs {
 			entry.Seen = old.seen(t, i < t.Failures)
-			p.Entries, entry.Took = append(p.Entries, entry), 0
+			p.Entries = append(p.Entries, entry)
+			entry.Took = 0
 		}
 	}
 	return p, nil
@@ -136,7 +137,8 @@ func (old findings1) seen(t tally1, failed bool) symptom.Observation {
 func (old findings1) failing(f *failure.Failure) symptom.Observation {
 	seen := symptom.Observation{Phase: old.phase(), Took: old.ApplyTook}
 	if f.Kind == failure.Diff {
-		seen.Ended, seen.Plan = true, &symptom.Plan{}
+		seen.Ended = true
+		seen.Plan = &symptom.Plan{}
 		action := runner.Update
 		if !strings.Contains(old.Want.Message, " will be ") && !strings.Contains(old.Want.Message, "wants to change") {
 			action = runner.Replace
@@ -147,7 +149,8 @@ func (old findings1) failing(f *failure.Failure) symptom.Observation {
 		return seen
 	}
 	s := symptom.Of(*f)
-	s.MatchesRule, seen.Matches = true, true
+	s.MatchesRule = true
+	seen.Matches = true
 	seen.Failures = []symptom.Symptom{s}
 	if old.ApplyTook > 0 { // which was set only behind the fence
 		seen.Fence = &symptom.Fence{Started: map[string]bool{}}

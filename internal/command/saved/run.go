@@ -288,7 +288,8 @@ func KeepCheck(c *cache.Cache, dir string, answer *report.Check, j *journal.Jour
 		return fmt.Errorf("cannot save the check: %w", err)
 	}
 	defer r.Close()
-	answer.Run, r.head.Check = r.ID, true
+	answer.Run = r.ID
+	r.head.Check = true
 	return r.saveAnswer(checkFile, answer, false)
 }
 

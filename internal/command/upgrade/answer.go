@@ -26,9 +26,11 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 	for _, d := range raised {
 		entry := c.outcomes[d.Product].entry(d)
 		if entry.Status == "" && interrupted {
-			entry.Status, entry.Reason = report.Untestable, "The run was interrupted before it was judged."
+			entry.Status = report.Untestable
+			entry.Reason = "The run was interrupted before it was judged."
 		} else if entry.Status == "" {
-			entry.Status, entry.Reason = report.Untestable, "The run ended before it was judged: "+stopped.Error()
+			entry.Status = report.Untestable
+			entry.Reason = "The run ended before it was judged: " + stopped.Error()
 		}
 		entry.Reason = c.Journal.Mask(entry.Reason)
 		for i, note := range entry.Notes {
@@ -37,7 +39,8 @@ func (c *comparison) answer(stopped error, interrupted bool) *report.Upgrade {
 		u.Upgrades = append(u.Upgrades, entry)
 	}
 	for _, entry := range c.unjudged {
-		entry.From, entry.To = c.Journal.Mask(entry.From), c.Journal.Mask(entry.To)
+		entry.From = c.Journal.Mask(entry.From)
+		entry.To = c.Journal.Mask(entry.To)
 		u.Upgrades = append(u.Upgrades, entry)
 	}
 	for _, w := range c.warnings {
@@ -71,7 +74,8 @@ func (o *outcome) entry(d dependency) report.Dependency {
 		entry.Findings = append(entry.Findings, f.Report)
 	}
 	if o.recommended != nil {
-		entry.Recommended, entry.Tag = new(o.recommended.String()), d.Tag(o.recommended)
+		entry.Recommended = new(o.recommended.String())
+		entry.Tag = d.Tag(o.recommended)
 		if !o.recommended.Equal(d.present) {
 			entry.Edits = publish.PinFiles(subject.ToEdit(d.places, o.recommended), o.recommended)
 		}

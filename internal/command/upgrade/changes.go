@@ -48,7 +48,8 @@ func addedOrRemoved(old, now versions.Declared) (notes []string) {
 	kept := map[string]bool{}
 	for _, is := range now.Modules {
 		was := formerCall(old, now, is)
-		if kept[was.Address] = true; was.Address == "" {
+		kept[was.Address] = true
+		if was.Address == "" {
 			notes = append(notes, is.Address+" was added."+both)
 		}
 	}

@@ -110,19 +110,22 @@ func faultOf(old, now symptom.Observation) (fault symptom.Matcher, why string, s
 // the baseline's symptoms are theirs, unless one of their releases runs and lacks them.
 func (c *comparison) judgeNeeded(ctx context.Context, needed []dependency) error {
 	for _, d := range needed {
-		o, symptoms := c.outcomes[d.Product], c.baseline.Seen.All()
+		o := c.outcomes[d.Product]
+		symptoms := c.baseline.Seen.All()
 		if d.IsModule() {
 			symptoms = c.baseline.Seen.AllWithDeletes()
 		}
 		if len(symptoms) == 0 {
-			o.status, o.recommended = report.Clean, d.to
+			o.status = report.Clean
+			o.recommended = d.to
 			continue
 		}
 		ranges, err := c.rangesOf(ctx, d, c.baseline, symptoms)
 		if err != nil {
 			return err
 		}
-		if o.add(ranges); len(o.findings) == 0 {
+		o.add(ranges)
+		if len(o.findings) == 0 {
 			o.status = report.Untestable
 			o.reason += " So nothing shows whether this is new: " + symptom.Summary(symptoms).Message
 			continue
@@ -218,7 +221,8 @@ func (c *comparison) verify(ctx context.Context) error {
 			return err
 		}
 		fresh, doubt := newSymptoms(c.baseline.Seen, run.Seen)
-		if c.verified = len(fresh) == 0 && doubt == ""; len(fresh) == 0 {
+		c.verified = len(fresh) == 0 && doubt == ""
+		if len(fresh) == 0 {
 			c.addWarnings(run)
 			return nil
 		}

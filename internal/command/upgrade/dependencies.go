@@ -68,7 +68,8 @@ func presentOf(
 		all = append(all, dependency{Subject: s, present: present, places: set.Requirements(s)})
 	}
 	for i, d := range all {
-		all[i].from, all[i].to = d.present, d.present
+		all[i].from = d.present
+		all[i].to = d.present
 	}
 	return all, nil
 }

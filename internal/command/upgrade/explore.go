@@ -37,12 +37,15 @@ type outcome struct {
 func (o *outcome) close(d dependency, doubt string) {
 	switch {
 	case o.status != "" && doubt == "":
-		o.recommended, o.heldBack = d.to, false
+		o.recommended = d.to
+		o.heldBack = false
 	case o.status != "":
 	case doubt == "":
-		o.status, o.recommended = report.Clean, d.to
+		o.status = report.Clean
+		o.recommended = d.to
 	default:
-		o.status, o.reason = report.Untestable, doubt
+		o.status = report.Untestable
+		o.reason = doubt
 	}
 }
 
@@ -62,7 +65,8 @@ const maxSearches = 12
 // so each release on the way that shows something unaccounted for starts a further search.
 func (c *comparison) explore(ctx context.Context, d dependency, partners []dependency) error {
 	o := c.outcomes[d.Product]
-	o.partners, o.heldBack = append(o.partners, partners...), true
+	o.partners = append(o.partners, partners...)
+	o.heldBack = true
 	before, err := c.with(ctx, c.baseline.Builds, partners...)
 	if err != nil {
 		return err
@@ -71,7 +75,8 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 	if err != nil { // the culprit is known all the same
 		run, _ := c.planned(raising(before.Builds, d))
 		fresh, _ := newSymptoms(before.Seen, run.Seen)
-		o.status, o.recommended = report.Regressed, d.from
+		o.status = report.Regressed
+		o.recommended = d.from
 		o.reason = fmt.Sprintf("Its releases could not be searched (%v).", err)
 		if len(fresh) > 0 { // there are none if a partner alone fails before they could show
 			o.reason += " It brings: " + symptom.Summary(fresh).Message
@@ -92,7 +97,8 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 			}
 		}
 		found = append(found, ranges...)
-		if o.add(ranges); err != nil {
+		o.add(ranges)
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +113,8 @@ func (c *comparison) explore(ctx context.Context, d dependency, partners []depen
 			return nil
 		}
 	}
-	o.status, o.recommended = report.Regressed, c.newestClean(h, before)
+	o.status = report.Regressed
+	o.recommended = c.newestClean(h, before)
 	o.notes = append(o.notes, c.milderLater(h, before, o.findings)...)
 	return nil
 }

@@ -143,7 +143,8 @@ func (p planner) blame(
 			return nil, err
 		}
 		shortest, _ := walk.Edges(known)
-		culprits, candidates = append(culprits, candidates[shortest.Bad-1]), candidates[:shortest.Bad-1]
+		culprits = append(culprits, candidates[shortest.Bad-1])
+		candidates = candidates[:shortest.Bad-1]
 		run, err := p.with(ctx, base, culprits...)
 		if err != nil || shows(run.Seen) == bisect.Bad {
 			return culprits, err

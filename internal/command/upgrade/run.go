@@ -62,7 +62,8 @@ func runIn(ctx context.Context, s session.Session, from string) (*report.Upgrade
 	}
 	defer run.Close()
 	counting := &countingLab{Lab: s.Prober.Lab}
-	s.Prober.Lab, s.Prober.Log = counting, run.SaveLog
+	s.Prober.Lab = counting
+	s.Prober.Log = run.SaveLog
 
 	c := &comparison{planner: planner{Setting: s.Setting, ledger: memory.Ledger}, sides: both}
 	err = c.compare(ctx, old)

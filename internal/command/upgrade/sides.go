@@ -65,7 +65,8 @@ func (c *chooser) sinceLastCommitOrBranch(ctx context.Context) (sides, error) {
 		return sides{}, err
 	}
 	commit, branch, noBase := c.repo.MergeBase(ctx)
-	base, name := head, fmt.Sprintf("the merge base with %s (%.10s)", branch, commit)
+	base := head
+	name := fmt.Sprintf("the merge base with %s (%.10s)", branch, commit)
 	if commit != "" {
 		base, noBase = c.read(ctx, commit, name)
 	}
@@ -124,7 +125,8 @@ func (c *chooser) sinceLockFile(ctx context.Context, path string) (sides, error)
 			path, err, tflang.LockFileName)
 	}
 	old := c.now
-	old.Locks, old.Required = locks, nil
+	old.Locks = locks
+	old.Required = nil
 	return c.since(ctx, old, path)
 }
 

@@ -32,7 +32,9 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		r.Expected = publish.Failure(s.Journal, *pasted)
 	}
 	if tested.ID != "" {
-		r.Subject, r.LocalName, r.Repository = tested.ID, tested.LocalName, tested.Repository()
+		r.Subject = tested.ID
+		r.LocalName = tested.LocalName
+		r.Repository = tested.Repository()
 		r.Start = builds.Of(tested.Product).String()
 	}
 	for _, build := range builds {
@@ -45,7 +47,8 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 
 // withNotes puts the run's notes before the report's own, and brings its time up to date.
 func withNotes(s Setting, r *report.Report) *report.Report {
-	r.Notes, r.Seconds = append(s.Journal.Notes(), r.Notes...), publish.Seconds(time.Since(s.Info.Began))
+	r.Notes = append(s.Journal.Notes(), r.Notes...)
+	r.Seconds = publish.Seconds(time.Since(s.Info.Began))
 	return r
 }
 
@@ -113,7 +116,8 @@ func findingsReport(ctx context.Context, s Setting, findings []finding, searches
 		if findings[0].lead().forced && r.Outcome == report.Everywhere && also.Outcome == report.Found {
 			r.Next = []string{"See the finding on " + f.lead().subject.Name + ", whose releases do make a difference."}
 		}
-		r.Also, reported = append(r.Also, also), reported+len(f.searches)
+		r.Also = append(r.Also, also)
+		reported = reported + len(f.searches)
 	}
 	if left := len(searches) - reported; left > 0 && findings[0].outcome != report.Stopped {
 		r.Notes = append(r.Notes, notSearchedNote(left))
@@ -122,13 +126,17 @@ func findingsReport(ctx context.Context, s Setting, findings []finding, searches
 }
 
 func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
-	q, outcome := f.lead(), f.outcome
+	q := f.lead()
+	outcome := f.outcome
 	if outcome == report.Stopped && !f.worldChanged {
 		outcome = endedEarly(ctx)
 	}
-	c, e := q.history, q.search.Evidence()
+	c := q.history
+	e := q.search.Evidence()
 	r := startReport(s, outcome, c.start, q.question)
-	r.Releases, r.Probes, r.WorldChanged = c.Names(), nil, f.worldChanged
+	r.Releases = c.Names()
+	r.Probes = nil
+	r.WorldChanged = f.worldChanged
 	for i, key := range c.keys {
 		if e.Settled(key) != "" {
 			r.Probes = append(r.Probes, probeReport(s, c.Name(i), e.Tallies[key]))
@@ -147,9 +155,11 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	switch {
 	case f.outcome == report.Everywhere:
-		r.Cleared, r.Next = cleared(r.Probes, c.Bounded()), stepsWithoutRange(s.Spec, q.noRange(r.Probes))
+		r.Cleared = cleared(r.Probes, c.Bounded())
+		r.Next = stepsWithoutRange(s.Spec, q.noRange(r.Probes))
 	case q.reworded():
-		r.Outcome, r.Next = report.Unsearchable, []string{rewordedStep}
+		r.Outcome = report.Unsearchable
+		r.Next = []string{rewordedStep}
 	case !f.worldChanged && !f.outage:
 		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
 		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)
@@ -157,7 +167,9 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 	}
 	if f.pin != nil {
 		selected := c.Releases[f.pin.Selects].Version
-		r.Pin, r.PinRelease, r.PinTag = &f.pin.Constraint, selected.String(), c.Subject.Tag(selected)
+		r.Pin = &f.pin.Constraint
+		r.PinRelease = selected.String()
+		r.PinTag = c.Subject.Tag(selected)
 		r.PinFiles = publish.PinFiles(subject.ToEdit(c.requirements(), selected), selected)
 	}
 	for _, note := range f.notes() {

@@ -64,7 +64,9 @@ func findCommits(ctx context.Context, s Setting, open Commits, q *symptomSearch,
 // commitProbe judges a commit's build as strictly as the releases were. Its runs stay out of
 // the saved ledger, as the next run may build the commits otherwise. older says on which side of the start they lie.
 func (q *symptomSearch) commitProbe(older bool) commit.Probe {
-	s, e, ledger := q.history.setting, q.search.Evidence(), &probe.Ledger{}
+	s := q.history.setting
+	e := q.search.Evidence()
+	ledger := &probe.Ledger{}
 	return func(ctx context.Context, label, executable string) (bisect.Verdict, error) {
 		builds := q.history.start.Builds.With(q.subject.Local(label, executable))
 		return search.Search[symptom.Observation]{

@@ -31,7 +31,8 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 			if err := q.stopOnOwnError(ctx, err); err != nil || q.search.Ledger.Len() > before {
 				return false, err
 			}
-			if held = held && q.stopped == nil; q == f.lead() {
+			held = held && q.stopped == nil
+			if q == f.lead() {
 				findings[i].onPin = seen
 			}
 		}

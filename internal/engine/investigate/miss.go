@@ -53,7 +53,8 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 			return slices.ContainsFunc(s.Subjects.PointedAt(f.Failure), another)
 		})
 		if len(own) > 0 && !s.Spec.All {
-			failing, message := s.Subjects.Of(run.Subject), s.Journal.Mask(own[0].Message)
+			failing := s.Subjects.Of(run.Subject)
+			message := s.Journal.Mask(own[0].Message)
 			r.Next = append(r.Next, fmt.Sprintf("The newest release of %s, %s, fails with %q. "+
 				"If that is your failure, run again with %s --bad %s.",
 				failing.Name, run.Label, words.Shorten(message, 200), failing.Flag(), run.Label))

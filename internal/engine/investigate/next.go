@@ -84,7 +84,8 @@ func pastedRequest(sp spec.Spec) (_ spec.Request, differs bool) {
 		return sp.Request, false
 	}
 	if c.Name == tfcmd.Import {
-		c.Address, c.ID = cmp.Or(c.Address, "ADDRESS"), cmp.Or(c.ID, "ID")
+		c.Address = cmp.Or(c.Address, "ADDRESS")
+		c.ID = cmp.Or(c.ID, "ID")
 	}
 	return sp.OfCommand(c), true
 }
@@ -107,7 +108,8 @@ func stepsAfterDiscard(sp spec.Spec) []string {
 }
 
 func stepsPastFence(sp spec.Spec, fence *symptom.Fence) []string {
-	c, readsMayHelp := sp.Command, len(sp.Action.AllowReads) == 0 && !fence.StoppedOnlyWrites()
+	c := sp.Command
+	readsMayHelp := len(sp.Action.AllowReads) == 0 && !fence.StoppedOnlyWrites()
 	const record = "The fence keeps every write from the API, so a failure that needs the answer to one cannot show " +
 		"behind it. Record your next real apply with `tfbisect record`, and run the recording."
 	return fitting(
@@ -121,11 +123,14 @@ func stepsPastFence(sp spec.Spec, fence *symptom.Fence) []string {
 
 func stepsAfterSuccess(sp spec.Spec, seen symptom.Observation) []string {
 	c := sp.Command
-	typed, anyFailure := len(sp.Action.Line) > 0, !sp.Specific()
+	typed := len(sp.Action.Line) > 0
+	anyFailure := !sp.Specific()
 	plan := c.Kind == trial.PlanOnly && !c.GenerateConfig
-	apply, destroy := "add --apply", "--destroy"
+	apply := "add --apply"
+	destroy := "--destroy"
 	if typed {
-		apply, destroy = "put apply after --", "destroy"
+		apply = "put apply after --"
+		destroy = "destroy"
 	}
 	return fitting(
 		step{c.Timed, "The " + c.Name() + " ended within " + sp.Timeout.String() + ". " +

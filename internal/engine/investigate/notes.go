@@ -116,7 +116,8 @@ func onlyPlansNote(pin string, asked trial.Command, onPin symptom.Observation) s
 // endNotes say what limits the two ends of the range.
 func (f finding) endNotes() (notes []string) {
 	q := f.lead()
-	c, tallies := q.history, q.search.Evidence().Tallies
+	c := q.history
+	tallies := q.search.Evidence().Tallies
 	for _, good := range []int{f.older.Good, f.newer.Good} {
 		if good < 0 || f.pin != nil && good == f.pin.Selects {
 			continue
@@ -150,7 +151,8 @@ func notSearchedNote(symptoms int) string {
 
 // noRange describes a search that found no release free of the failure.
 func (q *symptomSearch) noRange(probes []report.Probe) noRange {
-	c, set := q.history, q.history.setting.Subjects
+	c := q.history
+	set := q.history.setting.Subjects
 	s := noRange{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
 	s.rejected = q.Obstacle == trial.Rejected && !q.forced
 	for _, p := range probes {

@@ -176,7 +176,8 @@ func (c *subjectHistory) sealed() bool { return c.setting.Spec.Origin.Sealed != 
 
 // mustBeReached returns an *UnreachedError unless every release that bears on the answer could be reached.
 func (q *symptomSearch) mustBeReached(ctx context.Context) error {
-	c, tallies := q.history, q.search.Evidence().Tallies
+	c := q.history
+	tallies := q.search.Evidence().Tallies
 	for _, cause := range []trial.Cause{trial.Transient, trial.NotFetched} {
 		gaps := slices.DeleteFunc(q.gaps(), func(i int) bool { return tallies[c.keys[i]].Cause != cause })
 		if len(gaps) > 0 && (cause == trial.NotFetched || !c.sealed()) {

@@ -98,13 +98,15 @@ func (c *subjectHistory) pins(known map[int]bisect.Verdict) []subject.Pin {
 // in its apply. It reports whether any was news, so that another pin may be better.
 func learnFailedApplies(findings []finding) (news bool) {
 	for _, f := range findings {
-		c, seen := f.lead().history, f.onPin
+		c := f.lead().history
+		seen := f.onPin
 		failed := seen.Phase == trial.Applying && len(seen.Failures) > 0 && seen.Inconclusive == nil && !seen.MayBeTheFence()
 		if f.pin == nil || !c.onlyPlans() || !failed {
 			continue
 		}
 		if _, known := c.failedApplies[f.pin.Selects]; !known {
-			c.failedApplies[f.pin.Selects], news = seen.Failures[0].Message, true
+			c.failedApplies[f.pin.Selects] = seen.Failures[0].Message
+			news = true
 		}
 	}
 	return news
@@ -118,7 +120,8 @@ func (f finding) tightestPin(all []finding) (constraint string) {
 	from := f.pin.From
 	for _, other := range all {
 		if p := other.pin; p != nil && other.subject == f.subject && p.Selects == f.pin.Selects && p.From > from {
-			from, constraint = p.From, p.Constraint
+			from = p.From
+			constraint = p.Constraint
 		}
 	}
 	return constraint

@@ -84,7 +84,8 @@ func (r *Reproduction) observe(ctx context.Context, s Setting, request probe.Req
 	if err == nil {
 		last.Seen, err = withoutFenceErrors(ctx, s, *last)
 	}
-	r.runs, r.Tried = append(r.runs, runs...), append(r.Tried, *last)
+	r.runs = append(r.runs, runs...)
+	r.Tried = append(r.Tried, *last)
 	return *last, err
 }
 
@@ -188,7 +189,8 @@ func (r Reproduction) remember(ctx context.Context, s Setting, m Checkpoint) err
 
 // startFault is the error for a start release that could not be tested at all, or nil if it could.
 func startFault(rule symptom.Rule, seen symptom.Observation) error {
-	verdict, printed := seen.Verdict(), ""
+	verdict := seen.Verdict()
+	printed := ""
 	if seen.Printed != "" {
 		printed = "\n\nIt printed:\n" + seen.Printed
 	}

@@ -59,7 +59,8 @@ func prepareSearches(
 		c, known := courses[q.subject.Product]
 		if !known {
 			var err error
-			if c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0); err != nil && len(courses) == 0 {
+			c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0)
+			if err != nil && len(courses) == 0 {
 				return nil, err
 			} else if err != nil {
 				s.Journal.Note("%s %s, which was not searched: %v.", q.linkToSubject(), q.subject.Name, err)
@@ -70,7 +71,8 @@ func prepareSearches(
 		if c != nil {
 			c.collided = &collided
 			policy := PolicyFor(s, q.Symptom)
-			policy.MayNarrow, policy.Controlled = narrow, true
+			policy.MayNarrow = narrow
+			policy.Controlled = true
 			searches = append(searches, c.searchFor(ctx, q, ledger, policy, len(searches) == 0))
 		}
 	}
@@ -127,7 +129,8 @@ func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Su
 
 func (c *subjectHistory) request(i int) probe.Request {
 	r := probe.Request{Label: c.Name(i), Subject: c.Subject.Product, Older: i < c.Start}
-	if r.Builds = c.start.Builds.With(c.Subject.At(c.Releases[i].Version)); !c.main {
+	r.Builds = c.start.Builds.With(c.Subject.At(c.Releases[i].Version))
+	if !c.main {
 		r.Label = c.Subject.Name + " " + r.Label
 	}
 	return r
@@ -137,7 +140,8 @@ func (c *subjectHistory) requestUnder(i int, conditions search.Conditions) probe
 	request := c.request(i)
 	request.Conditions = conditions
 	// The control of a good release is also the test of the pin, whose plan the report describes.
-	request.ReadChanges, request.Reading = conditions.Control && i != c.Start, trial.IfHarmful
+	request.ReadChanges = conditions.Control && i != c.Start
+	request.Reading = trial.IfHarmful
 	return request
 }
 
@@ -173,8 +177,10 @@ func notRun(request probe.Request, cause trial.Cause, why string) probe.Entry {
 func (c *subjectHistory) searchFor(
 	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
 ) *symptomSearch {
-	s, walk := c.setting, c.Walk()
-	walk.All, walk.Jobs = s.Spec.All, s.Spec.Jobs
+	s := c.setting
+	walk := c.Walk()
+	walk.All = s.Spec.All
+	walk.Jobs = s.Spec.Jobs
 	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
 	in := &symptomSearch{question: q, history: c, lookedAgain: map[int]bool{}}
 	var introduced, narrowed, wavered sync.Once
@@ -224,7 +230,8 @@ func searchAll(ctx context.Context, searches []*symptomSearch) error {
 		if q.superseded() || !q.begun && len(spans) == maxFindings {
 			continue
 		}
-		if q.begun = true; q.stopped == nil {
+		q.begun = true
+		if q.stopped == nil {
 			if err := q.stopOnOwnError(ctx, q.runSearch(ctx)); err != nil {
 				return err
 			}

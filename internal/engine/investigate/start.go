@@ -43,8 +43,11 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 	if err != nil {
 		return o, err
 	}
-	if o.named = v != nil; !o.named {
-		if v, err = suspect.Pinned, suspect.Unpinnable(); err != nil {
+	o.named = v != nil
+	if !o.named {
+		v = suspect.Pinned
+		err = suspect.Unpinnable()
+		if err != nil {
 			return o, err
 		}
 		if s.Spec.Origin.Reported != nil && suspect.Product.IsProvider() {
@@ -57,7 +60,8 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 		return o, err
 	}
 	o.Request, err = s.Request(suspect.At(v))
-	o.ReadChanges, o.Reading = true, trial.UnlessFailed // for the answer, should the plan succeed
+	o.ReadChanges = true
+	o.Reading = trial.UnlessFailed // for the answer, should the plan succeed
 	return o, err
 }
 
@@ -152,7 +156,8 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 // reportedRelease is the release that the input's report names, or the nearest that can be had.
 // If it names none, it is the newest that the configuration and the bounds allow.
 func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
-	own, bounds := suspect.Pinned, s.Spec.Bounds
+	own := suspect.Pinned
+	bounds := s.Spec.Bounds
 	named := slices.Contains(s.Spec.Origin.Reported.Versioned, suspect.ID)
 	if (named || bounds.Allows(own)) && suspect.MustHave(ctx, own) == nil {
 		return own, nil
@@ -161,7 +166,8 @@ func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*
 	if err != nil {
 		return nil, err
 	}
-	if offered = slices.DeleteFunc(offered, bounds.Good.Equal); len(offered) == 0 {
+	offered = slices.DeleteFunc(offered, bounds.Good.Equal)
+	if len(offered) == 0 {
 		return nil, fmt.Errorf("no release of %s is left to start from: widen --versions, or give --bad", suspect.Name)
 	}
 	near := nearest(offered, own)
@@ -189,7 +195,8 @@ func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build
 		}
 		ran := o.Builds.Of(suspect.Product).Version
 		if ran == nil && suspect.Pinned != nil {
-			ran, builds = suspect.Pinned, append(builds, suspect.At(suspect.Pinned))
+			ran = suspect.Pinned
+			builds = append(builds, suspect.At(suspect.Pinned))
 		}
 		offered, err := suspect.Offered(ctx, s.Spec.Bounds)
 		err = cmp.Or(err, s.NewestUnknown(ctx, suspect))

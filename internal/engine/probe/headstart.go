@@ -38,7 +38,9 @@ func (p Prober) RunAhead(ctx context.Context, jobs int, requests []Request) {
 	if p.Command.Fenced() {
 		instant.Seen.Fence = &symptom.Fence{}
 	}
-	p.start, p.pace, p.limited = &instant, &instant, true
+	p.start = &instant
+	p.pace = &instant
+	p.limited = true
 
 	h := p.HeadStart
 	for _, r := range requests {
@@ -64,7 +66,8 @@ func (h *HeadStart) runNext(ctx context.Context, lab trial.Runner) bool {
 		return false
 	}
 	early := &earlyRun{trial: h.waiting[0], cancel: cancel, done: make(chan struct{})}
-	h.waiting, h.begun[early.trial.Builds.Key()] = h.waiting[1:], early
+	h.waiting = h.waiting[1:]
+	h.begun[early.trial.Builds.Key()] = early
 	h.mu.Unlock()
 
 	defer close(early.done)
@@ -105,7 +108,10 @@ func (h *HeadStart) Stop() {
 }
 
 func sameButForLimits(a, b trial.Trial) bool {
-	a.Timeout, a.Fence, b.Timeout, b.Fence = 0, runner.FenceLimits{}, 0, runner.FenceLimits{}
+	a.Timeout = 0
+	a.Fence = runner.FenceLimits{}
+	b.Timeout = 0
+	b.Fence = runner.FenceLimits{}
 	return reflect.DeepEqual(a, b)
 }
 

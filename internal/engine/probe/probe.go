@@ -84,7 +84,8 @@ type Prober struct {
 // After returns a prober for the symptoms of a start run. It goes no further than
 // that run got, and sets its limits by how long that took.
 func (p Prober) After(start Run) Prober {
-	p.start, p.limited = &start, true
+	p.start = &start
+	p.limited = true
 	p.expected = start.Seen.All()
 	p.Command = p.Command.UpTo(start.Seen.Phase)
 	return p.WithTimeoutFrom(start)
@@ -99,7 +100,9 @@ func (p Prober) WithTimeoutFrom(run Run) Prober {
 // WithFullCommand returns a prober that runs the whole of a command, past where the start failed.
 // How long the start took then says nothing of how long that needs.
 func (p Prober) WithFullCommand(whole trial.Command) Prober {
-	p.limited, p.pace, p.Command = false, nil, whole
+	p.limited = false
+	p.pace = nil
+	p.Command = whole
 	return p
 }
 
@@ -187,7 +190,8 @@ func (p Prober) once(ctx context.Context, r Request, retry int) (Run, error) {
 	run := Run{Request: r}
 	run.Crowded = res.Crowded
 	if err == nil || res.Failure != nil {
-		run.Seen, run.Took = p.Rule.Read(res), res.Total
+		run.Seen = p.Rule.Read(res)
+		run.Took = res.Total
 	}
 	if p.Log != nil && res.Output != "" {
 		p.Log(r.Label, res.Output)

@@ -24,7 +24,8 @@ func (p Prober) repeatNearLimit(ctx context.Context, first Run) (Run, error) {
 	}
 	for range nearLimitTries - 1 {
 		again, err := p.tryUntilConclusive(ctx, first.Request)
-		switch first.Took += again.Took; {
+		first.Took += again.Took
+		switch {
 		case err != nil || again.Seen.TimedOut() && p.start == nil:
 			return again, err
 		case again.Seen.TimedOut():

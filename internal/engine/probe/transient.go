@@ -19,7 +19,8 @@ const alternations = 3
 func (p Prober) Alternate(ctx context.Context, run Run, neighbour Request) (Run, error) {
 	own := symptom.MatchersFor(run.Seen, run.Seen.TransientErrors()...)
 	request := run.Request
-	request.Alone, neighbour.Alone = true, true
+	request.Alone = true
+	neighbour.Alone = true
 	for range alternations {
 		if len(own) == 0 {
 			return run, nil

@@ -39,7 +39,8 @@ const maxUntestable = 2
 func (s Search[O]) rerun(
 	i int, was bisect.Verdict, try func(number int, tuned bool) (Run[O], error),
 ) ([]Run[O], error) {
-	e, untestable := s.Evidence(), 0
+	e := s.Evidence()
+	untestable := 0
 	limit := max(e.Repeats, repeatsFor(e.Hits, e.Misses+1))
 	runs, err := Repeat(limit, func(made []Run[O]) (Run[O], error) {
 		return try(len(made), e.Tuned && len(made) == 0)

@@ -61,7 +61,8 @@ func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 	e.Tallies, e.Narrow = tallyEitherWay(runs, start, policy)
 	for _, t := range e.Tallies {
 		if t.Hits > 0 {
-			e.Hits, e.Misses = e.Hits+t.Hits, e.Misses+t.passes
+			e.Hits = e.Hits + t.Hits
+			e.Misses = e.Misses + t.passes
 		}
 	}
 	e.Intermittent = e.Misses > 0 || policy.Racy
@@ -97,7 +98,8 @@ func withoutPastOutages(runs []Run[trial.Verdict]) (kept []Run[trial.Verdict]) {
 // tallyEitherWay lets narrow runs stand in where the whole has not run, provided that they
 // fail alike at the start and have never disagreed with the whole.
 func tallyEitherWay(runs []Run[trial.Verdict], start string, policy Policy) (tallies map[string]Tally, narrow bool) {
-	whole, tallies := tally(runs, false), tally(runs, true)
+	whole := tally(runs, false)
+	tallies = tally(runs, true)
 	narrow = policy.MayNarrow && tallies[start].Is == bisect.Bad
 	for key, t := range tallies {
 		if w, both := whole[key]; both && w.Is != t.Is {
@@ -136,7 +138,8 @@ func (t Tally) with(run Run[trial.Verdict]) Tally {
 	case run.Seen.Is != bisect.Untestable && !run.Seen.Hidden:
 		t.passes++
 	}
-	t.Took, t.Narrow = t.Took+run.Took, run.Narrow
+	t.Took = t.Took + run.Took
+	t.Narrow = run.Narrow
 	return t
 }
 

@@ -7,7 +7,8 @@ func Repeat[T any](limit int, try func(made []T) (T, error), enough func(T) bool
 		if err != nil {
 			return made, err
 		}
-		if made = append(made, next); enough(next) {
+		made = append(made, next)
+		if enough(next) {
 			break
 		}
 	}

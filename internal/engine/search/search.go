@@ -41,7 +41,8 @@ func (s Search[O]) startKey() string { return s.Keys[s.Walk.Start] }
 
 // Known returns the settled verdicts, by candidate.
 func (s Search[O]) Known() map[int]bisect.Verdict {
-	e, known := s.Evidence(), map[int]bisect.Verdict{}
+	e := s.Evidence()
+	known := map[int]bisect.Verdict{}
 	for i, key := range s.Keys {
 		if verdict := e.Settled(key); verdict != "" {
 			known[i] = verdict
@@ -97,7 +98,8 @@ func (s Search[O]) record(ctx context.Context, i int, c Conditions) (trial.Verdi
 
 // Settle runs a candidate until it has a verdict: at the first failure, or after enough passes.
 func (s Search[O]) Settle(ctx context.Context, i int) (bisect.Verdict, error) {
-	key, e := s.Keys[i], s.Evidence()
+	key := s.Keys[i]
+	e := s.Evidence()
 	if verdict := e.Settled(key); verdict != "" {
 		return verdict, nil
 	}

@@ -199,7 +199,8 @@ const (
 // Beside says what follows a release in a direction: -1 for older, +1 for newer.
 func (h History) Beside(i, direction int) Neighbour {
 	at, _ := indexOf(h.all, h.Releases[i].Version)
-	at, i = at+direction, i+direction
+	at = at + direction
+	i = i + direction
 	switch {
 	case at < 0 || at >= len(h.all):
 		return NoNeighbour
@@ -217,7 +218,8 @@ func (h History) MayLackAfter(i int) bool {
 
 // consecutive reports whether b is the next patch, minor or major version after a, prereleases aside.
 func consecutive(a, b *version.Version) bool {
-	x, y := a.Segments(), b.Segments()
+	x := a.Segments()
+	y := b.Segments()
 	return slices.ContainsFunc([][]int{
 		{x[0], x[1], x[2]}, {x[0], x[1], x[2] + 1}, {x[0], x[1] + 1, 0}, {x[0] + 1, 0, 0},
 	}, func(next []int) bool { return slices.Equal(next, y[:3]) })

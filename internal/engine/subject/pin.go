@@ -93,7 +93,8 @@ func (h History) pinFrom(fixed int, known map[int]bisect.Verdict, majorCap int) 
 	if len(admitted) == 0 {
 		return h.exactly(fixed)
 	}
-	first, last := admitted[0], admitted[len(admitted)-1]
+	first := admitted[0]
+	last := admitted[len(admitted)-1]
 	newest := h.Beside(lastGood, +1) == NoNeighbour
 	reachesCap := h.Beside(last, +1) == Searched && h.Major(last+1) >= majorCap
 	switch {

@@ -73,7 +73,9 @@ func (s Matcher) Watched() (addresses []string) {
 
 // judgeFenced judges an apply that stopped short behind the fence, without the symptom.
 func (s Matcher) judgeFenced(seen Observation) trial.Verdict {
-	f, watched, unfamiliar := seen.Fence, s.Watched(), s.unfamiliar(seen)
+	f := seen.Fence
+	watched := s.Watched()
+	unfamiliar := s.unfamiliar(seen)
 	for _, address := range watched {
 		switch {
 		case f.Started[address]:

@@ -19,7 +19,8 @@ func (Hang) Read(res trial.Result) Observation {
 	case res.Fence != nil && res.Fence.Refused:
 		o.Inconclusive = new(trial.Untestable(trial.AtFence, res.Cut+", and may have been waiting for what the fence refused"))
 	default:
-		o.Inconclusive, o.Failures = nil, append([]Symptom{Of(*res.Hang)}, errorsBeforeTheCut(res.Failure)...)
+		o.Inconclusive = nil
+		o.Failures = append([]Symptom{Of(*res.Hang)}, errorsBeforeTheCut(res.Failure)...)
 	}
 	return o
 }

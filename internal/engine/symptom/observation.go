@@ -51,8 +51,12 @@ const (
 // Observe reads a result.
 func Observe(res trial.Result) Observation {
 	o := Observation{Phase: res.Phase, Took: res.Took, Plan: planOf(res.Plan), Fence: fenceOf(res)}
-	o.UnreadableIdentities, o.Replay, o.Outlasted = res.UnreadableIdentities, res.Replay, res.Hang != nil
-	o.Warnings, o.Applied, o.Tests = warningsIn(res.Output), planOf(res.Applied), res.Tests
+	o.UnreadableIdentities = res.UnreadableIdentities
+	o.Replay = res.Replay
+	o.Outlasted = res.Hang != nil
+	o.Warnings = warningsIn(res.Output)
+	o.Applied = planOf(res.Applied)
+	o.Tests = res.Tests
 	switch {
 	case res.Skipped != nil:
 		o.Inconclusive = res.Skipped
@@ -134,7 +138,9 @@ func (o Observation) WorthRetrying() bool {
 
 // Masked returns a copy whose text has been through mask. It gives the same verdicts.
 func (o Observation) Masked(mask func(string) string) Observation {
-	o.Failures, o.Warnings, o.Printed = maskAll(o.Failures, mask), maskAll(o.Warnings, mask), mask(o.Printed)
+	o.Failures = maskAll(o.Failures, mask)
+	o.Warnings = maskAll(o.Warnings, mask)
+	o.Printed = mask(o.Printed)
 	if o.Inconclusive != nil {
 		o.Inconclusive = new(*o.Inconclusive)
 		o.Inconclusive.Reason = mask(o.Inconclusive.Reason)
@@ -145,7 +151,8 @@ func (o Observation) Masked(mask func(string) string) Observation {
 	if o.Replay != nil {
 		o.Replay = maskedUse(*o.Replay, mask)
 	}
-	o.Plan, o.Applied = o.Plan.masked(mask), o.Applied.masked(mask)
+	o.Plan = o.Plan.masked(mask)
+	o.Applied = o.Applied.masked(mask)
 	return o
 }
 

@@ -208,7 +208,8 @@ func (p *Plan) masked(mask func(string) string) *Plan {
 	for _, c := range p.Changes {
 		c.Details = slices.Clone(c.Details)
 		for i, d := range c.Details {
-			c.Details[i].Before, c.Details[i].After = mask(d.Before), mask(d.After)
+			c.Details[i].Before = mask(d.Before)
+			c.Details[i].After = mask(d.After)
 		}
 		masked.Changes = append(masked.Changes, c)
 	}

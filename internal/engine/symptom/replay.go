@@ -30,14 +30,16 @@ func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
 	if seen.Inconclusive != nil || s.start.Replay == nil {
 		return s.judgeAbsent(seen)
 	}
-	use, failing := *seen.Replay, *s.start.Replay
+	use := *seen.Replay
+	failing := *s.start.Replay
 	for _, miss := range use.NewMisses(failing) {
 		// A provider that goes on after a refusal may do so on another path.
 		if !seen.Fence.stoppedAt(miss.Request) && !use.HadAll(failing, miss.After) {
 			return notRecorded(use, miss.Request)
 		}
 	}
-	verdict, hadAll := s.judgeAbsent(seen), use.HadAll(failing, len(use.Replies))
+	verdict := s.judgeAbsent(seen)
+	hadAll := use.HadAll(failing, len(use.Replies))
 	switch {
 	case seen.Ended || seen.Phase > s.start.Phase || s.changesFinished(seen):
 		return verdict

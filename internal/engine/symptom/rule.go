@@ -69,7 +69,8 @@ func NewMatch(text string) (Match, error) {
 // Read implements Rule.
 func (m Match) Read(res trial.Result) Observation {
 	o := Observe(res)
-	if o.Matches = len(o.Failures) > 0 && m.fits(res.Output); o.Matches {
+	o.Matches = len(o.Failures) > 0 && m.fits(res.Output)
+	if o.Matches {
 		for i, s := range o.Failures {
 			o.Failures[i].MatchesRule = m.fits(s.Message + "\n" + s.Trace)
 		}

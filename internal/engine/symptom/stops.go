@@ -102,7 +102,9 @@ func isInterruption(s Symptom) bool {
 // masked returns a copy whose text has been through mask.
 func (f *Fence) masked(mask func(string) string) *Fence {
 	copied := *f
-	copied.Errors, copied.Requests, copied.Stops = maskAll(f.Errors, mask), nil, map[string]string{}
+	copied.Errors = maskAll(f.Errors, mask)
+	copied.Requests = nil
+	copied.Stops = map[string]string{}
 	for _, request := range f.Requests {
 		copied.Requests = append(copied.Requests, mask(request))
 	}

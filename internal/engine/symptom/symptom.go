@@ -78,7 +78,8 @@ func ofErrors(diagnostics []failure.Diagnostic) []Symptom {
 		s := Of(*failure.FromErrors([]failure.Diagnostic{d}))
 		i, known := index[s.Key]
 		if !known {
-			index[s.Key], symptoms = len(symptoms), append(symptoms, s)
+			index[s.Key] = len(symptoms)
+			symptoms = append(symptoms, s)
 			continue
 		}
 		symptoms[i].Errors = append(symptoms[i].Errors, d)
@@ -101,7 +102,8 @@ func (s Symptom) Is(other Symptom) bool {
 	if s.change == nil || other.change == nil {
 		return s.change == other.change && s.same(other)
 	}
-	a, b := s.change, other.change
+	a := s.change
+	b := other.change
 	return a.Address == b.Address && a.Action == b.Action && a.attribute == b.attribute
 }
 
@@ -129,6 +131,8 @@ func (s Symptom) concerns(address string) bool {
 
 // Masked returns a copy whose text has been through mask.
 func (s Symptom) Masked(mask func(string) string) Symptom {
-	s.Message, s.Trace, s.Errors = mask(s.Message), mask(s.Trace), nil
+	s.Message = mask(s.Message)
+	s.Trace = mask(s.Trace)
+	s.Errors = nil
 	return s
 }

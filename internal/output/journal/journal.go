@@ -104,7 +104,8 @@ func (j *Journal) Releases(subject string, versions []string) {
 func (j *Journal) NameProviders(cli string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.several, j.cli = true, cli
+	j.several = true
+	j.cli = cli
 }
 
 // Title is the label of a run as progress shows it.
@@ -152,7 +153,10 @@ func (j *Journal) Reason(verdict trial.Verdict) string {
 func (j *Journal) Stream(label string) (w io.Writer, done func()) {
 	lines := j.display.Stream(j.prefix + label)
 	masked := j.Writer(lines)
-	return masked, func() { _, _ = masked.Close(), lines.Close() } // a broken display changes no verdict
+	return masked, func() { // a broken display changes no verdict
+		_ = masked.Close()
+		_ = lines.Close()
+	}
 }
 
 // MaskError hides the secrets in an error that is about to be shown.

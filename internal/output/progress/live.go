@@ -33,7 +33,8 @@ func (d *Display) animate() {
 			return
 		case <-ticker.C:
 			d.locked(func() {
-				if d.draw(""); !d.opts.Terminal {
+				d.draw("")
+				if !d.opts.Terminal {
 					d.breakSilence(time.Now())
 				}
 			})
@@ -79,7 +80,8 @@ func (d *Display) erase() string {
 		return ""
 	}
 	// A window that has become narrower has wrapped what was drawn.
-	rows, width := 0, d.width()
+	rows := 0
+	width := d.width()
 	for _, line := range d.drawn {
 		rows += 1 + max(0, ansi.StringWidth(line)-1)/width
 	}

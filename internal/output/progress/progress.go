@@ -58,7 +58,8 @@ type download struct {
 // New returns a Display that writes to w. Close it before writing to the terminal directly.
 func New(w io.Writer, opts Options) *Display {
 	d := &Display{w: w, opts: opts, stop: make(chan struct{}), verdicts: map[string]bisect.Verdict{}}
-	d.tallies, d.lastLine = map[string]tally{}, time.Now()
+	d.tallies = map[string]tally{}
+	d.lastLine = time.Now()
 	go d.animate()
 	return d
 }
@@ -84,7 +85,8 @@ func (d *Display) Releases(subject string, versions []string) {
 		if d.subject != "" && d.subject != subject {
 			clear(d.verdicts)
 		}
-		d.subject, d.releases = subject, slices.Clone(versions)
+		d.subject = subject
+		d.releases = slices.Clone(versions)
 	})
 }
 
@@ -116,10 +118,12 @@ func (d *Display) Finished(label string, verdict bisect.Verdict, reason string, 
 // Verdict prints what a release did, and leaves running probes as they are.
 func (d *Display) Verdict(label string, verdict bisect.Verdict, reason string, took time.Duration) {
 	d.locked(func() {
-		d.verdicts[label], d.tallies[label] = verdict, tally{judged: true}
+		d.verdicts[label] = verdict
+		d.tallies[label] = tally{judged: true}
 		line := fmt.Sprintf("%s %s %-10s %5.1fs  %s", report.Mark(verdict, report.Style{Color: d.opts.Color}),
 			padded(label), verdict, took.Seconds(), fit(oneLine(reason), maxReason))
-		if line = strings.TrimRight(line, " "); d.opts.Terminal {
+		line = strings.TrimRight(line, " ")
+		if d.opts.Terminal {
 			line = fit(line, d.width()-1)
 		}
 		d.draw(line + "\n")

@@ -76,7 +76,8 @@ func (d *Display) Notes() (notes []string) {
 
 // wrapped makes a line inert, and fits it to a terminal.
 func (d *Display) wrapped(line string) string {
-	if line = report.Plain(line); d.opts.Terminal {
+	line = report.Plain(line)
+	if d.opts.Terminal {
 		return report.Style{Width: d.width() - 1}.WrapLines(line)
 	}
 	return line

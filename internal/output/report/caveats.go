@@ -16,7 +16,9 @@ const fenceCaveat = "Verdicts were reached behind the fence, which lets no chang
 func (r *Report) caveats() (all []string) {
 	if r.hasRange() {
 		var inside []Probe
-		if from, to := r.index(*r.Introduced), r.index(*r.LastBad); 0 <= from && from < to {
+		from := r.index(*r.Introduced)
+		to := r.index(*r.LastBad)
+		if 0 <= from && from < to {
 			inside = r.Probes[from:to]
 		}
 		if versions := having(inside, bisect.Untestable); len(versions) > 0 {
@@ -95,7 +97,9 @@ func (r *Report) unfetched() (releases []string) {
 
 // coverage says how much of the history was run, if there was a search.
 func (r *Report) coverage() string {
-	ran, all, whose := 0, len(r.Releases), ""
+	ran := 0
+	all := len(r.Releases)
+	whose := ""
 	for _, p := range r.Probes {
 		if p.Ran() {
 			ran++

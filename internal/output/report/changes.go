@@ -21,7 +21,8 @@ const (
 func intent(changes []Change) string {
 	var replaced, changed []string
 	for _, c := range changes {
-		if changed = append(changed, c.Address); c.Action == string(runner.Replace) {
+		changed = append(changed, c.Address)
+		if c.Action == string(runner.Replace) {
 			replaced = append(replaced, c.Address)
 		}
 	}
@@ -56,12 +57,15 @@ func changeLines(changes []Change) (lines []string) {
 // whereTheyDiffer shortens two values, leaving out a long common beginning rather than their difference.
 func whereTheyDiffer(before, after string) (string, string) {
 	const context = 20
-	a, b, same := []rune(before), []rune(after), 0
+	a := []rune(before)
+	b := []rune(after)
+	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++
 	}
 	if same > maxValue/2 && max(len(before), len(after)) > maxValue {
-		before, after = "…"+string(a[same-context:]), "…"+string(b[same-context:])
+		before = "…" + string(a[same-context:])
+		after = "…" + string(b[same-context:])
 	}
 	return oneLine(before, maxValue), oneLine(after, maxValue)
 }

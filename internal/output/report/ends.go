@@ -18,7 +18,8 @@ func say(format string, args ...any) statement { return statement{text: fmt.Spri
 
 // quoting ends the sentence with foreign text, or with a full stop if there is none.
 func (s statement) quoting(quote string) statement {
-	if s.quote = oneLine(quote, maxReason); s.quote == "" {
+	s.quote = oneLine(quote, maxReason)
+	if s.quote == "" {
 		s.text = strings.TrimSuffix(s.text, ", which reports") + "."
 	} else {
 		s.text += ":"
@@ -51,7 +52,8 @@ func (r *Report) mayWork() (all []statement) {
 }
 
 func (r *Report) olderEnd() []statement {
-	first, older := *r.Introduced, r.olderThan(*r.Introduced)
+	first := *r.Introduced
+	older := r.olderThan(*r.Introduced)
 	already := "Already " + r.terms().does + " in " + first
 	var s statement
 	switch before := value(r.Before); {
@@ -91,14 +93,17 @@ func ability(cause trial.Cause) string {
 }
 
 func (r *Report) newerEnd() []statement {
-	last, newer, does := *r.LastBad, r.newerThan(*r.LastBad), r.terms().does
+	last := *r.LastBad
+	newer := r.newerThan(*r.LastBad)
+	does := r.terms().does
 	var s statement
 	switch after := value(r.After); {
 	case after == string(bisect.Good) && r.Fixed != nil:
 		return []statement{say("Fixed in %s (%s still %s).", *r.Fixed, last, does)}
 	case r.MajorChange:
 		s = say("A major version may change behaviour on purpose, so read its upgrade guide before you report this.")
-		s.url, s.urlText = r.upgradeGuide(), "documentation"
+		s.url = r.upgradeGuide()
+		s.urlText = "documentation"
 		return []statement{s}
 	case after == None && last == *r.Introduced:
 		return []statement{say("That is the newest release, so there is no fix yet.")}
@@ -107,7 +112,8 @@ func (r *Report) newerEnd() []statement {
 	case after == Bounded:
 		return []statement{say("Still %s in %s, the newest release searched; newer ones were left out.", does, last)}
 	case after == string(bisect.Different) && len(newer) > 0:
-		p, change := newer[0], "Fails in another way"
+		p := newer[0]
+		change := "Fails in another way"
 		if r.Failure != nil && r.Failure.Kind == failure.Crash && p.Cause != trial.Crashed {
 			change = "Stops crashing"
 		}
@@ -125,7 +131,8 @@ func (r *Report) newerEnd() []statement {
 
 // elsewhere says what the releases away from the two ends add to the answer.
 func (r *Report) elsewhere() (all []statement) {
-	w, newer := r.terms(), r.newerThan(*r.LastBad)
+	w := r.terms()
+	newer := r.newerThan(*r.LastBad)
 	if earlier := having(r.olderThan(*r.Introduced), bisect.Bad); len(earlier) > 0 {
 		all = append(all, say("Also %s earlier, in %s.", w.does, list(earlier)))
 	}
@@ -179,7 +186,8 @@ func (c *Commit) describe(verb string) []statement {
 	} else if len(c.Candidates) > 0 {
 		s = say("%s at or before commit %s", verb, short(*c))
 	}
-	s.url, s.urlText = c.URL, "commit"
+	s.url = c.URL
+	s.urlText = "commit"
 	all := []statement{s.quoting(c.Subject)}
 	var hashes []string
 	for _, candidate := range c.Candidates {

@@ -45,7 +45,8 @@ func (r *Report) terms() terms {
 func (r *Report) Finding() string { return oneLine(r.finding(), maxSentence) }
 
 func (r *Report) finding() string {
-	w, name := r.terms(), r.name()
+	w := r.terms()
+	name := r.name()
 	start := strings.TrimSpace(name + " " + r.Start)
 	switch r.Outcome {
 	case Everywhere:
@@ -85,7 +86,8 @@ func (r *Report) finding() string {
 	} else if r.LastGood != nil {
 		older = "introduced after " + *r.LastGood + " and by " + *r.Introduced
 	}
-	newer, later := "last seen in "+*r.LastBad, r.newerThan(*r.LastBad)
+	newer := "last seen in " + *r.LastBad
+	later := r.newerThan(*r.LastBad)
 	alone := *r.LastBad == *r.Introduced
 	if alone {
 		newer = "and it is not known where it ends"
@@ -161,7 +163,8 @@ func (r *Report) withStart() string {
 func (r *Report) symptom() string {
 	does := r.terms().does
 	if r.Failure != nil && r.Failure.Kind == failure.Diff {
-		if does = "plans an unwanted change"; r.Command == "apply" {
+		does = "plans an unwanted change"
+		if r.Command == "apply" {
 			does = "still plans a change after apply"
 		}
 	} else if r.InPlan {

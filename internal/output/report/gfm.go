@@ -26,7 +26,8 @@ var (
 // fenced returns text and a run of backticks that nothing in it can close.
 // GitHub does not honour very long runs, so those in the text are cut.
 func fenced(text, shortest string) (inner, fence string) {
-	inner, fence = longTicks.ReplaceAllString(text, "````````…"), shortest
+	inner = longTicks.ReplaceAllString(text, "````````…")
+	fence = shortest
 	for strings.Contains(inner, fence) {
 		fence += "`"
 	}
@@ -58,7 +59,8 @@ func prose(sentence string, limit int) string {
 	flush := func() {
 		if len(odd) > 0 {
 			before, body, after := withoutPunctuation(strings.Join(odd, " "))
-			out, odd = append(out, before+code(body, len(body))+after), nil
+			out = append(out, before+code(body, len(body))+after)
+			odd = nil
 		}
 	}
 	for i, m := range token.FindAllStringSubmatch(oneLine(sentence, limit), -1) {
@@ -85,7 +87,8 @@ func withoutPunctuation(run string) (before, body, after string) {
 	case unclosed < 0:
 		body = strings.TrimSuffix(body, ")")
 	case unclosed > 0 && body[0] == '(':
-		before, body = "(", body[1:]
+		before = "("
+		body = body[1:]
 	}
 	if strings.TrimSpace(body) == "" {
 		return "", run, ""
@@ -117,7 +120,8 @@ func header(titles ...string) string {
 // joinWithin joins as many lines as fit in budget bytes, and counts the rest.
 func joinWithin(budget int, lines []string) string {
 	for i, line := range lines {
-		if budget -= len(line) + 1; budget < 0 {
+		budget -= len(line) + 1
+		if budget < 0 {
 			return strings.Join(lines[:i], "\n") +
 				fmt.Sprintf("\n\n…and %d more, which `--format json` lists.", len(lines)-i)
 		}
@@ -154,7 +158,8 @@ func (p page) fitting(limit int) page {
 	room := limit - len(notice) - 8
 	for _, paragraph := range p {
 		if len(paragraph)+2 <= room {
-			kept, room = append(kept, paragraph), room-len(paragraph)-2
+			kept = append(kept, paragraph)
+			room = room - len(paragraph) - 2
 		}
 	}
 	if len(kept) < len(p) {

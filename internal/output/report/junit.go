@@ -48,7 +48,8 @@ type junitProblem struct {
 func (c *Check) writeJUnit(w io.Writer) error {
 	seconds := func(s float64) string { return fmt.Sprintf("%.3f", s) }
 	var suite junitSuite
-	suite.Name, suite.Time = oneLine("tfbisect check "+c.Candidate+" "+c.Shard, maxReason), seconds(c.Seconds)
+	suite.Name = oneLine("tfbisect check "+c.Candidate+" "+c.Shard, maxReason)
+	suite.Time = seconds(c.Seconds)
 	for _, k := range c.Cases {
 		class := oneLine(cmp.Or(k.Subject, "tfbisect"), maxReason)
 		test := junitCase{Name: oneLine(k.Name, maxReason), Class: class, Time: seconds(k.Seconds)}

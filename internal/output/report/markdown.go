@@ -74,7 +74,8 @@ func statementBullets(all []statement) string {
 func (r *Report) environment() string {
 	var parts, others []string
 	add := func(label, detail string) {
-		if detail = code(detail, maxReason); detail != "" {
+		detail = code(detail, maxReason)
+		if detail != "" {
 			parts = append(parts, label+" "+detail)
 		}
 	}
@@ -150,11 +151,13 @@ func (r *Report) probeTable() string {
 	const long = 40
 	rows := []string{header("Release", "Verdict", "Detail")}
 	for rest := r.Probes; len(rest) > 0; {
-		p, n := rest[0], 1
+		p := rest[0]
+		n := 1
 		for len(r.Probes) > long && n < len(rest) && rest[n].Verdict == p.Verdict {
 			n++
 		}
-		release, verdict := prose(p.Version, maxName), prose(string(p.Verdict), maxName)
+		release := prose(p.Version, maxName)
+		verdict := prose(string(p.Verdict), maxName)
 		detail := code(p.Reason, maxReason/2)
 		if n > 1 {
 			release += fmt.Sprintf(" to %s (%d tried)", prose(rest[n-1].Version, maxName), n)
@@ -167,7 +170,8 @@ func (r *Report) probeTable() string {
 		if p.Fenced && !r.Replayed && p.Verdict == bisect.Good {
 			verdict += ", fenced"
 		}
-		rows, rest = append(rows, row(release, Mark(p.shown(), Style{})+" "+verdict, detail)), rest[n:]
+		rows = append(rows, row(release, Mark(p.shown(), Style{})+" "+verdict, detail))
+		rest = rest[n:]
 	}
 	return joinWithin(16000, rows)
 }

@@ -40,9 +40,11 @@ func (r *Report) workaround() (advice, hcl string) {
 	if !hclsyntax.ValidIdentifier(name) || len(name) > maxName {
 		name = "pinned"
 	}
-	cli, host := "terraform", "registry.terraform.io/"
+	cli := "terraform"
+	host := "registry.terraform.io/"
 	if strings.HasPrefix(r.CLI, "OpenTofu") {
-		cli, host = "tofu", "registry.opentofu.org/"
+		cli = "tofu"
+		host = "registry.opentofu.org/"
 	}
 	advice = "Pin the provider, then run `" + cli + " init -upgrade`:"
 	if len(r.Providers) > 0 {

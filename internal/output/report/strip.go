@@ -64,11 +64,13 @@ func Strip(releases []string, verdict func(version string) bisect.Verdict, style
 		return ""
 	}
 	width := max(1, cmp.Or(style.Width, 80))
-	left, right := oneLine(releases[0], maxName)+" ", " "+oneLine(releases[len(releases)-1], maxName)
+	left := oneLine(releases[0], maxName) + " "
+	right := " " + oneLine(releases[len(releases)-1], maxName)
 	if room := width - ansi.StringWidth(left+right); room >= min(len(releases), 16) {
 		width = room
 	} else {
-		left, right = "", ""
+		left = ""
+		right = ""
 	}
 	cells := make([]bisect.Verdict, len(releases))
 	for i, version := range releases {
@@ -107,10 +109,13 @@ func condense(cells []bisect.Verdict, width int) []stretch {
 		return stretches(worst)
 	}
 	// Each stretch keeps one cell, and the spare ones are shared out by length.
-	spare, rest := width-len(all), len(cells)-len(all)
+	spare := width - len(all)
+	rest := len(cells) - len(all)
 	for i, s := range all {
 		share := (s.length - 1) * spare / max(1, rest)
-		all[i].length, spare, rest = 1+share, spare-share, rest-(s.length-1)
+		all[i].length = 1 + share
+		spare = spare - share
+		rest = rest - (s.length - 1)
 	}
 	return all
 }

@@ -96,7 +96,8 @@ func clip(text string, limit int) string {
 	if len(text) > 4*limit {
 		text = text[:4*limit] + "…" // leaves room for escapes, and spares cleaning a flood
 	}
-	if text = Plain(text); len(text) > limit {
+	text = Plain(text)
+	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return text

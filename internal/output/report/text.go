@@ -18,7 +18,8 @@ type page []string
 
 // add makes one paragraph of the lines that are not empty.
 func (p *page) add(lines ...string) {
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) > 0 {
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	if len(lines) > 0 {
 		*p = append(*p, strings.Join(lines, "\n"))
 	}
 }
@@ -114,9 +115,11 @@ func sideBySide(expected, found *failure.Failure, s Style) (lines []string) {
 		wrapped := strings.Join(failureLines("", f, Style{Width: width}), "\n")
 		return append([]string{s.bold(title)}, strings.Split(ansi.Hardwrap(wrapped, width, true), "\n")...)
 	}
-	left, right := column("Expected", expected), column("Found", found)
+	left := column("Expected", expected)
+	right := column("Found", found)
 	blank := make([]string, max(len(left), len(right)))
-	left, right = append(left, blank...), append(right, blank...)
+	left = append(left, blank...)
+	right = append(right, blank...)
 	for i := range blank {
 		lines = append(lines, strings.TrimRight("  "+pad(left[i], width)+" │ "+right[i], " "))
 	}

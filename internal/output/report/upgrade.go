@@ -73,7 +73,9 @@ func (u *Upgrade) Write(w io.Writer, format string, style Style) error {
 
 func (u *Upgrade) forJSON() *Upgrade {
 	out := *u
-	out.FormatVersion, out.Upgrades, out.Warnings = FormatVersion, []Dependency{}, nil
+	out.FormatVersion = FormatVersion
+	out.Upgrades = []Dependency{}
+	out.Warnings = nil
 	for _, d := range u.Upgrades {
 		findings := []*Report{}
 		for _, f := range d.Findings {
@@ -100,7 +102,9 @@ func (u *Upgrade) Having(status Status) (names []string) {
 
 // Finding returns the answer in one line.
 func (u *Upgrade) Finding() string {
-	regressed, untestable, all := u.Having(Regressed), u.Having(Untestable), countMoves(u.Upgrades)
+	regressed := u.Having(Regressed)
+	untestable := u.Having(Untestable)
+	all := countMoves(u.Upgrades)
 	var line string
 	switch {
 	case u.Interrupted:

@@ -71,8 +71,10 @@ func (r *Report) forJSON() *Report {
 	}
 	out := *r
 	out.FormatVersion = FormatVersion
-	out.Failure, out.Expected = failureForJSON(r.Failure), failureForJSON(r.Expected)
-	out.Probes, out.Releases = orEmpty(r.Probes), orEmpty(r.Releases)
+	out.Failure = failureForJSON(r.Failure)
+	out.Expected = failureForJSON(r.Expected)
+	out.Probes = orEmpty(r.Probes)
+	out.Releases = orEmpty(r.Releases)
 	out.Also = nil
 	for _, also := range r.Also {
 		out.Also = append(out.Also, also.forJSON())
@@ -81,16 +83,23 @@ func (r *Report) forJSON() *Report {
 		out.Providers = map[string]string{}
 	}
 	if !r.hasRange() {
-		out.LastGood, out.Before, out.Introduced, out.LastBad, out.After, out.Fixed = nil, nil, nil, nil, nil, nil
+		out.LastGood = nil
+		out.Before = nil
+		out.Introduced = nil
+		out.LastBad = nil
+		out.After = nil
+		out.Fixed = nil
 	}
 	return &out
 }
 
 func (c *Check) forJSON() *Check {
 	out := *c
-	out.FormatVersion, out.Cases = FormatVersion, []Case{}
+	out.FormatVersion = FormatVersion
+	out.Cases = []Case{}
 	for _, k := range c.Cases {
-		k.Failure, k.Bisect = failureForJSON(k.Failure), k.Bisect.forJSON()
+		k.Failure = failureForJSON(k.Failure)
+		k.Bisect = k.Bisect.forJSON()
 		out.Cases = append(out.Cases, k)
 	}
 	return &out
@@ -101,7 +110,8 @@ func failureForJSON(f *failure.Failure) *failure.Failure {
 		return nil
 	}
 	out := *f
-	out.Frames, out.Addresses = orEmpty(f.Frames), orEmpty(f.Addresses)
+	out.Frames = orEmpty(f.Frames)
+	out.Addresses = orEmpty(f.Addresses)
 	return &out
 }
 

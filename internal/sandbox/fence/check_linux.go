@@ -40,7 +40,8 @@ func Check(ctx context.Context, scratch string) error {
 }
 
 func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(), error)) error {
-	control, sandbox := filepath.Join(dir, "control"), filepath.Join(dir, "sandbox")
+	control := filepath.Join(dir, "control")
+	sandbox := filepath.Join(dir, "sandbox")
 	file := filepath.Join(dir, "file")
 	err := errors.Join(os.Mkdir(control, 0o700), os.Mkdir(sandbox, 0o700), os.WriteFile(file, nil, 0o600))
 	if err != nil {
@@ -71,7 +72,8 @@ func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(
 
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Dir, cmd.Stderr = sandbox, &stderr
+	cmd.Dir = sandbox
+	cmd.Stderr = &stderr
 	ports := tcp.Addr().String() + " " + udp.LocalAddr().String()
 	cmd.Env = []string{checkVar + "=" + ports, "GORACE=atexit_sleep_ms=0"}
 	stop, err := start(f, cmd)
@@ -111,7 +113,8 @@ func check(ctx context.Context, dir string, start func(*Fence, *exec.Cmd) (func(
 func idle(conn syscall.Conn) (idle bool) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			n, err := 0, error(unix.EINTR)
+			n := 0
+			err := error(unix.EINTR)
 			for errors.Is(err, unix.EINTR) {
 				n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 			}

@@ -14,9 +14,11 @@ func containerAdvice(goos string) string {
 
 // containerCommand is for PowerShell on Windows, and for a POSIX shell elsewhere.
 func containerCommand(goos string) string {
-	start, continuation := `docker run --rm -it --user "$(id -u):$(id -g)" -e HOME=/tmp`, `\`
+	start := `docker run --rm -it --user "$(id -u):$(id -g)" -e HOME=/tmp`
+	continuation := `\`
 	if goos == "windows" {
-		start, continuation = "docker run --rm -it", "`"
+		start = "docker run --rm -it"
+		continuation = "`"
 	}
 	return strings.Join([]string{
 		start,

@@ -17,7 +17,8 @@ const pollInterval = 25 * time.Millisecond
 // runInit is the first process in the new namespaces. It builds the fence, runs
 // the program and returns its exit code. The kernel kills whatever is left.
 func (f *Fence) runInit(args []string) (int, error) {
-	signals, children := make(chan os.Signal, 4), make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 4)
+	children := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGUSR1)
 	signal.Notify(children, syscall.SIGCHLD)
 	if err := os.Unsetenv(initVar); err != nil {

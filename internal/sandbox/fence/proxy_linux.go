@@ -16,7 +16,8 @@ func serveProxy(listener net.Listener, env []string) (stop func()) {
 // listen opens the socket to which the shims pass their providers' connections.
 func (f *Fence) listen() (listener *net.UnixListener, err error) {
 	err = f.withProxyAddr(func(addr *net.UnixAddr) (err error) {
-		if listener, err = net.ListenUnix("unix", addr); err == nil {
+		listener, err = net.ListenUnix("unix", addr)
+		if err == nil {
 			listener.SetUnlinkOnClose(false)
 		}
 		return err

@@ -30,7 +30,8 @@ func countRefusals() (int, error) {
 	}
 	// snmp alternates rows of names and rows of values; snmp6 has a pair a line.
 	for rows := strings.Split(string(v4), "\n"); len(rows) >= 2; rows = rows[2:] {
-		names, values := strings.Fields(rows[0]), strings.Fields(rows[1])
+		names := strings.Fields(rows[0])
+		values := strings.Fields(rows[1])
 		for i := range min(len(names), len(values)) {
 			add(names[i], values[i])
 		}

@@ -49,7 +49,8 @@ func (r *root) showOnly(visible, writable []string) error {
 	var real []string
 	for _, path := range slices.Concat(systemPaths, visible, []string{self}) {
 		if resolved, err := resolve(path); err == nil {
-			real, aliases[path] = append(real, resolved), resolved
+			real = append(real, resolved)
+			aliases[path] = resolved
 		}
 	}
 	slices.Sort(real)

@@ -59,7 +59,8 @@ func (f *Fence) runShim() (int, error) {
 	stdout, stdoutWriter := io.Pipe()
 	cmd := exec.Command(provider, os.Args[1:]...)
 	cmd.Env = slices.Concat(traffic.WithoutProxies(os.Environ()), t.env(), trust)
-	cmd.Stdin, cmd.Stdout = os.Stdin, stdoutWriter
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = stdoutWriter
 	cmd.Stderr = io.MultiWriter(plugin.KeepCrash(f.path(crashesDir), provider), os.Stderr)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = 500 * time.Millisecond // the provider's children may hold its pipes open
@@ -80,7 +81,8 @@ func (f *Fence) runShim() (int, error) {
 		if h, ok := plugin.ParseHandshake(line); ok {
 			relay := newRelay(h.Network, h.Address, sync.OnceFunc(f.markFirstWork), beforeChange)
 			go func() { _ = relay.Serve(listener) }()
-			h.Network, h.Address = "unix", listener.Addr().String()
+			h.Network = "unix"
+			h.Address = listener.Addr().String()
 			line = h.String()
 		} else {
 			t.shut() // Terraform may yet talk to this provider, unseen

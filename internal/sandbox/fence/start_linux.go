@@ -42,7 +42,8 @@ func Main() {
 	var err error
 	switch {
 	case os.Getenv(initVar) != "" && os.Getpid() == 1:
-		if err = json.Unmarshal([]byte(os.Getenv(initVar)), f); err == nil {
+		err = json.Unmarshal([]byte(os.Getenv(initVar)), f)
+		if err == nil {
 			code, err = f.runInit(os.Args[1:])
 		}
 	case f.Control == "":
@@ -77,7 +78,8 @@ func (f *Fence) Start(cmd *exec.Cmd) (stop func(), err error) {
 		return nil, f.broken(err)
 	}
 	env := cmd.Env
-	if cmd.Env = traffic.WithoutProxies(env); f.Sealed {
+	cmd.Env = traffic.WithoutProxies(env)
+	if f.Sealed {
 		cmd.Env = hidden(cmd.Env)
 	}
 	cmd.Env = append(cmd.Env, initVar+"="+string(encoded))

@@ -11,6 +11,7 @@ func Run(ctx context.Context, dir string, spec Spec, args []string, stdout, stde
 		return runFenced(ctx, dir, spec, args, stdout, stderr)
 	}
 	cmd := Command(ctx, dir, spec, args...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	return cmd.Run()
 }

@@ -14,7 +14,8 @@ import (
 // Shell is Command for a line that the user wrote for the system's shell. It ignores spec.Path.
 func Shell(ctx context.Context, dir string, spec Spec, script string) *exec.Cmd {
 	call := shellCall(runtime.GOOS, os.Getenv("ComSpec"), script)
-	spec.Path, spec.commandLine = call.path, call.commandLine
+	spec.Path = call.path
+	spec.commandLine = call.commandLine
 	return Command(ctx, dir, spec, call.args...)
 }
 

@@ -52,7 +52,8 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 	// Only on Linux does terraform-exec take the launcher out of the terminal's process group.
 	_ = syscall.Setpgid(0, 0)
 	interruptIgnored := signal.Ignored(os.Interrupt)
-	stop, wake := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	stop := make(chan os.Signal, 1)
+	wake := make(chan os.Signal, 1)
 	notifyStop(stop, o.Stop)
 	signal.Notify(wake, syscall.SIGUSR2)
 	// In a session of its own, a program that prompts on the terminal fails at
@@ -92,7 +93,8 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 			}
 			interrupt(cmd.Process, o.Stacks)
 			// A second interrupt would make Terraform give up on its state.
-			stop, deadline = nil, time.After(o.Stop.grace())
+			stop = nil
+			deadline = time.After(o.Stop.grace())
 		case <-deadline:
 			return 128 + int(syscall.SIGKILL), nil
 		case <-wake:
@@ -130,7 +132,8 @@ func start(f *fence.Fence, cmd *exec.Cmd) error {
 // reap collects every child, adopted ones too. It reports the exit code of pid,
 // and closes empty when no child is left.
 func reap(pid int) (exited <-chan int, empty <-chan struct{}) {
-	code, done := make(chan int, 1), make(chan struct{})
+	code := make(chan int, 1)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for {

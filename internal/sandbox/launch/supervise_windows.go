@@ -24,7 +24,9 @@ func detach(cmd *exec.Cmd, mode StopMode) {
 func Become(path string, args []string) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	cmd := exec.Command(path, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	err := cmd.Run()
 	if cmd.ProcessState != nil {
 		os.Exit(cmd.ProcessState.ExitCode())

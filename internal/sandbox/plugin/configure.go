@@ -25,7 +25,8 @@ func (c *configuration) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.mu.Unlock()
 	if c.answer == nil && err == nil {
 		r.Body = io.NopCloser(bytes.NewReader(request))
-		c.request, c.answer = request, record(c.forward, r)
+		c.request = request
+		c.answer = record(c.forward, r)
 	}
 	if err != nil || !bytes.Equal(settingsIn(request), settingsIn(c.request)) {
 		c.onAnother()
@@ -62,7 +63,10 @@ func record(provider http.Handler, r *http.Request) *recorder {
 
 func (r *recorder) Header() http.Header         { return r.header }
 func (r *recorder) Write(p []byte) (int, error) { return r.body.Write(p) }
-func (r *recorder) WriteHeader(status int)      { r.status, r.sent = status, r.header.Clone() }
+func (r *recorder) WriteHeader(status int) {
+	r.status = status
+	r.sent = r.header.Clone()
+}
 
 func (r *recorder) replay(w http.ResponseWriter) {
 	maps.Copy(w.Header(), r.sent)

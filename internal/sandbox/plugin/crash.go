@@ -106,7 +106,8 @@ func (k *crashKeeper) Write(p []byte) (int, error) {
 
 // keep ignores a full disk: the trace still goes to Terraform.
 func (k *crashKeeper) keep(p []byte) {
-	if p = p[:min(len(p), maxTrace-k.kept)]; len(p) > 0 && k.file != nil {
+	p = p[:min(len(p), maxTrace-k.kept)]
+	if len(p) > 0 && k.file != nil {
 		k.kept += len(p)
 		_, _ = k.file.Write(p)
 	}

@@ -59,7 +59,10 @@ func NewServer(handler http.HandlerFunc) *http.Server {
 // is most likely dying, so the answer waits a moment, or until gone is closed.
 func Forward(network, address string, gone <-chan struct{}) http.Handler {
 	proxy := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "provider" },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme = "http"
+			r.Out.URL.Host = "provider"
+		},
 		Transport: &http.Transport{
 			Protocols:          clearHTTP2(),
 			DisableCompression: true,

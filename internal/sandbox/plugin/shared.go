@@ -62,7 +62,8 @@ func (s *Shared) Attach(terraform *exec.Cmd) (stop func()) {
 	}
 	stop = func() { _ = provider.Process.Kill() }
 
-	gone, announced := make(chan struct{}), make(chan string, 1)
+	gone := make(chan struct{})
+	announced := make(chan string, 1)
 	go func() {
 		defer close(gone)
 		_, _ = io.Copy(KeepCrash(s.crashDir(), s.Executable), stderr)
@@ -120,7 +121,8 @@ func (s *Shared) serve(handshake string, gone <-chan struct{}) (setting string, 
 	go func() { _ = server.Serve(listener) }()
 
 	entry := reattach{Protocol: "grpc", ProtocolVersion: h.Protocol, Pid: os.Getpid(), Test: true}
-	entry.Addr.Network, entry.Addr.String = "unix", listener.Addr().String()
+	entry.Addr.Network = "unix"
+	entry.Addr.String = listener.Addr().String()
 	encoded, err := json.Marshal(map[string]reattach{s.Source: entry})
 	return "TF_REATTACH_PROVIDERS=" + string(encoded), err == nil
 }

@@ -38,7 +38,8 @@ type flat struct {
 func readFlat(message []byte, last protowire.Number) (m flat, ok bool) {
 	known := true
 	ok = fields(message, func(number protowire.Number, field, value []byte) {
-		if known = known && number <= last; !known {
+		known = known && number <= last
+		if !known {
 			return
 		}
 		m.has[number] = true
@@ -52,7 +53,8 @@ func readFlat(message []byte, last protowire.Number) (m flat, ok bool) {
 }
 
 func validBlock(block []byte, inSet bool) bool {
-	valid, names := true, map[string]bool{}
+	valid := true
+	names := map[string]bool{}
 	wellFormed := fields(block, func(number protowire.Number, _, item []byte) {
 		switch number {
 		case blockAttributes:
@@ -90,7 +92,8 @@ func validAttribute(attribute []byte, inSet bool, names map[string]bool) bool {
 
 func validObject(object []byte, inSet bool) bool {
 	m, valid := readFlat(object, nestedMode)
-	mode, names := m.numbers[nestedMode], map[string]bool{}
+	mode := m.numbers[nestedMode]
+	names := map[string]bool{}
 	fields(object, func(number protowire.Number, _, item []byte) {
 		valid = valid && (number != objectAttributes || validAttribute(item, inSet || mode == nestSet, names))
 	})
@@ -99,7 +102,9 @@ func validObject(object []byte, inSet bool) bool {
 
 func validNestedBlock(nested []byte, inSet bool, names map[string]bool) bool {
 	m, ok := readFlat(nested, nestedMax)
-	mode, least, most := m.numbers[nestedMode], int64(m.numbers[nestedMin]), int64(m.numbers[nestedMax])
+	mode := m.numbers[nestedMode]
+	least := int64(m.numbers[nestedMin])
+	most := int64(m.numbers[nestedMax])
 	switch mode {
 	case nestSingle:
 		ok = ok && least == most && (most == 0 || most == 1)

@@ -34,7 +34,9 @@ func NewAuthority() (*Authority, error) {
 		return nil, err
 	}
 	template := newTemplate("tfbisect " + rand.Text())
-	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	template.IsCA = true
+	template.MaxPathLenZero = true
+	template.KeyUsage = x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, a.key.Public(), a.key)
 	if err != nil {
 		return nil, fmt.Errorf("making a certificate authority: %w", err)

@@ -97,7 +97,8 @@ func (r Request) namesOnly(accepted func(operation string) bool) bool {
 	if !ok || len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !accepted(name) }) {
 		return false
 	}
-	service, path := r.Signature().Service, r.URL.EscapedPath()
+	service := r.Signature().Service
+	path := r.URL.EscapedPath()
 	switch {
 	case strings.HasPrefix(service, "s3"), r.runsUsersCode():
 		return false

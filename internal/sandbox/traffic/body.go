@@ -32,7 +32,8 @@ func (b *Body) Write(p []byte) (int, error) {
 		b.head.Write(p)
 	default:
 		if b.file == nil {
-			if b.file, b.err = os.CreateTemp(b.dir, "body"); b.err != nil {
+			b.file, b.err = os.CreateTemp(b.dir, "body")
+			if b.err != nil {
 				break
 			}
 			_ = os.Remove(b.file.Name()) // it lasts while it is open

@@ -86,7 +86,10 @@ func (p peeking) stop() {
 
 // Splice copies both ways until the server ends or either side fails, and closes both.
 func Splice(client, server net.Conn) {
-	closeBoth := func() { _, _ = client.Close(), server.Close() }
+	closeBoth := func() {
+		_ = client.Close()
+		_ = server.Close()
+	}
 	go func() {
 		if _, err := io.Copy(server, client); err != nil {
 			closeBoth()

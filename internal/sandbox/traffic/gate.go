@@ -39,11 +39,16 @@ type Gate struct {
 // Serve speaks the proxy protocol with one of the provider's connections, and closes it.
 func (g *Gate) Serve(client net.Conn) {
 	g.setUp.Do(func() {
-		reads, others := g.Reads.transport(), g.Others.transport()
+		reads := g.Reads.transport()
+		others := g.Others.transport()
 		config := &tls.Config{RootCAs: g.Roots, CurvePreferences: classicCurves}
-		reads.TLSClientConfig, others.TLSClientConfig = config, config.Clone()
-		reads.DisableKeepAlives, reads.MaxIdleConnsPerHost, reads.IdleConnTimeout = false, 16, 30*time.Second
-		g.reads, g.others = forward(reads), forward(others)
+		reads.TLSClientConfig = config
+		others.TLSClientConfig = config.Clone()
+		reads.DisableKeepAlives = false
+		reads.MaxIdleConnsPerHost = 16
+		reads.IdleConnTimeout = 30 * time.Second
+		g.reads = forward(reads)
+		g.others = forward(others)
 	})
 	serveProxy(client, http.HandlerFunc(g.pass), g.connect)
 }

@@ -18,7 +18,8 @@ type Peer struct {
 
 // FindPeer reports false if the socket cannot be found.
 func FindPeer(conn net.Conn) (Peer, bool) {
-	theirs, ours := procAddress(conn.RemoteAddr()), procAddress(conn.LocalAddr())
+	theirs := procAddress(conn.RemoteAddr())
+	ours := procAddress(conn.LocalAddr())
 	if theirs == "" {
 		return Peer{}, false
 	}

@@ -14,7 +14,8 @@ type watchedTransport struct{ watcher *Watcher }
 func (t watchedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	e := t.watcher.newExchange(time.Now(), r)
 	sent := make(chan struct{})
-	switch r = r.Clone(r.Context()); {
+	r = r.Clone(r.Context())
+	switch {
 	case r.Body == nil:
 		close(sent)
 	case 0 < r.ContentLength && r.ContentLength <= MaxRequestBody:

@@ -97,7 +97,8 @@ func passOn(transport http.RoundTripper, failed func(http.ResponseWriter, *http.
 // serveDecrypted ends the client's TLS, and gives handler its requests with the tunnel's address in their URLs.
 func (a *Authority) serveDecrypted(client net.Conn, name, address string, handler http.Handler) {
 	serveHTTP(a.Accept(client, name), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Scheme, r.URL.Host = "https", address
+		r.URL.Scheme = "https"
+		r.URL.Host = address
 		handler.ServeHTTP(w, r)
 	}))
 }

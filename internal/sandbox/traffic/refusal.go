@@ -28,10 +28,12 @@ type Activity struct {
 func Refuse(w http.ResponseWriter, r Request, reason string) {
 	message := "tfbisect refused " + r.String() + ": " + reason
 	w.Header().Set("X-Amzn-Errortype", refusedCode)
-	contentType, body := "application/json", jsonRefusal(message)
+	contentType := "application/json"
+	body := jsonRefusal(message)
 	if service := r.Signature().Service; service == "ec2" || strings.HasPrefix(service, "s3") ||
 		service == "route53" || service == "cloudfront" || service != "" && r.IsForm() {
-		contentType, body = "text/xml", xmlRefusal(service, message)
+		contentType = "text/xml"
+		body = xmlRefusal(service, message)
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(refusedStatus)

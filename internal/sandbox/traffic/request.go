@@ -39,7 +39,8 @@ func peek(r *http.Request) Request {
 		return request
 	}
 	body, err := io.ReadAll(r.Body)
-	request.Body, request.Unread = body, err != nil
+	request.Body = body
+	request.Unread = err != nil
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return request
 }

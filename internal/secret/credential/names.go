@@ -93,7 +93,8 @@ func HintOf(name string) Hint {
 }
 
 func hintOfWords(words []string) Hint {
-	joined, last := strings.TrimRight(strings.Join(words, ""), digits), words[len(words)-1]
+	joined := strings.TrimRight(strings.Join(words, ""), digits)
+	last := words[len(words)-1]
 	endsWith := func(ending string) bool { return strings.HasSuffix(joined, ending) }
 	contains := func(part string) bool { return strings.Contains(joined, part) }
 	switch {

@@ -143,7 +143,8 @@ func assignments(text string) iter.Seq[assignment] {
 			if text[at] != '=' && text[at] != ':' {
 				continue
 			}
-			before, after := strings.TrimRight(text[:at], " "), text[at+1:]
+			before := strings.TrimRight(text[:at], " ")
+			after := text[at+1:]
 			before, quoted := strings.CutSuffix(before, `"`)
 			name := nameBefore(before, len(before))
 			indent := strings.TrimRight(before[:len(before)-len(name)], " \t-")

@@ -154,7 +154,8 @@ func indexes(text, part string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for at := 0; ; at += len(part) {
 			next := strings.Index(text[at:], part)
-			if at += next; next < 0 || !yield(at) {
+			at += next
+			if next < 0 || !yield(at) {
 				return
 			}
 		}
@@ -166,7 +167,8 @@ func nameBefore(text string, end int) string {
 	const longest = 64
 	start := end
 	for start > 0 && isNameByte(text[start-1]) {
-		if start--; end-start > longest {
+		start--
+		if end-start > longest {
 			return ""
 		}
 	}

@@ -65,15 +65,18 @@ func Holds(name, value string) bool { return HintOf(name).Fits(value) || len(Wit
 
 // looksGenerated reports whether value has a run of eight or more characters that mixes letters and digits.
 func looksGenerated(value string) bool {
-	length, letters := 0, 0
+	length := 0
+	letters := 0
 	for i := range len(value) {
 		switch c := value[i]; {
 		case isLetter(c):
-			length, letters = length+1, letters+1
+			length = length + 1
+			letters = letters + 1
 		case isDigit(c):
 			length++
 		default:
-			length, letters = 0, 0
+			length = 0
+			letters = 0
 		}
 		if length >= 8 && letters > 0 && letters < length {
 			return true

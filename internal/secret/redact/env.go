@@ -32,7 +32,8 @@ func (m *Masker) AddEnv(environ []string, looksSecret func(name string) bool) {
 }
 
 func (m *Masker) addHome(home string) {
-	if home = strings.TrimRight(home, `/\`); !strings.ContainsAny(home, `/\`) {
+	home = strings.TrimRight(home, `/\`)
+	if !strings.ContainsAny(home, `/\`) {
 		return
 	}
 	m.mu.Lock()

@@ -118,7 +118,8 @@ func (s *hashSet) slot(hash uint64) *uint64 {
 	hash |= 1
 	at, _ := bits.Mul64(hash, uint64(len(s.slots)))
 	for s.slots[at] != 0 && s.slots[at] != hash {
-		if at++; at == uint64(len(s.slots)) {
+		at++
+		if at == uint64(len(s.slots)) {
 			at = 0
 		}
 	}

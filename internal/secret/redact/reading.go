@@ -119,7 +119,9 @@ func backslashEscape(text string) (meaning string, size int) {
 	if strings.HasPrefix(text, `\/`) {
 		return "/", 2
 	}
-	if high, low := codeUnit(text), codeUnit(text[min(6, len(text)):]); utf16.IsSurrogate(high) && low != 0 {
+	high := codeUnit(text)
+	low := codeUnit(text[min(6, len(text)):])
+	if utf16.IsSurrogate(high) && low != 0 {
 		return string(utf16.DecodeRune(high, low)), 12
 	}
 	r, multibyte, rest, err := strconv.UnquoteChar(text, '"')

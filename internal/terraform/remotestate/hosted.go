@@ -56,7 +56,8 @@ func (w *hostedWorkspace) runsLocally() bool {
 }
 
 func openHosted(ctx context.Context, req Request, s settings) (*hostedWorkspace, error) {
-	host, org := s.text("hostname"), s.text("organization")
+	host := s.text("hostname")
+	org := s.text("organization")
 	if req.Backend.Type == "cloud" {
 		host = cmp.Or(host, req.Env.Get("TF_CLOUD_HOSTNAME"))
 		org = cmp.Or(org, req.Env.Get("TF_CLOUD_ORGANIZATION"))
@@ -121,7 +122,8 @@ func pullHosted(ctx context.Context, req Request, s settings) ([]byte, error) {
 func hostedName(req Request, s settings) (string, error) {
 	var name, prefix string
 	for _, block := range s.objects("workspaces") {
-		name, prefix = block.text("name"), block.text("prefix")
+		name = block.text("name")
+		prefix = block.text("prefix")
 	}
 	switch {
 	case name != "" && (req.Workspace == defaultWorkspace || req.Workspace == name):

@@ -21,7 +21,8 @@ var nestedBlock = map[string]string{"kubernetes": "exec", "oss": "assume_role", 
 func (s settings) writeModule(backendType, dir, dataDir string, single bool) error {
 	file := hclwrite.NewEmptyFile()
 	body := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{backendType}).Body()
-	arguments, saved := maps.Clone(s), maps.Clone(s)
+	arguments := maps.Clone(s)
+	saved := maps.Clone(s)
 	if name, ok := nestedBlock[backendType]; ok {
 		var blocks []cty.Value
 		for _, inner := range s.objects(name) {

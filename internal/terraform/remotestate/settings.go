@@ -88,7 +88,8 @@ func (s settings) readBody(body hcl.Body) (diags hcl.Diagnostics) {
 	attrs, _ := body.JustAttributes() // complains of blocks, but gives the attributes
 	for name, attr := range attrs {
 		v, more := attr.Expr.Value(nil)
-		s[name], diags = v, append(diags, more...)
+		s[name] = v
+		diags = append(diags, more...)
 	}
 	if native, ok := body.(*hclsyntax.Body); ok {
 		for _, b := range native.Blocks {
@@ -140,7 +141,9 @@ func (s settings) openedByInit(b *workspace.Backend) bool {
 func (s settings) forbidWrites(backendType string) {
 	switch backendType {
 	case "pg":
-		s["skip_schema_creation"], s["skip_table_creation"], s["skip_index_creation"] = cty.True, cty.True, cty.True
+		s["skip_schema_creation"] = cty.True
+		s["skip_table_creation"] = cty.True
+		s["skip_index_creation"] = cty.True
 	case "consul":
 		s["lock"] = cty.False
 	}

@@ -37,14 +37,16 @@ func ParseWithEnv(args []string, getenv func(string) string) (Command, error) {
 	var c Command
 	if len(args) > 0 {
 		if dir, ok := strings.CutPrefix(args[0], "-chdir="); ok {
-			c.Chdir, args = dir, args[1:]
+			c.Chdir = dir
+			args = args[1:]
 		}
 	}
 	choices := "give one of " + strings.Join(Names(), ", ")
 	if len(args) == 0 {
 		return c, errors.New("no Terraform command was given; " + choices)
 	}
-	if c.Name = args[0]; !c.Known() {
+	c.Name = args[0]
+	if !c.Known() {
 		return c, fmt.Errorf("the Terraform command %q is not supported; %s", c.Name, choices)
 	}
 	c.Destroy = c.Name == Destroy
@@ -110,7 +112,8 @@ func (c *Command) readArguments(args []string) error {
 	case c.Name == Import && (len(args) != 2 || args[0] == ""):
 		return errors.New("import takes its options first, and then ADDRESS and ID")
 	case c.Name == Import:
-		c.Address, c.ID = args[0], args[1]
+		c.Address = args[0]
+		c.ID = args[1]
 	case c.Name == Apply && len(args) == 1:
 		c.SavedPlan = args[0]
 	case len(args) > 0:
@@ -132,7 +135,8 @@ func (c *Command) set(name, value string) (err error) {
 	case "no-tests":
 		c.NoTests, err = strconv.ParseBool(value)
 	case "parallelism":
-		if c.Parallelism, err = strconv.Atoi(value); c.Parallelism < 1 {
+		c.Parallelism, err = strconv.Atoi(value)
+		if c.Parallelism < 1 {
 			err = strconv.ErrRange
 		}
 	case "target":

@@ -51,7 +51,8 @@ func ReadOutline(dir string, only ...string) (Outline, error) {
 	if err != nil {
 		return Outline{}, err
 	}
-	o, declaredIn := Outline{Sources: map[string]string{}}, map[string]string{}
+	o := Outline{Sources: map[string]string{}}
+	declaredIn := map[string]string{}
 	for _, name := range names {
 		if !IsConfigFile(name) || len(only) > 0 && !slices.Contains(only, name) {
 			continue
@@ -108,7 +109,8 @@ func (o *Outline) add(block *hcl.Block) (declared []string) {
 	case "removed":
 		return nil
 	case "provider":
-		o.Providers, key = append(o.Providers, block.Labels[0]), key+"."+text("alias")
+		o.Providers = append(o.Providers, block.Labels[0])
+		key = key + "." + text("alias")
 	case "module":
 		o.Calls = append(o.Calls, text("source"))
 	case "resource", "data", "ephemeral", "action":
@@ -120,7 +122,8 @@ func (o *Outline) add(block *hcl.Block) (declared []string) {
 func (o *Outline) addRequirements(block *hcl.Block) {
 	attributes, _ := block.Body.JustAttributes()
 	for name, attribute := range attributes {
-		o.Providers, o.Sources[name] = append(o.Providers, name), ""
+		o.Providers = append(o.Providers, name)
+		o.Sources[name] = ""
 		if source := ReadProviderEntry(attribute.Expr).Source; source != nil {
 			o.Sources[name] = LiteralText(source)
 		}

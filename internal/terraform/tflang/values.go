@@ -43,7 +43,8 @@ func ParseValue(text, source string) (cty.Value, error) {
 	expr, diags := hclsyntax.ParseExpression([]byte(text), source, hcl.InitialPos)
 	if !diags.HasErrors() {
 		var value cty.Value
-		if value, diags = expr.Value(nil); !diags.HasErrors() {
+		value, diags = expr.Value(nil)
+		if !diags.HasErrors() {
 			return value, nil
 		}
 	}
@@ -80,7 +81,8 @@ func ReadVarFile(path string) (VarFile, error) {
 		attrs, diags = file.Body.JustAttributes()
 		for _, name := range slices.Sorted(maps.Keys(attrs)) {
 			value, more := attrs[name].Expr.Value(nil)
-			values[name], diags = value, diags.Extend(more)
+			values[name] = value
+			diags = diags.Extend(more)
 		}
 	}
 	if diags.HasErrors() {

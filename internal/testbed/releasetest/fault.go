@@ -43,7 +43,8 @@ func Stall(w http.ResponseWriter, r *http.Request, next http.Handler) {
 // Corrupt changes bytes of the body and keeps its length.
 func Corrupt(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	next.ServeHTTP(tamperer{w, func(p []byte) (int, error) {
-		if p = slices.Clone(p); len(p) > 0 {
+		p = slices.Clone(p)
+		if len(p) > 0 {
 			p[len(p)-1] ^= 1
 		}
 		return w.Write(p)

@@ -91,7 +91,8 @@ func newRelease(p Product, version, platform string, b *blob) *release {
 		r.protocol = "4.0"
 	}
 	r.digest = sync.OnceValues(func() (string, int64) {
-		hash, size := sha256.New(), new(counter)
+		hash := sha256.New()
+		size := new(counter)
 		if err := r.writeZip(io.MultiWriter(hash, size)); err != nil {
 			panic(err) // the server's own file is gone; net/http fails the request
 		}
@@ -128,7 +129,9 @@ func compress(path, dir string, level int) (*blob, error) {
 	if err != nil {
 		return nil, err
 	}
-	crc, hash, packed := crc32.NewIEEE(), sha256.New(), new(counter)
+	crc := crc32.NewIEEE()
+	hash := sha256.New()
+	packed := new(counter)
 	deflate, _ := flate.NewWriter(io.MultiWriter(out, packed), level) // fails only for an unknown level
 	size, err := io.Copy(io.MultiWriter(deflate, crc, hash), in)
 	if err := errors.Join(err, deflate.Close(), out.Close()); err != nil {
@@ -147,7 +150,8 @@ func (r *release) writeZip(w io.Writer) error {
 		return err
 	}
 	defer func() { _ = in.Close() }()
-	archive, header := zip.NewWriter(w), r.blob.header
+	archive := zip.NewWriter(w)
+	header := r.blob.header
 	header.Name = r.executable
 	entry, err := archive.CreateRaw(&header)
 	if err != nil {
@@ -186,7 +190,8 @@ type skipper struct {
 
 func (s *skipper) Write(p []byte) (int, error) {
 	dropped := int(min(s.skip, int64(len(p))))
-	if s.skip -= int64(dropped); dropped == len(p) {
+	s.skip -= int64(dropped)
+	if dropped == len(p) {
 		return dropped, nil
 	}
 	n, err := s.Writer.Write(p[dropped:])

@@ -102,7 +102,8 @@ func start(config Config, secure bool, routes func(*Server, *http.ServeMux)) (_ 
 	} else {
 		s.http.Start()
 	}
-	s.URL, s.Host = s.http.URL, s.http.Listener.Addr().String()
+	s.URL = s.http.URL
+	s.Host = s.http.Listener.Addr().String()
 	return s, err
 }
 

@@ -35,7 +35,8 @@ func (s *Server) makeKey() (err error) {
 	if err := errors.Join(s.signer.Serialize(w), w.Close()); err != nil {
 		return err
 	}
-	s.key, s.KeyFile = text.String(), filepath.Join(s.dir, "key.asc")
+	s.key = text.String()
+	s.KeyFile = filepath.Join(s.dir, "key.asc")
 	return os.WriteFile(s.KeyFile, []byte(s.key), 0o600)
 }
 

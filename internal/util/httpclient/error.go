@@ -126,7 +126,8 @@ func statusError(resp *http.Response) *Error {
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		e.Cause = Denied
 	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500:
-		e.Cause, e.RetryAfter = Busy, parseRetryAfter(resp.Header.Get("Retry-After"))
+		e.Cause = Busy
+		e.RetryAfter = parseRetryAfter(resp.Header.Get("Retry-After"))
 	}
 	return e
 }

@@ -69,10 +69,12 @@ func (c *Client) Get(ctx context.Context, r Request, consume Consumer) error {
 			return ctx.Err()
 		}
 		if got := r.offset(); got >= furthest+worthwhileGain {
-			furthest, n = got, 1
+			furthest = got
+			n = 1
 		}
 		failed := classify(err)
-		if failed.Attempts = n; n >= failed.maxAttempts() {
+		failed.Attempts = n
+		if n >= failed.maxAttempts() {
 			return failed
 		}
 		select {
@@ -179,7 +181,8 @@ func (g *guardedBody) Read(p []byte) (int, error) {
 	g.watchdog.Reset(g.stall)
 	n, err := g.body.Read(p)
 	g.watchdog.Stop()
-	if g.size += int64(n); g.size > g.limit {
+	g.size += int64(n)
+	if g.size > g.limit {
 		return 0, tooLarge(g.limit)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {

@@ -136,7 +136,8 @@ func (b *block) reparse(src []byte) *block {
 // edit changes a block in native syntax. Should the result not be valid, the block stays as it is.
 func (b *block) edit(change func(*hclwrite.Body)) *block {
 	// hclwrite cannot add to a block that is written on one line.
-	inner, end := b.syntax.OpenBraceRange.End.Byte, b.syntax.CloseBraceRange.Start.Byte
+	inner := b.syntax.OpenBraceRange.End.Byte
+	end := b.syntax.CloseBraceRange.Start.Byte
 	src := fmt.Appendf(nil, "%s\n%s\n%s", b.src[:inner], b.src[inner:end], b.src[end:])
 	f, diags := hclwrite.ParseConfig(src, b.file, hcl.InitialPos)
 	if diags.HasErrors() {

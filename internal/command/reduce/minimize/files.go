@@ -68,7 +68,8 @@ func (c *config) mentionedBy(blocks []*block) map[string]bool {
 			text.Write(valueJSON(v.Value))
 		}
 	}
-	all, modules := strings.ToLower(unescape.Replace(text.String())), c.modules()
+	all := strings.ToLower(unescape.Replace(text.String()))
+	modules := c.modules()
 	inStrings := map[string]bool{}
 	isNamed := func(name string) bool {
 		for ; name != "." && !holdsModule(name, modules); name = path.Dir(name) {

@@ -107,7 +107,8 @@ func (c *config) along(dir string, address []string) (ids []string, complete boo
 		if address[0] != "module" {
 			break
 		}
-		dir, address = c.child(next), address[2:]
+		dir = c.child(next)
+		address = address[2:]
 	}
 	return ids, true
 }

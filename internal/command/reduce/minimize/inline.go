@@ -27,7 +27,8 @@ func (c *config) inlining() (p pass) {
 			if splices == nil {
 				continue
 			}
-			if next = next.spliced(splices); next == nil {
+			next = next.spliced(splices)
+			if next == nil {
 				return nil
 			}
 			blocks := where(next.blocks, func(b *block) bool { return b.id != id })
@@ -55,7 +56,8 @@ func (c *config) substitutions(of string) map[*block][]splice {
 		return nil
 	}
 	splices := map[*block][]splice{}
-	uses, short := 0, constant
+	uses := 0
+	short := constant
 	for _, b := range c.blocks {
 		if b == def || b.dir() != def.dir() {
 			continue
@@ -78,7 +80,8 @@ func (c *config) substitutions(of string) map[*block][]splice {
 				} else {
 					s = splice{ref[:2].SourceRange(), def.operand()}
 				}
-				uses, short = uses+1, short && !bytes.Contains(s.text, []byte("\n"))
+				uses = uses + 1
+				short = short && !bytes.Contains(s.text, []byte("\n"))
 				splices[b] = append(splices[b], s)
 			}
 		}
@@ -116,7 +119,8 @@ func (c *config) valueOf(b *block) (cty.Value, bool) {
 		if !known || call.syntax == nil || i > 0 && !given.RawEquals(v) {
 			return cty.NilVal, false
 		}
-		v, ok = given, true
+		v = given
+		ok = true
 	}
 	if !ok || b.attrs["type"] == nil {
 		return v, ok

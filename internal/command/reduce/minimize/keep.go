@@ -44,7 +44,8 @@ func (c *config) findKept() {
 
 // isRewritten reports whether the CLI reads the file by itself, so that the example has its content in another form.
 func (c *config) isRewritten(name string) bool {
-	dir, base := path.Dir(name), path.Base(name)
+	dir := path.Dir(name)
+	base := path.Base(name)
 	return tflang.IsConfigFile(base) && slices.Contains(c.modules(), dir) || dir == c.root && tflang.IsAutoVarFile(base)
 }
 

@@ -121,7 +121,8 @@ func secretsAmong(src []byte, found, values []credential.Span) (secrets []creden
 			if value.Start >= secret.End {
 				break
 			}
-			start, end := max(value.Start, secret.Start), min(value.End, secret.End)
+			start := max(value.Start, secret.Start)
+			end := min(value.End, secret.End)
 			start = end - len(bytes.TrimLeftFunc(src[start:end], unicode.IsSpace))
 			end = start + len(bytes.TrimSpace(src[start:end]))
 			if start < end {

@@ -64,7 +64,8 @@ func (l *loader) add(b *block, err error) error {
 	case "provider":
 		b = b.unset("version")
 	case "terraform":
-		if b = l.takeSettings(b); len(b.refs) == 0 {
+		b = l.takeSettings(b)
+		if len(b.refs) == 0 {
 			return nil
 		}
 	}

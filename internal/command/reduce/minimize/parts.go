@@ -58,12 +58,15 @@ func (c *config) parts(depth int) (p pass, deeper bool) {
 			if level == 0 && !c.mayDrop(b, nested.Type, users) {
 				continue
 			}
-			path, name := append(slices.Clip(path), i), fmt.Sprint(name, "/", nested.Type, nested.Labels)
+			path := append(slices.Clip(path), i)
+			name := fmt.Sprint(name, "/", nested.Type, nested.Labels)
 			enter := b.isResource() && !slices.Contains(wholeBlocks, nested.Type)
 			inner := nested.Body
 			switch {
 			case level == depth:
-				parts, p.names, deeper = append(parts, part{of: b, path: path}), append(p.names, name), deeper || enter
+				parts = append(parts, part{of: b, path: path})
+				p.names = append(p.names, name)
+				deeper = deeper || enter
 			case enter && nested.Type == "dynamic" && len(inner.Blocks) == 1:
 				walk(b, inner.Blocks[0].Body, append(path, 0), name, level+1)
 			case enter:
@@ -72,7 +75,8 @@ func (c *config) parts(depth int) (p pass, deeper bool) {
 		}
 		for _, a := range inOrder(body.Attributes) {
 			if level == depth && (level > 0 || c.mayDrop(b, a.Name, users)) {
-				parts, p.names = append(parts, part{b, path, a.Name}), append(p.names, name+"/"+a.Name)
+				parts = append(parts, part{b, path, a.Name})
+				p.names = append(p.names, name+"/"+a.Name)
 			}
 		}
 	}
@@ -105,7 +109,8 @@ func removeParts(top *hclwrite.Body, parts []part) {
 		var nested *hclwrite.Block
 		body := top
 		for _, i := range p.path {
-			parent, nested = body, body.Blocks()[i]
+			parent = body
+			nested = body.Blocks()[i]
 			body = nested.Body()
 		}
 		if p.argument != "" {
@@ -131,7 +136,9 @@ func (c *config) elements(depth int) (p pass, deeper bool) {
 				inExpr(b, value, name, level+1)
 				return
 			}
-			owners, p.names, deeper = append(owners, b), append(p.names, name), true
+			owners = append(owners, b)
+			p.names = append(p.names, name)
+			deeper = true
 			cuts = append(cuts, b.cut(hcl.RangeBetween(first.Range(), value.Range())))
 		}
 		switch e := e.(type) {
@@ -192,7 +199,8 @@ func (c *config) spliced(splices map[*block][]splice) *config {
 	blocks := slices.Clone(c.blocks)
 	for i, b := range blocks {
 		if splices[b] != nil {
-			if blocks[i] = b.spliced(splices[b]); blocks[i] == nil {
+			blocks[i] = b.spliced(splices[b])
+			if blocks[i] == nil {
 				return nil
 			}
 		}

@@ -46,7 +46,8 @@ func (c *config) render() *tree {
 		t.texts[relative(t.top, name)] = src
 		t.lines += countLines(src)
 	}
-	public, private := hclwrite.NewEmptyFile(), hclwrite.NewEmptyFile()
+	public := hclwrite.NewEmptyFile()
+	private := hclwrite.NewEmptyFile()
 	for _, name := range slices.Sorted(maps.Keys(c.values)) {
 		switch v := c.values[name]; {
 		case !c.has(id(c.root, "var", name)):

@@ -179,7 +179,8 @@ func (s *search) try(ctx context.Context, candidates []*config) ([]bool, error) 
 		}
 		trees[i] = c.render()
 		var known bool
-		if fails[i], known = s.verdicts[trees[i].sum]; known {
+		fails[i], known = s.verdicts[trees[i].sum]
+		if known {
 			continue
 		}
 		s.attempts++

@@ -102,7 +102,8 @@ func placeholdersFor(files []secretFile) map[string]string {
 	placeholders := map[string]string{}
 	for _, f := range files {
 		for _, span := range f.secrets {
-			secret, number := f.text(span), len(placeholders)+1
+			secret := f.text(span)
+			number := len(placeholders) + 1
 			switch {
 			case placeholders[secret] != "":
 			case strings.Trim(secret, "0123456789.") == "": // it may be written as a number
@@ -156,7 +157,8 @@ func (c *config) guardedText(files []secretFile) []byte {
 			parts = append(parts, e.src)
 		}
 	}
-	spare, t := c.spareFiles(), c.render()
+	spare := c.spareFiles()
+	t := c.render()
 	for _, f := range files {
 		if t.copies[f.name] != "" && !slices.Contains(spare, fileTag+path.Join(t.top, f.name)) {
 			parts = append(parts, f.content)

@@ -85,7 +85,8 @@ func (c *config) settings(dir string) []byte {
 	for name, r := range c.requirements[dir] {
 		if address := c.provider(dir, name); slices.Contains(c.providers, address) &&
 			(dir == c.root || c.mustDeclare(dir, name)) {
-			entries[name], declared[address] = r, true
+			entries[name] = r
+			declared[address] = true
 		}
 	}
 	for _, address := range c.providers {

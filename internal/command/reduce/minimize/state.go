@@ -102,10 +102,12 @@ func (c *config) findOwners(e *entry) {
 				slices.Equal(from, address[at:at+len(from)])
 		}); i >= 0 {
 			b := moves[i]
-			moves, e.owners = slices.Delete(moves, i, i+1), append(e.owners, b.id)
+			moves = slices.Delete(moves, i, i+1)
+			e.owners = append(e.owners, b.id)
 			if b.kind == "moved" {
 				address = slices.Concat(address[:at], b.address("to"), address[at+len(b.address("from")):])
-				dir, at = c.root, 0
+				dir = c.root
+				at = 0
 			}
 			continue
 		}
@@ -113,12 +115,15 @@ func (c *config) findOwners(e *entry) {
 		if address[at] != "module" || !c.has(call) {
 			break
 		}
-		dir, at = c.child(call), at+2
+		dir = c.child(call)
+		at = at + 2
 	}
 	ids, complete := c.along(c.root, address)
-	e.owners, e.calls = append(e.owners, ids...), ids
+	e.owners = append(e.owners, ids...)
+	e.calls = ids
 	if complete && len(ids) > 0 {
-		e.calls, e.resource = ids[:len(ids)-1], ids[len(ids)-1]
+		e.calls = ids[:len(ids)-1]
+		e.resource = ids[len(ids)-1]
 	}
 }
 

@@ -128,11 +128,13 @@ func (l *loader) readValues() error {
 		// The environment would beat a default in every attempt, as it does not beat a file.
 		shadowed := ok && inEnv && !env.RawEquals(v)
 		if !ok {
-			v, ok = env, inEnv
+			v = env
+			ok = inEnv
 		}
 		nullable := last(defs, "nullable")
 		if !ok || v.IsNull() && nullable.attrs["nullable"] != nil && !nullable.is("nullable") {
-			if v = fallback; !hasDefault {
+			v = fallback
+			if !hasDefault {
 				continue
 			}
 		}

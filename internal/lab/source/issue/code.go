@@ -79,11 +79,13 @@ func findCode(passages []passage) *code {
 			c.scan(p.lines, labelOf(nil, p))
 			continue
 		}
-		l, pasted := labelOf(passages[i-1].lines, p), pastedFile{content: textOf(p.lines), line: p.lines[0].number}
+		l := labelOf(passages[i-1].lines, p)
+		pasted := pastedFile{content: textOf(p.lines), line: p.lines[0].number}
 		pasted.name = l.file
 		switch body, _ := parse(p.lines); {
 		case isState(pasted.content):
-			c.state, c.stateLine = pasted.content, pasted.line
+			c.state = pasted.content
+			c.stateLine = pasted.line
 			c.take(p.lines)
 		case body != nil && slices.ContainsFunc(body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "run" }):
 			c.tests = append(c.tests, pasted)
@@ -148,7 +150,8 @@ func parse(lines []line) (_ *hclsyntax.Body, fault string) {
 // depthOf returns how many brackets, and signs before them, are open at most.
 func depthOf(source []byte) (deepest int) {
 	tokens, _ := hclsyntax.LexConfig(source, "", hcl.InitialPos)
-	depth, signs := 0, 0
+	depth := 0
+	signs := 0
 	for _, token := range tokens {
 		switch token.Type {
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
@@ -168,22 +171,27 @@ func depthOf(source []byte) (deepest int) {
 
 // add takes the blocks and attributes of lines that are HCL throughout.
 func (c *code) add(lines []line, body *hclsyntax.Body, l label) {
-	source, done := sourceOf(lines), 0
+	source := sourceOf(lines)
+	done := 0
 	var siblings []string
 	for name := range body.Attributes {
 		siblings = append(siblings, name)
 	}
 	for _, node := range inOrder(body) {
-		first, end := node.Range().Start.Line-1, node.Range().End.Line
+		first := node.Range().Start.Line - 1
+		end := node.Range().End.Line
 		gap := lines[min(done, first):first]
-		l, done = l.after(gap), end
+		l = l.after(gap)
+		done = end
 		s := snippet{label: l, at: lines[first], source: source}
 		switch node := node.(type) {
 		case *hclsyntax.Attribute:
-			s.attribute, s.siblings = node, siblings
+			s.attribute = node
+			s.siblings = siblings
 			c.values = append(c.values, s)
 		case *hclsyntax.Block:
-			if s.block = node; !wasPrinted(gap) {
+			s.block = node
+			if !wasPrinted(gap) {
 				c.addBlock(s, lines[first:end])
 			}
 		}
@@ -237,9 +245,12 @@ func (c *code) scan(lines []line, l label) {
 		if !startsBlock(lines[i]) {
 			continue
 		}
-		gap, block := lines[done:i], blockAt(lines[i:])
+		gap := lines[done:i]
+		block := blockAt(lines[i:])
 		i += len(block) - 1
-		if l, done = l.after(gap), i+1; wasPrinted(gap) {
+		l = l.after(gap)
+		done = i + 1
+		if wasPrinted(gap) {
 			continue
 		}
 		if body, fault := parse(block); body != nil {
@@ -255,7 +266,8 @@ func blockAt(lines []line) []line {
 	indent := func(l line) int { return len(l.text) - len(strings.TrimLeft(l.text, " \t")) }
 	end := 1
 	for size := 0; end < len(lines) && size < maxParsed; end++ {
-		if size += len(lines[end].text) + 1; indent(lines[end]) <= indent(lines[0]) && startsBlock(lines[end]) {
+		size += len(lines[end].text) + 1
+		if indent(lines[end]) <= indent(lines[0]) && startsBlock(lines[end]) {
 			break
 		}
 	}
@@ -267,7 +279,8 @@ func blockAt(lines []line) []line {
 		case hclsyntax.TokenOBrace:
 			depth++
 		case hclsyntax.TokenCBrace:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				block := slices.Clone(lines[:token.Range.End.Line])
 				// What follows on the line is a fence or emphasis that was closed too early.
 				lineStart := strings.LastIndexByte(string(source[:token.Range.End.Byte]), '\n') + 1

@@ -49,8 +49,14 @@ func readCommand(name, rest string) (tfcmd.Command, bool) {
 			continue
 		}
 		// Of the rest, some name files, and addresses are those of the reporter's whole configuration.
-		c.SavedPlan, c.Out, c.State, c.Others, c.Targets, c.Replace = "", "", "", nil, nil, nil
-		c.Filters, c.TestDirectory = nil, ""
+		c.SavedPlan = ""
+		c.Out = ""
+		c.State = ""
+		c.Others = nil
+		c.Targets = nil
+		c.Replace = nil
+		c.Filters = nil
+		c.TestDirectory = ""
 		if c.CheckRepeatable() == nil {
 			return c, true
 		}
@@ -69,7 +75,8 @@ type Command struct {
 
 // findCommand works out which command failed. What the output shows outranks what the reporter says.
 func findCommand(prose []passage, f *failure.Failure, output string, hasTests bool) Command {
-	typed, shown := commandsIn(prose), shownBy(output, f)
+	typed := commandsIn(prose)
+	shown := shownBy(output, f)
 	last := func(name string) (Command, bool) {
 		for _, t := range slices.Backward(typed) {
 			if t.Name == name {
@@ -115,7 +122,8 @@ func shownBy(output string, f *failure.Failure) tfcmd.Command {
 		return tfcmd.Command{}
 	}
 	output = failure.Clean(output)
-	shown, steps := tfcmd.Behind(output, f), progressLine.FindAllStringSubmatch(output, -1)
+	shown := tfcmd.Behind(output, f)
+	steps := progressLine.FindAllStringSubmatch(output, -1)
 	deletes := saysDeleted.MatchString(f.Message) || slices.ContainsFunc(f.Frames, saysDeleted.MatchString) ||
 		shown.Applies() && len(steps) > 0 && steps[len(steps)-1][1] == "Destroying"
 	switch {

@@ -63,7 +63,8 @@ func assemble(found *code, said *notes) *config {
 	}
 	c.remove(func(d declaration) bool { return d.fault != "" })
 	for i, test := range found.tests {
-		c.extra[fmt.Sprintf("issue%d.tftest.hcl", i+1)], taken = test.content, append(taken, test.line)
+		c.extra[fmt.Sprintf("issue%d.tftest.hcl", i+1)] = test.content
+		taken = append(taken, test.line)
 	}
 	*said = slices.Insert(*said, 0, "The configuration was taken from the blocks at "+lineList(taken)+".")
 	if len(found.elided) > 0 {
@@ -151,11 +152,14 @@ func declarationsOf(s snippet, said *notes) (all []declaration) {
 		part := s
 		switch node := node.(type) {
 		case *hclsyntax.Attribute:
-			if part.block, part.attribute = nil, node; kind != "terraform" || node.Name == "required_version" {
+			part.block = nil
+			part.attribute = node
+			if kind != "terraform" || node.Name == "required_version" {
 				all = append(all, declaration{snippet: part, kind: kind, name: nameOf(kind, []string{node.Name})})
 			}
 		case *hclsyntax.Block:
-			if part.block = node; node.Type == "required_providers" {
+			part.block = node
+			if node.Type == "required_providers" {
 				all = append(all, declarationsOf(part, said)...)
 			} else {
 				said.add("The %s block under line %d was left out.", node.Type, s.at.number)
@@ -186,7 +190,8 @@ func (c *config) dropTwins(said *notes) {
 		k := key{d.module, d.name, d.fileName()}
 		i, twice := index[k]
 		if !twice || d.name == "" {
-			index[k], kept = len(kept), append(kept, d)
+			index[k] = len(kept)
+			kept = append(kept, d)
 			continue
 		}
 		other := kept[i]
@@ -239,7 +244,8 @@ func (d declaration) edited(without []string, more ...string) declaration {
 	}
 	source := []byte(strings.Join(slices.Concat(lines, more), "\n  ") + "\n}\n")
 	if file, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos); !diags.HasErrors() {
-		d.source, d.block = source, file.Body.(*hclsyntax.Body).Blocks[0]
+		d.source = source
+		d.block = file.Body.(*hclsyntax.Body).Blocks[0]
 	}
 	return d
 }
@@ -273,7 +279,8 @@ func (c *config) has(module, name string) bool {
 
 // files writes the configuration out. A module may have only one required_providers block.
 func (c *config) files() map[string]string {
-	files, required := maps.Clone(c.extra), map[string]string{}
+	files := maps.Clone(c.extra)
+	required := map[string]string{}
 	files["main.tf"] = ""
 	for _, d := range c.declarations {
 		switch name := path.Join(d.module, d.fileName()); {

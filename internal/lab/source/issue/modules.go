@@ -12,7 +12,8 @@ import (
 
 // calledDirs returns the directories, of those in the files' names, that some module block calls.
 func calledDirs(blocks []snippet) map[string]bool {
-	dirs, called := map[string]bool{}, map[string]bool{}
+	dirs := map[string]bool{}
+	called := map[string]bool{}
 	for _, s := range blocks {
 		dirs[s.dir()] = true
 	}

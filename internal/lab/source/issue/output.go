@@ -32,13 +32,15 @@ func findFailure(prose []passage) (*failure.Failure, string) {
 			case i == len(p.lines)-1 || strings.HasPrefix(l.text, "title:\t"):
 				text += "```\n"
 			}
-			if posts[l.post].whole.WriteString(text); p.fenced {
+			posts[l.post].whole.WriteString(text)
+			if p.fenced {
 				posts[l.post].fences.WriteString(text)
 			}
 		}
 	}
 	for _, p := range posts {
-		fenced, anywhere := searchable(p.fences.String()), searchable(p.whole.String())
+		fenced := searchable(p.fences.String())
+		anywhere := searchable(p.whole.String())
 		switch {
 		case fenced != nil && (anywhere == nil || fenced.Kind == failure.Crash || anywhere.Kind != failure.Crash):
 			return fenced, p.fences.String()

@@ -91,7 +91,8 @@ func split(text string) []passage {
 	offset := 0
 	for l := range strings.Lines(string(source)) {
 		lines = append(lines, line{text: withoutMarkup(l), number: len(lines) + 1})
-		starts, offset = append(starts, offset), offset+len(l)
+		starts = append(starts, offset)
+		offset = offset + len(l)
 	}
 	lineOf := func(s gmtext.Segment) int {
 		next, _ := slices.BinarySearch(starts, s.Start+1)
@@ -124,7 +125,8 @@ func split(text string) []passage {
 				fence.info = string(node.Info.Segment.Value(source))
 			}
 			lines[first-1].text = "" // the opening fence
-			passages, done = append(passages, passage{lines: lines[done:first]}, fence), end
+			passages = append(passages, passage{lines: lines[done:first]}, fence)
+			done = end
 		}
 		return ast.WalkContinue, nil
 	})
@@ -154,17 +156,21 @@ var (
 )
 
 func markSections(passages []passage) {
-	heading, post, inTitle := "", 0, false
+	heading := ""
+	post := 0
+	inTitle := false
 	for _, p := range passages {
 		for i, l := range p.lines {
 			inTitle = strings.HasPrefix(l.text, "title:\t") || inTitle && ghField.MatchString(l.text)
 			switch title := headingOf(l.text); {
 			case strings.HasPrefix(l.text, "author:\t") && !inTitle:
-				heading, post = "", post+1
+				heading = ""
+				post = post + 1
 			case title != "" && !p.fenced:
 				heading = title
 			}
-			p.lines[i].heading, p.lines[i].post = heading, post
+			p.lines[i].heading = heading
+			p.lines[i].post = post
 		}
 	}
 }

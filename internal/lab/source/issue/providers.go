@@ -186,9 +186,11 @@ func (c *config) missingProviderBlocks(name string) (blocks []string) {
 		if d.localName() != name || d.kind == "provider" || d.kind == "required_providers" {
 			continue
 		}
-		wanted, alias := "provider."+name, ""
+		wanted := "provider." + name
+		alias := ""
 		if steps := d.providerArgument(); len(steps) == 2 && d.module == rootModule {
-			wanted, alias = wanted+"."+steps[1], fmt.Sprintf("alias = %q\n", steps[1])
+			wanted = wanted + "." + steps[1]
+			alias = fmt.Sprintf("alias = %q\n", steps[1])
 		}
 		block := fmt.Sprintf("provider %q {\n%s}\n", name, alias)
 		if !c.has(rootModule, wanted) && !c.has(d.module, wanted) && !slices.Contains(blocks, block) {
@@ -214,13 +216,15 @@ func (r offlineRule) apply(d declaration) (_ declaration, changes []string) {
 	var more []string
 	forced := slices.Sorted(maps.Keys(r.forced))
 	for _, name := range forced {
-		if more = append(more, name+" = "+r.forced[name]); d.argument(name) != r.forced[name] {
+		more = append(more, name+" = "+r.forced[name])
+		if d.argument(name) != r.forced[name] {
 			changes = append(changes, name+" was set")
 		}
 	}
 	isRequired := func(node hclsyntax.Node) bool { return nodeName(node) == r.required }
 	if r.required != "" && !slices.ContainsFunc(nodes, isRequired) {
-		more, changes = append(more, r.required+" {}"), append(changes, r.required+" was added")
+		more = append(more, r.required+" {}")
+		changes = append(changes, r.required+" was added")
 	}
 	return d.edited(slices.Concat(r.logins, forced), more...), changes
 }

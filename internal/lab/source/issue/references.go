@@ -52,7 +52,8 @@ func (d declaration) eachExpression(visit func(expr hclsyntax.Expression, iterat
 func (d declaration) references() (names []string) {
 	d.eachExpression(func(expr hclsyntax.Expression, iterators []string) {
 		for _, reference := range expr.Variables() {
-			root, name := reference.RootName(), nameReferredTo(reference)
+			root := reference.RootName()
+			name := nameReferredTo(reference)
 			ownData := d.kind == "check" && root == "data" // a check block has data sources of its own
 			if name != "" && !ownData && !slices.Contains(iterators, root) {
 				names = append(names, name)
@@ -64,7 +65,8 @@ func (d declaration) references() (names []string) {
 
 // nameReferredTo is empty for what needs no declaration, such as each.key or path.module.
 func nameReferredTo(reference hcl.Traversal) string {
-	steps, length := tflang.ReferenceSteps(reference), 2
+	steps := tflang.ReferenceSteps(reference)
+	length := 2
 	switch root := reference.RootName(); {
 	case root == "data" || root == "ephemeral":
 		length = 3
@@ -80,7 +82,8 @@ func nameReferredTo(reference hcl.Traversal) string {
 // missingReferences names what is referred to and not declared. A root module's variables can be declared for it.
 func (c *config) missingReferences() []string {
 	type key struct{ module, name string }
-	declared, missing := map[key]bool{}, map[string]bool{}
+	declared := map[key]bool{}
+	missing := map[string]bool{}
 	for _, d := range c.declarations {
 		declared[key{d.module, d.name}] = true
 	}

@@ -50,14 +50,16 @@ func findVersions(prose []passage, locks []snippet, c *config, said *notes) (pro
 			continue
 		}
 		if m, account := choose(mentions, used[name].Type); account != "" {
-			p.Version, taken = m.version.String(), append(taken, account)
+			p.Version = m.version.String()
+			taken = append(taken, account)
 		} else {
 			unnamed = append(unnamed, used[name].Type)
 		}
 		providers = append(providers, p)
 	}
 	if m, account := choose(mentions, terraformCLI, tofuCLI); account != "" {
-		cli, taken = CLI{Tofu: m.product == tofuCLI, Version: m.version.String()}, append(taken, account)
+		cli = CLI{Tofu: m.product == tofuCLI, Version: m.version.String()}
+		taken = append(taken, account)
 	}
 	if len(taken) > 0 {
 		said.add("The text gives these versions: %s.", strings.Join(taken, "; "))
@@ -200,11 +202,15 @@ func mentionsIn(prose []passage, types []string) (mentions []mention) {
 // before it, or in a form's version field to the one that the heading names. One that things there
 // happen "with" or "in", and that no CLI has had, is the provider's.
 func mentionsInWords(l line, w weight, types []string) (mentions []mention) {
-	product, named, word := "", false, ""
+	product := ""
+	named := false
+	word := ""
 	for _, m := range versionOrWord.FindAllStringSubmatch(l.text, -1) {
 		if m[2] == "" {
-			if word = strings.ToLower(m[0]); !filler.MatchString(word) {
-				product, named = productNamed(word, product, types), true
+			word = strings.ToLower(m[0])
+			if !filler.MatchString(word) {
+				product = productNamed(word, product, types)
+				named = true
 			}
 			continue
 		}
@@ -263,7 +269,8 @@ func productNamed(word, previous string, types []string) string {
 
 // productOfField says whose version stands alone under a heading. It is "" if the heading leaves that open.
 func productOfField(heading string, v *version.Version, types []string) string {
-	provider, cli := "", ""
+	provider := ""
+	cli := ""
 	for _, word := range versionOrWord.FindAllString(heading, -1) {
 		switch product := productNamed(word, provider, types); product {
 		case terraformCLI, tofuCLI:

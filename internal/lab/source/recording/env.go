@@ -46,7 +46,8 @@ func (m Manifest) isProviders(name string) bool {
 // KeepEnvironment fills in the settings and the names of the credentials, once
 // the providers are known. It returns the credentials with their placeholders.
 func (m *Manifest) KeepEnvironment(environ []string) har.Secrets {
-	m.Settings, m.Credentials = map[string]string{}, nil
+	m.Settings = map[string]string{}
+	m.Credentials = nil
 	credentials := har.Secrets{}
 	for _, entry := range environ {
 		switch name, value, _ := strings.Cut(entry, "="); {
@@ -113,7 +114,8 @@ func (m Manifest) Environment() map[string]string {
 	for _, provider := range m.providerTypes() {
 		switch provider {
 		case "aws", "awscc":
-			env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"] = har.PlaceholderKeyID, har.Placeholder
+			env["AWS_ACCESS_KEY_ID"] = har.PlaceholderKeyID
+			env["AWS_SECRET_ACCESS_KEY"] = har.Placeholder
 			env["AWS_EC2_METADATA_DISABLED"] = "true"
 		case "google", "google-beta":
 			env["GOOGLE_OAUTH_ACCESS_TOKEN"] = har.Placeholder

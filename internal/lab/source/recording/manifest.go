@@ -167,6 +167,7 @@ func (m *Manifest) SetPaths(sandbox *workspace.Sandbox) error {
 		}
 		paths = append(paths, filepath.ToSlash(relative))
 	}
-	m.Dir, m.VarFiles = paths[0], paths[1:]
+	m.Dir = paths[0]
+	m.VarFiles = paths[1:]
 	return nil
 }

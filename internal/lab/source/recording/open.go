@@ -95,7 +95,8 @@ var errManyEntries = fmt.Errorf("it has more entries than the limit of %d", maxE
 
 func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left != nil {
-		if *r.left -= int64(len(p)); *r.left < 0 {
+		*r.left -= int64(len(p))
+		if *r.left < 0 {
 			return 0, errManyEntries
 		}
 	}
@@ -170,7 +171,8 @@ func withEntry(entry *zip.File, use func(io.Reader) error) error {
 	content, err := entry.Open()
 	if err == nil {
 		defer func() { _ = content.Close() }()
-		if err = use(content); err == nil {
+		err = use(content)
+		if err == nil {
 			_, err = io.Copy(io.Discard, content) // the checksum comes last
 		}
 	}
@@ -181,11 +183,15 @@ func withEntry(entry *zip.File, use func(io.Reader) error) error {
 }
 
 func (r *Recording) sortEntries(entries []*zip.File) error {
-	kinds, total := map[string]fs.FileMode{}, uint64(0)
+	kinds := map[string]fs.FileMode{}
+	total := uint64(0)
 	for _, entry := range entries {
-		name, kind, size := strings.TrimSuffix(entry.Name, "/"), entry.Mode().Type(), entry.UncompressedSize64
+		name := strings.TrimSuffix(entry.Name, "/")
+		kind := entry.Mode().Type()
+		size := entry.UncompressedSize64
 		_, twice := kinds[name]
-		switch kinds[name] = kind; {
+		kinds[name] = kind
+		switch {
 		case !isInside(name):
 			return fmt.Errorf("the entry %.100q leads outside it", entry.Name)
 		case twice:
@@ -201,7 +207,8 @@ func (r *Recording) sortEntries(entries []*zip.File) error {
 		case name == stateName:
 			r.state = entry
 		case strings.HasPrefix(name, filesDir+"/"):
-			if total += min(size, maxFiles+1); total > maxFiles {
+			total += min(size, maxFiles+1)
+			if total > maxFiles {
 				return fmt.Errorf("its files are over the limit of %d GiB", maxFiles>>30)
 			}
 			r.files = append(r.files, entry)

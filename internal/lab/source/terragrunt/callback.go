@@ -103,7 +103,8 @@ func (s *server) serve(answer func(request) (string, error)) {
 			var r request
 			if s.failure == nil && json.NewDecoder(conn).Decode(&r) == nil {
 				var path string
-				if path, s.failure = answer(r); s.failure == nil {
+				path, s.failure = answer(r)
+				if s.failure == nil {
 					_ = json.NewEncoder(conn).Encode(path) // if the asker is gone, Terragrunt says so
 				}
 			}

@@ -166,7 +166,8 @@ func (e *evaluation) admit(file string, backendOnly bool) error {
 		}
 		e.replaced[path] = true
 		e.originals = append(e.originals, changedLines(text, result.text)...)
-		e.hooks, e.generators = append(e.hooks, result.hooks...), append(e.generators, result.generators...)
+		e.hooks = append(e.hooks, result.hooks...)
+		e.generators = append(e.generators, result.generators...)
 		e.extraOrder = addExtraNames(e.extraOrder, result.extraNames, path == e.file)
 	}
 	return nil

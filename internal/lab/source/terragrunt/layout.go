@@ -66,7 +66,8 @@ func (s *session) fetch(ctx context.Context, plain literal, dir, terraform strin
 	if err != nil {
 		return nil, err
 	}
-	unit, envFile := filepath.Join(dir, "config"), filepath.Join(dir, "env.json")
+	unit := filepath.Join(dir, "config")
+	envFile := filepath.Join(dir, "env.json")
 	if err := plain.write(unit); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,8 @@ type copyRules struct {
 func literalFor(e *evaluation) literal {
 	l := literal{inputs: e.Inputs, generate: map[string]generateBlock{}, role: e.role}
 	if !e.backendOnly {
-		l.home, l.source = e.home(), anchorSource(e.Terraform.Source, e.home())
+		l.home = e.home()
+		l.source = anchorSource(e.Terraform.Source, e.home())
 		l.copying = copyRules{Include: e.Terraform.IncludeInCopy, Exclude: e.Terraform.ExcludeFromCopy}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Generate)) {
@@ -96,7 +97,8 @@ func anchorSource(source, home string) string {
 	}
 	prefix := ""
 	if rest, forced := strings.CutPrefix(source, "git::"); forced {
-		prefix, source = "git::", rest
+		prefix = "git::"
+		source = rest
 	}
 	end := len(source)
 	for _, separator := range []string{"//", "?"} {
@@ -134,7 +136,8 @@ func (l literal) write(dir string) error {
 		return err
 	}
 	var err error
-	if l.copying.Source = l.source; l.home == "" {
+	l.copying.Source = l.source
+	if l.home == "" {
 		l.copying.Source = "."
 		err = os.Mkdir(dir, 0o700)
 	} else {

@@ -69,7 +69,8 @@ func (u *Unit) Editable(places []workspace.Requirement) []workspace.Requirement 
 
 func (o origins) trace(place workspace.Requirement) workspace.Requirement {
 	file := filepath.FromSlash(place.File)
-	inUnit, inSource := filepath.Join(o.home, file), ""
+	inUnit := filepath.Join(o.home, file)
+	inSource := ""
 	if filepath.IsAbs(o.source) {
 		inSource = filepath.Join(o.source, file)
 	}
@@ -79,9 +80,11 @@ func (o origins) trace(place workspace.Requirement) workspace.Requirement {
 	switch {
 	case generated && !sameText(inUnit, text) && !sameText(inSource, text):
 		if lines := strings.Split(string(text), "\n"); place.Line <= len(lines) {
-			path, place.Line = g.file, g.lineOf(lines[place.Line-1])
+			path = g.file
+			place.Line = g.lineOf(lines[place.Line-1])
 		} else {
-			path, place.Line = g.file, g.line
+			path = g.file
+			place.Line = g.line
 		}
 	case sameText(inUnit, text):
 		path = inUnit

@@ -88,7 +88,8 @@ var excusedFailure = lazyregexp.New(`fallback to mock outputs|Failed to decode i
 func (p program) run(ctx context.Context, dir string, env map[string]string, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := launch.Command(ctx, dir, launch.Spec{Path: p.path, Env: env}, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	said := strings.TrimSpace(ansi.Strip(stderr.String()))
 	if err != nil || excusedFailure.MatchString(said) {

@@ -175,7 +175,8 @@ func (r rewriter) askFor(kind string, path hclsyntax.Expression) []edit {
 func replacing(at hcl.Range, text string) edit { return edit{at.Start.Byte, at.End.Byte, text} }
 
 func wrap(before string, expr hclsyntax.Expression, after string) []edit {
-	start, end := expr.Range().Start.Byte, expr.Range().End.Byte
+	start := expr.Range().Start.Byte
+	end := expr.Range().End.Byte
 	return []edit{{start, start, before}, {end, end, after}}
 }
 
@@ -191,7 +192,8 @@ func applyEdits(text []byte, edits []edit) []byte {
 	done := 0
 	for _, e := range edits {
 		if e.start >= done {
-			result, done = append(append(result, text[done:e.start]...), e.text...), e.end
+			result = append(append(result, text[done:e.start]...), e.text...)
+			done = e.end
 		}
 	}
 	return append(result, text[done:]...)

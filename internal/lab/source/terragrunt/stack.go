@@ -31,7 +31,8 @@ func surveyOf(dir string) (t survey) {
 	var stacks []string
 	entries := 0
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case entries > maxEntries || entry == nil:
 			return fs.SkipAll
 		case !entry.IsDir():
@@ -94,8 +95,8 @@ func sourcesOf(dir, stack string) (sources []stackSource) {
 		end := tflang.LiteralText(template.Parts[len(template.Parts)-1])
 		if len(template.Parts) == 1 && !path.IsAbs(end) {
 			sources = append(sources, stackSource{path: path.Join(stack, end)})
-		} else if end = path.Clean("/" + end)[1:]; end != "" {
-			sources = append(sources, stackSource{path: end, partial: true})
+		} else if tail := path.Clean("/" + end)[1:]; tail != "" {
+			sources = append(sources, stackSource{path: tail, partial: true})
 		}
 	}
 	return sources

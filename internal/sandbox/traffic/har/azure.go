@@ -32,7 +32,8 @@ func (s *Scrubber) noteAzureToken(r traffic.Request) {
 		var claims struct{ Tid string }
 		payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1])
 		if json.Unmarshal(payload, &claims) == nil && claims.Tid != "" {
-			s.azure.Tenant, s.azure.Token = claims.Tid, token
+			s.azure.Tenant = claims.Tid
+			s.azure.Token = token
 		}
 	}
 	if m := subscriptionPath.FindStringSubmatch(r.URL.Path); m != nil && s.azure.Subscription == "" {

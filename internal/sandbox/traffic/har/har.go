@@ -158,7 +158,8 @@ func newContent(h http.Header, body []byte) Content {
 	if utf8.Valid(body) && !slices.ContainsFunc(body, isControl) {
 		c.Text = string(body)
 	} else {
-		c.Text, c.Encoding = base64.StdEncoding.EncodeToString(body), "base64"
+		c.Text = base64.StdEncoding.EncodeToString(body)
+		c.Encoding = "base64"
 	}
 	return c
 }

@@ -86,7 +86,8 @@ func (l login) scrubReply(status int, body []byte) []byte {
 	case text[0] == '<':
 		return xmlLeaf.ReplaceAllFunc(body, func(element []byte) []byte {
 			at := xmlLeaf.FindSubmatchIndex(element)
-			name, content := string(element[at[2]:at[3]]), string(element[at[4]:at[5]])
+			name := string(element[at[2]:at[3]])
+			content := string(element[at[4]:at[5]])
 			return slices.Concat(element[:at[4]], []byte(l.scrubValue(name, content)), element[at[5]:])
 		})
 	case status >= http.StatusBadRequest:

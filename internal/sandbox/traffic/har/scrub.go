@@ -53,7 +53,8 @@ func NewScrubber(credentials Secrets) *Scrubber {
 func (s *Scrubber) learn(secret, placeholder string) {
 	const most = 2000
 	if _, known := s.known[secret]; !known && len(secret) >= minSecret && len(s.known) < most {
-		s.known[secret], s.replacer = placeholder, nil
+		s.known[secret] = placeholder
+		s.replacer = nil
 	}
 }
 
@@ -70,7 +71,8 @@ func (s *Scrubber) Call(e *traffic.Exchange) (Call, error) {
 		c = s.scrubLogin(c)
 	}
 	c.Request.URL = scrubURL(c.Request.URL)
-	c.Request.Header, c.Header = scrubRequestHeader(c.Request.Header), scrubReplyHeader(c.Header)
+	c.Request.Header = scrubRequestHeader(c.Request.Header)
+	c.Header = scrubReplyHeader(c.Header)
 	if signature != (traffic.Signature{}) {
 		// What is left tells the service, and one role's calls from another's.
 		keyID, known := s.known[signature.KeyID]

@@ -48,10 +48,12 @@ func (s Secrets) Replacer() *strings.Replacer {
 // Replace returns the call with replacements made in its path, query, headers and bodies.
 func (c Call) Replace(replacer *strings.Replacer) Call {
 	address := *c.Request.URL
-	address.Path, address.RawPath = replacer.Replace(address.Path), replacer.Replace(address.RawPath)
+	address.Path = replacer.Replace(address.Path)
+	address.RawPath = replacer.Replace(address.RawPath)
 	address.RawQuery = replacer.Replace(address.RawQuery)
 	c.Request.URL = &address
-	c.Request.Header, c.Header = replaceValues(c.Request.Header, replacer), replaceValues(c.Header, replacer)
+	c.Request.Header = replaceValues(c.Request.Header, replacer)
+	c.Header = replaceValues(c.Header, replacer)
 	c.Request.Body = []byte(replacer.Replace(string(c.Request.Body)))
 	return c.withBody([]byte(replacer.Replace(string(c.Body))))
 }
@@ -71,7 +73,8 @@ func (c Call) withBody(body []byte) Call {
 	if slices.Equal(body, c.Body) {
 		return c
 	}
-	c.Body, c.Header = body, c.Header.Clone()
+	c.Body = body
+	c.Header = c.Header.Clone()
 	maps.DeleteFunc(c.Header, func(name string, _ []string) bool {
 		return name == "Content-Length" || name == "Content-Md5" || name == "X-Amz-Crc32" || name == "X-Goog-Hash" ||
 			strings.HasPrefix(name, "X-Amz-Checksum-")

@@ -45,13 +45,15 @@ func (w *Writer) Add(c Call) error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.calls++; w.calls > 1 {
+	w.calls++
+	if w.calls > 1 {
 		_ = w.out.WriteByte(',') // the next write reports a fault
 	}
 	encoder := json.NewEncoder(counting{w.out, &w.bytes})
 	encoder.SetEscapeHTML(false)
 	const margin = 1 << 20 // for the commas and the frame
-	switch w.err = encoder.Encode(c.entry()); {
+	w.err = encoder.Encode(c.entry())
+	switch {
 	case w.err != nil:
 	case w.calls > maxCalls:
 		w.err = errTooMany
@@ -87,7 +89,8 @@ func (c counting) Write(p []byte) (int, error) {
 func Read(in io.Reader, each func(Call) error) error {
 	window := &io.LimitedReader{R: in, N: maxEntry}
 	decoder := json.NewDecoder(window)
-	calls, found := 0, false
+	calls := 0
+	found := false
 	readEntry := func() error {
 		window.N = maxEntry
 		var e Entry
@@ -95,7 +98,8 @@ func Read(in io.Reader, each func(Call) error) error {
 			return err
 		}
 		call, err := e.call()
-		switch calls++; {
+		calls++
+		switch {
 		case err != nil:
 			return err
 		case calls > maxCalls:

@@ -80,11 +80,13 @@ func (p *player) matchWrite(s shape, equal []int) int {
 	if len(equal) > 0 && p.tape.calls[equal[len(equal)-1]].succeeded() {
 		return equal[len(equal)-1]
 	}
-	best, most := none, -1
+	best := none
+	most := -1
 	for _, i := range p.preferSigner(s, p.tape.byPlace[s.place]) {
 		c := p.tape.calls[i]
 		if count := shared(s.values, c.values); !p.used[i] && !s.contradicts(c.shape) && count > most {
-			best, most = i, count
+			best = i
+			most = count
 		}
 	}
 	if best == none && len(equal) > 0 {

@@ -49,7 +49,8 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 	}
 	request := traffic.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: body}
 	if len(body) > traffic.MaxRequestBody {
-		request.Body, request.Unread = nil, true
+		request.Body = nil
+		request.Unread = true
 		_, _ = io.Copy(io.Discard, r.Body)
 	}
 	if c, ok := s.take(request); !ok {
@@ -90,7 +91,8 @@ func (s *Session) miss(key digest, request traffic.Request) {
 	if s.missed[key] == 0 && len(s.missed) >= most {
 		return
 	}
-	if s.missed[key]++; s.missed[key] == retries && s.activity.Stuck.IsZero() {
+	s.missed[key]++
+	if s.missed[key] == retries && s.activity.Stuck.IsZero() {
 		s.activity.Stuck = time.Now()
 	}
 	if s.missed[key] == 1 {

@@ -70,7 +70,8 @@ var selfVarying = []string{
 const maxValues = 200
 
 func shapeOf(r traffic.Request) shape {
-	host, operation := r.Host(), r.Operation()
+	host := r.Host()
+	operation := r.Operation()
 	path := generated.ReplaceAllString(strings.TrimSuffix(r.URL.Path, "/"), "*")
 	s := shape{kind: r.Kind(), host: digestOf(host), signer: digestOf(r.Signature().KeyID)}
 	if s.kind == traffic.Login {
@@ -84,7 +85,8 @@ func shapeOf(r traffic.Request) shape {
 	s.exact = digestOf(append([]string{fmt.Sprint(s.place, r.Unread)}, flatten(body)...)...)
 	s.deletes = r.Method == http.MethodDelete ||
 		slices.Contains([]string{"Delete", "Terminate"}, verb.FindString(operation))
-	s.posts, s.names = r.Method == http.MethodPost, map[digest]digest{}
+	s.posts = r.Method == http.MethodPost
+	s.names = map[digest]digest{}
 	for _, f := range body {
 		if naming.MatchString(f.name) && len(s.names) < maxValues {
 			s.names[digestOf(f.name)] += digestOf(f.value)
@@ -93,7 +95,8 @@ func shapeOf(r traffic.Request) shape {
 	if operation == "" {
 		// A bare parameter, as in S3's ?tagging, is part of what the path names.
 		bare := slices.DeleteFunc(slices.Clone(query), func(f field) bool { return f.value != "" })
-		s.object, s.byPath = digestOf(append([]string{host, path}, flatten(bare)...)...), true
+		s.object = digestOf(append([]string{host, path}, flatten(bare)...)...)
+		s.byPath = true
 		for segment := range strings.SplitSeq(path, "/") {
 			body = append(body, field{value: segment})
 		}

@@ -64,16 +64,20 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 		return nil, err
 	}
 	t := &Tape{authority: authority, replies: replies, regions: map[string]int{}}
-	out, offset := bufio.NewWriter(replies), int64(0)
+	out := bufio.NewWriter(replies)
+	offset := int64(0)
 	err = har.Read(archive, func(recorded har.Call) error {
 		header, err := json.Marshal(recorded.Header)
 		if err != nil {
 			return err
 		}
 		c := newCall(recorded)
-		c.entry, c.offset = len(t.calls), offset
-		c.headerSize, c.bodySize = int64(len(header)), int64(len(recorded.Body))
-		t.calls, offset = append(t.calls, c), offset+c.headerSize+c.bodySize
+		c.entry = len(t.calls)
+		c.offset = offset
+		c.headerSize = int64(len(header))
+		c.bodySize = int64(len(recorded.Body))
+		t.calls = append(t.calls, c)
+		offset = offset + c.headerSize + c.bodySize
 		if region := recorded.Request.Signature().Region; region != "" {
 			t.regions[region]++
 		}
@@ -98,7 +102,8 @@ func newCall(recorded har.Call) call {
 		body = requestID.ReplaceAll(body, nil)
 	}
 	c.reply = digestOf(strconv.FormatUint(uint64(c.exact), 10), strconv.Itoa(c.status), string(body))
-	if c.mentions = c.values; c.kind == traffic.Write && len(body) <= traffic.MaxRequestBody {
+	c.mentions = c.values
+	if c.kind == traffic.Write && len(body) <= traffic.MaxRequestBody {
 		c.mentions = slices.Concat(c.values, valuesOf(steady("", bodyFields(recorded.Body, false))))
 		slices.Sort(c.mentions)
 		c.mentions = slices.Compact(c.mentions)
@@ -108,8 +113,11 @@ func newCall(recorded har.Call) call {
 
 func (t *Tape) index() {
 	slices.SortStableFunc(t.calls, func(a, b call) int { return a.began.Compare(b.began) })
-	t.byExact, t.byPlace = map[digest][]int{}, map[digest][]int{}
-	t.writesByValue, t.writesByHost, t.writesByObject = map[digest][]int{}, map[digest][]int{}, map[digest][]int{}
+	t.byExact = map[digest][]int{}
+	t.byPlace = map[digest][]int{}
+	t.writesByValue = map[digest][]int{}
+	t.writesByHost = map[digest][]int{}
+	t.writesByObject = map[digest][]int{}
 	replies := map[digest]bool{}
 	for i, c := range t.calls {
 		if c.kind != traffic.Login && !replies[c.reply] {
