@@ -29,22 +29,18 @@ func statusOf(before, now symptom.Observation) status {
 		return status{Status: report.Untestable, reason: is.Reason}
 	}
 	worse := symptom.Compare(before, now)
-	transient := func(s symptom.Symptom) bool { return s.Obstacle == trial.Transient }
-	fresh := slices.DeleteFunc(slices.Clone(worse.New), transient)
 	sooner := func(s symptom.Symptom) bool { return before.Phase > now.Phase && failsAnyway(before, s) }
-	if regressions := slices.DeleteFunc(slices.Clone(fresh), sooner); len(regressions) > 0 {
+	if regressions := slices.DeleteFunc(slices.Clone(worse.New), sooner); len(regressions) > 0 {
 		return because(report.Regressed, "", regressions)
 	}
 	switch {
-	case len(fresh) > 0:
+	case len(worse.New) > 0:
 		return because(report.StillFailing, "the baseline fails in the "+before.Phase.Noun()+" ("+was.Reason+
-			"), and the candidate already in the "+now.Phase.Noun()+": ", fresh)
+			"), and the candidate already in the "+now.Phase.Noun()+": ", worse.New)
 	case len(now.Failures) > 0:
 		return statusOfFailure(before, now, worse)
-	case is.Is == bisect.Untestable:
-		return status{Status: report.Untestable, reason: is.Reason}
-	case now.Plan != nil && now.Plan.Unreadable != "":
-		return status{Status: report.Untestable, reason: now.Plan.Unreadable}
+	case worse.Doubt == symptom.NotTested || worse.Doubt == symptom.PlanUnreadable:
+		return status{Status: report.Untestable, reason: worse.Reason}
 	}
 
 	better := symptom.Compare(now, before)
@@ -54,9 +50,9 @@ func statusOf(before, now symptom.Observation) status {
 	case was.Is == bisect.Different:
 		return because(report.Untestable, "the candidate does not get as far as where the baseline fails: ",
 			before.Failures)
-	case len(worse.Unknown) > 0:
+	case worse.Doubt == symptom.BaselineTooShort:
 		lead := "the baseline cannot run it (" + was.Reason + "), so nothing shows whether this is new: "
-		return status{Status: report.Untestable, reason: lead + symptom.Summary(worse.Unknown).Message}
+		return status{Status: report.Untestable, reason: lead + worse.Reason}
 	case was.Cause.Temporary():
 		return status{Status: report.Untestable, reason: "the baseline could not be tested now: " + was.Reason}
 	case was.Is == bisect.Untestable:
@@ -89,13 +85,12 @@ func failsAnyway(other symptom.Observation, s symptom.Symptom) bool {
 // statusOfFailure is for a candidate that fails, but in no way that the baseline is known to be free of.
 func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) status {
 	was := before.Verdict()
-	is := now.Verdict()
 	unknown := slices.DeleteFunc(worse.Unknown, func(s symptom.Symptom) bool { return s.Kind == failure.Diff })
 	switch {
 	case len(unknown) > 0 && unknown[0].Kind == failure.Crash && !was.Cause.Temporary():
 		return because(report.Regressed, "", unknown)
-	case is.Is == bisect.Untestable:
-		return status{report.Untestable, is.Reason, now.Failures}
+	case worse.Doubt == symptom.NotTested:
+		return status{report.Untestable, worse.Reason, now.Failures}
 	case now.FailsEarly() && before.FailsEarly():
 		return because(report.Untestable, "neither build gets as far as the resources: ", now.Failures)
 	case len(unknown) == 0:

@@ -185,21 +185,18 @@ func (d dependency) holdBackRank() int {
 // are none, doubt says what keeps that from being an all-clear, or is "".
 func newSymptoms(baseline, run symptom.Observation) (fresh []symptom.Symptom, doubt string) {
 	compared := symptom.CompareWhole(baseline, run)
-	fresh = slices.DeleteFunc(compared.New, func(s symptom.Symptom) bool { return s.Obstacle == trial.Transient })
-	switch verdict := run.Verdict(); {
-	case len(fresh) > 0:
-	case verdict.Is == bisect.Untestable:
-		doubt = "The plan could not be made: " + verdict.Reason
-	case len(compared.Unknown) > 0:
-		doubt = "The old versions do not get far enough to show whether this is new: " +
-			symptom.Summary(compared.Unknown).Message
-	case len(run.Failures) > 0:
+	switch compared.Doubt {
+	case symptom.NotTested:
+		doubt = "The plan could not be made: " + compared.Reason
+	case symptom.BaselineTooShort:
+		doubt = "The old versions do not get far enough to show whether this is new: " + compared.Reason
+	case symptom.BothFail:
 		doubt = "The plan fails with the old and the new versions alike, so their changes cannot be compared: " +
-			verdict.Reason
-	case run.Plan != nil && run.Plan.Unreadable != "":
-		doubt = "The plans cannot be compared, as " + run.Plan.Unreadable + "."
+			compared.Reason
+	case symptom.PlanUnreadable:
+		doubt = "The plans cannot be compared, as " + compared.Reason + "."
 	}
-	return fresh, doubt
+	return compared.New, doubt
 }
 
 // verify plans the recommended versions together. If they fail so, each culprit goes back to its old version.

@@ -52,14 +52,30 @@ func (o Observation) symptoms(changes []Change, evenAsked bool) []Symptom {
 	return byHarm(all)
 }
 
-// A Comparison sorts the symptoms of one run by what an earlier run says of them. Each list keeps the order of All.
+// A Comparison says what a run shows that its baseline does not. Each list keeps the order of All.
 type Comparison struct {
-	New     []Symptom // the earlier run got far enough to show them, and did not
-	Unknown []Symptom // it did not get that far
-	Old     []Symptom // it showed them too
+	// New are the symptoms that the baseline got far enough to show, and did not. No transient error is among them.
+	New []Symptom
+	// Unknown are those that it did not get far enough for.
+	Unknown []Symptom
+	// Doubt says why a run with nothing new is no all-clear, and Reason quotes the failure or change behind that.
+	Doubt  Doubt
+	Reason string
 }
 
-// Compare holds every symptom of a run against another run.
+// A Doubt is what keeps a run with no new symptom from being an all-clear.
+type Doubt int
+
+// The doubts. Where several apply, a comparison has the first.
+const (
+	NoDoubt          Doubt = iota
+	NotTested              // the run is untestable
+	BaselineTooShort       // it has Unknown symptoms
+	BothFail               // it fails as the baseline does, which may hide more
+	PlanUnreadable         // its changes are not known
+)
+
+// Compare holds every symptom of a run against its baseline.
 func Compare(before, now Observation) Comparison { return compare(before, now, now.All()) }
 
 // CompareWhole counts the changes that the configuration asks for as well. With another
@@ -70,16 +86,31 @@ func CompareWhole(before, now Observation) Comparison {
 
 func compare(before, now Observation, symptoms []Symptom) (c Comparison) {
 	for _, s := range MatchersFor(now, symptoms...) {
-		switch s.Judge(before).Is {
-		case bisect.Good:
+		switch onBaseline := s.Judge(before).Is; {
+		case onBaseline == bisect.Good && !s.transient():
 			c.New = append(c.New, s.Symptom)
-		case bisect.Bad:
-			c.Old = append(c.Old, s.Symptom)
-		default:
+		case onBaseline != bisect.Good && onBaseline != bisect.Bad:
 			c.Unknown = append(c.Unknown, s.Symptom)
 		}
 	}
+	if len(c.New) == 0 {
+		c.Doubt, c.Reason = doubtAbout(now, c.Unknown)
+	}
 	return c
+}
+
+func doubtAbout(now Observation, unknown []Symptom) (_ Doubt, reason string) {
+	switch verdict := now.Verdict(); {
+	case verdict.Is == bisect.Untestable:
+		return NotTested, verdict.Reason
+	case len(unknown) > 0:
+		return BaselineTooShort, Summary(unknown).Message
+	case len(now.Failures) > 0:
+		return BothFail, verdict.Reason
+	case now.Plan != nil && now.Plan.Unreadable != "":
+		return PlanUnreadable, now.Plan.Unreadable
+	}
+	return NoDoubt, ""
 }
 
 // Summary is the one failure that stands for symptoms: the first, or if that is a change, all the changes.
