@@ -41,8 +41,7 @@ type bed struct {
 
 func newBed(t *testing.T) *bed {
 	t.Helper()
-	cli, err := testbed.Terraform()
-	must(t, err)
+	cli := testbed.NeedTerraform(t)
 	ask := exec.Command(cli, "version", "-json")
 	ask.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
 	out, err := ask.Output()

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 func git(t *testing.T, dir, args string) string {
 	t.Helper()
+	testbed.NeedGit(t)
 	const settings = "-c user.name=a -c user.email=a@example.com -c commit.gpgsign=false "
 	cmd := exec.CommandContext(t.Context(), "git", strings.Fields(settings+args)...)
 	cmd.Dir = dir

@@ -134,6 +134,7 @@ var realGet = Tools{GetModules: func(ctx context.Context, dir string) error {
 // result applies the sandbox, without init, and returns its output "result" as JSON.
 func result(t *testing.T, b *Sandbox) string {
 	t.Helper()
+	testbed.NeedTerraform(t)
 	args := []string{"apply", "-auto-approve", "-input=false", "-no-color"}
 	for _, name := range b.VarFiles {
 		args = append(args, "-var-file="+name)

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // withVPC installs module.vpc, which calls a module of its own package, as terraform get would.
@@ -62,6 +64,7 @@ func TestRequirementsAndQualify(t *testing.T) {
 }
 
 func TestQualifyTakesTheFileThatTerraformPrints(t *testing.T) {
+	testbed.NeedTerraform(t)
 	top := folder(t, files{
 		"root/main.tf":     "module \"m\" { source = \"../link\" }\nresource \"terraform_data\" \"c\" {}",
 		"link":             "-> real/app",

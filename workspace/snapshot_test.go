@@ -16,6 +16,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
@@ -71,6 +72,8 @@ func TestPathsOutsideTheRoot(t *testing.T) {
 }
 
 func TestFetchedModules(t *testing.T) {
+	testbed.NeedTerraform(t)
+	testbed.NeedGit(t)
 	top := folder(t, files{
 		"repo/sub/main.tf": `terraform { required_version = ">= 0.12" }
 			module "inner" { source = "../inner" }
@@ -113,6 +116,7 @@ func TestFetchedModules(t *testing.T) {
 }
 
 func TestRegistryModuleIsFetchedOnce(t *testing.T) {
+	testbed.NeedTerraform(t)
 	var requests atomic.Int32
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)

@@ -60,6 +60,9 @@ type Git struct {
 
 // NewGit starts a repository in dir, on the branch main.
 func NewGit(dir string) *Git {
+	if short() {
+		return &Git{Dir: dir, Err: errShort}
+	}
 	g := &Git{Dir: dir, Err: os.MkdirAll(dir, 0o755)}
 	g.Run("init", "--initial-branch=main")
 	return g

@@ -1,6 +1,8 @@
 package testbed
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -26,11 +28,13 @@ func (e *ending) Fatalf(format string, args ...any) {
 func TestMissingProgramSkipsUnlessThatIsForbidden(t *testing.T) {
 	const why = "this test needs absent on PATH: get it"
 	t.Setenv("PATH", t.TempDir())
-	for noSkip, want := range map[string]string{
-		"":  "skipped: " + why,
-		"1": "failed: " + why + " (TFBISECT_TEST_NO_SKIP forbids skipping it)",
+	for _, c := range []struct{ short, noSkip, want string }{
+		{"false", "", "skipped: " + why},
+		{"false", "1", "failed: " + why + " (TFBISECT_TEST_NO_SKIP forbids skipping it)"},
+		{"true", "1", "skipped: -short leaves this test out, as it needs absent"},
 	} {
-		t.Setenv(noSkipVar, noSkip)
+		setShort(t, c.short)
+		t.Setenv(noSkipVar, c.noSkip)
 		test := &ending{TB: t}
 		done := make(chan struct{})
 		go func() {
@@ -38,8 +42,27 @@ func TestMissingProgramSkipsUnlessThatIsForbidden(t *testing.T) {
 			Need(test, "absent", "get it")
 		}()
 		<-done
-		if test.how != want {
-			t.Errorf("got %q, want %q", test.how, want)
+		if test.how != c.want {
+			t.Errorf("got %q, want %q", test.how, c.want)
+		}
+	}
+}
+
+func setShort(t *testing.T, value string) {
+	t.Helper()
+	before := flag.Lookup("test.short").Value.String()
+	t.Cleanup(func() { _ = flag.Set("test.short", before) })
+	if err := flag.Set("test.short", value); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestShortRefusesProgramsThatWereNotAskedFor(t *testing.T) {
+	setShort(t, "true")
+	_, terraformErr := Terraform()
+	for _, err := range []error{terraformErr, Mirror(t.TempDir(), "sample"), NewGit(t.TempDir()).Err} {
+		if !errors.Is(err, errShort) {
+			t.Errorf("got %v", err)
 		}
 	}
 }

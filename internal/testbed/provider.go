@@ -25,7 +25,12 @@ var startDir, _ = os.Getwd()
 
 // Provider builds the sample provider, once for all test processes, and returns
 // the binary. Callers share that file and must not change it.
-func Provider() (string, error) { return buildProvider() }
+func Provider() (string, error) {
+	if short() {
+		return "", errShort
+	}
+	return buildProvider()
+}
 
 var buildProvider = sync.OnceValues(func() (string, error) {
 	if goToolErr != nil {

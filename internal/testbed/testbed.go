@@ -1,5 +1,6 @@
 // Package testbed gives tests and the demo what they run against: Terraform and
-// the sample provider in testdata/provider. It also skips the tests that a machine cannot run.
+// the sample provider in testdata/provider. It also skips the tests that a machine cannot run,
+// and under -short all that need an outside program.
 package testbed
 
 import (
@@ -30,6 +31,9 @@ var (
 // Terraform returns the CLI to test with: $TFBISECT_TEST_CLI, else terraform on
 // PATH, else one fetched with hc-install.
 func Terraform() (string, error) {
+	if short() {
+		return "", errShort
+	}
 	if cli := os.Getenv("TFBISECT_TEST_CLI"); cli != "" {
 		path, err := exec.LookPath(cli)
 		if err != nil {

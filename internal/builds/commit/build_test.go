@@ -130,6 +130,7 @@ func TestInterruptedBuildIsNoVerdict(t *testing.T) {
 
 // The end-to-end tests compile this history; here its shape is enough.
 func TestSampleHistory(t *testing.T) {
+	testbed.NeedGit(t)
 	f := newFixture(t)
 	introduced, fixed, err := testbed.History(f.Dir)
 	must(t, err)

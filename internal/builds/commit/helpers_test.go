@@ -38,6 +38,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func newSerialFixture(t *testing.T) *fixture {
+	testbed.NeedGit(t)
 	c, err := cache.Open(t.TempDir(), 0)
 	must(t, err)
 	f := &fixture{Git: testbed.NewGit(filepath.Join(t.TempDir(), "my prövider")), t: t}

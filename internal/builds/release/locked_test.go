@@ -72,7 +72,7 @@ func TestLockedBuildIsRefusedAsInitRefusesIt(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		testbed.Skip(t, "this test needs Linux, as Terraform reads SSL_CERT_FILE only there")
 	}
-	terraform := must(testbed.Terraform())
+	terraform := testbed.NeedTerraform(t)
 	unpacked, packed, linked := t.TempDir(), t.TempDir(), t.TempDir()
 	file := genuine.unpackInto(unpacked)
 	write(filepath.Join(packed, sample.String(), "terraform-provider-sample_1.0.0_"+NativePlatform+".zip"), genuine.zip(), 0o600)

@@ -30,8 +30,7 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	m := &machine{T: t, dir: t.TempDir(), bin: t.TempDir()}
-	found, err := testbed.Terraform()
-	m.must(err)
+	found := testbed.NeedTerraform(t)
 	m.realCLI = filepath.Join(t.TempDir(), "the réal cli")
 	m.must(os.Symlink(found, m.realCLI))
 	t.Setenv("PATH", m.bin)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestLockedBefore(t *testing.T) {
+	testbed.NeedGit(t)
 	const lockFile = "my env/" + tflang.LockFileName
 	lock := func(v string) string {
 		return fmt.Sprintf("provider \"registry.terraform.io/acme/a\" {\r\n  version = %q\r\n}\r\n", v)

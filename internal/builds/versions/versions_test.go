@@ -80,6 +80,7 @@ func describe(t *testing.T, tree Tree) []string {
 }
 
 func TestACommitAndTheWorkTreeEachGiveTheirOwnVersions(t *testing.T) {
+	testbed.NeedGit(t)
 	for name, save := range map[string]func(string) string{
 		"clean":        func(text string) string { return text },
 		"BOM and CRLF": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },

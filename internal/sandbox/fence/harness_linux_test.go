@@ -27,11 +27,7 @@ func tools(t testing.TB) (cli, provider string) {
 	if dir := os.Getenv(toolsVar); dir != "" {
 		return filepath.Join(dir, "cli"), filepath.Join(dir, "provider")
 	}
-	cli, err := testbed.Terraform()
-	must(t, err)
-	provider, err = testbed.Provider()
-	must(t, err)
-	return cli, provider
+	return testbed.NeedTerraform(t), testbed.NeedProvider(t)
 }
 
 func newFence(t testing.TB, writable ...string) *fence.Fence {

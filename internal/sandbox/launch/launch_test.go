@@ -138,8 +138,7 @@ func TestNothingOutlivesTheProgram(t *testing.T) {
 }
 
 func TestTerraformGetsVariablesThatTheLibraryForbids(t *testing.T) {
-	cli, err := testbed.Terraform()
-	must(t, err)
+	cli := testbed.NeedTerraform(t)
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`
 		variable "x" {}

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func init() {
@@ -71,6 +73,7 @@ func TestGentleProgramOutlastsTheTerminal(t *testing.T) {
 }
 
 func TestIgnoredSignalsStayIgnored(t *testing.T) {
+	testbed.NeedShell(t)
 	// A handled signal is not inherited as ignored, however these tests were started.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
 	defer signal.Reset(os.Interrupt, syscall.SIGHUP)

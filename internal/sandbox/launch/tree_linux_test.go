@@ -42,6 +42,7 @@ func init() {
 }
 
 func TestNoDaemonSurvives(t *testing.T) {
+	testbed.NeedShell(t)
 	for _, how := range []string{"cancelled", "cancelled, fenced", "killed", "killed, fenced"} {
 		t.Run(how, func(t *testing.T) {
 			dir, fenced := t.TempDir(), strings.HasSuffix(how, "fenced")

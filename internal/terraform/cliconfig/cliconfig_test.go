@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // home makes a home folder with the given files and clears what would hide them.
@@ -102,6 +104,7 @@ func TestInstallation(t *testing.T) {
 }
 
 func TestTokenPrecedence(t *testing.T) {
+	testbed.NeedShell(t)
 	dir := home(t, map[string]string{
 		".terraformrc": `credentials "Block.example.com" { token = "block" }
 			credentials "my-env.example.com" { token = "loses" }

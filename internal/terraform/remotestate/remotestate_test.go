@@ -51,6 +51,7 @@ func cli(dir string, extra map[string]string) (*tfexec.Terraform, error) {
 // folder makes a root module whose terraform block holds settings.
 func folder(t *testing.T, settings string, more ...string) string {
 	t.Helper()
+	testbed.NeedTerraform(t)
 	dir := t.TempDir()
 	for file := range slices.Chunk(append(more, "main.tf", "terraform {\n"+settings+"\n}\n"), 2) {
 		path := filepath.Join(dir, file[0])

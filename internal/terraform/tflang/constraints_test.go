@@ -51,8 +51,7 @@ func TestProviderConstraints(t *testing.T) {
 }
 
 func TestInitSelectsTheSameReleases(t *testing.T) {
-	cli, err := testbed.Terraform()
-	must(t, err)
+	cli := testbed.NeedTerraform(t)
 	mirror := t.TempDir()
 	for _, release := range releases {
 		dir := filepath.Join(mirror, "example.com/a/b", release, runtime.GOOS+"_"+runtime.GOARCH)

@@ -25,8 +25,7 @@ func TestTerraformInstallsFromTheServers(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	terraform, err := testbed.Terraform()
-	check(err)
+	terraform := testbed.NeedTerraform(t)
 	for kind, start := range map[string]func(releasetest.Config) (*releasetest.Server, error){"registry": releasetest.Registry, "mirror": releasetest.NetworkMirror} {
 		dir := t.TempDir()
 		write := func(name, text string) string {

@@ -14,10 +14,7 @@ import (
 )
 
 func TestWithTerraformKeepsTheFailureAskedFor(t *testing.T) {
-	cli, err := testbed.Terraform()
-	if err != nil {
-		t.Fatal(err)
-	}
+	cli := testbed.NeedTerraform(t)
 	in := setUp(t, t.TempDir(), files{
 		"terraform.tfvars": "size = 0\npassword = \"s3cret\"",
 		"main.tf": `

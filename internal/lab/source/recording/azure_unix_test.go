@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func TestAzAnswersWithTheRecordedLogin(t *testing.T) {
+	testbed.NeedShell(t)
 	const tenant = "'$(exit 1)\""
 	home := filepath.Join(t.TempDir(), "a home")
 	m := Manifest{
