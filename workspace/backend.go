@@ -173,12 +173,17 @@ func (c *Config) locateLocalState(b *Backend) error {
 	}
 	dir := filepath.Join(disk.Resolve(c.Dir, paths["workspace_dir"]), c.Workspace)
 	if !disk.Exists(dir) {
-		return fmt.Errorf("workspace %q does not exist (there is no %s); "+
-			"choose one from `terraform workspace list` with --workspace", c.Workspace, dir)
+		return missing{fmt.Errorf("workspace %q does not exist (there is no %s); "+
+			"choose one from `terraform workspace list` with --workspace", c.Workspace, dir)}
 	}
 	c.stateFile = filepath.Join(dir, stateName)
 	return nil
 }
+
+// A missing error is fs.ErrNotExist in other words.
+type missing struct{ error }
+
+func (missing) Is(target error) bool { return target == fs.ErrNotExist }
 
 // localBackendConfig reads Options.BackendConfig, which Terraform ignores if there is no backend block.
 func (c *Config) localBackendConfig() (map[string]cty.Value, error) {

@@ -25,7 +25,8 @@ func repeatedFlag(root *cobra.Command, args []string) (refusal error) {
 	flags.AddFlagSet(cmd.Flags())
 	flags.AddFlagSet(root.PersistentFlags())
 	_ = flags.ParseAll(rest, func(flag *pflag.Flag, value string) error {
-		if first, again := given[flag.Name]; again && first != value && slices.Contains(takenOnce, flag.Name) {
+		_, addsUp := flag.Value.(pflag.SliceValue)
+		if first, again := given[flag.Name]; again && first != value && !addsUp && slices.Contains(takenOnce, flag.Name) {
 			// The values are not shown, as a URL may hold a password.
 			refusal = fmt.Errorf("--%s is given twice, and takes one value: leave one out", flag.Name)
 		}

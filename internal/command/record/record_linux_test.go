@@ -352,6 +352,55 @@ func TestTerraformGetsEachInterruptOnce(t *testing.T) {
 	}
 }
 
+// A shell takes the terminal back once tfbisect has stopped, and a Terraform that still ran would read the user's `fg`.
+func TestCtrlZStopsTerraformFirst(t *testing.T) {
+	u := newUser(t, slowThenFast)
+	s := u.start("", "apply", "-auto-approve")
+	<-u.held
+	if err := syscall.Kill(-s.Process.Pid, syscall.SIGTSTP); err != nil {
+		t.Fatal(err)
+	}
+	until(t, "tfbisect to stop", func() bool { return len(runningThreads(strconv.Itoa(s.Process.Pid))) == 0 })
+	found := false
+	for _, file := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", s.Process.Pid))) {
+		for _, child := range strings.Fields(string(must(os.ReadFile(file)))) {
+			if !strings.HasPrefix(string(must(os.ReadFile("/proc/"+child+"/cmdline"))), u.cli) {
+				continue
+			}
+			found = true
+			if running := runningThreads(child); len(running) > 0 {
+				t.Errorf("Terraform's threads %q still run", running)
+			}
+		}
+	}
+	if err := syscall.Kill(-s.Process.Pid, syscall.SIGCONT); err != nil || !found {
+		t.Errorf("Terraform was found: %v; %v", found, err)
+	}
+	close(u.release)
+	s.want(t, 0, "holds secrets")
+}
+
+func runningThreads(pid string) (running []string) {
+	for _, file := range must(filepath.Glob("/proc/" + pid + "/task/*/status")) {
+		status, _ := os.ReadFile(file) // empty if the thread has ended
+		if len(status) > 0 && !strings.Contains(strings.ToLower(string(status)), "state:\tt") {
+			running = append(running, file)
+		}
+	}
+	return running
+}
+
+func TestAFirstApplyInANewWorkspace(t *testing.T) {
+	u := newUser(t, `resource "sample_queue" "a" { name = "a" }`)
+	u.write("main.tf", "variable \"token\" {}\n"+
+		"terraform {\n required_providers {\n sample = { source = \"registry.terraform.io/hashicorp/sample\" }\n }\n}\n")
+	if err := os.Remove(filepath.Join(u.dir, ".terraform", "terraform.tfstate")); err != nil {
+		t.Fatal(err)
+	}
+	u.env = append(u.env, "TF_WORKSPACE=new")
+	u.start("", "apply", "-auto-approve").want(t, 0, "holds secrets")
+}
+
 func TestTrafficOutlivesTfbisect(t *testing.T) {
 	u := newUser(t, slowThenFast)
 	s := u.start("", "apply", "-auto-approve")

@@ -3,7 +3,9 @@ package record
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -35,7 +37,7 @@ func (t *session) snapshot(ctx context.Context) error {
 	}
 	cli := installed[0]
 	options.Tofu = cli.Tofu
-	config, err := workspace.Load(options)
+	config, err := t.load(options)
 	if err != nil {
 		return err
 	}
@@ -68,6 +70,24 @@ func (t *session) snapshot(ctx context.Context) error {
 	return t.manifest.SetPaths(sandbox)
 }
 
+// load reads the configuration. Its local workspace need not exist, if it is one that Terraform will make.
+func (t *session) load(options workspace.Options) (*workspace.Config, error) {
+	config, err := workspace.Load(options)
+	if !errors.Is(err, fs.ErrNotExist) || os.Getenv("TF_WORKSPACE") == "" {
+		return config, err
+	}
+	if options.StateFile, err = t.emptyState(); err != nil {
+		return nil, err
+	}
+	return workspace.Load(options)
+}
+
+// emptyState writes a file that stands for a state which the command will make.
+func (t *session) emptyState() (string, error) {
+	path := filepath.Join(t.taken, "no-state")
+	return path, os.WriteFile(path, []byte(`{"version":4}`), 0o600)
+}
+
 func (t *session) workspaceOptions() (workspace.Options, error) {
 	options := workspace.Options{Dir: cmp.Or(t.command.Chdir, "."), Exclude: []string{t.scratch}}
 	absolute := func(name string) string {
@@ -89,8 +109,8 @@ func (t *session) workspaceOptions() (workspace.Options, error) {
 	if t.command.State != "" {
 		options.StateFile = absolute(t.command.State)
 		if !disk.Exists(options.StateFile) {
-			options.StateFile = filepath.Join(t.taken, "no-state") // the command will make it
-			if err := os.WriteFile(options.StateFile, []byte(`{"version":4}`), 0o600); err != nil {
+			var err error
+			if options.StateFile, err = t.emptyState(); err != nil {
 				return options, err
 			}
 		}

@@ -25,6 +25,8 @@ type player struct {
 	replays int
 	// accepted is the file of the last version that passed.
 	accepted string
+	// message is how that one failed.
+	message string
 }
 
 // makeUp returns the version with the fewest real values. The start release alone
@@ -127,6 +129,12 @@ func (p *player) compare(
 		if err != nil || sought.Judge(restored(run.Seen, v.Restore)).Is != e.verdict {
 			edges[0], edges[i] = edges[i], edges[0] // it is the likeliest to refuse the next version too
 			return shareable.Outcome{Complaints: complaints(run.Seen, v)}, err
+		}
+	}
+	p.message = p.sought.Message // a change has none of its own in a run
+	for _, s := range first.Seen.Failures {
+		if v.Restore(s.Message) == p.sought.Message || s.Is(p.sought.Symptom) {
+			p.message = s.Message
 		}
 	}
 	return shareable.Outcome{Alike: true}, nil

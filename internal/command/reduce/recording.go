@@ -53,6 +53,7 @@ func (o oracle) writeRecording(ctx, limited context.Context, out string, env ses
 	}
 
 	r.Root = ""
+	r.Message = o.Journal.Mask(p.message)
 	r.Withheld = nil
 	r.MadeUp = &MadeUp{Replaced: review.Replaced, Kept: review.Kept, Replays: p.replays}
 	r.Edges = labelsOf(d.edges)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,8 +22,10 @@ func Start(cmd *exec.Cmd, job Job) (wait func() syscall.WaitStatus, err error) {
 	}
 	started := make(chan error)
 	ended := make(chan *syscall.WaitStatus, 1)
+	suspended := &atomic.Bool{}
+	end := suspendAfter(suspended)
 	onOwnThread(func() {
-		t := &tracer{job: job, processes: map[int]*process{}, threads: map[int]*process{}}
+		t := &tracer{job: job, processes: map[int]*process{}, threads: map[int]*process{}, suspended: suspended}
 		err := t.start(cmd)
 		started <- err
 		if err == nil {
@@ -30,9 +33,11 @@ func Start(cmd *exec.Cmd, job Job) (wait func() syscall.WaitStatus, err error) {
 		}
 	})
 	if err := <-started; err != nil {
+		end()
 		return nil, err
 	}
 	return func() syscall.WaitStatus {
+		defer end()
 		status := <-ended
 		_ = cmd.Wait() // if the tracer has taken the status, this only waits for the streams
 		if status == nil {

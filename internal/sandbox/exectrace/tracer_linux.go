@@ -3,6 +3,7 @@ package exectrace
 import (
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,10 +25,13 @@ type tracer struct {
 	root      int
 	processes map[int]*process // by the id of the first thread
 	threads   map[int]*process
+	// suspended is set while the command is stopped, or stops without the tracer.
+	suspended *atomic.Bool
 }
 
 // run returns the command's status when that ends, or nil if the command is followed no further.
 func (t *tracer) run() (status *syscall.WaitStatus) {
+	defer t.suspended.Store(true)
 	defer func() {
 		if cause := recover(); cause != nil { // no fault here may end the command
 			t.job.Failed("", fmt.Errorf("a fault in tfbisect: %v", cause))
@@ -63,8 +67,13 @@ func (t *tracer) stopped(id int, status syscall.WaitStatus) {
 	p := t.processOf(id)
 	event := int(status >> 16)
 	var deliver syscall.Signal
-	switch signal := status.StopSignal(); {
-	case event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP && p.rule != nil:
+	signal := status.StopSignal()
+	suspends := event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP
+	if id == t.root {
+		t.suspended.Store(suspends)
+	}
+	switch {
+	case suspends && p.rule != nil:
 		_ = ptrace(unix.PTRACE_LISTEN, id, 0) // it stays stopped, as after Ctrl-Z, until it is continued
 		return
 	case event == unix.PTRACE_EVENT_EXEC:

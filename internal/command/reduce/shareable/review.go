@@ -22,11 +22,13 @@ type Review struct {
 	Values []string
 	// Terms are the words that stayed as the programs' own, and Names those of blocks that they also know.
 	Terms, Names []string
+	// Figures are the short numbers and the dates, each with a place.
+	Figures []string
 }
 
 // Review lists what to read before posting the version.
 func (v *Version) Review() Review {
-	var r Review
+	r := Review{Figures: v.inventory.figures}
 	hidden := map[piece]bool{}
 	r.Secrets = v.secretsLeft(hidden)
 
@@ -158,6 +160,9 @@ func (r Review) Lines() (lines []string) {
 	lines = append(lines, r.Values...)
 	if len(r.Terms) > 0 {
 		lines = append(lines, "Words that the providers themselves use: "+strings.Join(r.Terms, " "))
+	}
+	if len(r.Figures) > 0 {
+		lines = append(lines, "Short numbers and dates: "+strings.Join(r.Figures, ", "))
 	}
 	if len(r.Names) > 0 {
 		lines = append(lines, "Common names of blocks: "+strings.Join(r.Names, " "))

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -168,6 +169,13 @@ func TestWhatStaysWithoutAReplay(t *testing.T) {
 		if isLeft || !regexp.MustCompile(`^`+want+`$`).MatchString(got) {
 			t.Errorf("%s became %s, want %s", body, got, want)
 		}
+	}
+}
+
+func TestShortNumbersAndDatesAreListed(t *testing.T) {
+	v, _ := needing(t, survey(t, replying(`{"owner":"7391","status":"1984-03-17","name":12,"id":7391}`), Facts{}))
+	if got, want := v.Review().Figures, []string{"7391 (owner)", "1984-03-17 (status)"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
