@@ -36,23 +36,13 @@ type Backend struct {
 	Selected string
 }
 
-func backendType(b *hcl.Block) string {
-	switch {
-	case b == nil:
-		return "local"
-	case b.Type == "backend":
-		return b.Labels[0]
-	}
-	return b.Type
-}
-
 func isHosted(backendType string) bool { return backendType == "cloud" || backendType == "remote" }
 
 // locateState settles the workspace, and either the backend or the local state file.
 func (c *Config) locateState() error {
 	block := c.root.mod.backend
 	selected, _ := tflang.ReadText(filepath.Join(c.dataDir(), "environment")) // absent until one is selected
-	b := &Backend{Type: backendType(block), Dir: c.Dir}
+	b := &Backend{Type: tflang.BackendType(block), Dir: c.Dir}
 	b.Selected = cmp.Or(strings.TrimSpace(string(selected)), defaultWorkspace)
 	asked := cmp.Or(c.opts.Workspace, c.getenv("TF_WORKSPACE"))
 	c.Workspace = cmp.Or(asked, b.Selected)
@@ -163,7 +153,7 @@ func (c *Config) locateLocalState(b *Backend) error {
 		if s, _ := tflang.AsString(value); s != "" {
 			paths[name] = s
 		} else if !value.IsKnown() {
-			return errorAt(c.root.mod.backend.DefRange, "cannot work out the local backend's %s; "+
+			return tflang.ErrorAt(c.root.mod.backend.DefRange, "cannot work out the local backend's %s; "+
 				"give the state file with --state", name)
 		}
 	}

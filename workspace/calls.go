@@ -65,16 +65,16 @@ func (n *call) read(dir string, cache map[string]*module) error {
 	at := n.args["source"].Range
 	dir, err := realPath(dir)
 	if err != nil {
-		return errorAt(at, "cannot open module %q (%w); correct its source, or check out the missing directory", n.key,
+		return tflang.ErrorAt(at, "cannot open module %q (%w); correct its source, or check out the missing directory", n.key,
 			err)
 	}
 	if !n.bounds.hold(dir) {
-		return errorAt(at, "module %q lies outside the files that came with the configuration, so it is not read",
+		return tflang.ErrorAt(at, "module %q lies outside the files that came with the configuration, so it is not read",
 			n.key)
 	}
 	for up := n.parent; up != nil; up = up.parent {
 		if up.mod.dir == dir {
-			return errorAt(at, "module %q calls itself; correct its source", n.key)
+			return tflang.ErrorAt(at, "module %q calls itself; correct its source", n.key)
 		}
 	}
 	if cache[dir] == nil {

@@ -82,12 +82,12 @@ type Config struct {
 	stateFile string   // local state; it need not exist
 	lock      tflang.Locks
 
-	values   map[string]cty.Value   // what each root variable ends up as
-	given    []namedValue           // every value from every source, overridden or not
-	local    map[string]localValues // which sources set each root variable
-	autoVars []textFile             // variable files that Terraform finds by itself
-	varFiles []textFile             // one for each of Options.Vars, and then one for stored values
-	envVars  []string               // TF_VAR_ entries of declared variables
+	values   map[string]cty.Value // what each root variable ends up as
+	given    []namedValue         // every value from every source, overridden or not
+	inputs   tflang.Inputs        // the local sources
+	autoVars []textFile           // variable files that Terraform finds by itself
+	varFiles []textFile           // one for each of Options.Vars, and then one for stored values
+	envVars  []string             // TF_VAR_ entries of declared variables
 }
 
 // Load reads the configuration in opts.Dir and reports bad input. It writes
@@ -119,7 +119,7 @@ func Load(opts Options) (*Config, error) {
 	if err := c.readVariables(root); err != nil {
 		return nil, err
 	}
-	usesStored := opts.Stored != nil && isHosted(backendType(root.backend)) && !opts.Stateless
+	usesStored := opts.Stored != nil && isHosted(tflang.BackendType(root.backend)) && !opts.Stateless
 	if !usesStored {
 		if err := c.checkVariables(root); err != nil {
 			return nil, err

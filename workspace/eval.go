@@ -56,14 +56,14 @@ func (n *call) lookup(scope, name string) cty.Value {
 	n.known[key] = cty.DynamicVal // ends a cycle
 	switch {
 	case scope == "local" && n.mod.locals[name] != nil:
-		n.known[key] = n.eval(n.mod.locals[name])
+		n.known[key] = n.eval(n.mod.locals[name].Expr)
 	case scope != "var" || n.mod.variables[name] == nil:
 	case n.parent == nil:
 		n.known[key] = n.config.values[name]
 	case n.args[name] != nil:
 		n.known[key] = n.parent.eval(n.args[name].Expr)
-	case n.mod.variables[name].hasDefault:
-		n.known[key] = n.mod.variables[name].fallback
+	case n.mod.variables[name].HasDefault:
+		n.known[key] = n.mod.variables[name].Default
 	}
 	return n.known[key]
 }
@@ -95,16 +95,4 @@ func bodyValues(body hcl.Body, eval func(hcl.Expression) cty.Value) map[string]c
 		}
 	}
 	return values
-}
-
-// blockRange covers all of b, braces included, if it is in native syntax.
-func blockRange(parent hcl.Body, b *hcl.Block) hcl.Range {
-	if native, ok := parent.(*hclsyntax.Body); ok {
-		for _, candidate := range native.Blocks {
-			if candidate.TypeRange == b.TypeRange {
-				return candidate.Range()
-			}
-		}
-	}
-	return b.DefRange
 }

@@ -87,7 +87,7 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 		return nil, nil, err
 	}
 	if missing := root.unread(); missing != nil {
-		return nil, nil, errorAt(missing.args["source"].Range,
+		return nil, nil, tflang.ErrorAt(missing.args["source"].Range,
 			"terraform get did not install module %q; check its source with terraform init", missing.key)
 	}
 	return root, records, t.tidyFetched(modulesDir(rootDir))

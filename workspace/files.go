@@ -1,15 +1,12 @@
 package workspace
 
 import (
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"time"
-
-	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
@@ -31,10 +28,6 @@ const (
 type textFile struct {
 	name string
 	text []byte
-}
-
-func errorAt(r hcl.Range, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", r.Filename, r.Start.Line, fmt.Errorf(format, args...))
 }
 
 func withinAny(dirs []string, path string) bool {

@@ -2,11 +2,9 @@ package workspace
 
 import (
 	"bytes"
-	"fmt"
-	"path/filepath"
+	"cmp"
 	"strings"
 
-	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
@@ -20,173 +18,100 @@ type module struct {
 	tests []textFile // the root module's test files, if they were asked for
 
 	requiredVersion []versionLimit
-	backend         *hcl.Block // backend, cloud or state_store
+	backend         *tflang.Block // backend, cloud or state_store
 	required        map[string]requirement
 	configured      map[string][]versionLimit // provider blocks by local name
 	resources       map[string]string         // [mode.]type.name to local provider name
-	variables       map[string]*variable
-	locals          map[string]hcl.Expression
+	variables       tflang.Variables
+	locals          hcl.Attributes
 	calls           map[string]hcl.Attributes
 	mentions
 }
 
-// schema lists the parts of a body that matter here; the rest is left to Terraform.
-func schema(attributes []string, labelsByBlock map[string]int) *hcl.BodySchema {
-	s := &hcl.BodySchema{}
-	for _, name := range attributes {
-		s.Attributes = append(s.Attributes, hcl.AttributeSchema{Name: name})
-	}
-	for name, n := range labelsByBlock {
-		s.Blocks = append(s.Blocks, hcl.BlockHeaderSchema{Type: name, LabelNames: []string{"type", "name"}[2-n:]})
-	}
-	return s
-}
-
-var (
-	fileSchema = schema(nil, map[string]int{"terraform": 0, "locals": 0, "provider": 1, "variable": 1, "module": 1,
-		"check": 1, "import": 0, "resource": 2, "data": 2, "ephemeral": 2, "action": 2})
-	terraformSchema = schema([]string{"required_version"},
-		map[string]int{"required_providers": 0, "backend": 1, "cloud": 0, "state_store": 1, "encryption": 0})
-	checkSchema    = schema(nil, map[string]int{"data": 2})
-	resourceSchema = schema([]string{"provider"}, nil)
-	importSchema   = schema([]string{"to"}, nil)
-	providerSchema = schema([]string{"version"}, nil)
-)
-
-func (o Options) parseFile(path string) (*hcl.File, error) {
-	if text, edited := o.Edited[path]; edited {
-		file, diags := tflang.Parse(text, path)
-		return file, tflang.FirstError(diags)
-	}
-	return tflang.ParseFile(path)
+func (o Options) readOptions() tflang.ReadOptions {
+	return tflang.ReadOptions{Dialect: tflang.DialectOf(o.Tofu), Edited: o.Edited}
 }
 
 func readModule(dir string, opts Options) (*module, error) {
-	names, err := tflang.ConfigFiles(dir, opts.Tofu)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read a module's directory: %w", err)
+	read, err := tflang.ReadModule(dir, opts.readOptions())
+	if err := cmp.Or(err, read.CheckSettings()); err != nil {
+		return nil, err
 	}
 	m := &module{
-		dir: dir, tofu: opts.Tofu, required: map[string]requirement{}, configured: map[string][]versionLimit{},
-		resources: map[string]string{}, variables: map[string]*variable{}, locals: map[string]hcl.Expression{},
-		calls: map[string]hcl.Attributes{},
+		dir: dir, tofu: opts.Tofu, files: sandboxFiles(read), variables: read.Variables(), locals: read.Locals(),
+		resources: map[string]string{}, calls: map[string]hcl.Attributes{},
 	}
-	for _, name := range names {
-		file, err := opts.parseFile(filepath.Join(dir, name))
-		if err != nil {
-			return nil, err
+	if m.backend, err = read.Backend(); err != nil {
+		return nil, err
+	}
+	if m.requiredVersion, err = readLimits(read.Blocks("terraform"), "required_version"); err != nil {
+		return nil, err
+	}
+	if err := m.readProviders(read); err != nil {
+		return nil, err
+	}
+	for _, call := range read.Calls() {
+		if call.Attributes["source"] == nil {
+			return nil, tflang.ErrorAt(call.Blocks[0].DefRange, "module %q has no source; add one", call.Name)
 		}
-		content, _, diags := file.Body.PartialContent(fileSchema)
-		if err := tflang.FirstError(diags); err != nil {
-			return nil, err
-		}
-		text := bytes.Clone(file.Bytes)
-		for _, block := range content.Blocks {
-			if err := m.addBlock(block, tflang.IsOverride(name), text); err != nil {
-				return nil, err
-			}
-		}
-		m.scanFile(file)
-		m.files = append(m.files, textFile{name, text})
+		m.calls[call.Name] = call.Attributes
+	}
+	m.addResources(read.Blocks())
+	for _, file := range read.Files {
+		m.scanFile(file.File)
 	}
 	return m, nil
 }
 
-func (m *module) addBlock(b *hcl.Block, override bool, text []byte) error {
-	switch b.Type {
-	case "terraform":
-		return m.addSettings(b, override, text)
-	case "variable":
-		return m.addVariable(b)
-	case "provider":
-		return m.addProviderBlock(b, override)
-	case "locals":
-		attrs, _ := b.Body.JustAttributes()
-		for name, attr := range attrs {
-			m.locals[name] = attr.Expr
+func (m *module) addResources(blocks []*tflang.Block) {
+	for _, b := range blocks {
+		switch b.Type {
+		case "resource", "data", "ephemeral", "action":
+			m.addResource(b, b.Type, b.Labels[0], b.Labels[1])
+		case "check":
+			m.addResources(b.Nested(map[string]int{"data": 2}))
+		case "import":
+			m.addImport(b)
 		}
-	case "module":
-		attrs, _ := b.Body.JustAttributes()
-		for name, attr := range m.calls[b.Labels[0]] {
-			if attrs[name] == nil {
-				attrs[name] = attr
-			}
-		}
-		if attrs["source"] == nil {
-			return errorAt(b.DefRange, "module %q has no source; add one", b.Labels[0])
-		}
-		m.calls[b.Labels[0]] = attrs
-	case "import":
-		m.addImport(b)
-	case "check":
-		content, _, _ := b.Body.PartialContent(checkSchema)
-		for _, data := range content.Blocks {
-			m.addResource(data)
-		}
-	default:
-		m.addResource(b)
 	}
-	return nil
 }
 
-func (m *module) addResource(b *hcl.Block) {
-	key := strings.TrimPrefix(b.Type+"."+strings.Join(b.Labels, "."), "resource.")
-	content, _, _ := b.Body.PartialContent(resourceSchema)
-	if attr := content.Attributes["provider"]; attr != nil {
+func (m *module) addResource(b *tflang.Block, mode, resourceType, name string) {
+	key := strings.TrimPrefix(mode+"."+resourceType+"."+name, "resource.")
+	if attr := b.Attributes()["provider"]; attr != nil {
 		m.resources[key] = referencedName(attr.Expr)
 	}
 	if m.resources[key] == "" {
-		m.resources[key] = tflang.ImpliedProvider(b.Labels[0])
+		m.resources[key] = tflang.ImpliedProvider(resourceType)
 	}
 }
 
 // addImport counts an import's target as a resource, since -generate-config-out needs no block for it.
-func (m *module) addImport(b *hcl.Block) {
-	content, _, _ := b.Body.PartialContent(importSchema)
-	if to := content.Attributes["to"]; to != nil {
+func (m *module) addImport(b *tflang.Block) {
+	if to := b.Attributes()["to"]; to != nil {
 		steps, _ := hcl.AbsTraversalForExpr(to.Expr)
 		if len(steps) == 2 && steps.RootName() != "module" {
-			name, _ := steps[1].(hcl.TraverseAttr)
-			m.addResource(&hcl.Block{Type: "resource", Labels: []string{steps.RootName(), name.Name}, Body: b.Body})
+			m.addResource(b, "resource", steps.RootName(), attrName(steps))
 		}
 	}
 }
 
-// addSettings reads a terraform block, and blanks out in text whatever would tie
-// a sandbox to the user's state or to one Terraform release.
-func (m *module) addSettings(b *hcl.Block, override bool, text []byte) error {
-	content, _, diags := b.Body.PartialContent(terraformSchema)
-	if err := tflang.FirstError(diags); err != nil {
-		return err
+// sandboxFiles blanks out whatever would tie a sandbox to the user's state or to one Terraform release.
+func sandboxFiles(read *tflang.Module) (files []textFile) {
+	texts := map[*tflang.File][]byte{}
+	for _, file := range read.Files {
+		texts[file] = bytes.Clone(file.Bytes)
+		files = append(files, textFile{file.Name, texts[file]})
 	}
-	if attr := content.Attributes["required_version"]; attr != nil {
-		constraints, err := readConstraints(attr.Expr)
-		if err != nil {
-			return err
+	for _, b := range read.Blocks("terraform") {
+		if attr := b.Attributes()["required_version"]; attr != nil {
+			blank(texts[b.File], attr.NameRange, attr.Range)
 		}
-		if override {
-			m.requiredVersion = nil
-		}
-		m.requiredVersion = append(m.requiredVersion, versionLimit{attr.Range, constraints})
-		blank(text, attr.NameRange, attr.Range)
 	}
-	for _, inner := range content.Blocks {
-		switch inner.Type {
-		case "required_providers":
-			if err := m.addRequirements(inner); err != nil {
-				return err
-			}
-			continue
-		case "backend", "cloud", "state_store":
-			if m.backend != nil && !override {
-				return errorAt(inner.DefRange, "a second backend or cloud block (the first is at %s); remove one",
-					m.backend.DefRange)
-			}
-			m.backend = inner
-		}
-		blank(text, inner.TypeRange, blockRange(b.Body, inner))
+	for _, b := range read.Settings("backend", "cloud", "state_store", "encryption") {
+		blank(texts[b.File], b.TypeRange, b.Range)
 	}
-	return nil
+	return files
 }
 
 // blank removes a setting and keeps every line number. In JSON it is enough to
@@ -205,17 +130,4 @@ func blank(text []byte, name, whole hcl.Range) {
 	if isJSON {
 		copy(part, `"//"`)
 	}
-}
-
-func readConstraints(expr hcl.Expression) (version.Constraints, error) {
-	value, _ := expr.Value(nil)
-	text, ok := tflang.AsString(value)
-	if ok && strings.TrimSpace(text) == "" {
-		return nil, nil
-	}
-	constraints, err := version.NewConstraint(text)
-	if err != nil {
-		return nil, errorAt(expr.Range(), `this is not a version constraint; write one like ">= 1.2, < 2.0"`)
-	}
-	return constraints, nil
 }

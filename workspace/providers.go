@@ -26,18 +26,15 @@ type requirement struct {
 	versionLimit
 }
 
-func (m *module) addRequirements(b *hcl.Block) error {
-	attrs, diags := b.Body.JustAttributes()
-	for _, name := range sortedKeys(attrs) {
-		entry := tflang.ReadProviderEntry(attrs[name].Expr)
-		source := name
-		if entry.Source != nil {
-			source = tflang.LiteralText(entry.Source)
-		}
-		r := requirement{versionLimit: versionLimit{at: attrs[name].Range}}
-		var err error
-		if r.addr, err = tflang.ProviderSource(source, m.tofu); err != nil {
-			return errorAt(attrs[name].Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`,
+// readProviders takes in required_providers and the provider blocks.
+func (m *module) readProviders(read *tflang.Module) (err error) {
+	m.required = map[string]requirement{}
+	entries := read.RequiredProviders()
+	for _, name := range sortedKeys(entries) {
+		entry := entries[name]
+		r := requirement{versionLimit: versionLimit{at: entry.Range}}
+		if r.addr, err = entry.Address(m.tofu); err != nil {
+			return tflang.ErrorAt(entry.Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`,
 				name, err)
 		}
 		if entry.Version != nil {
@@ -48,24 +45,12 @@ func (m *module) addRequirements(b *hcl.Block) error {
 		}
 		m.required[name] = r
 	}
-	return tflang.FirstError(diags)
-}
-
-func (m *module) addProviderBlock(b *hcl.Block, override bool) error {
-	name := b.Labels[0]
-	limits := m.configured[name]
-	content, _, _ := b.Body.PartialContent(providerSchema)
-	if attr := content.Attributes["version"]; attr != nil {
-		more, err := readConstraints(attr.Expr)
-		if err != nil {
+	m.configured = map[string][]versionLimit{}
+	for _, provider := range read.Providers() {
+		if m.configured[provider.Name], err = readLimits(provider.Blocks, "version"); err != nil {
 			return err
 		}
-		if override {
-			limits = nil
-		}
-		limits = append(limits, versionLimit{attr.Range, more})
 	}
-	m.configured[name] = limits
 	return nil
 }
 

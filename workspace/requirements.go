@@ -3,6 +3,7 @@ package workspace
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
@@ -85,4 +86,29 @@ func mergeLimits(have version.Constraints, limits ...versionLimit) version.Const
 		have = tflang.MergeConstraints(have, limit.constraints)
 	}
 	return have
+}
+
+// readLimits reads the version constraints that the blocks give in an argument.
+func readLimits(blocks []*tflang.Block, argument string) (limits []versionLimit, err error) {
+	for _, attr := range tflang.Arguments(blocks, argument) {
+		constraints, err := readConstraints(attr.Expr)
+		if err != nil {
+			return nil, err
+		}
+		limits = append(limits, versionLimit{attr.Range, constraints})
+	}
+	return limits, nil
+}
+
+func readConstraints(expr hcl.Expression) (version.Constraints, error) {
+	value, _ := expr.Value(nil)
+	text, ok := tflang.AsString(value)
+	if ok && strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	constraints, err := version.NewConstraint(text)
+	if err != nil {
+		return nil, tflang.ErrorAt(expr.Range(), `this is not a version constraint; write one like ">= 1.2, < 2.0"`)
+	}
+	return constraints, nil
 }

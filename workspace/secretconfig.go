@@ -17,7 +17,7 @@ func (set secretSet) addConfiguration(root *call) {
 	c := root.config
 	variableLabel := func(m *module, name string) label {
 		v := m.variables[name]
-		return set.field(label{sensitive: v != nil && v.sensitive}, name)
+		return set.field(label{sensitive: v != nil && v.Secret}, name)
 	}
 	for _, given := range c.given {
 		set.addValue(variableLabel(root.mod, given.name), given.value)
@@ -31,7 +31,7 @@ func (set secretSet) addConfiguration(root *call) {
 		scope := newMarkingScope(n, scopes[n.parent])
 		scopes[n] = scope
 		for name, v := range n.mod.variables {
-			set.addValue(variableLabel(n.mod, name), v.fallback)
+			set.addValue(variableLabel(n.mod, name), v.Default)
 			set.addValue(variableLabel(n.mod, name), scope.lookup("var", name))
 		}
 		if scans[n.mod] == nil {

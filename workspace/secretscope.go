@@ -128,13 +128,13 @@ func (s *markingScope) lookup(kind, name string) cty.Value {
 	case key == "path.root", key == "path.cwd":
 		value = cty.StringVal(n.config.Dir)
 	case kind == "local" && n.mod.locals[name] != nil:
-		value = s.eval(n.mod.locals[name])
+		value = s.eval(n.mod.locals[name].Expr)
 	case kind == "var" && s.parent != nil && n.args[name] != nil:
 		value = s.parent.eval(n.args[name].Expr)
 	default:
 		value = n.lookup(kind, name)
 	}
-	if v := s.call.mod.variables[name]; kind == "var" && v != nil && v.sensitive {
+	if v := s.call.mod.variables[name]; kind == "var" && v != nil && v.Secret {
 		value = markSensitive(value)
 	}
 	s.known[key] = value

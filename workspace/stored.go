@@ -2,11 +2,11 @@ package workspace
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
@@ -31,6 +31,14 @@ type StoredVar struct {
 
 // localValues says which local sources set a variable.
 type localValues struct{ flag, env, file bool }
+
+func localValuesOf(inputs tflang.Inputs, name string) localValues {
+	sets := func(file tflang.VarFile) bool { _, ok := file.Values[name]; return ok }
+	_, inEnv := inputs.Env[name]
+	return localValues{
+		flag: slices.ContainsFunc(inputs.Flags, sets), env: inEnv, file: slices.ContainsFunc(inputs.Auto, sets),
+	}
+}
 
 // A winner is the source whose value a variable gets.
 type winner int
@@ -80,12 +88,12 @@ func (c *Config) readStored(root *module) error {
 	for _, name := range sortedKeys(root.variables) {
 		s := stored.strongest(name)
 		v := root.variables[name]
-		v.sensitive = v.sensitive || s != nil && s.Sensitive
-		local := c.local[name]
+		v.Secret = v.Secret || s != nil && s.Sensitive
+		local := localValuesOf(c.inputs, name)
 		switch rank(local, s, stored.Remote, c.declared.Type == "cloud") {
 		case usualValue:
 		case envValue:
-			values[name], err = v.parse(c.getenv("TF_VAR_"+name), "TF_VAR_"+name)
+			values[name] = c.inputs.Env[name]
 		case storedValue:
 			values[name], err = s.parse(v)
 			if local.flag {
@@ -114,11 +122,11 @@ func (s Stored) strongest(name string) *StoredVar {
 	return nil
 }
 
-func (s *StoredVar) parse(declared *variable) (cty.Value, error) {
+func (s *StoredVar) parse(declared *tflang.Variable) (cty.Value, error) {
 	source := "the workspace's variable " + s.Name
 	switch {
 	case s.Env:
-		return declared.parse(s.Value, source)
+		return declared.Parse(s.Value, source)
 	case s.HCL:
 		return tflang.ParseValue(s.Value+"\n", source) // a heredoc must end with a line
 	}
@@ -140,13 +148,11 @@ func (c *Config) addStored(values map[string]cty.Value) error {
 	if len(values) == 0 {
 		return nil
 	}
-	for _, name := range sortedKeys(values) {
-		c.set(name, values[name])
-	}
-	text, err := ctyjson.SimpleJSONValue{Value: cty.ObjectVal(values)}.MarshalJSON()
+	file, err := tflang.NewVarFile("workspace", values)
 	if err != nil {
 		return fmt.Errorf("the workspace's variables: %w", err)
 	}
-	c.varFiles = append(c.varFiles, textFile{fmt.Sprintf("%04d-workspace.tfvars.json", len(c.varFiles)+1), text})
+	maps.Copy(c.values, values)
+	c.addVarFile(file)
 	return nil
 }

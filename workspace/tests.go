@@ -18,8 +18,8 @@ import (
 var testFileName = lazyregexp.New(`^([^.].*)\.(tf|tofu)test\.(?:hcl|json)$`)
 
 var (
-	testFileSchema = schema(nil, map[string]int{"run": 1, "variables": 0})
-	runSchema      = schema(nil, map[string]int{"module": 0, "variables": 0})
+	testFileSchema = tflang.BlockSchema(map[string]int{"run": 1, "variables": 0})
+	runSchema      = tflang.BlockSchema(map[string]int{"module": 0, "variables": 0})
 )
 
 // readTests adds what the test files bring to the root module: the modules that their runs
@@ -46,16 +46,14 @@ func (c *Config) readTestEntry(root *module, dir, name string) error {
 	path := filepath.Join(c.Dir, dir, name)
 	if tflang.IsAutoVarFile(name) && dir != "." {
 		file, err := tflang.ReadVarFile(path)
-		for name, value := range file.Values {
-			c.given = append(c.given, namedValue{name, value})
-		}
+		c.addGiven(file.Values)
 		return err
 	}
 	m := testFileName.FindStringSubmatch(name)
 	if m == nil || m[2] == "tofu" && !c.opts.Tofu {
 		return nil
 	}
-	file, err := c.opts.parseFile(path)
+	file, err := c.opts.readOptions().ParseFile(path)
 	if err != nil {
 		return err
 	}

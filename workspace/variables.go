@@ -1,165 +1,67 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
+	"maps"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
-	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
-
-type variable struct {
-	typ        cty.Type
-	defaults   *typeexpr.Defaults
-	expression bool // a --var or TF_VAR_ value is HCL, not literal text
-	hasDefault bool
-	fallback   cty.Value
-	sensitive  bool
-}
 
 type namedValue struct {
 	name  string
 	value cty.Value
 }
 
-var variableSchema = schema([]string{"type", "default", "sensitive", "ephemeral"}, nil)
-
-func (m *module) addVariable(b *hcl.Block) error {
-	content, _, diags := b.Body.PartialContent(variableSchema)
-	v := m.variables[b.Labels[0]]
-	if v == nil {
-		v = &variable{typ: cty.DynamicPseudoType}
-		m.variables[b.Labels[0]] = v
-	}
-	for name, attr := range content.Attributes {
-		if name == "type" {
-			v.typ, v.defaults = tflang.VariableType(attr.Expr)
-			v.expression = !v.typ.IsPrimitiveType()
-			continue
-		}
-		value, _ := attr.Expr.Value(nil)
-		if name == "default" {
-			v.hasDefault = true
-			v.fallback = value
-		} else if s, _ := tflang.AsString(value); s == "true" {
-			v.sensitive = true
-		}
-	}
-	return tflang.FirstError(diags)
-}
-
-func (v *variable) parse(raw, source string) (cty.Value, error) {
-	if !v.expression {
-		return cty.StringVal(raw), nil
-	}
-	value, err := tflang.ParseValue(raw, source)
-	if err != nil {
-		err = fmt.Errorf(`%w; a value of this variable's type is written in HCL, like ["a"] or {key = "a"}`, err)
-	}
-	return value, err
-}
-
-// readVariables applies every local source of values, the weakest first.
+// readVariables applies every local source of values.
 func (c *Config) readVariables(root *module) error {
-	c.values = map[string]cty.Value{}
-	for _, name := range sortedKeys(root.variables) {
-		c.values[name] = cty.DynamicVal
-		if v := root.variables[name]; v.hasDefault {
-			c.values[name] = v.fallback
+	var flags []tflang.VarFlag
+	for _, v := range c.opts.Vars {
+		if v.File != "" {
+			v.File = c.find(v.File)
 		}
-		if raw, ok := c.lookupEnv("TF_VAR_" + name); ok {
-			value, err := root.variables[name].parse(raw, "TF_VAR_"+name)
-			if err != nil {
-				return err
-			}
-			c.set(name, value)
-			c.envVars = append(c.envVars, name+"="+raw)
-		}
+		flags = append(flags, tflang.VarFlag(v))
 	}
-	fromEnv := len(c.given)
-	auto, err := tflang.AutoVarFiles(c.Dir)
+	inputs, err := root.variables.ReadInputs(c.Dir, c.lookupEnv, flags)
 	if err != nil {
 		return err
 	}
-	for _, name := range auto {
-		file, err := c.readVarFile(filepath.Join(c.Dir, name))
-		if err != nil {
-			return err
+	c.inputs = inputs
+	c.values = map[string]cty.Value{}
+	for name, v := range root.variables {
+		c.values[name] = cty.DynamicVal
+		if v.HasDefault {
+			c.values[name] = v.Default
 		}
-		c.autoVars = append(c.autoVars, file)
 	}
-	fromFiles := len(c.given)
-	for i, v := range c.opts.Vars {
-		var file textFile
-		var err error
-		if v.File != "" {
-			file, err = c.readVarFile(c.find(v.File))
-		} else {
-			file, err = c.readAssignment(root, v.Assignment)
-		}
-		if err != nil {
-			return err
-		}
-		file.name = fmt.Sprintf("%04d-%s", i+1, file.name)
-		c.varFiles = append(c.varFiles, file)
+	maps.Copy(c.values, inputs.Values())
+	c.addGiven(inputs.Env)
+	for _, name := range sortedKeys(inputs.Env) {
+		c.envVars = append(c.envVars, name+"="+c.getenv("TF_VAR_"+name))
 	}
-	c.local = map[string]localValues{}
-	for i, given := range c.given {
-		local := c.local[given.name]
-		local.env = local.env || i < fromEnv
-		local.file = local.file || i >= fromEnv && i < fromFiles
-		local.flag = local.flag || i >= fromFiles
-		c.local[given.name] = local
+	for _, file := range inputs.Auto {
+		c.addGiven(file.Values)
+		c.autoVars = append(c.autoVars, textFile{file.Name, file.Text})
+	}
+	for _, file := range inputs.Flags {
+		c.addVarFile(file)
 	}
 	return nil
 }
 
-func (c *Config) set(name string, value cty.Value) {
-	c.values[name] = value
-	c.given = append(c.given, namedValue{name, value})
+func (c *Config) addGiven(values map[string]cty.Value) {
+	for _, name := range sortedKeys(values) {
+		c.given = append(c.given, namedValue{name, values[name]})
+	}
 }
 
-func (c *Config) readVarFile(path string) (textFile, error) {
-	if !disk.Exists(path) {
-		return textFile{}, fmt.Errorf("there is no variable file %s; check its name", path)
-	}
-	file, err := tflang.ReadVarFile(path)
-	for _, name := range sortedKeys(file.Values) {
-		c.set(name, file.Values[name])
-	}
-	return textFile{filepath.Base(path), file.Text}, err
-}
-
-// readAssignment turns a --var into a file, which keeps it out of process
-// listings. The file is JSON, where a string is never a template.
-func (c *Config) readAssignment(root *module, assignment string) (textFile, error) {
-	name, raw, ok := strings.Cut(assignment, "=")
-	if !ok {
-		return textFile{}, errors.New("a --var has no equals sign; write it as --var NAME=VALUE")
-	}
-	v := root.variables[name]
-	if v == nil {
-		return textFile{}, fmt.Errorf("--var sets %q, but the root module declares no such variable; "+
-			"check the spelling or leave it out", name)
-	}
-	value, err := v.parse(raw, "--var "+name)
-	if err != nil {
-		return textFile{}, err
-	}
-	c.set(name, value)
-	text, err := ctyjson.SimpleJSONValue{Value: cty.ObjectVal(map[string]cty.Value{name: value})}.MarshalJSON()
-	if err != nil {
-		return textFile{}, fmt.Errorf("--var %s: %w", name, err)
-	}
-	return textFile{"var.tfvars.json", text}, nil
+// addVarFile adds a file for the command line, after those that it outranks.
+func (c *Config) addVarFile(file tflang.VarFile) {
+	c.addGiven(file.Values)
+	c.varFiles = append(c.varFiles, textFile{fmt.Sprintf("%04d-%s", len(c.varFiles)+1, file.Name), file.Text})
 }
 
 func (c *Config) checkVariables(root *module) error {
@@ -173,13 +75,13 @@ func (c *Config) checkVariables(root *module) error {
 		value := c.values[name]
 		switch {
 		case isGiven[name]:
-			if v.defaults != nil && !value.IsNull() {
-				value = v.defaults.Apply(value)
+			if v.Optional != nil && !value.IsNull() {
+				value = v.Optional.Apply(value)
 			}
-			if _, err := convert.Convert(value, v.typ); err != nil {
+			if _, err := convert.Convert(value, v.Type); err != nil {
 				return fmt.Errorf("the value of variable %q does not fit its type (%w); correct it", name, err)
 			}
-		case v.hasDefault:
+		case v.HasDefault:
 			defaulted = append(defaulted, name)
 		case !c.opts.Stateless:
 			missing = append(missing, name)
@@ -187,7 +89,7 @@ func (c *Config) checkVariables(root *module) error {
 	}
 	const unavailable = "Variables stored in the HCP Terraform or Terraform Enterprise workspace are not available " +
 		"locally"
-	hosted := isHosted(backendType(root.backend)) && c.opts.Stored == nil
+	hosted := isHosted(tflang.BackendType(root.backend)) && c.opts.Stored == nil
 	if len(missing) > 0 {
 		err := fmt.Errorf("no value for required variable %s; set it with --var, --var-file or TF_VAR_%s",
 			strings.Join(missing, ", "), missing[0])

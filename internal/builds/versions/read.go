@@ -5,18 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
-	"github.com/hashicorp/hcl/v2"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/builds/module"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // Declared is what a configuration's files say of its dependencies.
@@ -93,104 +93,56 @@ type reader struct {
 	seen map[string]bool
 }
 
-var (
-	fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
-		{Type: "terraform"}, {Type: "module", LabelNames: []string{"name"}},
-	}}
-	terraformSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "required_providers"}}}
-	callSchema      = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "source"}, {Name: "version"}}}
-)
-
 func (r *reader) readModule(ctx context.Context, relative, address string) error {
 	if r.seen[relative] {
 		return nil
 	}
 	r.seen[relative] = true
-	calls, err := r.readFiles(ctx, relative, address)
+	dir, err := r.tree.Dir(ctx, relative)
 	if err != nil {
 		return err
 	}
-	for _, call := range calls {
-		if local, isLocal := tflang.LocalSource(call.Source); isLocal {
-			err = errors.Join(err, r.readModule(ctx, path.Join(relative, local), call.Address))
-		} else if call.Source != "" {
-			r.Modules = append(r.Modules, *call)
+	m, err := tflang.ReadModule(dir, tflang.ReadOptions{Dialect: tflang.DialectOf(r.tofu)})
+	if err != nil && disk.Exists(dir) {
+		return err
+	}
+	r.Empty = r.Empty || address == "" && len(m.Files) == 0
+	r.addRequirements(m.RequiredProviders())
+	var errs []error
+	for _, declared := range m.Calls() {
+		source := declared.Text("source")
+		callAddress := tflang.InModule(address, "module."+declared.Name)
+		if local, isLocal := tflang.LocalSource(source); isLocal {
+			errs = append(errs, r.readModule(ctx, path.Join(relative, local), callAddress))
+		} else if source != "" {
+			r.Modules = append(r.Modules, remoteCall(declared, relative, callAddress))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
-// readFiles notes a module's provider constraints, and returns its calls with their overrides applied.
-func (r *reader) readFiles(ctx context.Context, relative, address string) (calls []*module.Call, err error) {
-	dir, err := r.tree.Dir(ctx, relative)
-	if err != nil {
-		return nil, err
+// remoteCall places a call at the argument that names its version: version if it has one, and else source.
+func remoteCall(declared tflang.Declaration, dir, address string) module.Call {
+	name := "version"
+	if declared.Attributes[name] == nil {
+		name = "source"
 	}
-	names, err := tflang.ConfigFiles(dir, r.tofu)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	argument := declared.Attributes[name]
+	file := declared.FileOf(name)
+	return module.Call{
+		Name: declared.Name, Address: address, Source: declared.Text("source"), Constraint: declared.Text("version"),
+		File: path.Join(dir, file.Name), Line: argument.Range.Start.Line, Text: file.Bytes, Span: argument.Expr.Range(),
 	}
-	r.Empty = r.Empty || address == "" && len(names) == 0
-	byName := map[string]*module.Call{}
-	for _, name := range names {
-		file, err := tflang.ParseFile(filepath.Join(dir, name))
+}
+
+func (r *reader) addRequirements(entries map[string]tflang.RequiredProvider) {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		provider, err := entries[name].Address(r.tofu)
 		if err != nil {
-			return nil, err
+			continue
 		}
-		content, _, _ := file.Body.PartialContent(fileSchema)
-		for _, block := range content.Blocks {
-			if block.Type == "terraform" {
-				r.readRequirements(block)
-				continue
-			}
-			label := block.Labels[0]
-			if byName[label] == nil {
-				byName[label] = &module.Call{Name: label, Address: tflang.InModule(address, "module."+label)}
-				calls = append(calls, byName[label])
-			}
-			readCall(byName[label], block, path.Join(relative, name), file.Bytes)
-		}
-	}
-	return calls, nil
-}
-
-func readCall(call *module.Call, block *hcl.Block, file string, text []byte) {
-	namedBy := func(a *hcl.Attribute) {
-		call.File = file
-		call.Line = a.Range.Start.Line
-		call.Text = text
-		call.Span = a.Expr.Range()
-	}
-	content, _, _ := block.Body.PartialContent(callSchema)
-	if source := content.Attributes["source"]; source != nil {
-		call.Source = tflang.LiteralText(source.Expr)
-		if call.Constraint == "" {
-			namedBy(source)
-		}
-	}
-	if constraint := content.Attributes["version"]; constraint != nil {
-		call.Constraint = tflang.LiteralText(constraint.Expr)
-		namedBy(constraint)
-	}
-}
-
-func (r *reader) readRequirements(terraform *hcl.Block) {
-	content, _, _ := terraform.Body.PartialContent(terraformSchema)
-	for _, block := range content.Blocks {
-		attributes, _ := block.Body.JustAttributes()
-		for source, attribute := range attributes {
-			entry := tflang.ReadProviderEntry(attribute.Expr)
-			if entry.Source != nil {
-				source = tflang.LiteralText(entry.Source)
-			}
-			provider, err := tflang.ProviderSource(source, r.tofu)
-			if err != nil || entry.Version == nil {
-				continue
-			}
-			if written, err := version.NewConstraint(tflang.LiteralText(entry.Version)); err == nil {
-				constraints := tflang.ProviderConstraints(written)
-				r.Required[provider] = tflang.MergeConstraints(r.Required[provider], constraints)
-			}
+		if written, err := version.NewConstraint(tflang.LiteralText(entries[name].Version)); err == nil {
+			r.Required[provider] = tflang.MergeConstraints(r.Required[provider], tflang.ProviderConstraints(written))
 		}
 	}
 }

@@ -5,6 +5,7 @@ package ownroots
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,38 +54,27 @@ func WithProxy(top string) []string { return withArgument(top, namesProxy.MatchS
 
 // withArgument lists the types of the providers whose blocks have an argument with such a name.
 func withArgument(top string, matches func(string) bool) (types []string) {
+	dirs := map[string]bool{} // the few that are worth parsing
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !tflang.IsConfigFile(entry.Name()) {
-			return nil // Terraform reports what cannot be read
+			return nil
 		}
-		for _, localName := range inFile(path, matches) {
-			outline, _ := tflang.ReadOutline(filepath.Dir(path))
-			source := cmp.Or(outline.Sources[localName], localName)
-			types = append(types, strings.ToLower(source[strings.LastIndexByte(source, '/')+1:]))
+		if text, _ := tflang.ReadText(path); strings.Contains(string(text), "provider") && matches(string(text)) {
+			dirs[filepath.Dir(path)] = true
 		}
 		return nil
 	})
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		m, _ := tflang.ReadModule(dir, tflang.ReadOptions{Dialect: tflang.Either}) // Terraform reports what is wrong
+		for _, block := range m.Blocks("provider") {
+			if slices.ContainsFunc(argumentNames(block.Body), matches) {
+				name := block.Labels[0]
+				source := cmp.Or(tflang.LiteralText(m.RequiredProviders()[name].Source), name)
+				types = append(types, strings.ToLower(source[strings.LastIndexByte(source, '/')+1:]))
+			}
+		}
+	}
 	return types
-}
-
-func inFile(path string, matches func(string) bool) (localNames []string) {
-	text, _ := tflang.ReadText(path)
-	if !strings.Contains(string(text), "provider") || !matches(string(text)) {
-		return nil
-	}
-	file, _ := tflang.Parse(text, path)
-	if file == nil {
-		return nil
-	}
-	content, _, _ := file.Body.PartialContent(&hcl.BodySchema{
-		Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"name"}}},
-	})
-	for _, block := range content.Blocks {
-		if slices.ContainsFunc(argumentNames(block.Body), matches) {
-			localNames = append(localNames, block.Labels[0])
-		}
-	}
-	return localNames
 }
 
 // argumentNames includes those of nested blocks.

@@ -33,19 +33,44 @@ func IsAutoVarFile(name string) bool {
 	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
 }
 
-// ConfigFiles lists the base names of a module's files in the order they apply: overrides last.
-// With tofu, .tofu files count too, and each hides the .tf file of the same name.
-func ConfigFiles(dir string, tofu bool) ([]string, error) {
-	names, err := fileNames(dir)
-	return orderConfigFiles(names, tofu), err
+// A Dialect says whose rules decide which files make up a module.
+type Dialect int
+
+const (
+	// Terraform reads no .tofu file.
+	Terraform Dialect = iota
+	// Tofu reads .tofu files too, and each hides the .tf file of the same name.
+	Tofu
+	// Either is for when the CLI is not known. All files count, and a .tofu file overrides the .tf file of its name.
+	Either
+)
+
+// DialectOf returns Tofu or Terraform.
+func DialectOf(tofu bool) Dialect {
+	if tofu {
+		return Tofu
+	}
+	return Terraform
 }
 
-func orderConfigFiles(names []string, tofu bool) []string {
+// hasTwin reports whether name is a .tofu file, and the .tf file of the same name is among names.
+func hasTwin(name string, names []string) bool {
+	m := configName.FindStringSubmatch(name)
+	return m != nil && m[2] == "tofu" && slices.Contains(names, m[1]+".tf"+m[3])
+}
+
+// ConfigFiles lists the base names of a module's files in the order they apply: overrides last.
+func ConfigFiles(dir string, tofu bool) ([]string, error) {
+	names, err := fileNames(dir)
+	return orderConfigFiles(names, DialectOf(tofu)), err
+}
+
+func orderConfigFiles(names []string, dialect Dialect) []string {
 	var primary, overrides []string
 	for _, name := range names {
 		switch m := configName.FindStringSubmatch(name); {
-		case m == nil, m[2] == "tofu" && !tofu:
-		case m[2] == "tf" && tofu && slices.Contains(names, m[1]+".tofu"+m[3]):
+		case m == nil, m[2] == "tofu" && dialect == Terraform:
+		case m[2] == "tf" && dialect == Tofu && slices.Contains(names, m[1]+".tofu"+m[3]):
 		case IsOverride(name):
 			overrides = append(overrides, name)
 		default:

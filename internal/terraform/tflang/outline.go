@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -28,106 +26,65 @@ type Outline struct {
 	RunsCommands bool
 }
 
-var (
-	oneLabel, twoLabels = []string{"name"}, []string{"type", "name"}
-
-	outlineSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
-		{Type: "terraform"}, {Type: "removed"},
-		{Type: "provider", LabelNames: oneLabel}, {Type: "module", LabelNames: oneLabel},
-		{Type: "variable", LabelNames: oneLabel}, {Type: "output", LabelNames: oneLabel},
-		{Type: "resource", LabelNames: twoLabels}, {Type: "data", LabelNames: twoLabels},
-		{Type: "ephemeral", LabelNames: twoLabels}, {Type: "action", LabelNames: twoLabels},
-	}}
-	outlineInnerSchema = &hcl.BodySchema{
-		Attributes: []hcl.AttributeSchema{{Name: "source"}, {Name: "alias"}},
-		Blocks:     []hcl.BlockHeaderSchema{{Type: "required_providers"}, {Type: "provisioner", LabelNames: oneLabel}},
-	}
-	providerFunction = lazyregexp.New(`\bprovider::([\w-]+)::\w+\s*\(`)
-)
+var providerFunction = lazyregexp.New(`\bprovider::([\w-]+)::\w+\s*\(`)
 
 // ReadOutline reads the module in dir, or if any are named, only those of its files.
 func ReadOutline(dir string, only ...string) (Outline, error) {
-	names, err := fileNames(dir)
+	m, err := ReadModule(dir, ReadOptions{Dialect: Either, Only: only})
 	if err != nil {
 		return Outline{}, err
 	}
-	o := Outline{Sources: map[string]string{}}
-	declaredIn := map[string]string{}
-	for _, name := range names {
-		if !IsConfigFile(name) || len(only) > 0 && !slices.Contains(only, name) {
-			continue
-		}
-		file, err := ParseFile(filepath.Join(dir, name))
-		if err != nil {
-			return Outline{}, err
-		}
-		content, _, diags := file.Body.PartialContent(outlineSchema)
-		if err := FirstError(diags); err != nil {
-			return Outline{}, err
-		}
-		var declared []string
-		for _, block := range content.Blocks {
-			declared = append(declared, o.add(block)...)
-		}
+	o := Outline{Sources: map[string]string{}, Clashes: m.clashes()}
+	for name, required := range m.RequiredProviders() {
+		o.Providers = append(o.Providers, name)
+		o.Sources[name] = LiteralText(required.Source)
+	}
+	for _, b := range m.Blocks() {
+		o.add(b)
+	}
+	for _, file := range m.Files {
 		for _, call := range providerFunction.FindAllSubmatch(file.Bytes, -1) {
-			o.Providers = append(o.Providers, string(call[1]))
 			o.WithFunctions = append(o.WithFunctions, string(call[1]))
 		}
-		// An override file, and the .tofu twin of a .tf file, are there to declare things again.
-		if IsOverride(name) || IsTofuFile(name) && slices.Contains(names, strings.Replace(name, ".tofu", ".tf", 1)) {
-			continue
-		}
-		o.Files = append(o.Files, name)
-		for _, key := range declared {
-			o.Clashes = o.Clashes || declaredIn[key] != "" && declaredIn[key] != name
-			declaredIn[key] = name
+		if !file.Override {
+			o.Files = append(o.Files, file.Name)
 		}
 	}
+	o.Providers = slices.Concat(o.Providers, o.WithFunctions)
 	slices.Sort(o.Providers)
 	o.Providers = slices.Compact(o.Providers)
 	return o, nil
 }
 
-// add takes in a block, and returns a key for each thing in it that a module may declare only once.
-func (o *Outline) add(block *hcl.Block) (declared []string) {
-	content, _, _ := block.Body.PartialContent(outlineInnerSchema) // Terraform reports what is wrong in there
-	text := func(attribute string) string {
-		if found := content.Attributes[attribute]; found != nil {
-			return LiteralText(found.Expr)
-		}
-		return ""
-	}
-	key := block.Type + "." + strings.Join(block.Labels, ".")
-	o.RunsCommands = o.RunsCommands || block.Type == "action" || len(content.Blocks.OfType("provisioner")) > 0
-	switch block.Type {
-	case "terraform":
-		for _, required := range content.Blocks.OfType("required_providers") {
-			o.addRequirements(required)
-			declared = append(declared, required.Type)
-		}
-		return declared
-	case "removed":
-		return nil
+func (o *Outline) add(b *Block) {
+	o.RunsCommands = o.RunsCommands || b.Type == "action" || len(b.Nested(map[string]int{"provisioner": 1})) > 0
+	switch b.Type {
 	case "provider":
-		o.Providers = append(o.Providers, block.Labels[0])
-		key = key + "." + text("alias")
+		o.Providers = append(o.Providers, b.Labels[0])
 	case "module":
-		o.Calls = append(o.Calls, text("source"))
+		o.Calls = append(o.Calls, b.Text("source"))
 	case "resource", "data", "ephemeral", "action":
-		o.Providers = append(o.Providers, ImpliedProvider(block.Labels[0]))
+		o.Providers = append(o.Providers, ImpliedProvider(b.Labels[0]))
 	}
-	return []string{key}
 }
 
-func (o *Outline) addRequirements(block *hcl.Block) {
-	attributes, _ := block.Body.JustAttributes()
-	for name, attribute := range attributes {
-		o.Providers = append(o.Providers, name)
-		o.Sources[name] = ""
-		if source := ReadProviderEntry(attribute.Expr).Source; source != nil {
-			o.Sources[name] = LiteralText(source)
+// clashes reports whether two files declare something that a module may declare only once.
+func (m *Module) clashes() bool {
+	declaredIn := map[string]*File{}
+	for _, b := range slices.Concat(m.Blocks(), m.Settings("required_providers")) {
+		if b.File.Override || len(b.Labels) == 0 && b.Type != "required_providers" {
+			continue
 		}
+		key := b.Type + "." + strings.Join(b.Labels, ".")
+		if b.Type == "provider" {
+			key += "." + b.Text("alias")
+		}
+		if other := declaredIn[key]; other != nil && other != b.File {
+			return true
+		}
+		declaredIn[key] = b.File
 	}
+	return false
 }
 
 // MayRunCommands reports whether applying the module in dir may run a provisioner or an action. It says yes

@@ -1,5 +1,6 @@
-// Package tflang reads Terraform's files by Terraform's rules: which files make up a module, their encodings and two
-// syntaxes, and the addresses, sources and version constraints that are written in them. It evaluates no references.
+// Package tflang is the one reader of Terraform's files: which of them make up a module and what they declare
+// ([ReadModule]), their encodings and two syntaxes, the values of variables, and the addresses, sources and version
+// constraints that are written in them. It evaluates no references.
 package tflang
 
 import (

@@ -32,8 +32,8 @@ func TestOrderOfFiles(t *testing.T) {
 	names := strings.Fields(".hidden.tf a.auto.tfvars.json a_override.tf b.tf b.tf.json b.tofu c.tf~ nooverride.tf " +
 		"override.tofu.json prod.tfvars terraform.tfvars terraform.tfvars.json z.auto.tfvars")
 	for want, got := range map[string][]string{
-		"b.tf b.tf.json nooverride.tf a_override.tf":                              orderConfigFiles(names, false),
-		"b.tf.json b.tofu nooverride.tf a_override.tf override.tofu.json":         orderConfigFiles(names, true),
+		"b.tf b.tf.json nooverride.tf a_override.tf":                              orderConfigFiles(names, Terraform),
+		"b.tf.json b.tofu nooverride.tf a_override.tf override.tofu.json":         orderConfigFiles(names, Tofu),
 		"terraform.tfvars terraform.tfvars.json a.auto.tfvars.json z.auto.tfvars": orderAutoVarFiles(names),
 	} {
 		if diff := cmp.Diff(strings.Fields(want), got); diff != "" {

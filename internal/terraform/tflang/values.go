@@ -3,10 +3,10 @@ package tflang
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -32,8 +32,11 @@ func Literal(expr hcl.Expression) cty.Value {
 	return cty.DynamicVal
 }
 
-// LiteralText is the text of a literal string, number or boolean, and empty for any other expression.
+// LiteralText is the text of a literal string, number or boolean, and empty for any other expression or nil.
 func LiteralText(expr hcl.Expression) string {
+	if expr == nil {
+		return ""
+	}
 	text, _ := AsString(Literal(expr))
 	return text
 }
@@ -52,18 +55,9 @@ func ParseValue(text, source string) (cty.Value, error) {
 	return cty.NilVal, fmt.Errorf("%s: %s", source, diags[0].Summary)
 }
 
-// VariableType reads a variable's type argument. One that only Terraform can judge, such as a bare list, is dynamic.
-// A value from --var or TF_VAR_NAME is plain text if the type is primitive, and HCL if not.
-func VariableType(expr hcl.Expression) (cty.Type, *typeexpr.Defaults) {
-	typ, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
-	if diags.HasErrors() {
-		return cty.DynamicPseudoType, nil
-	}
-	return typ, defaults
-}
-
-// VarFile is a variable file's content as UTF-8, and the values that it gives.
+// VarFile is a variable file's base name, its content as UTF-8, and the values that it gives.
 type VarFile struct {
+	Name   string
 	Text   []byte
 	Values map[string]cty.Value
 }
@@ -90,5 +84,5 @@ func ReadVarFile(path string) (VarFile, error) {
 		return VarFile{}, fmt.Errorf("%v: %s; correct that variable file and run again", diags[0].Subject,
 			diags[0].Summary)
 	}
-	return VarFile{text, values}, nil
+	return VarFile{filepath.Base(path), text, values}, nil
 }

@@ -12,13 +12,9 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
-)
 
-// labelCount gives the labels of each kind of top-level block that has any.
-var labelCount = map[string]int{
-	"resource": 2, "data": 2, "ephemeral": 2, "action": 2,
-	"variable": 1, "output": 1, "module": 1, "provider": 1, "check": 1,
-}
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+)
 
 // An object is a JSON object that keeps its order and its repeated keys, which both have meaning in a configuration.
 type object []member
@@ -107,7 +103,7 @@ func valueJSON(v cty.Value) json.RawMessage {
 // eachJSONBlock calls found with the body of every block of one kind.
 func eachJSONBlock(kind string, labels []string, src []byte, found func(labels []string, body object)) {
 	for _, o := range objects(src) {
-		if len(labels) == labelCount[kind] {
+		if len(labels) == tflang.BlockLabels[kind] {
 			found(labels, o)
 			continue
 		}

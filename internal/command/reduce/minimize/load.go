@@ -41,6 +41,7 @@ type loader struct {
 	installed map[string]string
 	seen      map[string]bool
 	serial    int
+	variables tflang.Variables // of the root module
 }
 
 func load(in Input) (*config, error) {
@@ -133,16 +134,19 @@ func (l *loader) module(dir, key string) error {
 		return nil
 	}
 	l.seen[dir] = true
-	l.requirements[dir] = map[string]requirement{}
-	names, err := tflang.ConfigFiles(l.onDisk(dir), l.in.Tofu)
-	if err != nil {
-		return err
-	}
+	m, err := tflang.ReadModule(l.onDisk(dir), tflang.ReadOptions{Dialect: tflang.DialectOf(l.in.Tofu)})
 	first := len(l.blocks)
-	for _, name := range names {
-		if err := l.file(path.Join(dir, name)); err != nil {
-			return fmt.Errorf("cannot reduce a configuration that does not parse: %w", err)
+	for _, file := range m.Files {
+		if err == nil {
+			err = l.file(path.Join(dir, file.Name), file.File)
 		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot reduce a configuration that does not parse: %w", err)
+	}
+	l.requirements[dir] = requirementsOf(m)
+	if dir == l.root {
+		l.variables = m.Variables()
 	}
 	for i, end := first, len(l.blocks); i < end; i++ {
 		b := l.blocks[i]

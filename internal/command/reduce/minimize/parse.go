@@ -5,22 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
-	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-func (l *loader) file(name string) error {
-	src, err := tflang.ReadText(l.onDisk(name))
-	if err != nil {
-		return err
-	}
+func (l *loader) file(name string, f *hcl.File) (err error) {
+	src := f.Bytes
 	l.lines += countLines(src)
-	f, diags := tflang.Parse(src, name)
-	if diags.HasErrors() {
-		return diags
-	}
 	if tflang.IsJSON(name) {
 		return l.jsonFile(name, src)
 	}
@@ -56,15 +49,12 @@ func (l *loader) add(b *block, err error) error {
 	if err != nil {
 		return err
 	}
-	if want, ok := labelCount[b.kind]; ok && len(b.labels) != want {
-		return fmt.Errorf("%s: a %s block takes %s", b.file, b.kind, words.Count(want, "label"))
-	}
 	l.serial++
 	switch b.kind {
 	case "provider":
 		b = b.unset("version")
 	case "terraform":
-		b = l.takeSettings(b)
+		b = withoutSettings(b)
 		if len(b.refs) == 0 {
 			return nil
 		}

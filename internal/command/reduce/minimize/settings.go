@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
@@ -21,28 +20,15 @@ type requirement struct {
 	aliases         []string
 }
 
-// takeSettings records a terraform block's provider requirements, which are written anew for
-// each candidate. It returns the block without them, the backend and required_version.
-func (l *loader) takeSettings(b *block) *block {
+// withoutSettings returns a terraform block without the backend, and without the required versions and providers,
+// which are written anew for each candidate.
+func withoutSettings(b *block) *block {
 	taken := []string{"required_providers", "required_version", "backend", "cloud"}
 	if b.syntax == nil {
-		for _, m := range members(b.src) {
-			if m.key == "required_providers" {
-				if entries := b.reparse(members(m.value).bytes()); entries != nil {
-					l.require(entries, entries.attrs)
-				}
-			}
-		}
 		for _, name := range taken {
 			b = b.unset(name)
 		}
 		return b
-	}
-	for _, nested := range b.syntax.Body.Blocks {
-		if nested.Type == "required_providers" {
-			attrs, _ := nested.Body.JustAttributes()
-			l.require(b, attrs)
-		}
 	}
 	return b.unset("required_version").edit(func(body *hclwrite.Body) {
 		for _, nested := range body.Blocks() {
@@ -53,21 +39,16 @@ func (l *loader) takeSettings(b *block) *block {
 	})
 }
 
-func (l *loader) require(b *block, entries hcl.Attributes) {
-	for name, attr := range entries {
-		var r requirement
-		entry := tflang.ReadProviderEntry(attr.Expr)
-		if entry.Source != nil {
-			r.source = tflang.LiteralText(entry.Source)
-		}
-		if entry.Version != nil {
-			r.version = tflang.LiteralText(entry.Version)
-		}
+func requirementsOf(m *tflang.Module) map[string]requirement {
+	requirements := map[string]requirement{}
+	for name, entry := range m.RequiredProviders() {
+		r := requirement{source: tflang.LiteralText(entry.Source), version: tflang.LiteralText(entry.Version)}
 		for _, alias := range entry.Aliases {
-			r.aliases = append(r.aliases, b.source(alias))
+			r.aliases = append(r.aliases, strings.Trim(string(alias.Range().SliceBytes(entry.File.Bytes)), `"`))
 		}
-		l.requirements[b.dir()][name] = r
+		requirements[name] = r
 	}
+	return requirements
 }
 
 func (o *origin) pin(address string) string {

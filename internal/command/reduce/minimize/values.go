@@ -2,10 +2,8 @@ package minimize
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -115,22 +113,23 @@ func (l *loader) passDown(dir, name string, v cty.Value) {
 
 // readValues makes each root variable's value its default, so that the example runs by itself, unless it is secret.
 func (l *loader) readValues() error {
-	given, err := l.readVarFiles()
+	var flags []tflang.VarFlag
+	for _, name := range l.varFiles() {
+		flags = append(flags, tflang.VarFlag{File: name})
+	}
+	inputs, err := l.variables.ReadInputs(l.in.Dir, l.lookupEnv, flags)
 	if err != nil {
 		return err
 	}
+	given := inputs.Values()
 	for _, variable := range l.ids(func(b *block) bool { return b.kind == "variable" && b.dir() == l.root }) {
 		defs := l.index().byID[variable]
 		name := defs[0].name()
 		fallback, hasDefault := last(defs, "default").constant("default")
-		env, inEnv := l.fromEnvironment(last(defs, "type"))
+		env, inEnv := inputs.Env[name]
 		v, ok := given[name]
 		// The environment would beat a default in every attempt, as it does not beat a file.
-		shadowed := ok && inEnv && !env.RawEquals(v)
-		if !ok {
-			v = env
-			ok = inEnv
-		}
+		shadowed := inEnv && !env.RawEquals(v)
 		nullable := last(defs, "nullable")
 		if !ok || v.IsNull() && nullable.attrs["nullable"] != nil && !nullable.is("nullable") {
 			v = fallback
@@ -161,39 +160,6 @@ func (o *origin) lookupEnv(name string) (string, bool) {
 	}
 	value, ok := o.in.Env[name]
 	return value, ok
-}
-
-// fromEnvironment reads TF_VAR_NAME, which is an expression only if the variable has a type that is not primitive.
-func (o *origin) fromEnvironment(b *block) (cty.Value, bool) {
-	text, ok := o.lookupEnv("TF_VAR_" + b.name())
-	if !ok || b.attrs["type"] == nil {
-		return cty.StringVal(text), ok
-	}
-	if want, _ := tflang.VariableType(b.attrs["type"].Expr); !want.IsPrimitiveType() {
-		if v, err := tflang.ParseValue(text, ""); err == nil {
-			return v, true
-		}
-	}
-	return cty.StringVal(text), true
-}
-
-func (o *origin) readVarFiles() (map[string]cty.Value, error) {
-	names, err := tflang.AutoVarFiles(o.in.Dir)
-	if err != nil {
-		return nil, err
-	}
-	for i, name := range names {
-		names[i] = filepath.Join(o.in.Dir, name)
-	}
-	values := map[string]cty.Value{}
-	for _, name := range append(names, o.varFiles()...) {
-		file, err := tflang.ReadVarFile(name)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(values, file.Values)
-	}
-	return values, nil
 }
 
 func (o *origin) varFiles() (names []string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -62,11 +63,7 @@ var (
 	// printedBlock is the comment that a plan, or `terraform show`, puts before a resource.
 	printedBlock = lazyregexp.New(`^\s*# (?:\S+\.\S+(?::$|: \(| (?:will be|must be|has|is tainted))|` +
 		`\((?:moved|imported|config) )`)
-	elision     = lazyregexp.New(`^\s*[\[(<]?(?:\.{2,}|…|snip)[\])>]?$`)
-	blockLabels = map[string]int{
-		"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "module": 1, "provider": 1, "variable": 1, "output": 1,
-		"check": 1, "terraform": 0, "locals": 0, "import": 0, "moved": 0, "removed": 0,
-	}
+	elision = lazyregexp.New(`^\s*[\[(<]?(?:\.{2,}|…|snip)[\])>]?$`)
 )
 
 func findCode(passages []passage) *code {
@@ -199,7 +196,7 @@ func (c *code) add(lines []line, body *hclsyntax.Body, l label) {
 }
 
 func (c *code) addBlock(s snippet, lines []line) {
-	labels, known := blockLabels[s.block.Type]
+	labels, known := tflang.BlockLabels[s.block.Type]
 	switch {
 	case !known || labels != len(s.block.Labels):
 		c.fragments = append(c.fragments, s.at.number)

@@ -45,7 +45,7 @@ func settleBackend(dir, home, working string) error {
 		return err
 	}
 	if settings := filepath.Join(dir, settingsFile); disk.Exists(settings) {
-		given, err := backendIn(settings)
+		given, err := backendOf(dir, settingsFile)
 		if err := errors.Join(err, os.Remove(settings)); err != nil {
 			return err
 		}
@@ -124,59 +124,29 @@ func isolateBackend(from, to string) (string, error) {
 	return to, os.Rename(filepath.Join(from, dataDir), filepath.Join(to, dataDir))
 }
 
-// backendOf returns the backend that counts in a root module, which is local if it declares none.
-func backendOf(dir string) (*backend, error) {
-	names, err := tflang.ConfigFiles(dir, true)
+// backendOf returns the backend that counts in a root module or in only some of its files, or else a local one.
+func backendOf(dir string, only ...string) (*backend, error) {
+	m, err := tflang.ReadModule(dir, tflang.ReadOptions{Dialect: tflang.Tofu, Only: only})
 	if err != nil {
 		return nil, err
 	}
-	last := newBackend(localBackend)
-	for _, name := range names { // the overrides come last
-		b, err := backendIn(filepath.Join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		last = cmp.Or(b, last)
+	blocks := m.Settings("backend", "cloud")
+	if len(blocks) == 0 {
+		return newBackend(localBackend), nil
 	}
-	return last, nil
+	return readBackend(blocks[len(blocks)-1]), nil // the overrides come last
 }
 
-var (
-	fileSchema     = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "terraform"}}}
-	settingsSchema = &hcl.BodySchema{
-		Blocks: []hcl.BlockHeaderSchema{{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}},
-	}
-)
-
-// backendIn returns the backend that a file declares, or nil.
-func backendIn(path string) (*backend, error) {
-	file, err := tflang.ParseFile(path)
-	if err != nil {
-		return nil, err
-	}
-	content, _, _ := file.Body.PartialContent(fileSchema) // Terraform reports what is malformed
-	for _, settings := range content.Blocks {
-		if inner, _, _ := settings.Body.PartialContent(settingsSchema); len(inner.Blocks) > 0 {
-			return readBackend(inner.Blocks[0], file.Bytes), nil
-		}
-	}
-	return nil, nil
-}
-
-func readBackend(block *hcl.Block, text []byte) *backend {
-	b := &backend{block.Type, hclwrite.NewBlock(block.Type, block.Labels), map[string]string{}}
-	if len(block.Labels) > 0 {
-		b.kind = block.Labels[0]
-	}
-	attributes, _ := block.Body.JustAttributes() // which objects to nested blocks, and still gives the rest
-	for name, attr := range attributes {
+func readBackend(block *tflang.Block) *backend {
+	b := &backend{tflang.BackendType(block), hclwrite.NewBlock(block.Type, block.Labels), map[string]string{}}
+	for name, attr := range block.Attributes() {
 		if value := tflang.Literal(attr.Expr); value.IsWhollyKnown() {
 			b.texts[name], _ = tflang.AsString(value)
 			b.block.Body().SetAttributeValue(name, value)
 		}
 	}
 	// Native syntax is kept as it is written, with its nested blocks and expressions.
-	if file, diags := hclwrite.ParseConfig(text, "", hcl.InitialPos); !diags.HasErrors() {
+	if file, diags := hclwrite.ParseConfig(block.File.Bytes, "", hcl.InitialPos); !diags.HasErrors() {
 		for _, settings := range file.Body().Blocks() {
 			if found := settings.Body().FirstMatchingBlock(block.Type, block.Labels); found != nil &&
 				settings.Type() == "terraform" {
