@@ -2,11 +2,10 @@ package runner
 
 import (
 	"archive/zip"
-	"encoding/json"
-	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -50,22 +49,20 @@ func savedDependencies(path string) (dependencies, error) {
 		return nil, err
 	}
 	defer func() { _ = entry.Close() }()
-	var state struct {
-		Resources []struct {
-			Module, Mode, Type, Name string
-			Instances                []struct{ Dependencies []string }
-		}
-	}
-	if err := json.NewDecoder(entry).Decode(&state); err != nil {
-		return nil, err
-	}
 	found := dependencies{}
-	for _, r := range state.Resources {
-		for _, instance := range r.Instances {
-			if r.Mode == string(tfjson.ManagedResourceMode) {
-				found.add(strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, "."), instance.Dependencies)
+	var last []string // as in a shown plan, the last instance that has any speaks for its resource
+	reader := tfstate.Reader{
+		Instance: func(in *tfstate.Instance) {
+			if len(in.Dependencies) > 0 {
+				last = in.Dependencies
 			}
-		}
+		},
+		Resource: func(r tfstate.Resource) {
+			if r.Mode == string(tfjson.ManagedResourceMode) {
+				found.add(r.Address(), last)
+			}
+			last = nil
+		},
 	}
-	return found, nil
+	return found, reader.Read(entry)
 }

@@ -12,7 +12,9 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/orderedjson"
 )
 
 // aboutIdentity only spares other failures the cost of loading schemas. The schemas decide.
@@ -63,53 +65,24 @@ func (r *Run) checkIdentities(ctx context.Context) (unreadable []string, err err
 	return unreadable, os.WriteFile(r.Sandbox.State, state, 0o600)
 }
 
-// A jsonObject keeps the fields that are not edited as they were written.
-type jsonObject map[string]json.RawMessage
-
-// editEach lets edit change each object in the list under a key.
-func (o jsonObject) editEach(key string, edit func(jsonObject) error) (err error) {
-	var list []jsonObject
-	if o[key] == nil {
-		return nil
-	}
-	if err := json.Unmarshal(o[key], &list); err != nil {
-		return err
-	}
-	for _, item := range list {
-		if err := edit(item); err != nil {
-			return err
-		}
-	}
-	o[key], err = json.Marshal(list)
-	return err
-}
-
-func withoutUnreadableIdentities(state []byte, schemas *tfjson.ProviderSchemas) ([]byte, []string, error) {
-	var root jsonObject
-	if err := json.Unmarshal(state, &root); err != nil {
-		return nil, nil, err
+func withoutUnreadableIdentities(text []byte, schemas *tfjson.ProviderSchemas) ([]byte, []string, error) {
+	state, err := tfstate.Parse(text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot use the state: %w", err)
 	}
 	var types []string
-	err := root.editEach("resources", func(resource jsonObject) error {
-		var provider, resourceType string
-		_ = json.Unmarshal(resource["provider"], &provider) // without them, no schema is found
-		_ = json.Unmarshal(resource["type"], &resourceType)
-		schema := identitySchema(schemas, provider, resourceType)
-		return resource.editEach("instances", func(instance jsonObject) error {
-			if !canDecodeIdentity(instance, schema) {
-				delete(instance, "identity")
-				delete(instance, "identity_schema_version")
-				types = append(types, resourceType)
+	for i, r := range state.Resources {
+		schema := identitySchema(schemas, r.Provider, r.Type)
+		state.Resources[i] = r.WithInstances(func(instance orderedjson.Object) orderedjson.Object {
+			if canDecodeIdentity(instance, schema) {
+				return instance
 			}
-			return nil
+			types = append(types, r.Type)
+			return instance.With("identity", nil).With("identity_schema_version", nil)
 		})
-	})
-	if err != nil {
-		return nil, nil, err
 	}
 	slices.Sort(types)
-	state, err = json.Marshal(root)
-	return state, slices.Compact(types), err
+	return state.Bytes(), slices.Compact(types), nil
 }
 
 func identitySchema(schemas *tfjson.ProviderSchemas, provider, resourceType string) *tfjson.IdentitySchema {
@@ -120,11 +93,11 @@ func identitySchema(schemas *tfjson.ProviderSchemas, provider, resourceType stri
 }
 
 // canDecodeIdentity reports whether an instance's identity, if it has one, fits a schema, which may be nil.
-func canDecodeIdentity(instance jsonObject, schema *tfjson.IdentitySchema) bool {
-	var identity jsonObject
+func canDecodeIdentity(instance orderedjson.Object, schema *tfjson.IdentitySchema) bool {
+	var identity map[string]json.RawMessage
 	var version uint64
-	_ = json.Unmarshal(instance["identity"], &identity) // either may be absent
-	_ = json.Unmarshal(instance["identity_schema_version"], &version)
+	_ = json.Unmarshal(instance.Get("identity"), &identity) // either may be absent
+	_ = json.Unmarshal(instance.Get("identity_schema_version"), &version)
 	switch {
 	case len(identity) == 0:
 		return true

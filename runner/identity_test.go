@@ -24,7 +24,7 @@ func TestOnlyUnreadableIdentitiesAreRemoved(t *testing.T) {
 		{"c_other", `"identity_schema_version":0,`, false},
 	} {
 		state := `{"resources":[{"instances":[{` + c.identity + rest + `],` +
-			`"provider":"module.m.provider[\"a.io/b/c\"].alias","type":"` + c.resourceType + `"}],"serial":3}`
+			`"provider":"module.m.provider[\"a.io/b/c\"].alias","type":"` + c.resourceType + `"}],"version":4}`
 		want, wantTypes := state, []string(nil)
 		if c.removed {
 			want, wantTypes = strings.Replace(state, c.identity, "", 1), []string{c.resourceType}

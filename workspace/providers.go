@@ -116,11 +116,11 @@ func (s *Snapshot) findProviders(state *stateSummary, lock tflang.Locks) error {
 	}
 	s.inState = map[string]tfaddr.Provider{}
 	for _, r := range state.resources {
-		a, ok := parseAddress(r.address())
+		a, ok := parseAddress(r.Address())
 		addr := s.stateProvider(r.Provider)
 		if !ok || addr.IsZero() {
 			return fmt.Errorf("the state is broken: resource %q has provider %q; restore it from a backup, "+
-				"or pass another with --state", r.address(), r.Provider)
+				"or pass another with --state", r.Address(), r.Provider)
 		}
 		use(addr, addr.Type)
 		s.inState[a.String()] = addr

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 )
 
 // LooksSecret reports whether the name of a variable, attribute or environment
@@ -124,7 +125,7 @@ func unmarkedString(v cty.Value) (string, bool) {
 	return tflang.AsString(v)
 }
 
-func (set secretSet) addInstance(in *stateInstance) {
+func (set secretSet) addInstance(in *tfstate.Instance) {
 	set.addJSON(label{}, in.Attributes)
 	for _, raw := range in.Sensitive {
 		var steps []struct{ Value any }
@@ -147,7 +148,7 @@ func (set secretSet) addInstance(in *stateInstance) {
 	}
 }
 
-func (set secretSet) addOutput(name string, o stateOutput) {
+func (set secretSet) addOutput(name string, o tfstate.Output) {
 	set.addJSON(set.field(label{sensitive: o.Sensitive}, name), o.Value)
 }
 
@@ -222,15 +223,15 @@ type StateValue struct {
 func (s *Snapshot) StateValues(keep func(value string) bool) []StateValue {
 	var values []StateValue
 	done := 0
-	reader := stateReader{
-		instance: func(in *stateInstance) {
+	reader := tfstate.Reader{
+		Instance: func(in *tfstate.Instance) {
 			eachJSONLeaf(in.Attributes, nil, func(path []string, value string) {
 				if keep(value) {
 					values = append(values, StateValue{Path: slices.Clone(path), Value: value})
 				}
 			})
 		},
-		resource: func(r stateResource) {
+		Resource: func(r tfstate.Resource) {
 			for ; done < len(values); done++ {
 				v := &values[done]
 				v.Provider = s.stateProvider(r.Provider)
@@ -238,8 +239,7 @@ func (s *Snapshot) StateValues(keep func(value string) bool) []StateValue {
 				v.Type = r.Type
 			}
 		},
-		output: func(string, stateOutput) {},
 	}
-	_ = reader.read(s.layout.under(s.top).State) // it has been read once; there may be none
+	_ = reader.ReadFile(s.layout.under(s.top).State) // it has been read once; there may be none
 	return values
 }

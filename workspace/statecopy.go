@@ -11,18 +11,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // stateSummary is what is kept in memory of a state.
 type stateSummary struct {
-	resources []stateResource
+	resources []tfstate.Resource
 	managed   []string // instance addresses
 	instances int
 	secrets   secretSet
@@ -85,48 +82,43 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 	return summary, nil
 }
 
+// digestedOutput is what the digest, which saved runs hold, takes of an output.
+type digestedOutput struct {
+	Value     any
+	Sensitive bool
+}
+
 func summarise(path string) (*stateSummary, error) {
 	sum := &stateSummary{secrets: newSecretSet()}
 	hash := sha256.New()
 	canonical := json.NewEncoder(hash) // cannot fail on what was decoded from JSON
 	var keys []string
-	reader := stateReader{
-		instance: func(in *stateInstance) {
+	reader := tfstate.Reader{
+		Instance: func(in *tfstate.Instance) {
+			in.Dependencies = nil // no part of the digest
 			_ = canonical.Encode(in)
 			sum.secrets.addInstance(in)
 			if in.Deposed == "" {
-				keys = append(keys, keySuffix(in.Key))
+				keys = append(keys, in.KeySuffix())
 			}
 		},
-		resource: func(r stateResource) {
+		Resource: func(r tfstate.Resource) {
 			_ = canonical.Encode(r)
 			sum.resources = append(sum.resources, r)
 			sum.instances += len(keys)
 			for _, key := range keys {
 				if r.Mode == "managed" {
-					sum.managed = append(sum.managed, r.address()+key)
+					sum.managed = append(sum.managed, r.Address()+key)
 				}
 			}
 			keys = nil
 		},
-		output: func(name string, o stateOutput) {
-			_ = canonical.Encode(map[string]stateOutput{name: o})
+		Output: func(name string, o tfstate.Output) {
+			_ = canonical.Encode(map[string]digestedOutput{name: {o.Value, o.Sensitive}})
 			sum.secrets.addOutput(name, o)
 		},
 	}
-	err := reader.read(path)
+	err := reader.ReadFile(path)
 	sum.digest = hash.Sum(nil)
 	return sum, err
-}
-
-// keySuffix writes an instance key as Terraform's addresses do.
-func keySuffix(key json.RawMessage) string {
-	var s string
-	switch {
-	case len(key) == 0 || string(key) == "null":
-		return ""
-	case json.Unmarshal(key, &s) == nil:
-		key = hclwrite.TokensForValue(cty.StringVal(s)).Bytes()
-	}
-	return "[" + strings.TrimSpace(string(key)) + "]"
 }

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/tfbisect/tfbisect/internal/terraform/awsconfig"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
@@ -14,23 +12,14 @@ import (
 // envVariables returns the values that TF_VAR_ gives to a root module's variables.
 // Others in the environment may be any project's secrets.
 func envVariables(dir string, tofu bool, env map[string]string) (map[string]string, error) {
-	names, err := tflang.ConfigFiles(dir, tofu)
+	root, err := tflang.ReadModule(dir, tflang.ReadOptions{Dialect: tflang.DialectOf(tofu)})
 	if err != nil {
 		return nil, err
 	}
 	values := map[string]string{}
-	for _, name := range names {
-		file, err := tflang.ParseFile(filepath.Join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		content, _, _ := file.Body.PartialContent(&hcl.BodySchema{
-			Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}},
-		})
-		for _, variable := range content.Blocks {
-			if value, ok := env["TF_VAR_"+variable.Labels[0]]; ok {
-				values[variable.Labels[0]] = value
-			}
+	for name := range root.Variables() {
+		if value, ok := env["TF_VAR_"+name]; ok {
+			values[name] = value
 		}
 	}
 	return values, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/orderedjson"
 )
 
 // origin is what all candidates share. Its paths use slashes and are relative to Input.Root.
@@ -25,7 +26,7 @@ type origin struct {
 	requirements map[string]map[string]requirement
 	// values holds the root variables whose values cannot be written as defaults.
 	values    map[string]value
-	stateFile object
+	stateFile orderedjson.Object
 	// failing holds the ids of the failing resources, and failingPath those of the module calls above them too.
 	failing, failingPath []string
 	// kept holds the files that never go, and placeholders the kept ones whose content the example writes itself.

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/orderedjson"
 )
 
 func (l *loader) file(name string, f *hcl.File) (err error) {
@@ -31,14 +32,14 @@ func (l *loader) file(name string, f *hcl.File) (err error) {
 }
 
 func (l *loader) jsonFile(name string, src []byte) (err error) {
-	for _, top := range members(src) {
-		eachJSONBlock(top.key, nil, top.value, func(labels []string, body object) {
-			bodies := []object{body}
-			if top.key == "locals" {
+	for _, top := range orderedjson.Members(src) {
+		eachJSONBlock(top.Key, nil, top.Value, func(labels []string, body orderedjson.Object) {
+			bodies := []orderedjson.Object{body}
+			if top.Key == "locals" {
 				bodies = slices.Collect(slices.Chunk(body, 1))
 			}
 			for _, body := range bodies {
-				err = cmp.Or(err, l.add(parseJSONBlock(name, top.key, labels, body.bytes(), l.serial)))
+				err = cmp.Or(err, l.add(parseJSONBlock(name, top.Key, labels, body.Bytes(), l.serial)))
 			}
 		})
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
+	"github.com/tfbisect/tfbisect/internal/util/orderedjson"
 )
 
 const builtin = "terraform.io/builtin/terraform"
@@ -65,8 +66,8 @@ func (b *block) providerRefs() (refs []string) {
 			refs = append(refs, providerRef.FindString(b.source(pair.Value)))
 		}
 	case b.kind == "check" && b.syntax == nil:
-		eachJSONBlock("data", nil, members(b.src).get("data"), func(labels []string, body object) {
-			if data, err := parseJSONBlock(b.file, "data", labels, body.bytes(), 0); err == nil {
+		eachJSONBlock("data", nil, orderedjson.Members(b.src).Get("data"), func(labels []string, body orderedjson.Object) {
+			if data, err := parseJSONBlock(b.file, "data", labels, body.Bytes(), 0); err == nil {
 				refs = append(refs, data.providerRefs()...)
 			}
 		})

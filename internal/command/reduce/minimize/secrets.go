@@ -154,7 +154,7 @@ func (c *config) guardedText(files []secretFile) []byte {
 	}
 	for _, e := range c.state {
 		if c.frozen()[e.resource] {
-			parts = append(parts, e.src)
+			parts = append(parts, e.stored.Text, e.output.Value)
 		}
 	}
 	spare := c.spareFiles()

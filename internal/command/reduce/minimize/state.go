@@ -1,17 +1,14 @@
 package minimize
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
+	"github.com/tfbisect/tfbisect/internal/util/orderedjson"
 )
 
 // An entry is a resource or a root output in the state.
@@ -24,48 +21,24 @@ type entry struct {
 	// owners are the blocks without any of which the entry goes: those above, its provider's,
 	// and the moved and removed blocks that keep it from being destroyed.
 	owners []string
-	output string
-	src    json.RawMessage
-}
-
-// readStateText does not go by the limit for a configuration file, as a state may be far larger.
-func readStateText(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(tflang.Decode(f))
+	// stored is set for a resource, and output for an output.
+	stored tfstate.Stored
+	output orderedjson.Member
 }
 
 func (c *config) readState() ([]*entry, error) {
-	src, err := readStateText(c.in.State)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(src)) == 0 {
+	state, err := tfstate.Open(c.in.State)
+	if err != nil {
+		return nil, fmt.Errorf("cannot trim the state: %w", err)
+	}
+	if state == nil {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	var state struct {
-		Version   int
-		Resources []json.RawMessage
-	}
-	if json.Unmarshal(src, &state) != nil || state.Version != 4 {
-		return nil, errors.New("cannot trim the state, which is encrypted or not of format version 4; " +
-			"give the output of `terraform state pull` with --state")
-	}
-	c.stateFile = members(src).with("check_results", nil)
+	c.stateFile = state.Fields.With("check_results", nil)
 	mentioned := c.mentionedProviders()
 	var entries []*entry
-	for _, src := range state.Resources {
-		var r struct{ Module, Mode, Type, Name, Provider string }
-		if err := json.Unmarshal(src, &r); err != nil {
-			return nil, fmt.Errorf("cannot read the state: %w", err)
-		}
-		address := r.Type + "." + r.Name
-		if r.Mode == "data" {
-			address = "data." + address
-		}
-		e := &entry{address: tflang.InModule(r.Module, address), src: src}
+	for _, r := range state.Resources {
+		e := &entry{address: r.Address(), stored: r}
 		c.findOwners(e)
 		if p, ok := tflang.ParseProviderConfig(r.Provider); ok {
 			e.provider = p.Source
@@ -82,10 +55,10 @@ func (c *config) readState() ([]*entry, error) {
 		}
 		entries = append(entries, e)
 	}
-	for _, m := range members(c.stateFile.get("outputs")) {
-		if output := id(c.root, "output", m.key); c.has(output) {
-			entries = append(entries, &entry{address: "output." + m.key, resource: output, owners: []string{output},
-				output: m.key, src: m.value})
+	for _, m := range orderedjson.Members(c.stateFile.Get("outputs")) {
+		if output := id(c.root, "output", m.Key); c.has(output) {
+			entries = append(entries, &entry{address: "output." + m.Key, resource: output, owners: []string{output},
+				output: m})
 		}
 	}
 	return entries, nil
@@ -143,24 +116,23 @@ func (c *config) renderState() []byte {
 	for _, e := range c.state {
 		left[strings.Join(tflang.AddressSteps(e.address), ".")] = true
 	}
-	var outputs object
-	var resources [][]byte
-	for _, e := range c.state {
-		if e.output != "" {
-			outputs = append(outputs, member{e.output, e.src})
-			continue
+	withoutLostDependencies := func(instance orderedjson.Object) orderedjson.Object {
+		var dependencies []string
+		if json.Unmarshal(instance.Get("dependencies"), &dependencies) != nil {
+			return instance
 		}
-		r := members(e.src)
-		var instances [][]byte
-		for _, instance := range objects(r.get("instances")) {
-			var dependencies []string
-			if json.Unmarshal(instance.get("dependencies"), &dependencies) == nil {
-				kept, _ := json.Marshal(where(dependencies, func(address string) bool { return left[address] }))
-				instance = instance.with("dependencies", kept)
-			}
-			instances = append(instances, instance.bytes())
-		}
-		resources = append(resources, r.with("instances", array(instances)).bytes())
+		kept, _ := json.Marshal(where(dependencies, func(address string) bool { return left[address] }))
+		return instance.With("dependencies", kept)
 	}
-	return indented(c.stateFile.with("outputs", outputs.bytes()).with("resources", array(resources)).bytes())
+	var outputs orderedjson.Object
+	var state tfstate.Document
+	for _, e := range c.state {
+		if e.output.Key != "" {
+			outputs = append(outputs, e.output)
+		} else {
+			state.Resources = append(state.Resources, e.stored.WithInstances(withoutLostDependencies))
+		}
+	}
+	state.Fields = c.stateFile.With("outputs", outputs.Bytes())
+	return indented(state.Bytes())
 }

@@ -1,7 +1,6 @@
 package issue
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -107,13 +107,8 @@ func isTerraformFile(name string) bool {
 func startsBlock(l line) bool { return blockStart.MatchString(l.text) }
 
 func isState(text string) bool {
-	var state struct {
-		Version   int
-		Lineage   string
-		Resources []json.RawMessage
-	}
-	err := json.Unmarshal([]byte(text), &state)
-	return err == nil && state.Version == 4 && state.Lineage != "" && state.Resources != nil
+	state, err := tfstate.Parse([]byte(text))
+	return err == nil && state.Lineage != "" && state.Resources != nil
 }
 
 // sourceOf leaves out the dots that stand for what the reporter cut.

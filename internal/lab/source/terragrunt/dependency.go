@@ -11,20 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // outputs are those of a state, by name.
-type outputs map[string]output
-
-type output struct {
-	Value     json.RawMessage `json:"value"`
-	Type      json.RawMessage `json:"type"`
-	Sensitive bool            `json:"sensitive"`
-}
+type outputs map[string]tfstate.Output
 
 // outputsOf reads the outputs of the unit that a file configures, from its state.
 func (s *session) outputsOf(ctx context.Context, file string, asker question) (outputs, error) {
@@ -40,16 +32,17 @@ func (s *session) outputsOf(ctx context.Context, file string, asker question) (o
 			asker.file, file)
 	}
 	state, err := s.stateOf(ctx, question{file: file, command: "output", dependents: dependents})
-	var parsed struct{ Outputs outputs }
+	found := outputs{}
 	if err == nil && len(bytes.TrimSpace(state)) > 0 {
-		err = json.Unmarshal(state, &parsed)
+		reader := tfstate.Reader{Output: func(name string, o tfstate.Output) { found[name] = o }}
+		err = reader.Read(bytes.NewReader(state))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the outputs of the dependency %s: %w", filepath.Dir(file), err)
 	}
-	s.Mask(parsed.Outputs.secrets()...)
-	s.outputs[file] = parsed.Outputs
-	return parsed.Outputs, nil
+	s.Mask(found.secrets()...)
+	s.outputs[file] = found
+	return found, nil
 }
 
 // stateOf needs neither the source nor the dependencies of a unit whose remote_state can do without them.
@@ -76,14 +69,24 @@ func (s *session) stateOf(ctx context.Context, q question) ([]byte, error) {
 // secrets returns the strings in the sensitive outputs.
 func (o outputs) secrets() (found []string) {
 	for _, out := range o {
-		var parsed ctyjson.SimpleJSONValue
-		if !out.Sensitive || json.Unmarshal(out.Value, &parsed) != nil {
-			continue
+		if out.Sensitive {
+			found = appendStrings(found, out.Value)
 		}
-		for _, v := range cty.DeepValues(parsed.Value) {
-			if v.Type() == cty.String && !v.IsNull() {
-				found = append(found, v.AsString())
-			}
+	}
+	return found
+}
+
+func appendStrings(found []string, value any) []string {
+	switch value := value.(type) {
+	case string:
+		found = append(found, value)
+	case []any:
+		for _, item := range value {
+			found = appendStrings(found, item)
+		}
+	case map[string]any:
+		for _, item := range value {
+			found = appendStrings(found, item)
 		}
 	}
 	return found

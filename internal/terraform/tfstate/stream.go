@@ -1,24 +1,35 @@
-package workspace
+// Package tfstate is the one reader of state files. A [Reader] streams one, which costs little memory however large it
+// is, and a [Document] holds one for editing.
+package tfstate
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
-type stateResource struct{ Module, Mode, Type, Name, Provider string }
+// A Resource is what a state says of a resource, apart from its instances.
+type Resource struct{ Module, Mode, Type, Name, Provider string }
 
-func (r stateResource) address() string {
+// Address is the whole address, without an instance key.
+func (r Resource) Address() string {
 	mode := r.Mode + "."
 	if r.Mode == "managed" {
 		mode = ""
 	}
-	return strings.TrimPrefix(r.Module+"."+mode+r.Type+"."+r.Name, ".")
+	return tflang.InModule(r.Module, mode+r.Type+"."+r.Name)
 }
 
-type stateInstance struct {
+// An Instance is one object of a resource. Digests in saved runs are made of its JSON, so its fields cannot change.
+type Instance struct {
 	Key        json.RawMessage   `json:"index_key"`
 	Deposed    string            `json:"deposed"`
 	Schema     int               `json:"schema_version"`
@@ -27,30 +38,57 @@ type stateInstance struct {
 	Attributes any               `json:"attributes"`
 	Flat       map[string]string `json:"attributes_flat"`
 	Sensitive  []json.RawMessage `json:"sensitive_attributes"`
+
+	Dependencies []string `json:"dependencies,omitempty"`
 }
 
-type stateOutput struct {
-	Value     any
-	Sensitive bool
+// KeySuffix writes the instance key as Terraform's addresses do.
+func (in *Instance) KeySuffix() string {
+	key := in.Key
+	var s string
+	switch {
+	case len(key) == 0 || string(key) == "null":
+		return ""
+	case json.Unmarshal(key, &s) == nil:
+		key = hclwrite.TokensForValue(cty.StringVal(s)).Bytes()
+	}
+	return "[" + strings.TrimSpace(string(key)) + "]"
 }
 
-// stateReader streams a state, holding one instance at a time. A resource's
-// fields may follow its instances, so resource is called after them.
-type stateReader struct {
-	instance func(*stateInstance)
-	resource func(stateResource)
-	output   func(name string, o stateOutput)
-	dec      *json.Decoder
+// An Output is one of the root module's.
+type Output struct {
+	Value     any             `json:"value"`
+	Type      json.RawMessage `json:"type"`
+	Sensitive bool            `json:"sensitive"`
 }
+
+// A Reader streams a state, holding one instance at a time. Numbers in values are json.Number. Any function may be nil.
+// A resource's fields may follow its instances, so Resource is called after them.
+type Reader struct {
+	Instance func(*Instance)
+	Resource func(Resource)
+	Output   func(name string, o Output)
+
+	dec *json.Decoder
+}
+
+const restore = "restore it from a backup, or pass another with --state"
 
 var errEncrypted = errors.New("it is encrypted, and tfbisect does not decrypt state; " +
 	"run `tofu state pull > FILE` in the directory and pass that file with --state")
 
-func (s *stateReader) read(path string) error {
-	return withFile(path, s.decode)
+// ReadFile is Read for a file.
+func (s Reader) ReadFile(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	return s.Read(f)
 }
 
-func (s *stateReader) decode(state io.Reader) error {
+// Read goes through a state. Its errors follow "cannot use the state: ".
+func (s Reader) Read(state io.Reader) error {
 	s.dec = json.NewDecoder(state)
 	s.dec.UseNumber()
 	format := 0
@@ -64,9 +102,11 @@ func (s *stateReader) decode(state io.Reader) error {
 			return s.each('[', s.readResource)
 		case "outputs":
 			return s.object(func(name string) error {
-				var o stateOutput
+				var o Output
 				err := s.dec.Decode(&o)
-				s.output(name, o)
+				if s.Output != nil {
+					s.Output(name, o)
+				}
 				return err
 			})
 		}
@@ -81,8 +121,13 @@ func (s *stateReader) decode(state io.Reader) error {
 	case errors.Is(err, errEncrypted):
 		return err
 	case err != nil:
-		return fmt.Errorf("it is broken near byte %d (%w); "+
-			"restore it from a backup, or pass another with --state", s.dec.InputOffset(), err)
+		return fmt.Errorf("it is broken near byte %d (%w); %s", s.dec.InputOffset(), err, restore)
+	}
+	return checkFormat(format)
+}
+
+func checkFormat(format int) error {
+	switch {
 	case format == 0:
 		return errors.New("it is JSON, but not a state; " +
 			"use what `terraform state pull` prints, not `terraform show -json`")
@@ -93,8 +138,8 @@ func (s *stateReader) decode(state io.Reader) error {
 	return nil
 }
 
-func (s *stateReader) readResource() error {
-	var r stateResource
+func (s Reader) readResource() error {
+	var r Resource
 	fields := map[string]*string{
 		"module": &r.Module, "mode": &r.Mode, "type": &r.Type, "name": &r.Name, "provider": &r.Provider,
 	}
@@ -106,7 +151,10 @@ func (s *stateReader) readResource() error {
 			return s.dec.Decode(new(json.RawMessage))
 		}
 		return s.each('[', func() error {
-			var in stateInstance
+			if s.Instance == nil {
+				return s.dec.Decode(new(json.RawMessage))
+			}
+			var in Instance
 			if err := s.dec.Decode(&in); err != nil {
 				return err
 			}
@@ -117,15 +165,17 @@ func (s *stateReader) readResource() error {
 				}
 				in.Attributes = flat
 			}
-			s.instance(&in)
+			s.Instance(&in)
 			return nil
 		})
 	})
-	s.resource(r)
+	if s.Resource != nil {
+		s.Resource(r)
+	}
 	return err
 }
 
-func (s *stateReader) object(field func(key string) error) error {
+func (s Reader) object(field func(key string) error) error {
 	return s.each('{', func() error {
 		token, err := s.dec.Token()
 		if err != nil {
@@ -137,7 +187,7 @@ func (s *stateReader) object(field func(key string) error) error {
 }
 
 // each calls item until the array or object that starts here ends. Null is empty.
-func (s *stateReader) each(open json.Delim, item func() error) error {
+func (s Reader) each(open json.Delim, item func() error) error {
 	token, err := s.dec.Token()
 	if err != nil || token == nil {
 		return err
