@@ -71,9 +71,12 @@ func stuckIn(stacks string) *failure.Failure {
 // withStacks asks the launcher for the stacks, if the job wants them. A provider
 // that is making real changes is spared, as it must live to say what it made.
 func (r *Run) withStacks(spec launch.Spec) launch.Spec {
-	if r.Stacks && spec.Stop != launch.Gentle {
+	if !r.Stacks || spec.Stop == launch.Gentle {
+		return spec
+	}
+	spec.Stacks = r.stacks
+	if spec.Stop == launch.Kill {
 		spec.Stop = launch.Drain
-		spec.Stacks = r.stacks
 	}
 	return spec
 }

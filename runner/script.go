@@ -44,7 +44,8 @@ func (r *Run) Script(
 			return nil, err
 		}
 	}
-	o, err := r.execute(ctx, shell(r.Sandbox.Dir, script, r.withStacks(launch.Spec{Env: env})), watching{script: true})
+	spec := r.withStacks(launch.Spec{Env: env, Stop: launch.Interrupt})
+	o, err := r.execute(ctx, shell(r.Sandbox.Dir, script, spec), watching{script: true})
 	if err == nil && !r.DropIdentities && o.mayBeAboutIdentity() {
 		unreadable, err = r.checkIdentities(ctx)
 	}

@@ -35,6 +35,8 @@ type Lab struct {
 type common struct {
 	options Options
 	work    *cache.Work
+	// lifetime ends only when the user stops the command. A trial's context also ends when its result is not needed.
+	lifetime context.Context
 	// slots holds one token for each Terraform that may run at once.
 	slots *semaphore.Weighted
 	turns *trial.Turns

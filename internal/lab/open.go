@@ -47,14 +47,14 @@ type Options struct {
 	Confirm func() bool
 }
 
-// Open reads a source's configuration and its state. Close the result.
+// Open reads a source's configuration and its state. Close the result. When ctx ends, scripts are interrupted.
 func Open(ctx context.Context, src source.Source, o Options) (*Lab, error) {
 	work, err := o.Cache.NewWork()
 	if err != nil {
 		return nil, err
 	}
 	l := &Lab{common: &common{
-		options: o, work: work,
+		options: o, work: work, lifetime: ctx,
 		slots: semaphore.NewWeighted(int64(o.Jobs)), turns: cmp.Or(o.Turns, trial.NewTurns()),
 		writer: &writer{cache: o.Cache, journal: o.Journal, confirm: o.Confirm},
 	}}

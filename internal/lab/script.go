@@ -17,10 +17,15 @@ import (
 // firstFatalExit is the lowest exit code by which a script ends the search, as in git bisect run.
 const firstFatalExit = 128
 
+// runScript lets a script that has begun run to its end, even if its result is no longer needed.
+// Stopped midway, it could leave a lock or half a change behind, and every later run would fail on that.
 func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
+	if err := ctx.Err(); err != nil {
+		return trial.Result{}, err
+	}
 	env := l.Input.Implied.ScriptEnv(s.run.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
 	env["TFBISECT_VERSION"] = s.Label
-	outcome, err := s.run.Script(ctx, locateScript(s.Command.Shell, l.Origin()), s.Builds.Pinned(), env)
+	outcome, err := s.run.Script(l.lifetime, locateScript(s.Command.Shell, l.Origin()), s.Builds.Pinned(), env)
 	if err != nil {
 		return trial.Result{}, err
 	}

@@ -1,7 +1,8 @@
 // Package launch runs programs under a supervisor, so that nothing they start
 // outlives them or tfbisect. The supervisor, or launcher, is this same
 // executable: terraform-exec signals only the process that it started and
-// refuses part of the environment, and a launcher in between mends both.
+// refuses part of the environment, and a launcher in between fixes both. See
+// https://github.com/hashicorp/terraform-exec/blob/v0.26.0/tfexec/cmd.go
 package launch
 
 import (
@@ -24,7 +25,7 @@ import (
 type StopMode int
 
 const (
-	// Kill ends the whole process tree at once.
+	// Kill ends the whole process tree, as soon as no provider in it is running a program.
 	Kill StopMode = iota
 	// Drain interrupts the program and kills everything else, so that Terraform
 	// prints the diagnostics it has. It is killed 1.5 seconds later.
@@ -33,6 +34,15 @@ const (
 	// can record the real changes it has made. Use it with Command or Shell,
 	// which keep a program from Ctrl-C and from a terminal that closes.
 	Gentle
+	// Interrupt is Ctrl-C at a terminal: it reaches the program's whole group, which then gets time for its traps.
+	Interrupt
+)
+
+const (
+	// finishTime is how long a provider's program may go on before it is terminated.
+	finishTime = 10 * time.Second
+	// trapTime is how long a program may take to clean up after a signal.
+	trapTime = 10 * time.Second
 )
 
 func (m StopMode) grace() time.Duration {
@@ -41,13 +51,17 @@ func (m StopMode) grace() time.Duration {
 		return 1500 * time.Millisecond
 	case Gentle:
 		return 2 * time.Minute
+	case Interrupt:
+		return trapTime
 	}
 	return 0
 }
 
 // waitDelay is how long a launcher gets before it is itself killed. That would
 // orphan its descendants, so it is well past the launcher's own deadlines.
-func (m StopMode) waitDelay() time.Duration { return m.grace() + 10*time.Second }
+func (m StopMode) waitDelay() time.Duration {
+	return m.grace() + finishTime + trapTime + 10*time.Second
+}
 
 // Spec describes a program to run.
 type Spec struct {
@@ -57,7 +71,7 @@ type Spec struct {
 	Stop  StopMode
 	// Shared, if set, is a provider to start first. Behind a fence, set the fence's own instead.
 	Shared *plugin.Shared
-	// Stacks, if set, is an existing file for the providers' stacks, which a Drain then makes them print.
+	// Stacks, if set, is an existing file for the providers' stacks, which a stop then makes them print.
 	Stacks string
 
 	commandLine string // on Windows, what the program gets in place of its arguments

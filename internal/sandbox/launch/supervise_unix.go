@@ -86,12 +86,16 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 	for {
 		select {
 		case code := <-exited:
+			if deadline != nil && o.Stop == Interrupt {
+				awaitGroup(cmd.Process.Pid, deadline) // the shell that was started may end before the script in it
+			}
 			return code, nil
 		case <-stop:
 			if o.Stop == Kill {
+				awaitPrograms(o.Parent)
 				return 128 + int(syscall.SIGKILL), nil
 			}
-			interrupt(cmd.Process, o.Stacks)
+			askToStop(o, cmd.Process.Pid, interruptIgnored)
 			// A second interrupt would make Terraform give up on its state.
 			stop = nil
 			deadline = time.After(o.Stop.grace())
@@ -113,12 +117,33 @@ func supervise(o order, cmd *exec.Cmd) (int, error) {
 	}
 }
 
-// interrupt asks a program to stop, after its providers' stacks have gone to a file if one is named.
-func interrupt(program *os.Process, stacks string) {
-	if stacks != "" {
-		defer dumpStacks(stacks)()
+// askToStop interrupts a program, after its providers' stacks have gone to a file if one is named.
+func askToStop(o order, pid int, interruptIgnored bool) {
+	if o.Stop == Drain && o.Fence == nil { // behind a fence, a program can leave nothing behind
+		defer awaitOrphans(o.Parent, descendants().programs)
 	}
-	_ = program.Signal(os.Interrupt)
+	if o.Stacks != "" {
+		defer dumpStacks(o.Stacks)()
+	}
+	switch {
+	case o.Stop != Interrupt:
+		_ = syscall.Kill(pid, syscall.SIGINT)
+	case interruptIgnored: // which a shell cannot trap
+		_ = syscall.Kill(-pid, syscall.SIGTERM)
+	default:
+		_ = syscall.Kill(-pid, syscall.SIGINT)
+	}
+}
+
+// awaitGroup waits until a process group is empty.
+func awaitGroup(group int, deadline <-chan time.Time) {
+	for syscall.Kill(-group, 0) == nil {
+		select {
+		case <-deadline:
+			return
+		case <-time.After(watchInterval):
+		}
+	}
 }
 
 func start(f *fence.Fence, cmd *exec.Cmd) error {

@@ -22,3 +22,11 @@ func childrenByParent() map[int][]int {
 
 // dumpStacks does nothing: macOS has no way to read another process's pipe.
 func dumpStacks(string) (resume func()) { return func() {} }
+
+func processName(pid int) string {
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(process.Proc.P_comm[:])
+}

@@ -17,7 +17,8 @@ func adoptOrphans(child *syscall.SysProcAttr) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot keep track of child processes: %w", err)
 	}
-	// terraform-exec asks for SIGKILL here, which would leave no time to clean up.
+	// terraform-exec asks for SIGKILL here, which would leave no time to clean up:
+	// https://github.com/hashicorp/terraform-exec/blob/v0.26.0/tfexec/cmd_linux.go
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGUSR2), 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot watch the parent process: %w", err)
 	}
@@ -40,4 +41,9 @@ func childrenByParent() map[int][]int {
 		}
 	}
 	return children
+}
+
+func processName(pid int) string {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)) // one that has ended has no name
+	return string(name)
 }
