@@ -25,7 +25,7 @@ type question struct {
 	dependents []string
 }
 
-// An evaluation is one run of `terragrunt render`.
+// An evaluation is what `terragrunt render` makes of a file.
 type evaluation struct {
 	question
 	rendered
@@ -70,20 +70,47 @@ func (s *session) evaluate(ctx context.Context, q question) (*evaluation, error)
 		return nil, errors.Join(err, server.stop())
 	}
 	server.serve(func(r request) (string, error) { return s.answer(ctx, e, r) })
-	env := s.program.env()
-	env["TG_DOWNLOAD_DIR"] = filepath.Join(dir, "download")
-	out := filepath.Join(dir, "rendered.json")
-	_, err = s.program.run(ctx, e.mirror.place(e.home()), env, renderCommand, "--json", "--write", "--out", out)
+	err = s.render(ctx, e)
 	if cause := server.stop(); cause != nil {
 		return nil, cause
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot evaluate %s: %s", q.file, e.asWritten(err.Error()))
 	}
-	if err := e.readRendered(out); err != nil {
-		return nil, fmt.Errorf("cannot read what Terragrunt made of %s: %w", q.file, err)
-	}
 	return e, s.checkMocks(e)
+}
+
+// render has Terragrunt evaluate the file in the mirror, and reads its answer into e.
+func (s *session) render(ctx context.Context, e *evaluation) error {
+	env := s.program.env()
+	env["TG_DOWNLOAD_DIR"] = filepath.Join(e.dir, "download")
+	renderAs := func(format string) ([]byte, error) {
+		out := filepath.Join(e.dir, "rendered."+format)
+		_, err := s.program.run(ctx, e.mirror.place(e.home()), env,
+			renderCommand, "--format", format, "--write", "--out", out)
+		if err != nil {
+			return nil, err
+		}
+		return os.ReadFile(out)
+	}
+	text, err := renderAs("json")
+	if err != nil {
+		return err
+	}
+	if err := e.readRendered(text); err != nil {
+		return fmt.Errorf("cannot read Terragrunt's answer: %w", err)
+	}
+	if len(e.dependents) > 0 || !hasNumbers(e.Inputs) { // a dependency is never planned
+		return nil
+	}
+	text, err = renderAs("hcl")
+	if err != nil {
+		return err
+	}
+	if err := restoreNumbers(e.Inputs, text); err != nil {
+		return fmt.Errorf("cannot read the numbers in Terragrunt's answer: %w", err)
+	}
+	return nil
 }
 
 // asWritten gives a message of Terragrunt's the user's own lines, commands and paths.
@@ -105,11 +132,7 @@ func changedLines(before, after []byte) (pairs []string) {
 }
 
 // readRendered reads Terragrunt's answer, with the user's paths in place of the mirror's.
-func (e *evaluation) readRendered(file string) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
+func (e *evaluation) readRendered(data []byte) error {
 	text := string(data)
 	for _, top := range []string{e.mirror.top, filepath.ToSlash(e.mirror.top)} {
 		quoted, _ := json.Marshal(top) // cannot fail on a string
