@@ -34,7 +34,7 @@ func TestUnverifiedReleaseIsNotRun(t *testing.T) {
 			l.run().exits(1).says("1.6.0", reason)
 
 			site.SetFault(releasetest.On("1.8.0"+suffix, releasetest.Always, releasetest.Corrupt))
-			probe := probeOf(l.finds(withoutTheFix), "1.8.0")
+			probe := probeOf(l.run().exits(1).report(), "1.8.0")
 			if probe.Verdict != bisect.Untestable || !strings.Contains(probe.Reason, reason) {
 				t.Errorf("got %+v", probe)
 			}

@@ -28,7 +28,7 @@ func openZip(path string) (*zip.ReadCloser, error) {
 	}
 	if err := checkEntries(z.File); err != nil {
 		_ = z.Close()
-		return nil, badPackage(err)
+		return nil, noBuild("its zip cannot be used: " + err.Error())
 	}
 	return z, nil
 }
@@ -59,7 +59,7 @@ func badPackage(err error) error {
 	if err == nil || diskFault || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return noBuild(fmt.Sprintf("its zip cannot be used: %v; get a sound copy", err))
+	return unavailable("its zip cannot be used: " + err.Error())
 }
 
 func unzip(ctx context.Context, path, dir string) error {

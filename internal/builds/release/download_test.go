@@ -148,12 +148,20 @@ func TestUnreachableSourceKeepsItsPassword(t *testing.T) {
 	}
 }
 
-func TestWithdrawnDownloadIsUntestable(t *testing.T) {
+func TestMissingDownloadIsAnOutage(t *testing.T) {
 	eachRemote(t, func(t *testing.T, r remote) {
-		r.server.SetFault(rt.On(".zip", rt.Always, rt.Status(404)))
-		if _, err := r.Install(t.Context(), r.provider, one); !errors.Is(err, ErrNoBuild) {
-			t.Error(err)
+		description := map[string]string{
+			"site": "1.0.0/index.json", "registry": runtime.GOARCH, "mirror": "1.0.0.json",
+		}[filepath.Base(t.Name())]
+		for _, suffix := range []string{".zip", description} {
+			r.server.SetFault(rt.On(suffix, rt.Always, rt.Status(404)))
+			_, err := r.Install(t.Context(), r.provider, one)
+			if !errors.Is(err, ErrOutOfReach) || !strings.HasPrefix(WhyOutOfReach(err), "its download is missing") {
+				t.Errorf("without %s: %v", suffix, err)
+			}
 		}
+		r.server.SetFault(nil)
+		install(t, r.Catalog, r.provider, one)
 	})
 }
 

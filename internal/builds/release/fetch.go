@@ -36,7 +36,7 @@ func (f *fetcher) releaseFile(ctx context.Context, u *url.URL) ([]byte, error) {
 	return data, err
 }
 
-func gone(u *url.URL) error { return noBuild("its download is gone from " + display(u)) }
+func gone(u *url.URL) error { return unavailable("its download is missing from " + display(u)) }
 
 func isNotFound(err error) bool { return httpclient.CauseOf(err) == httpclient.NotFound }
 

@@ -57,7 +57,8 @@ func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 }
 
 // Install returns a build of the release, which the caller must release. An error is ErrNoBuild, and reads as the
-// reason, if it makes just this release untestable. Any other is a fault, and has been retried where that can help.
+// reason, if it makes just this release untestable, and ErrOutOfReach if only for today. Any other is a fault, and
+// has been retried where that can help.
 func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
 	defer c.link.need(releaseID{p, v.String()})()
 	return c.install(ctx, p, v)
@@ -151,7 +152,7 @@ func (c *Catalog) fetchOnce(
 		}
 		return cache.SaveZipSum(dir, zipSum)
 	})
-	if errors.Is(err, ErrNoBuild) {
+	if errors.Is(err, ErrNoBuild) || is[unverified](err) {
 		c.mu.Lock()
 		c.refused[key] = err
 		c.mu.Unlock()

@@ -15,10 +15,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/httpclient"
 )
 
-// ErrOutOfReach means that a release is known only from its source's last list, and is not in the cache.
-// Unlike ErrNoBuild, it says nothing of the release.
-var ErrOutOfReach = errors.New("it is not in the cache, and its source is out of reach")
-
 // sourceList is what one source has of a provider.
 type sourceList struct {
 	releases []Release

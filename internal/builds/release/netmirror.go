@@ -80,7 +80,10 @@ func (m *networkMirror) fetch(ctx context.Context, job job) error {
 			Hashes []string
 		}
 	}](ctx, m.web, at, token)
-	if err != nil && !isNotFound(err) {
+	if isNotFound(err) { // the index lists the release, and only this file says for which platforms
+		return gone(at)
+	}
+	if err != nil {
 		return err
 	}
 	i := slices.IndexFunc(m.platforms, func(platform string) bool {
@@ -116,7 +119,7 @@ func contentHash(ctx context.Context, path string) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	if errors.Is(err, ErrNoBuild) {
+	if errors.Is(err, ErrNoBuild) || errors.Is(err, ErrOutOfReach) {
 		// A zip that cannot be hashed may have been damaged on the way.
 		return "", damagedf("the download is not a usable zip")
 	}

@@ -103,28 +103,41 @@ func (r *registry) discover(ctx context.Context, token string) (*url.URL, error)
 	return resolve(base, services.Providers)
 }
 
-func (r *registry) list(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
+// registryEntry is a release in a registry's list, which need not name the protocols or the platforms.
+type registryEntry struct {
+	Version   string
+	Protocols []string
+	Platforms []struct{ OS, Arch string }
+}
+
+func (e registryEntry) hasBuildFor(runnable platforms) bool {
+	for _, p := range e.Platforms {
+		if slices.Contains(runnable, p.OS+"_"+p.Arch) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *registry) entries(ctx context.Context, p tfaddr.Provider) ([]registryEntry, error) {
 	at, token, err := r.endpoint(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	type target struct{ OS, Arch string }
-	runs := func(t target) bool { return slices.Contains(r.platforms, t.OS+"_"+t.Arch) }
-	listing, _, err := getJSON[struct {
-		Versions []struct {
-			Version   string
-			Protocols []string
-			Platforms []target
-		}
-	}](ctx, r.web, at.JoinPath("versions"), token)
+	listing, _, err := getJSON[struct{ Versions []registryEntry }](ctx, r.web, at.JoinPath("versions"), token)
+	return listing.Versions, err
+}
+
+func (r *registry) list(ctx context.Context, p tfaddr.Provider) ([]Release, error) {
+	entries, err := r.entries(ctx, p)
 	var releases []Release
-	for _, entry := range listing.Versions {
+	for _, entry := range entries {
 		v, err := version.NewVersion(entry.Version)
 		if err != nil {
 			continue
 		}
 		release := Release{Version: v, Unusable: protocolProblem(entry.Protocols)}
-		if len(entry.Platforms) > 0 && !slices.ContainsFunc(entry.Platforms, runs) {
+		if len(entry.Platforms) > 0 && !entry.hasBuildFor(r.platforms) {
 			release.Unusable = r.platforms.missing()
 		}
 		releases = append(releases, release)
@@ -157,6 +170,14 @@ func (r *registry) findPackage(ctx context.Context, job job) (registryPackage, *
 		if pkg, base, err := getJSON[registryPackage](ctx, r.web, at, token); !isNotFound(err) {
 			return pkg, base, err
 		}
+	}
+	// A 404 is also how a registry says that there is no such build, so its list decides.
+	entries, err := r.entries(ctx, job.provider)
+	listed := slices.ContainsFunc(entries, func(e registryEntry) bool {
+		return e.Version == job.version.Original() && e.hasBuildFor(r.platforms)
+	})
+	if err != nil || listed {
+		return registryPackage{}, nil, gone(api.JoinPath(job.version.Original()))
 	}
 	return registryPackage{}, nil, noBuild(r.platforms.missing())
 }
@@ -203,8 +224,8 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 			os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true" {
 			return nil
 		}
-		return unverifiedf("%s gives no key to check the signature with; "+
-			"ask the publisher to add one, or use --mirror with a copy that you trust", r)
+		return noBuild(r.String() + " gives no key to check the signature with; " +
+			"ask the publisher to add one, or use --mirror with a copy that you trust")
 	}
 	signature, err := get(pkg.SignatureURL)
 	if err != nil {

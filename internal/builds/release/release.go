@@ -26,6 +26,9 @@ var Terraform tfaddr.Provider
 var (
 	// ErrNoBuild means that one release cannot or must not be run here, and trying again will not help.
 	ErrNoBuild = errors.New("no usable build")
+	// ErrOutOfReach means that a source lists a build which cannot be had from it today: the source is down, or the
+	// download is missing or is not what was published. Unlike ErrNoBuild, it says nothing of the release.
+	ErrOutOfReach = errors.New("it is not in the cache, and its source is out of reach")
 	// errUnknown means that no source has any release of a provider.
 	errUnknown = errors.New("no releases")
 )
@@ -35,6 +38,20 @@ type noBuild string
 
 func (e noBuild) Error() string      { return string(e) }
 func (noBuild) Is(target error) bool { return target == ErrNoBuild }
+
+// unavailable is an ErrOutOfReach that reads as its reason alone.
+type unavailable string
+
+func (e unavailable) Error() string      { return string(e) }
+func (unavailable) Is(target error) bool { return target == ErrOutOfReach }
+
+// WhyOutOfReach returns the reason in an ErrOutOfReach, without the release's name.
+func WhyOutOfReach(err error) string {
+	if reason, ok := errors.AsType[unavailable](err); ok {
+		return string(reason)
+	}
+	return ErrOutOfReach.Error()
+}
 
 // Options say where builds come from.
 type Options struct {
@@ -72,7 +89,7 @@ type Catalog struct {
 	mu       sync.Mutex
 	products map[tfaddr.Provider]*product
 	flights  map[cache.Key]*flight
-	refused  map[cache.Key]error         // builds that turned out to be ErrNoBuild, so that none is downloaded again
+	refused  map[cache.Key]error         // builds that are unusable or unverified, so that none is downloaded again
 	vouched  map[releaseID]func() *Build // finds the user's own copy, once
 	locks    map[releaseID]*lock
 	hashes   map[string]func() string // the "h1:" hash of each directory that has been asked about

@@ -89,7 +89,7 @@ func TestAlteredZipIsRefusedWhenResumed(t *testing.T) {
 	r := viaSite(t, rt.Config{})
 	r.leavePartial(t)
 	r.server.SetFault(rt.On(".zip", rt.Always, rt.Corrupt))
-	if _, err := r.Install(t.Context(), sample, one); !errors.Is(err, ErrNoBuild) || len(r.partials()) > 0 {
+	if _, err := r.Install(t.Context(), sample, one); !errors.Is(err, ErrOutOfReach) || len(r.partials()) > 0 {
 		t.Errorf("got %v, and left %q", err, r.partials())
 	}
 }

@@ -31,7 +31,7 @@ func TestUntrustedReleaseIsNeverDownloaded(t *testing.T) {
 		want   string
 	}{
 		"site, bad signature":      {viaSite, ".sig", rt.Corrupt, "signature"},
-		"site, no signature":       {viaSite, ".sig", rt.Status(404), "is gone"},
+		"site, no signature":       {viaSite, ".sig", rt.Status(404), "is missing"},
 		"site, altered sums":       {viaSite, "SUMS", otherSum, "signature"},
 		"site, another version":    {viaSite, "1.0.0/index.json", replace("1.0.0", "2.0.0"), "2.0.0"},
 		"site, empty entry":        {viaSite, "sample/index.json", replace(`"versions":{`, `"versions":{"3.0.0":null,`), "empty entry"},
@@ -48,7 +48,8 @@ func TestUntrustedReleaseIsNeverDownloaded(t *testing.T) {
 			_, err := r.Install(t.Context(), r.provider, one)
 			wantError(t, err, tc.want)
 			// A fault in the listing concerns every release, and the others just this one.
-			if errors.Is(err, ErrNoBuild) == (tc.suffix == "sample/index.json") || len(r.server.Downloads()) > 0 {
+			ofOneRelease := errors.Is(err, ErrNoBuild) || errors.Is(err, ErrOutOfReach)
+			if ofOneRelease == (tc.suffix == "sample/index.json") || len(r.server.Downloads()) > 0 {
 				t.Errorf("downloads %v, error %v", r.server.Downloads(), err)
 			}
 			wantEmpty(t, r.cache)
@@ -71,7 +72,7 @@ func TestBadChecksumMakesOneReleaseUntestable(t *testing.T) {
 		for range 2 {
 			_, err := r.Install(t.Context(), r.provider, one)
 			wantError(t, err, "checksum mismatch")
-			if n := r.server.Downloads()["sample 1.0.0"]; !errors.Is(err, ErrNoBuild) || n != 2 {
+			if n := r.server.Downloads()["sample 1.0.0"]; !errors.Is(err, ErrOutOfReach) || n != 2 {
 				t.Errorf("%d downloads in all, and the error %v", n, err)
 			}
 		}
@@ -230,7 +231,7 @@ func TestHostileZips(t *testing.T) {
 		c := catalog(t, Options{Mirror: mirror})
 		_, err := c.Install(t.Context(), sample, one)
 		wantError(t, err, tc.want)
-		if !errors.Is(err, ErrNoBuild) {
+		if !errors.Is(err, ErrNoBuild) && !errors.Is(err, ErrOutOfReach) {
 			t.Errorf("%v would end the search", err)
 		}
 		wantEmpty(t, c.cache)

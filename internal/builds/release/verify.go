@@ -12,11 +12,14 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
-// unverified is an ErrNoBuild for a release whose checksums or signature are wrong.
-type unverified struct{ noBuild }
+// unverified is an ErrOutOfReach for a release whose checksums or signature are wrong.
+// A maintenance page in the place of any of its files looks just so.
+type unverified struct{ unavailable }
+
+func (e unverified) Unwrap() error { return e.unavailable }
 
 func unverifiedf(format string, args ...any) error {
-	return unverified{noBuild(fmt.Sprintf(format, args...))}
+	return unverified{unavailable(fmt.Sprintf(format, args...))}
 }
 
 // verifyTwice runs verify once more if it finds the release unverified, as a file may have been damaged on the way.

@@ -131,9 +131,10 @@ func Resume(c *cache.Cache, id Identity, j *journal.Journal, subjects subject.Se
 	return r, progress, nil
 }
 
-// notFetched reports whether a release was not run because its source was out of reach, as it may be no longer.
+// notFetched reports whether a release was not run for want of a build, which its source may have by now.
 func notFetched(entry probe.Entry) bool {
-	return entry.Seen.Inconclusive != nil && entry.Seen.Inconclusive.Cause == trial.NotFetched
+	void := entry.Seen.Inconclusive
+	return void != nil && (void.Cause == trial.NotFetched || void.Cause == trial.NoBuild)
 }
 
 // newest returns the last run whose findings fit, or nil.

@@ -23,7 +23,7 @@ func TestResumeForgetsReleasesThatWereNotFetched(t *testing.T) {
 		added []probe.Entry
 		want  []string
 	}{
-		{[]probe.Entry{void("a", trial.NotFetched), void("b", trial.NoBuild)}, []string{"b"}},
+		{[]probe.Entry{void("a", trial.NotFetched), void("b", trial.CutShort), void("c", trial.NoBuild)}, []string{"b"}},
 		{[]probe.Entry{{Key: "a"}}, []string{"b", "a"}},
 	} {
 		err := search.NewLedger(earlier.Entries, run.SaveEntry).Add(round.added...)

@@ -31,8 +31,8 @@ func (q *symptomSearch) unreached(why trial.Verdict, releases ...int) error {
 		names = append(names, q.history.Name(i))
 	}
 	return &UnreachedError{why.Cause, fmt.Sprintf("%s %s could not be tested now (%s), and that could change the "+
-		"answer. Try again with --resume, or leave releases out with --versions",
-		q.subject.Name, words.List(names), q.history.setting.Journal.Reason(why))}
+		"answer. Try again with --resume, or leave out a release that is gone for good, as with --versions '!= %s'",
+		q.subject.Name, words.List(names), q.history.setting.Journal.Reason(why), names[0])}
 }
 
 // metOutageOfAPI reports whether that is why the search stopped. Any of its verdicts may then be the outage's.

@@ -156,7 +156,7 @@ func (c *subjectHistory) try(ctx context.Context, i int, conditions search.Condi
 	}
 	run, err := prober.Try(ctx, request)
 	if errors.Is(err, release.ErrOutOfReach) {
-		return notRun(request, trial.NotFetched, release.ErrOutOfReach.Error()), nil
+		return notRun(request, trial.NotFetched, release.WhyOutOfReach(err)), nil
 	}
 	if missed, is := errors.AsType[*lab.NotFetchedError](err); is {
 		return notRun(request, trial.NotFetched, missed.Error()), nil
