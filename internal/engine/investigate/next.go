@@ -45,6 +45,8 @@ func stepsAfterMiss(sp spec.Spec, seen symptom.Observation, rerun func(spec.Requ
 	_, crashed := seen.Crash()
 	var next []string
 	switch {
+	case seen.Unreached() && sp.Origin.Sealed == "":
+		return []string{"The run met what reads like an outage, which may hide your failure. Try again once it is over."}
 	case failed && matches:
 		next = []string{"The run fails, but its output does not fit --match. " +
 			"See the output with --verbose, or leave --match out."}
