@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"testing"
 )
 
 // A Regexp has those methods of regexp.Regexp that are in use. It is safe for concurrent use.
@@ -22,9 +21,10 @@ func New(expr string) *Regexp {
 	return r
 }
 
-// runsTests tells a test program that `go test` started from one that the tests start as a helper.
+// runsTests tells a test program that `go test` started from the product, and from one that the tests start as a helper.
+// It goes by the arguments alone, as testing.Testing would link that package into the product.
 func runsTests() bool {
-	return testing.Testing() && len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "-test.")
+	return len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "-test.")
 }
 
 func (r *Regexp) Match(text []byte) bool { return r.compiled().Match(text) }
