@@ -17,14 +17,18 @@ import (
 const scriptsFile = "scripts.json"
 
 // CheckScripts records the files that the user's commands name. For a run that is being resumed, it first returns
-// an error if one has been edited since. configDir is where a script runs, in a copy.
+// an error if one has been edited since, or if there is no telling. configDir is where a script runs, in a copy.
 func (r *Run) CheckScripts(script, reset, configDir string) error {
 	if script == "" && reset == "" {
 		return nil
 	}
 	here, _ := os.Getwd() // without it, a relative name is only looked for in the configuration
-	now := shellfile.Named(script+"\n"+reset, configDir, here)
+	now, unfound := shellfile.Find(script+"\n"+reset, configDir, here)
 	data, err := r.Read(scriptsFile)
+	if err == nil && len(unfound) > 0 {
+		return fmt.Errorf("there is no telling which file %s is, nor whether it has changed since run %s: "+
+			"run without --resume, and name that file by a plain path to be able to resume", unfound[0], r.ID)
+	}
 	if err == nil {
 		err = r.compareScripts(data, now)
 	}

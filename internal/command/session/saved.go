@@ -54,6 +54,10 @@ func (s Session) noteEarlier(run *saved.Run, earlier saved.Progress) {
 		s.Journal.NoteForNow("The results of %s come from the earlier part of run %s.",
 			words.Count(len(ran), "probe"), run.ID)
 	}
+	if len(ran) > 0 && s.Spec.Action.Script != "" {
+		s.Journal.NoteForNow("Only the files that the script names were checked for edits since then. " +
+			"If you changed one that it reaches in another way, such as an import, run without --resume.")
+	}
 }
 
 // askedOf returns those of the options that a verdict depends on, in the form in which saved runs know them.

@@ -3,12 +3,15 @@ package shellfile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -30,29 +33,111 @@ const (
 )
 
 // Named returns the files that a command names, and the scripts that those name in turn.
-// A relative name is looked for in each of dirs. Of the programs on PATH, only the command's own scripts count.
+// A relative name is looked for in each of dirs, and in each directory that the command changes to.
 func Named(command string, dirs ...string) []File {
-	var files []File
-	var follow func(text string, dirs []string, nested bool)
-	follow = func(text string, dirs []string, nested bool) {
-		for _, w := range wordsOf(text) {
-			for _, path := range w.paths(dirs, nested) {
-				known := slices.ContainsFunc(files, func(f File) bool { return f.Path == path })
-				if known || len(files) == maxFiles {
-					continue
-				}
-				script, program := examine(path, w.run)
-				if nested && script == "" {
-					continue
-				}
-				files = append(files, File{Path: path, Sum: Sum(path), Program: program})
-				script = ownDirectory.ReplaceAllString(script, ".")
-				follow(script, append(slices.Clip(dirs), filepath.Dir(path)), true)
-			}
+	files, _ := Find(command, dirs...)
+	return files
+}
+
+// Find is Named, and also returns the programs that only running the command would find, as they are written.
+func Find(command string, dirs ...string) (files []File, unfound []string) {
+	f := finder{dirs: slices.Clone(dirs), vars: variables{}}
+	f.follow(command, runtime.GOOS != "windows", false)
+	return f.files, f.unfound
+}
+
+// A finder follows a command into its scripts. They share its variables and directories, as a sourced one would.
+type finder struct {
+	dirs []string
+	vars variables
+	// lost is set once the command has changed to a directory that is not known.
+	lost    bool
+	files   []File
+	unfound []string
+}
+
+func (f *finder) follow(text string, isShell, nested bool) {
+	r := reader{vars: f.vars}
+	if isShell {
+		r.read(strings.ReplaceAll(text, "\r\n", "\n"))
+	} else {
+		r.words = splitWords(text)
+	}
+	for _, w := range r.words {
+		if w.role == directory {
+			dirs := f.locate(w.text, fs.FileMode.IsDir)
+			f.dirs = appendNew(f.dirs, dirs...)
+			f.lost = f.lost || len(dirs) == 0 && w.written != ""
+			continue
+		}
+		paths := f.locate(w.text, fs.FileMode.IsRegular)
+		if !nested && w.role == commandName {
+			paths = append(paths, scriptOnPath(w.text)...)
+		}
+		if len(paths) == 0 && w.hidesProgram(f.lost) {
+			f.unfound = append(f.unfound, cmp.Or(w.written, w.text))
+		}
+		for _, path := range paths {
+			f.add(path, w.role != argument, nested)
 		}
 	}
-	follow(command, dirs, false)
-	return files
+}
+
+// hidesProgram reports whether a word that names no file here may name a program when the command runs.
+func (w word) hidesProgram(lost bool) bool {
+	isPath := w.role == interpreted || w.role == commandName && strings.ContainsAny(w.text, "/"+unknown)
+	isInlineCode := w.role == interpreted && strings.ContainsAny(w.text, " \n")
+	return isPath && !isInlineCode && (w.written != "" || lost)
+}
+
+func (f *finder) add(path string, run, nested bool) {
+	if slices.ContainsFunc(f.files, func(file File) bool { return file.Path == path }) {
+		return
+	}
+	script, program := examine(path, run)
+	if nested && script == "" {
+		return
+	}
+	if len(f.files) == maxFiles {
+		f.unfound = append(f.unfound, path)
+		return
+	}
+	f.files = append(f.files, File{Path: path, Sum: Sum(path), Program: program})
+	if script != "" {
+		f.dirs = appendNew(f.dirs, filepath.Dir(path))
+		f.vars["0"] = path
+		f.vars["BASH_SOURCE"] = path
+		f.follow(script, !otherLanguage.MatchString(path) && !otherShebang.MatchString(script), true)
+	}
+}
+
+// locate returns the files of a kind that a name or a pattern may mean.
+func (f *finder) locate(name string, isKind func(fs.FileMode) bool) (paths []string) {
+	if name == "" || strings.Contains(name, unknown) {
+		return nil
+	}
+	dirs := f.dirs
+	if filepath.IsAbs(name) {
+		dirs = []string{""}
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		matches, _ := filepath.Glob(path) // a name that is no valid pattern stands for itself
+		paths = appendNew(paths, append(matches, path)...)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !isKind(info.Mode())
+	})
+}
+
+func appendNew(list []string, more ...string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // Digest sums up the files that a command names by absolute paths. It is empty if there are none.
@@ -82,70 +167,19 @@ func Sum(path string) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// A word may be the name of a file.
-type word struct {
-	text string
-	// run is set if it follows an interpreter, and first if it begins the text.
-	run, first bool
-}
-
 var (
-	// token matches an output's redirection with its file, or else a word.
-	token = lazyregexp.New(`>[>|&]?\s*(?:"[^"]*"|'[^']*'|[^\s;&|()])*|` +
-		`(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()'"` + "`" + `])+`)
-	interpreter = lazyregexp.New(`^(\.|source|(ba|da|k|z)?sh|python[\d.]*|ruby|perl|node|pwsh|powershell)(\.exe)?$`)
-	scriptName  = lazyregexp.New(`(?i)\.((ba|z)?sh|py|rb|pl|[mc]?js|ts|go|ps1|cmd|bat)$`)
-	// ownDirectory matches the ways in which a script names the directory that it is in.
-	ownDirectory = lazyregexp.New(`\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0\])?)%/\*\}`)
-	unquote      = strings.NewReplacer(`"`, "", "'", "", `\ `, " ")
+	otherLanguage = lazyregexp.New(`(?i)\.(py|rb|pl|[mc]?js|ts|go|ps1|cmd|bat)$`)
+	otherShebang  = lazyregexp.New(`^#!.*(python|ruby|perl|node|pwsh)`)
+	shellName     = lazyregexp.New(`(?i)\.(ba|z)?sh$`)
 )
 
-// wordsOf reads no more of the shell's language than it takes to find names. It gives a quoted text both
-// whole and in its parts, as it may be a path with spaces or another command.
-func wordsOf(text string) (words []word) {
-	run := false
-	for i, raw := range token.FindAllString(text, -1) {
-		if strings.HasPrefix(raw, ">") {
-			continue
-		}
-		plain := unquote.Replace(raw)
-		words = append(words, word{text: plain, run: run, first: i == 0})
-		if _, value, assigns := strings.Cut(plain, "="); assigns {
-			words = append(words, word{text: value})
-		}
-		if plain != raw {
-			words = append(words, wordsOf(plain)...)
-		}
-		run = interpreter.MatchString(filepath.Base(plain)) || run && strings.HasPrefix(plain, "-")
+// scriptOnPath returns the script that a command's name stands for, if it is one.
+func scriptOnPath(name string) []string {
+	path, err := exec.LookPath(name)
+	if err != nil || filepath.Base(name) != name || isTerraform(name) || !startsAsScript(path) {
+		return nil
 	}
-	return words
-}
-
-// paths returns the regular files that the word may mean.
-func (w word) paths(dirs []string, nested bool) (paths []string) {
-	name := os.ExpandEnv(w.text)
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		home, _ := os.UserHomeDir()
-		name = filepath.Join(home, rest)
-	}
-	if filepath.IsAbs(name) {
-		paths = append(paths, filepath.Clean(name))
-	}
-	// In a script, /lib.sh may be what is left of "$here/lib.sh".
-	if !filepath.IsAbs(name) || nested {
-		for _, dir := range dirs {
-			paths = append(paths, filepath.Join(dir, name))
-		}
-	}
-	if w.first && !nested && filepath.Base(name) == name && !isTerraform(name) {
-		if path, err := exec.LookPath(name); err == nil && startsAsScript(path) {
-			paths = append(paths, path)
-		}
-	}
-	return slices.DeleteFunc(paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return err != nil || !info.Mode().IsRegular()
-	})
+	return []string{path}
 }
 
 // isTerraform reports whether a name is one that a sandbox has its own program for.
@@ -162,7 +196,7 @@ func examine(path string, run bool) (script string, program bool) {
 	if err != nil || !info.Mode().IsRegular() {
 		return "", false
 	}
-	program = run || info.Mode()&0o111 != 0 || scriptName.MatchString(path)
+	program = run || info.Mode()&0o111 != 0 || shellName.MatchString(path) || otherLanguage.MatchString(path)
 	if info.Size() == 0 || info.Size() > maxScript {
 		return "", program
 	}
