@@ -13,6 +13,7 @@ import (
 
 // expands reports whether Terraform would take part of a path in dev_overrides for an environment
 // variable. Only some releases do, so no way of escaping it suits them all.
+// https://github.com/hashicorp/terraform/blob/v1.14.0/internal/command/cliconfig/provider_installation.go#L258
 func expands(path string) bool {
 	return os.Expand(path, func(string) string { return "" }) != path
 }

@@ -12,11 +12,14 @@ import (
 )
 
 // Field numbers in a saved plan's tfplan entry.
+// https://github.com/hashicorp/terraform/blob/v1.11.4/internal/plans/planproto/planfile.proto
 const resourceDriftField, checkResultsField = 18, 19
 
 // copyChangesOnly copies a saved plan without its states, drift and check results. Its changes stay
 // byte for byte. `show -json` fails on a state that holds an older schema version outside the plan's
 // targets, and in Terraform 1.10 to 1.14 it crashes on the checks of an ephemeral resource.
+// https://github.com/hashicorp/terraform/issues/23297
+// https://github.com/hashicorp/terraform/blob/v1.11.4/internal/command/jsonchecks/objects.go
 func copyChangesOnly(from, to string) error {
 	plan, err := zip.OpenReader(from)
 	if err != nil {

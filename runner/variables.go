@@ -27,6 +27,7 @@ func (r *Run) varFileArgs() []string {
 
 // tofuComparesVariables is the first OpenTofu known to refuse a saved plan unless the variables agree
 // with it. They do not if terraform.tfvars is read again without the files that outranked it.
+// https://github.com/opentofu/opentofu/blob/v1.11.0/internal/tofu/context_apply.go#L337
 var tofuComparesVariables = version.Must(version.NewVersion("1.11.0"))
 
 // savedPlanNeedsVariables reports whether the apply of a saved plan must be given the variable files

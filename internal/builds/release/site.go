@@ -26,6 +26,7 @@ import (
 )
 
 // The fetcher has its own timeouts, but to hc-install zero means a few seconds.
+// https://github.com/hashicorp/hc-install/blob/v0.10.0/releases/exact_version.go#L110
 const noTimeout = 24 * time.Hour
 
 // site is HashiCorp's releases site, or one laid out like it, read through hc-install.
@@ -107,6 +108,7 @@ func (r *relay) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, r.err
 	}
 	// hc-install refuses any other spelling of the type, and looks at it only for JSON.
+	// https://github.com/hashicorp/hc-install/blob/v0.10.0/internal/releasesjson/releases.go#L102
 	header := http.Header{"Content-Type": {"application/json"}}
 	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body))}, nil
 }
@@ -180,6 +182,7 @@ type handover struct {
 // verify has hc-install find the build and verify the signature on its checksums, and stops it at the request for
 // the zip. From there on hc-install would drop every error, a failed write included, stage the zip outside the
 // cache, and unpack it with no limit and no way to cancel.
+// https://github.com/hashicorp/hc-install/blob/v0.10.0/internal/releasesjson/downloader.go
 func (h *handover) verify(ctx context.Context) error {
 	r := &relay{serve: h.serve}
 	product := productName(h.job.provider)
@@ -207,6 +210,7 @@ func (h *handover) verify(ctx context.Context) error {
 }
 
 // Write reads hc-install's log, the only place where it confirms a signature.
+// https://github.com/hashicorp/hc-install/blob/v0.10.0/internal/releasesjson/checksum_downloader.go#L148
 func (h *handover) Write(line []byte) (int, error) {
 	h.verified = h.verified || string(line) == "checksum signature is valid\n"
 	return len(line), nil

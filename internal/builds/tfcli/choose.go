@@ -16,8 +16,10 @@ import (
 
 var (
 	// oldest is the first release with dev_overrides.
+	// https://github.com/hashicorp/terraform/blob/v0.14.0/command/cliconfig/provider_installation.go#L212
 	oldest = version.Must(version.NewVersion("0.14.0"))
 	// From this release on, OpenTofu takes required_version in .tf files to be about Terraform only.
+	// https://github.com/opentofu/opentofu/blob/v1.12.0/internal/configs/diagnostics.go#L113
 	tofuIgnoresRequired = version.Must(version.NewVersion("1.12.0"))
 )
 

@@ -22,6 +22,7 @@ const nestSingle, nestList, nestSet, nestMap, nestGroup = 1, 2, 3, 4, 5
 
 // plainlyValid reports whether Terraform is sure to accept a resource's schema. It says
 // no to anything that it does not know, which leaves the decision to Terraform.
+// https://github.com/hashicorp/terraform/blob/v1.11.4/internal/configs/configschema/internal_validate.go
 func plainlyValid(schema []byte) bool {
 	m, ok := readFlat(schema, schemaBlock)
 	return ok && int64(m.numbers[schemaVersion]) >= 0 && m.has[schemaBlock] && validBlock(m.bytes[schemaBlock], false)
