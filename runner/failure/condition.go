@@ -47,7 +47,7 @@ func snippetIn(body []string) (block, source string) {
 			break
 		}
 	}
-	return onLine.FindStringSubmatch(body[at])[2], source
+	return onLine.FindStringSubmatch(body[at])[3], source
 }
 
 // identity is equal for errors that say the same, or that come from one condition.

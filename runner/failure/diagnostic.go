@@ -16,6 +16,8 @@ type Diagnostic struct {
 	Address string
 	// File is the file that the source snippet is from, as Terraform printed it.
 	File string
+	// Location is the line at fault, or zero if Terraform names none.
+	Location Location
 	// FromProvider is set if Terraform names the resource or provider that it was working with, as it
 	// does for a provider's errors and not for its own about the configuration.
 	FromProvider bool
@@ -33,7 +35,7 @@ func (d Diagnostic) String() string {
 
 var (
 	withLine    = lazyregexp.New(`^\s*with ([\w-]+[.\[].*),$`)
-	onLine      = lazyregexp.New(`^\s*on (.+) line \d+(?:, in (.+))?:$`)
+	onLine      = lazyregexp.New(`^\s*on (.+) line (\d+)(?:, in (.+))?:$`)
 	cutLocation = lazyregexp.New(`^\s*(with( \S+)?|on( \S+( l\w*( \d+(,.*)?)?)?)?)$`)
 	snippetLine = lazyregexp.New(`^\s*(\d+:( |$)|[├│])`)
 	blockHeader = lazyregexp.New(`^(resource|data|ephemeral|provider) "([^"]+)"(?: "([^"]+)")?`)
@@ -87,7 +89,7 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 			inSnippet = true
 			afterSnippet = true
 			d.File = cmp.Or(d.File, m[1])
-			d.Address = cmp.Or(d.Address, blockAddress(m[2]))
+			d.Address = cmp.Or(d.Address, blockAddress(m[3]))
 		} else if len(detail) == 0 && cutLocation.MatchString(line) && !slices.ContainsFunc(body[i+1:], hasText) {
 			break
 		} else if !inSnippet && (!afterSnippet || !snippetLine.MatchString(line)) {
@@ -96,6 +98,7 @@ func parseDiagnostic(summary string, body []string) Diagnostic {
 		}
 	}
 	d.Detail = strings.Join(detail, " ")
+	d.Location = locationIn(body)
 	d.Condition = conditionOf(d, body)
 	if m := inDetail.FindStringSubmatch(d.Detail); m != nil && d.Address == "" {
 		d.Address = m[1]

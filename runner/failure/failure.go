@@ -37,6 +37,8 @@ type Failure struct {
 	Frames    []string `json:"frames"`
 	RPC       string   `json:"rpc"`
 	Addresses []string `json:"addresses"`
+	// Locations are the lines at fault. Those of a crash are the crashed resources'.
+	Locations []Location `json:"locations,omitempty"`
 	// Trace is the panic with the stack of its goroutine.
 	Trace string `json:"trace,omitempty"`
 	// Plugin is the file name of the provider that crashed, if the output gave it.
@@ -71,7 +73,7 @@ func Parse(output string) *Failure {
 	return crash
 }
 
-// Blame adds to a crash the resources and the call that the run's errors name.
+// Blame adds to a crash the resources, their locations and the call that the run's errors name.
 // Every resource that meets the dead plugin reports an error, so those that were
 // in the call that crashed come first, and the rest count only in their absence.
 func (f *Failure) Blame(diagnostics []Diagnostic) {
@@ -92,6 +94,10 @@ func (f *Failure) Blame(diagnostics []Diagnostic) {
 	if len(f.Addresses) == 0 {
 		f.Addresses = addressSet(others)
 	}
+	f.Locations = LocationsOf(slices.DeleteFunc(slices.Clone(diagnostics), func(d Diagnostic) bool {
+		_, crashed := slices.BinarySearch(f.Addresses, d.Address)
+		return !crashed || !d.PluginLost()
+	}))
 }
 
 // FromErrors makes a failure of a run's errors, or returns nil if there are none.
@@ -117,13 +123,16 @@ func FromErrors(diagnostics []Diagnostic) *Failure {
 		return order
 	})
 	f := &Failure{Kind: Error, Message: sorted[0].String()}
+	var alike []Diagnostic
 	for _, d := range sorted {
 		f.Errors = append(f.Errors, d.Diagnostic)
 		if d.gist == sorted[0].gist {
 			f.Addresses = append(f.Addresses, d.Address)
+			alike = append(alike, d.Diagnostic)
 		}
 	}
 	f.Addresses = addressSet(f.Addresses)
+	f.Locations = LocationsOf(alike)
 	return f
 }
 

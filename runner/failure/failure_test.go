@@ -53,6 +53,7 @@ func TestParseCrash(t *testing.T) {
 	want := &Failure{
 		Kind: Crash, Message: nilMap + " [recovered]", Frames: []string{own + "flattenShelf", own + "(*shelf).Read"},
 		RPC: "ReadResource", Addresses: []string{`module.a["x"].depot_shelf.top`}, Plugin: "terraform-provider-depot_v1.2.3_x5",
+		Locations: []Location{shelfLocation},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -1,6 +1,7 @@
 package failure
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -16,7 +17,10 @@ type jsonDiagnostic struct {
 		Filename string
 		Start    struct{ Line int }
 	}
-	Snippet struct{ Context, Code string }
+	Snippet struct {
+		Context, Code string
+		StartLine     int `json:"start_line"`
+	}
 }
 
 // boxed writes the diagnostic as Terraform does without -json. It returns "" for a warning.
@@ -34,8 +38,10 @@ func (d jsonDiagnostic) boxed() string {
 			text += ", in " + d.Snippet.Context
 		}
 		text += ":\n"
+		number := cmp.Or(d.Snippet.StartLine, d.Range.Start.Line)
 		for line := range strings.Lines(d.Snippet.Code) {
-			text += fmt.Sprintf("%4d: %s\n", d.Range.Start.Line, strings.TrimRight(line, "\r\n"))
+			text += fmt.Sprintf("%4d: %s\n", number, strings.TrimRight(line, "\r\n"))
+			number++
 		}
 	}
 	return boxSide + " " + strings.ReplaceAll(text+"\n"+d.Detail, "\n", "\n"+boxSide+" ") + "\n" + boxEnd

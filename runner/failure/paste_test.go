@@ -18,13 +18,17 @@ const (
 		"  on main.tf line 3, in resource \"depot_shelf\" \"top\":\n   3: resource \"depot_shelf\" \"top\" {\n\n"
 	shelfText = shelfBody + shelfDetail + "\n"
 	shelfJSON = `{"severity":"error","summary":"filling shelf","detail":"` + shelfDetail +
-		`","address":"depot_shelf.top","range":{"filename":"main.tf","start":{"line":3}}}`
+		`","address":"depot_shelf.top","range":{"filename":"main.tf","start":{"line":3}},` +
+		`"snippet":{"code":"resource \"depot_shelf\" \"top\" {","start_line":3}}`
 	coreRule = "!!!!!!!! TERRAFORM CRASH !!!!!!!!\n\n"
 )
 
 var shelfError = Diagnostic{
 	Summary: "filling shelf", Detail: shelfDetail, Address: "depot_shelf.top", File: "main.tf", FromProvider: true,
+	Location: shelfLocation,
 }
+
+var shelfLocation = Location{File: "main.tf", Line: 3, Code: `resource "depot_shelf" "top" {`}
 
 func read(text string) *Failure { return Parse(Clean(text)) }
 

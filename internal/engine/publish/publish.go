@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -33,11 +34,15 @@ func CommandLine(j *journal.Journal, args []string) string {
 	return strings.ReplaceAll(shellquote.Join(masked...), ` \~/`, " ~/")
 }
 
+// longestCode is how much of a location's line a report holds. A generated file may be all one line.
+const longestCode = 240
+
 // Failure returns a failure with its secrets masked.
 func Failure(j *journal.Journal, f failure.Failure) *failure.Failure {
-	f.Message = j.Mask(f.Message)
-	f.Trace = j.Mask(f.Trace)
-	f.Errors = nil
+	f = symptom.Symptom{Failure: f}.Masked(j.Mask).Failure
+	for i, at := range f.Locations {
+		f.Locations[i].Code = words.Shorten(at.Code, longestCode)
+	}
 	f.Addresses = slices.Clone(f.Addresses)
 	for i, address := range f.Addresses {
 		f.Addresses[i] = j.Mask(address)

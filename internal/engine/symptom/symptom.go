@@ -66,7 +66,7 @@ func keyOf(f failure.Failure) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// ofErrors makes one symptom of the errors that say the same, with all their addresses.
+// ofErrors makes one symptom of the errors that say the same, with all their addresses and locations.
 // Those that blame a provider come first, and the rest by address.
 func ofErrors(diagnostics []failure.Diagnostic) []Symptom {
 	if len(diagnostics) == 0 {
@@ -84,6 +84,9 @@ func ofErrors(diagnostics []failure.Diagnostic) []Symptom {
 		}
 		symptoms[i].Errors = append(symptoms[i].Errors, d)
 		symptoms[i].Addresses = slices.Compact(append(symptoms[i].Addresses, s.Addresses...))
+	}
+	for i, s := range symptoms {
+		symptoms[i].Locations = failure.LocationsOf(s.Errors)
 	}
 	return symptoms
 }
@@ -133,6 +136,11 @@ func (s Symptom) concerns(address string) bool {
 func (s Symptom) Masked(mask func(string) string) Symptom {
 	s.Message = mask(s.Message)
 	s.Trace = mask(s.Trace)
+	s.Locations = slices.Clone(s.Locations)
+	for i, at := range s.Locations {
+		s.Locations[i].File = mask(at.File)
+		s.Locations[i].Code = mask(at.Code)
+	}
 	s.Errors = nil
 	return s
 }
