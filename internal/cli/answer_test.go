@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,7 +8,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
-func TestAnswerRepeatsNoNoteAndPostsNoPath(t *testing.T) {
+func TestOnlyATextAnswerNamesTheLogs(t *testing.T) {
 	p := &program{cache: cacheFlags{dir: t.TempDir()}}
 	c, err := p.cache.open()
 	if err != nil {
@@ -24,24 +23,12 @@ func TestAnswerRepeatsNoNoteAndPostsNoPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	footer := "Run: " + run.ID + "\nLogs: " + filepath.Join(run.Dir, "logs") + "\n"
-	for _, c := range []struct {
-		format                    string
-		together, note, hasFooter bool
-	}{{"text", true, false, true}, {"text", false, true, true}, {"markdown", true, true, false}} {
-		out, err := os.Create(filepath.Join(t.TempDir(), "out"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if p.Out, p.Err = out, os.Stderr; c.together {
-			p.Err = out
-		}
-		r := &report.Report{Run: run.ID, Notes: []string{"Early", "Late"}}
-		err = p.answer(rootCommand(&program{}), r, c.format, []string{"Early"})
-		_ = out.Close()
-		data, _ := os.ReadFile(out.Name())
-		if text := string(data); err != nil || !strings.Contains(text, "Late") ||
-			strings.Contains(text, "Early") != c.note || strings.HasSuffix(text, footer) != c.hasFooter {
-			t.Errorf("%+v: %v\n%s", c, err, text)
+	for format, hasFooter := range map[string]bool{"text": true, "markdown": false, "json": false} {
+		var out strings.Builder
+		p.Out = &out
+		err := p.answer(rootCommand(&program{}), &report.Report{Run: run.ID}, format)
+		if err != nil || strings.HasSuffix(out.String(), footer) != hasFooter {
+			t.Errorf("%s: %v\n%s", format, err, &out)
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
 	"github.com/tfbisect/tfbisect/internal/command/saved"
 	"github.com/tfbisect/tfbisect/internal/lab"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 )
 
 func cacheCommand(p *program) *cobra.Command {
@@ -59,14 +60,14 @@ func (p *program) showCache(c *cache.Cache) error {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n\nBuilds: %d, using %s of %s\n",
-		report.Plain(c.Dir()), len(usage.Builds), size(usage.BuildsSize), size(usage.Limit))
+		inert.Text(c.Dir()), len(usage.Builds), size(usage.BuildsSize), size(usage.Limit))
 	for _, b := range usage.Builds {
 		fmt.Fprintf(&text, "  %s\t%s\t%s\tused %s\n",
-			report.Plain(b.Name), report.Plain(b.Version), size(b.Size), humanize.Time(b.LastUsed))
+			inert.Text(b.Name), inert.Text(b.Version), size(b.Size), humanize.Time(b.LastUsed))
 	}
 	fmt.Fprintf(&text, "\nSaved runs: %d, using %s\n", usage.Runs, size(usage.RunsSize))
 	for _, run := range runs[:min(len(runs), latest)] {
-		fmt.Fprintf(&text, "  %s\t%s\t%s\n", run.ID, report.Plain(saved.FolderOf(run)), resultOf(run))
+		fmt.Fprintf(&text, "  %s\t%s\t%s\n", run.ID, inert.Text(saved.FolderOf(run)), resultOf(run))
 	}
 	text.WriteString(describeKept(usage))
 	table := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)
@@ -81,12 +82,12 @@ func resultOf(run *cache.Run) string {
 	if err != nil {
 		return "No report."
 	}
-	return r.Finding()
+	return wording.Headline(r)
 }
 
 func describeKept(usage cache.Usage) (text string) {
 	for _, line := range lab.DescribeKept(usage.Kept) {
-		text += "  " + report.Plain(line) + "\n"
+		text += "  " + inert.Text(line) + "\n"
 	}
 	if text == "" {
 		return ""

@@ -104,7 +104,7 @@ regressed. Exits 2 if one did, else 1 if one could not be tested.`,
 		has := func(status report.Status) bool {
 			return slices.ContainsFunc(answer.Cases, func(c report.Case) bool { return c.Status == status })
 		}
-		err = errors.Join(err, p.answer(cmd, answer, *format, env.Display.Notes()))
+		err = errors.Join(err, p.answer(cmd, answer, *format))
 		switch {
 		case err != nil:
 			return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/command/saved"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
 )
 
 // completeInput offers directories, recordings and issues.
@@ -29,7 +29,7 @@ func (p *program) completeRun(_ *cobra.Command, args []string, begun string) ([]
 	runs, _ := c.Runs() // a completion has nowhere to show an error
 	for _, run := range runs {
 		if strings.HasPrefix(run.ID, begun) {
-			folder := strings.Join(strings.Fields(report.Plain(saved.FolderOf(run))), " ")
+			folder := strings.Join(strings.Fields(inert.Text(saved.FolderOf(run))), " ")
 			ids = append(ids, cobra.CompletionWithDesc(run.ID, folder))
 		}
 	}

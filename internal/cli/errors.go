@@ -7,7 +7,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
@@ -20,8 +21,8 @@ var (
 )
 
 // errorText is an error as it is shown.
-func errorText(err error, style report.Style) string {
-	text := boxSide.ReplaceAllString(boxEnd.ReplaceAllString(report.Plain(err.Error()), ""), "")
+func errorText(err error, style layout.Style) string {
+	text := boxSide.ReplaceAllString(boxEnd.ReplaceAllString(inert.Text(err.Error()), ""), "")
 	return style.WrapLines("tfbisect: "+strings.TrimSpace(text)) + "\n"
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 )
 
@@ -93,7 +93,7 @@ func commandSection(cmd *cobra.Command) string {
 	text := "Commands:\n"
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {
-			text += report.Style{Width: helpWidth}.Wrap(fmt.Sprintf("  %-12s", sub.Name()), sub.Short) + "\n"
+			text += layout.Style{Width: helpWidth}.Wrap(fmt.Sprintf("  %-12s", sub.Name()), sub.Short) + "\n"
 		}
 	}
 	return text
@@ -112,7 +112,7 @@ func helpOf(cmd *cobra.Command) string {
 	if cmd.HasAvailableSubCommands() {
 		usage += "  " + cmd.CommandPath() + " COMMAND\n"
 	}
-	sections := []string{report.Style{Width: helpWidth}.WrapLines(strings.ReplaceAll(about, "\t", "  ")), usage}
+	sections := []string{layout.Style{Width: helpWidth}.WrapLines(strings.ReplaceAll(about, "\t", "  ")), usage}
 	if cmd.HasExample() {
 		sections = append(sections, "Examples:\n"+cmd.Example)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
@@ -147,7 +147,7 @@ func TestErrorText(t *testing.T) {
 		{0, "get failed:\n\x1b[31m╷\x1b[0m\n│ Error: No module\n│ \n│   on a.tf\n│     ├────\n│     │ x is 1\n╵\n",
 			"tfbisect: get failed:\nError: No module\n\n  on a.tf\n    x is 1\n"},
 	} {
-		if got := errorText(errors.New(c.text), report.Style{Width: c.width}); got != c.want {
+		if got := errorText(errors.New(c.text), layout.Style{Width: c.width}); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}

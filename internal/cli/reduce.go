@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfbisect/tfbisect/internal/command/reduce"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
@@ -58,7 +58,7 @@ made-up values for all that the failure does not need.
 		case r == nil:
 			return err
 		case r.Miss != nil:
-			return cmp.Or(p.answer(cmd, r.Miss, "text", env.Display.Notes()), errorFor(r.Miss.Outcome))
+			return cmp.Or(p.answer(cmd, r.Miss, "text"), errorFor(r.Miss.Outcome))
 		}
 		_, printErr := io.WriteString(p.Out, describeReduction(r, o.out))
 		return errors.Join(err, printErr)
@@ -103,7 +103,7 @@ func describeReduction(r *reduce.Result, out string) string {
 	}
 	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString(report.Plain(line) + "\n")
+		text.WriteString(inert.Text(line) + "\n")
 	}
 	return text.String()
 }

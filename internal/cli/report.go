@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
 	"github.com/tfbisect/tfbisect/internal/command/saved"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
@@ -45,7 +46,7 @@ func reportCommand(p *program) *cobra.Command {
 			return fmt.Errorf("run %s has no JUnit form, as only a check has one: use text, markdown or json, "+
 				"or name the directory that `tfbisect check` was given", run.ID)
 		}
-		return p.answer(cmd, r, *format, nil)
+		return p.answer(cmd, r, *format)
 	}
 	return cmd
 }
@@ -66,7 +67,7 @@ func (p *program) chosenRun(c *cache.Cache, args []string) (*cache.Run, error) {
 	run, own, err := saved.Last(c, ".")
 	if err == nil && !own {
 		_, err = fmt.Fprintf(p.Err, "No run was started in this directory or made of it. This is run %s, of %s.\n",
-			run.ID, report.Plain(cmp.Or(saved.FolderOf(run), "an unknown directory")))
+			run.ID, inert.Text(cmp.Or(saved.FolderOf(run), "an unknown directory")))
 	}
 	return run, err
 }

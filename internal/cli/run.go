@@ -56,7 +56,7 @@ are only read. Each plan reads from your APIs, as your own plan does.
 		if r == nil {
 			return err
 		}
-		if err = errors.Join(err, p.answer(cmd, r, *format, env.Display.Notes())); err != nil {
+		if err = errors.Join(err, p.answer(cmd, r, *format)); err != nil {
 			return err
 		}
 		return errorFor(r.Outcome)

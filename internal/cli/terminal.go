@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/output/progress"
-	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
 // terminal returns the descriptor of a file that is a terminal. The file may be nil.
@@ -23,15 +23,15 @@ func terminal(file *os.File) (fd int, is bool) {
 }
 
 // styleOf is how to write to w: plainly, unless it is a terminal.
-func styleOf(cmd *cobra.Command, w io.Writer) report.Style {
+func styleOf(cmd *cobra.Command, w io.Writer) layout.Style {
 	file, _ := w.(*os.File)
 	fd, isTerminal := terminal(file)
 	if !isTerminal {
-		return report.Style{}
+		return layout.Style{}
 	}
 	width, _, _ := term.GetSize(fd)
 	noColor, _ := cmd.Flags().GetBool("no-color")
-	return report.Style{Width: width, Color: !noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return layout.Style{Width: width, Color: !noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // newEnv opens the cache and the progress display. Close the display before printing the answer.

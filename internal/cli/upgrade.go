@@ -50,7 +50,7 @@ one could not be judged.`,
 		if u == nil {
 			return err
 		}
-		err = errors.Join(err, p.answer(cmd, u, *format, env.Display.Notes()))
+		err = errors.Join(err, p.answer(cmd, u, *format))
 		switch {
 		case err != nil:
 			return err

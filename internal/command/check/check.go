@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
@@ -69,7 +70,7 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Check, error)
 			check.Cases[i] = report.Case{Name: c.name, Status: report.Untestable, Reason: "interrupted"}
 			if ctx.Err() == nil {
 				check.Cases[i] = runCase(ctx, c, o, env)
-				env.Display.Say(c.name + ": " + check.Cases[i].Label())
+				env.Display.Say(c.name + ": " + wording.Label(check.Cases[i]))
 			}
 			return nil
 		})

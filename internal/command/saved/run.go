@@ -294,9 +294,9 @@ func KeepCheck(c *cache.Cache, dir string, answer *report.Check, j *journal.Jour
 	return r.saveAnswer(checkFile, answer, false)
 }
 
-func (r *Run) saveAnswer(name string, answer Answer, spoiled bool) error {
+func (r *Run) saveAnswer(name string, answer report.Answer, spoiled bool) error {
 	var text bytes.Buffer
-	if err := answer.Write(&text, "json", report.Style{}); err != nil {
+	if err := answer.WriteJSON(&text); err != nil {
 		return err
 	}
 	r.head.Spoiled = r.head.Spoiled || spoiled

@@ -3,7 +3,6 @@ package saved
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -51,14 +50,8 @@ func FolderOf(run *cache.Run) string {
 	return f.Folder
 }
 
-// An Answer is a report of any kind.
-type Answer interface {
-	Finding() string
-	Write(w io.Writer, format string, style report.Style) error
-}
-
 // ReportOf returns a saved run's answer.
-func ReportOf(run *cache.Run) (Answer, error) {
+func ReportOf(run *cache.Run) (report.Answer, error) {
 	var upgrade report.Upgrade
 	if readJSON(run, upgradeFile, &upgrade) == nil {
 		return &upgrade, nil
@@ -72,6 +65,7 @@ func ReportOf(run *cache.Run) (Answer, error) {
 	if err := unreadable(run, r.FormatVersion, err); err != nil {
 		return nil, err
 	}
+	r.Tofu = r.Tofu || strings.HasPrefix(r.CLI, "OpenTofu") // for reports that were saved without the field
 	for i, p := range r.Probes {
 		if p.Cause == "" {
 			r.Probes[i].Cause = causeOfReason(p.Verdict, p.Reason)

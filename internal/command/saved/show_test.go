@@ -10,7 +10,9 @@ import (
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/output/journal"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -61,7 +63,7 @@ func TestASavedCheckIsShownAsItWas(t *testing.T) {
 	again := must(ReportOf(must(LastOf(c, dir))))
 	for _, format := range []string{"text", "markdown", "json", "junit"} {
 		var want, got strings.Builder
-		err := errors.Join(check.Write(&want, format, report.Style{}), again.Write(&got, format, report.Style{}))
+		err := errors.Join(wording.Write(&want, check, format, layout.Style{}), wording.Write(&got, again, format, layout.Style{}))
 		if err != nil || got.String() != want.String() {
 			t.Errorf("%s: got %v and\n%s\nwant\n%s", format, err, got.String(), want.String())
 		}

@@ -21,7 +21,7 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 	r := &report.Report{
 		FormatVersion: report.FormatVersion, Outcome: outcome, Command: s.Spec.Command.Name(),
 		Fenced: s.Spec.Command.Fenced(), Providers: map[string]string{},
-		CLI: s.Info.CLI, Platform: s.Info.Platform, Tool: s.Info.Tool,
+		CLI: s.Info.CLI, Tofu: s.Subjects.CLI.ID == report.OpenTofu, Platform: s.Info.Platform, Tool: s.Info.Tool,
 		Invocation: publish.CommandLine(s.Journal, s.Info.Args), Seconds: publish.Seconds(time.Since(s.Info.Began)),
 	}
 	if m := s.Spec.Origin.Recorded; m != nil {

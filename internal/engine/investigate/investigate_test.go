@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -310,9 +311,9 @@ func TestReportHoldsSixFindings(t *testing.T) {
 func TestPlanThatSucceedsButReplacesSaysSoFirst(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "db", aReplacement, 3, 8, nil})}
 	r, err := tb.investigate(5, spec.Request{Subject: spec.Subject{Provider: "a"}})
-	if err != nil || r.Finding() != "The plan succeeds with acme/a 1.5.0, but wants to replace a_thing.db_1." ||
+	if err != nil || wording.Headline(r) != "The plan succeeds with acme/a 1.5.0, but wants to replace a_thing.db_1." ||
 		!strings.HasSuffix(r.Next[0], "run: tfbisect a replace") {
-		t.Errorf("got %q, %q and %v", r.Finding(), r.Next, err)
+		t.Errorf("got %q, %q and %v", wording.Headline(r), r.Next, err)
 	}
 }
 
@@ -334,8 +335,8 @@ func TestBadThatNamesNoOneProvider(t *testing.T) {
 func TestApplyThatFailsInItsPlanSaysSo(t *testing.T) {
 	tb := &table{releases: 12, bugs: steadily(bug{"a", "boom", aCrash, 3, 8, nil})}
 	r, err := tb.investigate(5, spec.Request{Action: spec.Action{Name: tfcmd.Apply}})
-	if err != nil || r.Command != "apply" || r.Finding() != "acme/a crashes during plan: introduced in 1.3.0, fixed in 1.8.0." {
-		t.Fatalf("got %q and %v", r.Finding(), err)
+	if err != nil || r.Command != "apply" || wording.Headline(r) != "acme/a crashes during plan: introduced in 1.3.0, fixed in 1.8.0." {
+		t.Fatalf("got %q and %v", wording.Headline(r), err)
 	}
 	if notes := strings.Join(r.Notes, ""); !strings.Contains(notes, "was to be applied too, and its plan has no changes") {
 		t.Error(notes)

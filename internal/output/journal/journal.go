@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/output/progress"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/internal/secret/redact"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/words"
@@ -62,7 +62,7 @@ func (j *Journal) add(n note) {
 	defer j.mu.Unlock()
 	if !slices.ContainsFunc(j.notes, func(old note) bool { return old.masked(j.Masker) == text }) {
 		j.notes = append(j.notes, n)
-		j.display.Note(j.Mask(j.prefix), text)
+		j.display.Say(j.Mask(j.prefix) + "Note: " + text)
 	}
 }
 
@@ -132,7 +132,7 @@ func (j *Journal) titled(name, label string) string {
 // Running shows a probe as under way, until done is called.
 func (j *Journal) Running(label string) (done func()) {
 	j.display.Started(j.prefix + label)
-	return func() { j.display.Finished(j.prefix+label, "", "", 0) }
+	return func() { j.display.Finished(j.prefix + label) }
 }
 
 // Verdict shows what a release did. A bare version is one of the main search's.
@@ -140,7 +140,7 @@ func (j *Journal) Verdict(label string, verdict trial.Verdict, took time.Duratio
 	j.mu.Lock()
 	name := j.searched
 	j.mu.Unlock()
-	j.display.Verdict(j.prefix+j.titled(name, label), report.Shown(verdict), j.Reason(verdict), took)
+	j.display.Verdict(j.prefix+j.titled(name, label), wording.Shown(verdict), j.Reason(verdict), took)
 }
 
 // Reason returns a verdict's reason, fit to be shown.

@@ -12,8 +12,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
 
-	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 )
 
 const (
@@ -125,11 +125,11 @@ func (d *Display) live(now time.Time) (lines []string) {
 		if width >= 60 {
 			name = fit(oneLine(path.Base(d.subject)), 20) + " "
 		}
-		verdict := func(version string) bisect.Verdict {
-			return cmp.Or(d.verdicts[d.subject+" "+version], d.verdicts[version])
+		mark := func(version string) layout.Mark {
+			return wording.Mark(cmp.Or(d.verdicts[d.subject+" "+version], d.verdicts[version]))
 		}
-		style := report.Style{Color: d.opts.Color, Width: width - ansi.StringWidth(name)}
-		lines = append(lines, name+report.Strip(d.releases, verdict, style))
+		style := layout.Style{Color: d.opts.Color, Width: width - ansi.StringWidth(name)}
+		lines = append(lines, name+wording.Strip(d.releases, mark).Draw(style))
 	}
 	for i, line := range lines {
 		lines[i] = fit(line, width)

@@ -13,7 +13,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tfbisect/tfbisect/bisect"
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 )
 
 // Options describe where a Display writes to.
@@ -35,7 +37,6 @@ type Display struct {
 	releases  []string
 	verdicts  map[string]bisect.Verdict
 	tallies   map[string]tally
-	notes     []string
 	lastLine  time.Time
 	probes    []probe
 	downloads []download
@@ -103,16 +104,13 @@ func (d *Display) Started(label string) {
 	})
 }
 
-// Finished removes one running probe and prints its verdict, unless that is "".
-func (d *Display) Finished(label string, verdict bisect.Verdict, reason string, took time.Duration) {
+// Finished removes one running probe.
+func (d *Display) Finished(label string) {
 	d.locked(func() {
 		if i := slices.IndexFunc(d.probes, func(p probe) bool { return p.label == label }); i >= 0 {
 			d.probes = slices.Delete(d.probes, i, i+1)
 		}
 	})
-	if verdict != "" {
-		d.Verdict(label, verdict, reason, took)
-	}
 }
 
 // Verdict prints what a release did, and leaves running probes as they are.
@@ -120,7 +118,7 @@ func (d *Display) Verdict(label string, verdict bisect.Verdict, reason string, t
 	d.locked(func() {
 		d.verdicts[label] = verdict
 		d.tallies[label] = tally{judged: true}
-		line := fmt.Sprintf("%s %s %-10s %5.1fs  %s", report.Mark(verdict, report.Style{Color: d.opts.Color}),
+		line := fmt.Sprintf("%s %s %-10s %5.1fs  %s", wording.Mark(verdict).Paint(layout.Style{Color: d.opts.Color}),
 			padded(label), verdict, took.Seconds(), fit(oneLine(reason), maxReason))
 		line = strings.TrimRight(line, " ")
 		if d.opts.Terminal {
@@ -177,4 +175,4 @@ func (d *Display) Close() {
 	})
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(report.Plain(text)), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(inert.Text(text)), " ") }

@@ -82,16 +82,18 @@ func onTerminal(t *testing.T, width int, test func(*Display, *screen)) {
 func TestLiveArea(t *testing.T) {
 	onTerminal(t, 80, func(d *Display, s *screen) {
 		const finished = "✗ 1.1.0    bad          1.5s  panic: boom"
-		d.Finished("1.1.0", bisect.Bad, "panic:\nboom", 1500*time.Millisecond)
+		d.Finished("1.1.0")
+		d.Verdict("1.1.0", bisect.Bad, "panic:\nboom", 1500*time.Millisecond)
 		d.Releases("example.com/acme/sample", []string{"1.0.0", "1.1.0", "1.2.0"})
 		d.Started("1.2.0")
 		d.Started("1.2.0")
-		d.Finished("1.2.0", "", "", 0)
+		d.Finished("1.2.0")
 		d.Download("sample", "1.0.0", 5e6, 20e6)
 		s.want(finished, "⠙ 1.2.0    run 2          0s", "↓ sample 1.0.0 ██████░░░░░░░░░░░░░░░░░░  25% of 20 MB", "sample 1.0.0 ·✗· 1.2.0")
 
 		d.Download("sample", "1.0.0", -1, 0)
-		d.Finished("1.2.0", bisect.Good, "", time.Second)
+		d.Finished("1.2.0")
+		d.Verdict("1.2.0", bisect.Good, "", time.Second)
 		s.want(finished, "✓ 1.2.0    good         1.0s", "sample 1.0.0 ·✗✓ 1.2.0")
 		_, before := s.shown()
 		if _, after := s.shown(); after != before {
@@ -109,7 +111,8 @@ func TestNeverWiderThanTheWindow(t *testing.T) {
 		onTerminal(t, width, func(d *Display, s *screen) {
 			long := strings.Repeat("日本", 60)
 			d.Releases(long, strings.Fields(strings.Repeat("1.0.0 ", 500)))
-			d.Finished(long, bisect.Different, long, time.Hour)
+			d.Finished(long)
+			d.Verdict(long, bisect.Different, long, time.Hour)
 			d.Started(long)
 			for i := range 20 {
 				d.Download(long[:6*i], "1.0.0", 30, int64(10*i))
@@ -154,7 +157,8 @@ func TestPlainLines(t *testing.T) {
 		_, _ = io.WriteString(w, chunk)
 	}
 	_ = w.Close()
-	d.Finished("1.0.0", bisect.Untestable, "too\x1b]0;x\a old", time.Second)
+	d.Finished("1.0.0")
+	d.Verdict("1.0.0", bisect.Untestable, "too\x1b]0;x\a old", time.Second)
 	d.Close()
 	want := "Hello\nDownloading sample 1.0.0 (2.0 MB)\n[1.0.0] one\n[1.0.0] twö\n[1.0.0] �three\n? 1.0.0    untestable   1.0s  too old\n"
 	if out.String() != want {
@@ -179,7 +183,8 @@ func exercise(d *Display, label string) (prompted bool) {
 	_, _ = io.WriteString(w, "output")
 	_ = w.Close()
 	d.Suspend(func() { prompted = true })
-	d.Finished(label, bisect.Good, "", 0)
+	d.Finished(label)
+	d.Verdict(label, bisect.Good, "", 0)
 	return prompted
 }
 

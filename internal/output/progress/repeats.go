@@ -8,7 +8,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 )
 
 // longestSilence is how long a log may go without a line while something runs.
@@ -62,23 +63,11 @@ func padded(label string) string {
 	return label + strings.Repeat(" ", max(0, 8-ansi.StringWidth(version)))
 }
 
-// Note shows a caveat, which the answer need not repeat.
-func (d *Display) Note(prefix, text string) {
-	d.Say(prefix + "Note: " + text)
-	d.locked(func() { d.notes = append(d.notes, text) })
-}
-
-// Notes returns the caveats that have been shown.
-func (d *Display) Notes() (notes []string) {
-	d.locked(func() { notes = slices.Clone(d.notes) })
-	return notes
-}
-
 // wrapped makes a line inert, and fits it to a terminal.
 func (d *Display) wrapped(line string) string {
-	line = report.Plain(line)
+	line = inert.Text(line)
 	if d.opts.Terminal {
-		return report.Style{Width: d.width() - 1}.WrapLines(line)
+		return layout.Style{Width: d.width() - 1}.WrapLines(line)
 	}
 	return line
 }

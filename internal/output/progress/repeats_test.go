@@ -15,7 +15,7 @@ func TestLogIsNeitherSilentNorFlooded(t *testing.T) {
 		defer d.Close()
 		for range 50 {
 			d.Started("a/b 1.0.0")
-			d.Finished("a/b 1.0.0", "", "", 0)
+			d.Finished("a/b 1.0.0")
 		}
 		d.Verdict("a/b 1.0.0", bisect.Good, "", time.Second)
 		d.Started("a/b 1.0.0")

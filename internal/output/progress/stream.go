@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/inert"
 )
 
 // maxLine bounds what is kept of a program that never ends its line.
@@ -46,7 +46,7 @@ func (s *stream) flush(end int) {
 	}
 	var out strings.Builder
 	for line := range strings.Lines(string(s.partial[:end])) {
-		out.WriteString(s.prefix + report.Plain(strings.TrimSuffix(line, "\n")) + "\n")
+		out.WriteString(s.prefix + inert.Text(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	s.partial = bytes.Clone(s.partial[end:])
 	s.display.draw(out.String())

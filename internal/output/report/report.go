@@ -1,8 +1,10 @@
-// Package report holds the answer of a run, a check or an upgrade, and writes it as text,
-// Markdown, JSON and JUnit.
+// Package report holds the answer of a run, a check or an upgrade as data, in the shape of its JSON.
+// Package wording puts it into words.
 package report
 
 import (
+	"strings"
+
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -46,6 +48,30 @@ const (
 	Terraform = "terraform"
 	OpenTofu  = "opentofu"
 )
+
+// A Kind is what sort of thing a subject is.
+type Kind int
+
+// The kinds of subject.
+const (
+	NoSubject Kind = iota
+	CLI
+	Module
+	Provider
+)
+
+// KindOf returns the kind of subject that an address names.
+func KindOf(subject string) Kind {
+	switch {
+	case subject == "":
+		return NoSubject
+	case subject == Terraform || subject == OpenTofu:
+		return CLI
+	case strings.HasPrefix(subject, "module."):
+		return Module
+	}
+	return Provider
+}
 
 // A Report is the answer of one run. Its JSON form is documented in docs/reports.md.
 // A field that does not apply is null.
@@ -113,7 +139,8 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 	Next  []string `json:"next,omitempty"`
 
-	CLI       string            `json:"cli"` // such as "Terraform 1.11.4"
+	CLI       string            `json:"cli"`                // such as "Terraform 1.11.4"
+	Tofu      bool              `json:"opentofu,omitempty"` // whether that is OpenTofu
 	Platform  string            `json:"platform"`
 	Providers map[string]string `json:"providers"` // the other providers' versions, by address
 	// LocalName is the subject's name in the root module's required_providers.
@@ -126,6 +153,14 @@ type Report struct {
 
 // Findings returns the main finding and then the others.
 func (r *Report) Findings() []*Report { return append([]*Report{r}, r.Also...) }
+
+// Unfinished reports whether the run ended before its search did.
+func (r *Report) Unfinished() bool { return r.Outcome == Interrupted || r.Outcome == Stopped }
+
+// HasRange reports whether the answer is a run of bad releases, or a part of one.
+func (r *Report) HasRange() bool {
+	return (r.Outcome == Found || r.Unfinished()) && r.Introduced != nil && r.LastBad != nil
+}
 
 // A Change is what a plan does to one resource or output.
 type Change struct {
@@ -190,4 +225,11 @@ type Commit struct {
 	Candidates []Commit `json:"candidates,omitempty"`
 	// Branch is set if the commit is on that branch and in no release yet.
 	Branch string `json:"unreleased_on,omitempty"`
+}
+
+// A Recording is the file that a run replayed.
+type Recording struct {
+	File string `json:"file"` // its base name
+	// Reduced is set if `tfbisect reduce` made it.
+	Reduced bool `json:"reduced"`
 }
