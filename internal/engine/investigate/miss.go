@@ -21,7 +21,7 @@ import (
 func MissReport(s Setting, tried Reproduction) *report.Report {
 	first := tried.Tried[0]
 	var tested subject.Subject
-	if first.Label != unknownSubject {
+	if !tried.noSubject {
 		tested = s.Subjects.Of(first.Subject)
 	}
 	rerun := func(other spec.Request) string { return publish.CommandLine(s.Journal, s.Info.RunArgs(other)) }

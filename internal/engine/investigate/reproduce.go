@@ -24,6 +24,8 @@ type Reproduction struct {
 	runs []probe.Run
 	// newestUnknown is set if a release that would have been tried in the opening's place could not be listed.
 	newestUnknown bool
+	// noSubject is set if the first run was of no subject in particular.
+	noSubject bool
 }
 
 // Reproduce runs the start release with stock settings, and others in its place if it does not fail as asked.
@@ -33,6 +35,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 		return r, err
 	}
 	o.workAhead(ctx, s)
+	r.noSubject = o.noSubject
 	first, err := r.observe(ctx, s, o.Request)
 	if err != nil {
 		return r, err

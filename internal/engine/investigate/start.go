@@ -22,9 +22,11 @@ type firstRun struct {
 	suspects []subject.Subject
 	// named is set if the user or their paste named the release, so that no other may take its place.
 	named bool
+	// noSubject is set if nothing yet says whose version matters.
+	noSubject bool
 }
 
-// unknownSubject labels the user's own run, where nothing yet says whose version matters.
+// unknownSubject labels the user's own run then.
 const unknownSubject = "start"
 
 // firstRunOf works out the start release, as far as that can be done before anything has run.
@@ -36,7 +38,7 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 	if !known {
 		builds, err := s.Subjects.Builds()
 		request := probe.Request{Label: unknownSubject, Builds: builds, ReadChanges: true, Reading: trial.UnlessFailed}
-		return firstRun{Request: request, suspects: s.Subjects.Providers}, err
+		return firstRun{Request: request, suspects: s.Subjects.Providers, noSubject: true}, err
 	}
 	o := firstRun{suspects: []subject.Subject{suspect}}
 	v, err := namedRelease(ctx, s, suspect)

@@ -148,7 +148,7 @@ func newHostedAPI(name, token string, lookup func(string) (string, error)) (*hos
 		}
 	}
 	if token == "" {
-		return nil, fmt.Errorf("there is no token for %s; run `terraform login %s`, or %s", host, host, useCopy)
+		return nil, orCopyError{fmt.Errorf("there is no token for %s; run `terraform login %s`", host, host)}
 	}
 	return &hostedAPI{host: host.String(), token: token}, nil
 }
@@ -163,7 +163,7 @@ func (a *hostedAPI) discover(ctx context.Context) (*url.URL, error) {
 	}
 	base, err := at.Parse(services.API)
 	if err != nil || services.API == "" {
-		return nil, fmt.Errorf("%s does not offer the HCP Terraform API; check the hostname, or %s", a.host, useCopy)
+		return nil, orCopyError{fmt.Errorf("%s does not offer the HCP Terraform API; check the hostname", a.host)}
 	}
 	a.host = base.Host // the token is meant for wherever the host says its API is
 	return base, nil
@@ -197,7 +197,13 @@ func (a *hostedAPI) get(ctx context.Context, at *url.URL, limit int64, timeout t
 	case failed.Cause == httpclient.TooLarge:
 		return nil, fmt.Errorf("cannot read the answer from %s: %w; pass a smaller state with --state", at.Host, err)
 	}
-	return nil, fmt.Errorf("cannot read from %s: %w; %s, or %s", at.Host, err, failed.Advice(), useCopy)
+	return nil, orCopyError{fmt.Errorf("cannot read from %s: %w; %s", at.Host, err, failed.Advice())}
 }
+
+// An orCopyError adds to an error's advice that a copy of the state would do too.
+type orCopyError struct{ cause error }
+
+func (e orCopyError) Error() string { return e.cause.Error() + ", or " + useCopy }
+func (e orCopyError) Unwrap() error { return e.cause }
 
 func isNotFound(err error) bool { return httpclient.CauseOf(err) == httpclient.NotFound }

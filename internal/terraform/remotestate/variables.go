@@ -42,7 +42,12 @@ func ReadVariables(ctx context.Context, req Request) (Variables, error) {
 }
 
 // Reason returns the text of an error from ReadVariables for a user who has a copy of the state already.
-func Reason(err error) string { return strings.TrimSuffix(err.Error(), ", or "+useCopy) }
+func Reason(err error) string {
+	if e, ok := errors.AsType[orCopyError](err); ok {
+		return e.cause.Error()
+	}
+	return err.Error()
+}
 
 // A holder is the workspace itself or a variable set.
 type holder struct {
