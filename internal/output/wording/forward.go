@@ -1,0 +1,5 @@
+package wording
+
+import "github.com/tfbisect/tfbisect/internal/output/report"
+
+func init() { report.Forward = Write }
