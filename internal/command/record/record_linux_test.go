@@ -100,7 +100,7 @@ func newUser(t *testing.T, resources string) *user {
 	u := &user{
 		t: t, dir: filepath.Join(home, "my config"), out: filepath.Join(home, "out.tfrec"), scratch: t.TempDir(),
 		named: "sample",
-		cli:   must(testbed.Terraform()), held: make(chan struct{}), release: make(chan struct{}),
+		cli:   testbed.NeedTerraform(t), held: make(chan struct{}), release: make(chan struct{}),
 	}
 	server := httptest.NewTLSServer(u)
 	t.Cleanup(server.Close)

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
@@ -43,6 +44,7 @@ func start(t *testing.T, cmd *exec.Cmd, privileged func(string)) (wait func() sy
 }
 
 func TestOnlyTheChosenProgramGetsAnotherEnvironment(t *testing.T) {
+	testbed.NeedShell(t)
 	const show = `sh -c 'echo "$0:$MARK:$DROP:${#LARGE}"'`
 	cmd := exec.Command("sh", "-c", show+" plain; "+show+" marked; ("+show+" marked); "+show+" plain; exit 7")
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "DROP=1", "LARGE=" + strings.Repeat("x", 100_000)}
@@ -56,6 +58,7 @@ func TestOnlyTheChosenProgramGetsAnotherEnvironment(t *testing.T) {
 }
 
 func TestAPrivilegedProgramIsLetGoBeforeItStarts(t *testing.T) {
+	testbed.NeedShell(t)
 	shell, err := exec.LookPath("sh")
 	if err != nil {
 		t.Fatal(err)
@@ -83,6 +86,7 @@ func TestAPrivilegedProgramIsLetGoBeforeItStarts(t *testing.T) {
 }
 
 func TestSignalsWorkAsUsual(t *testing.T) {
+	testbed.NeedShell(t)
 	cmd := exec.Command("sh", "-c", `kill -STOP $$; echo continued; kill -TERM $$`)
 	output, input, err := os.Pipe()
 	if err != nil {
@@ -112,6 +116,7 @@ func TestSignalsWorkAsUsual(t *testing.T) {
 }
 
 func TestOtherChildrenAreLeftAlone(t *testing.T) {
+	testbed.NeedShell(t)
 	cmd := exec.Command("sh", "-c", "read line")
 	input, err := cmd.StdinPipe()
 	if err != nil {
