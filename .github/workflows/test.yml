@@ -23,3 +23,23 @@ jobs:
       - name: Allow the user namespaces that the fence needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: go build ./...
+      - run: go vet ./...
+      - run: go test -short ./...
+      # The whole-program tests give tfbisect a Unix environment. This one downloads Terraform.
+      - name: The main scenario
+        if: runner.os == 'macOS'
+        run: go test -run '^TestMainScenario$' ./cmd/tfbisect

@@ -19,7 +19,7 @@ import (
 
 var repository = os.DirFS("../..")
 
-// manual returns the text of the README and of every file in docs, by path.
+// manual returns the text of the README, of CONTRIBUTING.md and of every file in docs, by path.
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	pages := map[string]string{}
@@ -31,7 +31,7 @@ func manual(t *testing.T) map[string]string {
 		pages[name] = string(data)
 		return err
 	}
-	for _, root := range []string{"README.md", "docs"} {
+	for _, root := range []string{"README.md", "CONTRIBUTING.md", "docs"} {
 		if err := fs.WalkDir(repository, root, add); err != nil {
 			t.Fatal(err)
 		}

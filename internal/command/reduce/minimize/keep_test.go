@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestScriptAndWhatItNamesStay(t *testing.T) {
 		t.Error(diff)
 	}
 	expect(t, f, nil, []string{"spare", "s3cret"})
-	if info, err := os.Stat(filepath.Join(in.Scratch, "out", "check.sh")); err != nil || info.Mode()&0o100 == 0 {
+	if info, err := os.Stat(filepath.Join(in.Scratch, "out", "check.sh")); err != nil || runtime.GOOS != "windows" && info.Mode()&0o100 == 0 {
 		t.Errorf("the script cannot be run: %v, %v", info, err)
 	}
 }
