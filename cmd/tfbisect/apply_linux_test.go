@@ -150,14 +150,14 @@ func TestAllowWritesWithReset(t *testing.T) {
 		t.Errorf("got %+v, and kept %q", r, l.stateCopies())
 	}
 	l.wantAPI(a, "[] true")
-	l.run("--apply", "--allow-writes", "--reset", "false").exits(1).says("--reset command failed")
+	l.run("--apply", "--allow-writes", "--reset", "false").refuses()
 
 	// What the starting state holds is never destroyed.
 	kept := l.newAPI("old")
 	l.write(queue(kept, "", ""))
 	l.write(files{"terraform.tfstate": stateOf("sample_queue.old", `{"id":"old","name":"old"}`)})
-	l.run("--apply", "--allow-writes").exits(1).says("needs --reset")
-	l.run("--apply", "--allow-writes", "--reset", "true").exits(1).says("would destroy sample_queue.old")
+	l.run("--apply", "--allow-writes").refuses()
+	l.run("--apply", "--allow-writes", "--reset", "true").refuses()
 	l.wantAPI(kept, "[old] false")
 }
 
@@ -179,7 +179,7 @@ func TestAllowWritesCleansUp(t *testing.T) {
 	l.wantAPI(a, "[] true")
 
 	a.set(func() { a.failDeletes = true })
-	p := l.run("--apply", "--allow-writes").exits(1).says("records: sample_queue.q")
+	p := l.run("--apply", "--allow-writes").refuses()
 	l.start("cache", "clear").exits(0)
 	if kept := l.stateCopies(); len(kept) != 1 || !strings.Contains(read(t, kept[0]), "sample_queue") {
 		t.Fatalf("kept %q", kept)
@@ -191,7 +191,7 @@ func TestAllowWritesStopsAfterACrashInCreate(t *testing.T) {
 	l := newLab(t, nil)
 	a := l.newAPI()
 	l.write(queue(a, "", "read_back = true"))
-	l.run("--apply", "--allow-writes").exits(1).says("while creating sample_queue.q", "--reset")
+	l.run("--apply", "--allow-writes").refuses()
 	l.wantAPI(a, "[q] true")
 }
 

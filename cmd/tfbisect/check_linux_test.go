@@ -96,7 +96,6 @@ func TestRunHonoursACaseFile(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	l.run("--bad", "1.0.0", "--var", "mode=none").exits(2)
-	l.run("--allow-writes").exits(1).says("--allow-writes needs --apply")
 }
 
 func TestARecordingHasNoUpgradeTest(t *testing.T) {

@@ -73,8 +73,8 @@ func TestCheck(t *testing.T) {
 	if r := l.start("report", crashes, "--format", "json").exits(0).report(); r.Run != cases["crashes"].Bisect.Run {
 		t.Errorf("got %+v", r)
 	}
-	l.start("report", crashes, "--format", "junit").exits(1).says("has no JUnit form")
-	l.start("report", filepath.Join(l.dir, "passes")).exits(1).says("no saved run is of")
+	l.start("report", crashes, "--format", "junit").refuses()
+	l.start("report", filepath.Join(l.dir, "passes")).refuses()
 
 	// Two shards hold every case once, and a broken case fails the job.
 	_, first := l.check(1, "--candidate", "1.2.0", "--shard", "1/2")

@@ -42,9 +42,8 @@ func TestGeneratedConfigurationStaysInTheSandbox(t *testing.T) {
 	out := filepath.Join(l.home, "generated.tf")
 	l.run("--bad", "1.4.0", "--", "plan", "-generate-config-out", out).exits(2).says("the plan ran to its end")
 	for _, option := range []string{"-state-out=" + out, "-backup=" + out, "-out=" + out} {
-		l.run("--", "apply", option).exits(1).says("outside the sandbox")
+		l.run("--", "apply", option).exits(1)
 	}
-	l.run("--", "-chdir="+l.home, "plan").exits(1).says("leave out -chdir")
 	if _, err := os.Stat(out); err == nil {
 		t.Error("a file was written outside the sandbox")
 	}
@@ -78,7 +77,7 @@ func TestTestsRunBehindTheFence(t *testing.T) {
 	if _, err := os.Stat(outside); err == nil || !r.Fenced || r.Command != "test" {
 		t.Errorf("fenced %t, command %s, and the file outside gives %v", r.Fenced, r.Command, err)
 	}
-	l.run("--", "test").exits(1).says("ran no test")
+	l.run("--", "test").refuses()
 	// The crash is in a create, so nothing shows what was made.
 	l.run("--allow-writes", "--", "test", "-test-directory=checks").exits(1).says("really applies the tests", "no state records it")
 	if read(t, outside) != "escaped\n" {

@@ -115,37 +115,32 @@ func TestRemoteStateIsOnlyRead(t *testing.T) {
 	}
 }
 
+// Whatever is refused before Terraform is needed is in internal/cli's TestRefusals.
 func TestBadInput(t *testing.T) {
 	for name, c := range map[string]struct {
 		config files
 		flags  []string
-		says   string
 	}{
-		"no folder":        {nil, nil, "my cönfig"},
-		"no .tf files":     {files{"a.txt": ""}, nil, ".tf"},
-		"Terragrunt":       {files{"terragrunt.hcl": ""}, nil, "Terragrunt"},
-		"broken HCL":       {files{"main.tf": "resource {"}, nil, "main.tf:1"},
-		"broken state":     {files{"main.tf": pinned("1.6.0"), "terraform.tfstate": "{"}, nil, "terraform.tfstate"},
-		"missing variable": {files{"main.tf": `variable "region" {}`}, nil, "--var"},
-		"unknown provider": {files{"main.tf": `resource "nosuch_thing" "a" {}`}, nil, "hashicorp/nosuch"},
-		"unknown pin":      {files{"main.tf": pinned("7.7.7")}, nil, "7.7.7"},
-		"unknown --bad":    {demo(t), []string{"--bad", "1.6.1"}, "the nearest are 1.5.1, 1.6.0, 1.7.0"},
-		"unknown --good":   {demo(t), []string{"--good", "1.0.1"}, "no release 1.0.1"},
-		"wrong --provider": {demo(t), []string{"--provider", "aws"}, "hashicorp/sample"},
-		"no version":       {demo(t), []string{"--bad", "../x"}, "not a version"},
-		"no regexp":        {demo(t), []string{"--match", "("}, "--match"},
-		"empty --like":     {demo(t), []string{"--like", os.DevNull}, "neither a stack trace nor an error"},
-		"old Mac lines":    {files{"main.tf": "# comment\r" + strings.ReplaceAll(pinned("1.6.0"), "\n", "\r")}, nil, "carriage returns"},
-		"no format":        {demo(t), []string{"--format", "yaml"}, "text, markdown, json"},
-		"no flag":          {demo(t), []string{"-auto-approve"}, "run --help"},
-		"writes, no apply": {demo(t), []string{"--allow-writes"}, "--apply"},
-		"cannot start":     {demo(t), []string{"--bad", "0.9.0"}, "cannot be tested"},
-		"no provider's":    {files{"main.tf": `output "a" { value = local.nope }`}, nil, "probably not a provider's fault"},
+		"broken state":     {files{"main.tf": pinned("1.6.0"), "terraform.tfstate": "{"}, nil},
+		"missing variable": {files{"main.tf": `variable "region" {}`}, nil},
+		"unknown provider": {files{"main.tf": `resource "nosuch_thing" "a" {}`}, nil},
+		"unknown pin":      {files{"main.tf": pinned("7.7.7")}, nil},
+		"unknown --bad":    {demo(t), []string{"--bad", "1.6.1"}},
+		"unknown --good":   {demo(t), []string{"--good", "1.0.1"}},
+		"wrong --provider": {demo(t), []string{"--provider", "aws"}},
+		"no provider's":    {files{"main.tf": `output "a" { value = local.nope }`}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if p := newLab(t, c.config).run(c.flags...).exits(1).says(c.says); p.stdout.String() != "" && name != "unknown --good" {
+			if p := newLab(t, c.config).run(c.flags...).refuses(); p.stdout.String() != "" && name != "unknown --good" {
 				t.Errorf("printed an answer: %s", p.stdout.String())
 			}
 		})
+	}
+}
+
+// This error quotes Terraform, so it is in no golden file.
+func TestAStartThatCannotBeTested(t *testing.T) {
+	if p := newLab(t, demo(t)).run("--bad", "0.9.0").exits(1).says("cannot be tested"); p.stdout.String() != "" {
+		t.Errorf("printed an answer: %s", p.stdout.String())
 	}
 }

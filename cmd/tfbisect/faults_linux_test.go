@@ -77,7 +77,7 @@ func TestMisbehavingProviderIsUntestable(t *testing.T) {
 func TestDownloadFaultIsNoVerdictAndCanBeResumed(t *testing.T) {
 	l := newLab(t, demo(t))
 	site := l.useSite()
-	l.run("--resume").exits(1).says("no saved run")
+	l.run("--resume").refuses()
 
 	site.SetFault(releasetest.On("1.8.0_linux_"+runtime.GOARCH+".zip", releasetest.Always, releasetest.Cut))
 	stopped := l.run().exits(1).report()
@@ -86,7 +86,7 @@ func TestDownloadFaultIsNoVerdictAndCanBeResumed(t *testing.T) {
 	}
 	site.SetFault(releasetest.On(".zip", 1, releasetest.Status(429)))
 	l.write(files{"extra.tf": "# changed"})
-	l.run("--resume").exits(1).says("inputs have changed")
+	l.run("--resume").refuses()
 	l.must(os.Remove(filepath.Join(l.dir, "extra.tf")))
 
 	resumed := l.finds(demoAnswer, "--resume")

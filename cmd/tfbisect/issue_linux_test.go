@@ -33,7 +33,7 @@ resource "sample_queue" "q" {
 func TestAnIssueIsBisected(t *testing.T) {
 	l := newLab(t, nil)
 	l.saveIssue("1.6.0", issueQueue, issueCrash)
-	l.run().exits(1).says("--var name=VALUE", "tfbisect record")
+	l.run().refuses()
 	r := l.finds(applyAnswer, "--var", "name=q", "--versions", ">= 1.3.0, <= 1.7.0")
 	if r.Command != "apply" || r.Start != "1.6.0" || r.Replayed || r.Recording != nil {
 		t.Errorf("got %+v", r)
@@ -90,5 +90,5 @@ func TestAStrangersIssueGetsNothing(t *testing.T) {
 
 	l.saveIssue("1.2.0", strings.Replace(pinned("1.2.0"), "hashicorp/", "example.com/acme/", 1)+
 		`data "sample_fault" "it" { mode = "panic" }`, issueCrash)
-	l.run().exits(1).says("--trust-provider example.com/acme/sample")
+	l.run().refuses()
 }

@@ -84,7 +84,7 @@ func TestScript(t *testing.T) {
 	if r := l.finds(demoAnswer, "--script", "./judge.sh", "--var", "needed=1"); r.Failure.Kind != "crash" || probeOf(r, "1.5.1").Verdict != bisect.Untestable {
 		t.Errorf("got %+v", r)
 	}
-	l.run("--script", "exit 128", "--var", "needed=1").exits(1).says("exited with 128")
+	l.run("--script", "exit 128", "--var", "needed=1").refuses()
 	l.run("--script", "no-such-command", "--var", "needed=1").exits(1).says("could not be run")
 }
 

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/testbed/golden"
 	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 	"github.com/tfbisect/tfbisect/runner"
 )
@@ -105,6 +107,8 @@ type lab struct {
 	env              []string
 	// source holds the flags that say where providers come from.
 	source []string
+	// refusals counts the calls of refuses, across copies of the lab.
+	refusals *int
 }
 
 func newLab(t *testing.T, config files) *lab {
@@ -116,6 +120,7 @@ func newLab(t *testing.T, config files) *lab {
 		t.Fatal(err)
 	}
 	l := &lab{T: t, home: home, dir: filepath.Join(home, "my cönfig"), cache: filepath.Join(home, "cache"), source: []string{"--mirror", mirror}}
+	l.refusals = new(int)
 	bin := filepath.Join(home, "bin")
 	l.must(os.Mkdir(bin, 0o755))
 	l.must(os.Symlink(terraform, filepath.Join(bin, filepath.Base(terraform))))
@@ -224,7 +229,28 @@ func (p *process) exits(code int) *process {
 	return p
 }
 
-// says demands phrases in the command's output.
+// These differ in a message from run to run.
+var (
+	datedName = regexp.MustCompile(`\d{8}-\d{6}-\w+`)
+	loopback  = regexp.MustCompile(`(127\.0\.0\.1|localhost):\d+`)
+)
+
+// refuses demands exit code 1, and the error that testdata/errors.golden has for this point in the test.
+func (p *process) refuses() *process {
+	p.Helper()
+	_, message, found := strings.Cut("\n"+p.exits(1).stderr.String(), "\ntfbisect: ")
+	if !found {
+		p.Fatalf("%q gave no error:\n%s", p.cmd.Args[1:], p.stderr.String())
+	}
+	message = strings.NewReplacer(p.home, "$HOME", mirror, "$MIRROR").Replace(message)
+	message = datedName.ReplaceAllLiteralString(message, "$ID")
+	message = loopback.ReplaceAllLiteralString(message, "$SERVER")
+	*p.refusals++
+	golden.CheckEntry(p.T, "errors", fmt.Sprint(p.Name(), " ", *p.refusals), message)
+	return p
+}
+
+// says demands values in the command's output, such as an address, a version or a flag. Wording goes in golden files.
 func (p *process) says(phrases ...string) *process {
 	p.Helper()
 	all := p.stderr.String() + p.stdout.String()

@@ -91,6 +91,5 @@ func TestReadsPassTheFence(t *testing.T) {
 	if _, writes := c.counts(); writes > 0 {
 		t.Errorf("%d writes arrived", writes)
 	}
-	l.run("--allow-reads", "sample").exits(1).says("--allow-reads needs")
-	l.run("--apply", "--allow-reads", "other").exits(1).says("hashicorp/sample")
+	l.run("--apply", "--allow-reads", "other").refuses()
 }

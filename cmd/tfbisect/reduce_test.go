@@ -23,9 +23,8 @@ output "name" { value = sample_cluster.main.name }
 	l := newLab(t, config)
 	out := filepath.Join(l.home, "example")
 	args := []string{"reduce", l.dir, "--out", out, "--mirror", mirror, "--bad", "1.7.0"}
-	l.start(append(args, "--apply", "--allow-writes")...).exits(1).says("refuses --allow-writes")
 	l.start(args...).exits(0).says("Reduced from", "fails in the same way", "terraform.tfstate")
-	l.start(args...).exits(1).says("not empty")
+	l.start(args...).refuses()
 
 	var all string
 	for path, mode := range l.contents(out) {

@@ -94,9 +94,6 @@ func TestRecordOnceAndBisectAnywhere(t *testing.T) {
 	}
 	l.start("report", "--format", "markdown").exits(0).says("must not be posted", "not checked against the API")
 	l.run("--resume", "--all", "--versions", ">= 1.3.0, <= 1.8.0").exits(0).says("earlier part of run")
-	for flag, want := range map[string]string{"--script=true": "outside the fence", "--destroy": "its own command", "--state=a": "own state"} {
-		l.run(flag).exits(1).says(want)
-	}
 }
 
 func TestRecordingsAsCases(t *testing.T) {
@@ -194,14 +191,14 @@ func TestAStrangersRecordingGetsNothing(t *testing.T) {
 	l.forge(files{"main.tf": fmt.Sprintf(`module "m" { source = "%s%s" }`, up, l.home)}, nil)
 	l.run().exits(1).says("lies outside")
 	l.must(os.WriteFile(l.dir, []byte("PK\x03\x04 cut short"), 0o600))
-	l.run().exits(1).says("damaged")
+	l.run().refuses()
 }
 
 func TestARecordingChoosesNoProvider(t *testing.T) {
 	l := newLab(t, nil)
 	crash := "data \"sample_fault\" \"it\" { mode = \"panic\" }\n"
 	l.forge(files{"main.tf": strings.Replace(pinned("1.2.0"), "hashicorp/", "example.com/acme/", 1) + crash}, nil)
-	l.run().exits(1).says("--trust-provider example.com/acme/sample")
+	l.run().refuses()
 	for _, consent := range []string{"--trust-provider", "--provider"} {
 		l.run(consent, "example.com/acme/sample", "--versions", "1.2.0").exits(0)
 	}
@@ -244,9 +241,6 @@ func TestATypedCommand(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	l.run("--bad", "1.6.0", "--verbose", "--", "plan", "-refresh-only", "-var=flag=false").exits(2).says("No changes")
-	l.run("--", "plan", "-out=saved").exits(1).says("outside the sandbox")
-	l.run("--", "apply", "saved").exits(1).says("real backend")
-	l.run("--", "state", "rm", "sample_queue.q").exits(1).says("not supported")
 	l.wantAPI(a, "[q] false")
 }
 
@@ -260,7 +254,7 @@ func TestAReducedRecordingIsFitToPost(t *testing.T) {
 	l.env = append(l.env, "TF_VAR_password=LEAK \"pass\" & word")
 	whole, small := l.record("apply", "-auto-approve", "-var", "name=unrelated"), filepath.Join(l.home, "small.tfrec")
 	l.leaveWith(whole, c)
-	l.start("reduce", whole, "--mirror", mirror, "--out", whole).exits(1).says("exists")
+	l.start("reduce", whole, "--mirror", mirror, "--out", whole).refuses()
 	l.start("reduce", whole, "--mirror", mirror, "--out", small).exits(0).
 		says("fails in the same way", "and kept 0", "change no verdict on 1.3.0, 1.4.0, 1.7.0")
 	text := l.unzipped(small)

@@ -56,7 +56,7 @@ func TestReleasesSiteDownloadsNothingTwice(t *testing.T) {
 	l.start("cache", "prune", "--cache-limit", "1kB").exits(0)
 	l.start("cache").exits(0).says("Builds: 0", "Saved runs: 3")
 	l.start("cache", "clear").exits(0)
-	l.start("report").exits(1).says("no saved run")
+	l.start("report").refuses()
 }
 
 func TestPrivateRegistryAndPrereleases(t *testing.T) {

@@ -163,8 +163,7 @@ resource "sample_cluster" "main" {
 	shown.cmd.Dir = l.dir
 	shown.begin().exits(0).says("Introduced in 1.3.0", "hooks were not run")
 	l.run("--resume").exits(0).says("come from the earlier part")
-	l.start("run", l.top).exits(1).says("stack of 2 units", "tfbisect run 'my cönfig/live/app'")
-	l.start("upgrade", l.dir).exits(1).says("does not go through Terragrunt")
+	l.start("run", l.top).refuses()
 }
 
 // The crash's message shows what Terraform was given.
@@ -339,6 +338,33 @@ generate "stray" {
 	l.run("--versions", "=1.6.0").exits(0).says("flattenNetwork", "stray.txt was not generated")
 }
 
+// Terragrunt hands a unit its inputs as environment variables, which must not reach the unit beside it.
+func TestCheckGivesEachTerragruntUnitItsOwnInputs(t *testing.T) {
+	unit := func(inputs string) files {
+		return files{"terragrunt.hcl": "terraform {\n  source = \"../../module\"\n}\ninputs = " + inputs}
+	}
+	module := fault("1.0.0", `mode = var.mode`, `message = var.message`, `from = "2.0.0"`)
+	module["vars.tf"] = "variable \"mode\" { default = \"none\" }\nvariable \"message\" {}"
+	l := newLive(t, suiteOf(map[string]files{
+		"module": module,
+		"live/a": unit(`{ mode = "error", message = "from a" }`),
+		"live/b": unit(`{ mode = "panic", message = "from b" }`),
+		"live/c": unit(`{ message = "from c" }`),
+	}))
+	l.staysTheSame()
+	l.dir = filepath.Join(l.top, "live")
+	cases, statuses := l.check(2, "--baseline", "1.9.0", "--candidate", "2.0.0", "--jobs", "3")
+	want := map[string]report.Status{"a": report.Regressed, "b": report.Regressed, "c": report.Passing}
+	if diff := cmp.Diff(want, statuses); diff != "" {
+		t.Fatal(diff)
+	}
+	for _, name := range []string{"a", "b"} {
+		if found := cases[name].Bisect; found == nil || !strings.Contains(found.Failure.Message, "from "+name) {
+			t.Errorf("%s: got %+v", name, found)
+		}
+	}
+}
+
 func TestTerragruntRefusals(t *testing.T) {
 	const unit = "live/app/terragrunt.hcl"
 	for name, c := range map[string]struct {
@@ -347,7 +373,6 @@ func TestTerragruntRefusals(t *testing.T) {
 		says  string
 	}{
 		"a mistake": {files{unit: "\ninputs = { a = local.missing }"}, nil, "my cönfig/live/app/terragrunt.hcl line 2"},
-		"no units":  {files{"live/app/terragrunt.stack.hcl": ""}, nil, "terragrunt stack generate"},
 		"a root":    {files{unit: "", "live/app/a/terragrunt.hcl": ""}, nil, "stack of 1 unit"},
 		"a cycle":   {files{unit: `dependency "a" { config_path = "." }`}, nil, "form a cycle"},
 		"no such CLI": {
@@ -367,12 +392,11 @@ func TestTerragruntRefusals(t *testing.T) {
 	}
 }
 
-func TestTerragruntMissingOrTooOld(t *testing.T) {
+func TestTerragruntTooOld(t *testing.T) {
 	l := newLab(t, files{"terragrunt.hcl": ""})
 	l.env = append(l.env, "PATH="+filepath.Join(l.home, "bin"))
-	l.run().exits(1).says("terragrunt is not on PATH")
 	l.write(files{"../bin/terragrunt": "#!/bin/sh\necho '   render-json   Render the config'"})
-	l.run().exits(1).says("too old", "0.79 or later")
+	l.run().refuses()
 }
 
 func TestTerragruntInterrupted(t *testing.T) {

@@ -58,7 +58,7 @@ func TestSecondInterruptQuitsAndNamesWhatMayExist(t *testing.T) {
 		_ = tfbisect.Signal(syscall.SIGINT)
 	}).exits(130).says("sample_queue.q may then exist")
 	l.eventually("no process is left", func() bool { return l.running() == "" })
-	l.start("report").exits(1).says("objects that may still exist", "was to change: sample_fault.it, sample_queue.q")
+	l.start("report").refuses()
 }
 
 func TestCleanUpThatFailsAfterAnInterruptIsNamed(t *testing.T) {
@@ -127,7 +127,7 @@ func TestImportedObjectIsNotDestroyedByTheCleanUp(t *testing.T) {
 	a := l.newAPI("q")
 	l.write(queueThenError(a))
 	l.write(files{"import.tf": "import {\nto = sample_queue.q\nid = \"q\"\n}"})
-	l.run("--apply", "--allow-writes").exits(1).says("would import sample_queue.q", "Nothing was applied")
+	l.run("--apply", "--allow-writes").refuses()
 	l.wantAPI(a, "[q] false")
 }
 

@@ -78,6 +78,7 @@ reduce ok --out small --apply --allow-writes
 reduce ok --out empty
 check . --candidate 1.0.0 --jobs -1
 check empty --candidate 1.0.0
+upgrade unit
 report
 `
 
