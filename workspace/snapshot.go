@@ -35,6 +35,7 @@ type Snapshot struct {
 	Providers     []Provider // by address; without the built-in provider
 	ResourceCount int        // instances in the state or blocks in the configuration, whichever is more
 	UsesCwd       bool       // path.cwd or abspath() appears, so values differ between sandboxes
+	RunsPrograms  bool       // an argument or a block may run a program, as a provisioner does
 	Digest        string     // changes when any input does
 	Notes         []string   // sentences for the report, beyond the Config's
 
@@ -314,6 +315,7 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 	for _, n := range s.root.all() {
 		blocks += len(n.mod.resources)
 		s.UsesCwd = s.UsesCwd || n.mod.usesCwd
+		s.RunsPrograms = s.RunsPrograms || n.mod.reach.programs
 	}
 	s.ResourceCount = max(blocks, state.instances)
 	s.managed = state.managed

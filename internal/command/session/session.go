@@ -131,7 +131,7 @@ func (p Pending) Open(ctx context.Context, env Env, j *journal.Journal) (Session
 	if l.Input.Seal == nil {
 		s.LockedBefore = p.lockedBefore
 	}
-	s.Prober = probe.Prober{Lab: l, Timeout: sp.Timeout}
+	s.Prober = probe.Prober{Lab: l, Timeout: sp.Timeout, RunsPrograms: l.Snapshot.RunsPrograms && l.Input.Seal == nil}
 	s.Info = investigate.RunInfo{
 		CLI: l.CLI.String(), Platform: l.CLI.Platform, Tool: env.Version, Args: env.Args, Began: began,
 		RunArgs: s.RunArgs,

@@ -21,7 +21,8 @@ func (o firstRun) workAhead(ctx context.Context, s Setting) {
 	}
 	s.Prober.Lab.Prefetch(ctx, h.FirstNeeded())
 	// A large configuration is searched by its failing resources, which are not known yet.
-	if s.Prober.HeadStart != nil && PolicyFor(s, symptom.Symptom{}).MayTune && s.Resources < largeFrom {
+	policy := PolicyFor(s, symptom.Symptom{})
+	if s.Prober.HeadStart != nil && policy.MayTune && !policy.MayBeHidden && s.Resources < largeFrom {
 		s.Prober.RunAhead(ctx, s.Spec.Jobs-1, o.firstRequests(s, h))
 	}
 }

@@ -206,6 +206,46 @@ func TestCollisionsChangeNoAnswer(t *testing.T) {
 	}
 }
 
+// A collision that makes a bad release pass moves no end, and makes no steady failure an intermittent one.
+func TestCollisionsHideNoBug(t *testing.T) {
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 15))
+		tb, b, pinned := loneBug(random, "it", []bugKind{anError, aCrash, aReplacement}[random.IntN(3)])
+		tb.bugs = steadily(b)
+		tb.fallsBack = true
+		request := spec.Request{Jobs: 2 + random.IntN(3), Subject: spec.Subject{Provider: "a"}, Repeat: random.IntN(3)}
+		if b.kind == aReplacement {
+			request.Rule = symptom.Replacement{}
+		}
+		var r *report.Report
+		var err error
+		synctest.Test(t, func(*testing.T) { r, err = tb.investigate(pinned, request) })
+		if err != nil || !isExact(tb, r, b) || untruth(tb, r, []bug{b}) != "" {
+			t.Fatalf("seed %d, %v pinned at %d: got %s and %v", seed, b, pinned, summary(r), err)
+		}
+	}
+}
+
+// A pass beside other runs may be chance after all, which three sightings would not show.
+func TestRunningAloneHidesNoIntermittence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		startRuns := 0
+		tb := &table{releases: 12, fallsBack: true, bugs: func(_ int, made trial.Trial) []bug {
+			if made.Label == "1.5.0" {
+				startRuns++
+				if startRuns%6 == 0 {
+					return nil
+				}
+			}
+			return []bug{{"a", "it", aCrash, 3, 8, nil}}
+		}}
+		r, err := tb.investigate(5, spec.Request{Jobs: 3})
+		if err != nil || r.Intermittent == nil || *r.Introduced != "1.3.0" || *r.Fixed != "1.8.0" {
+			t.Errorf("got %s and %v", summary(r), err)
+		}
+	})
+}
+
 func TestWhatIsRunAgainAlone(t *testing.T) {
 	old := bug{"a", "old", aRejection, 0, 2, nil}
 	for kind, want := range map[bugKind][]string{

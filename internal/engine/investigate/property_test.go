@@ -115,6 +115,7 @@ func TestNeverWrong(t *testing.T) {
 		if tb.atHand = random.IntN(2) == 0; tb.atHand { // a subject that is known from the first gets a head start
 			request.Subject.Provider, tb.stockTakes = before[0].provider, time.Duration(random.IntN(2))*time.Second
 		}
+		tb.fallsBack = seed%4 == 0
 		if before[0].kind == aReplacement {
 			request.Rule = symptom.Replacement{}
 		}
@@ -143,7 +144,7 @@ func TestNeverWrong(t *testing.T) {
 		}
 	}
 	// Saying "cannot tell" every time would never be wrong either.
-	if exact < histories/3 || stopped < histories/20 {
+	if exact < histories/4 || stopped < histories/20 {
 		t.Errorf("only %d exact boundaries and %d changes noticed in %d histories", exact, stopped, histories)
 	}
 }

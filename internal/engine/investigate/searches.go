@@ -91,7 +91,8 @@ func (q question) linkToSubject() string {
 // PolicyFor says how runs may be made and weighed for a symptom.
 func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
 	return search.Policy{
-		Repeat: s.Spec.Repeat, Racy: sought.DataRace(), MayCollide: sought.MayBeCollision(),
+		Repeat: s.Spec.Repeat, Racy: sought.DataRace(),
+		MayCollide: sought.MayBeCollision(), MayBeHidden: s.Prober.CollisionMayPass(),
 		// Tuning alters timing, on which a failure may depend, and how the schema is loaded.
 		MayTune: s.Spec.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
 			sought.Obstacle != trial.CannotLoad,
@@ -200,8 +201,8 @@ func (c *subjectHistory) searchFor(
 				})
 			}
 			e := in.search.Evidence()
-			if e.Collides && c.collided.CompareAndSwap(false, true) {
-				s.Journal.Say("Two runs at once get in each other's way, so the rest are made one at a time")
+			if e.Collides || e.PassesAlone {
+				c.makeRunsAlone()
 			}
 			conditions.Alone = conditions.Alone || c.collided.Load()
 			if e.Intermittent && policy.Repeat == 0 {
@@ -221,6 +222,14 @@ func (c *subjectHistory) searchFor(
 		s.Journal.Verdict(c.request(c.Start).Label, q.Judge(c.start.Seen), c.start.Took)
 	}
 	return in
+}
+
+// makeRunsAlone has every later run of every search wait for the others.
+func (c *subjectHistory) makeRunsAlone() {
+	already := c.collided.Swap(true)
+	if !already && c.setting.Spec.Jobs > 1 {
+		c.setting.Journal.Say("Two runs at once may get in each other's way, so the rest are made one at a time")
+	}
 }
 
 // searchAll runs each search in turn, until there are as many findings as a report holds.

@@ -66,6 +66,8 @@ type table struct {
 	stockTakes time.Duration
 	// collision, if set, is what a run shows instead if it begins while another holds a lock. Runs then take time.
 	collision *bug
+	// fallsBack is set if such a run passes instead, as the user's program carries on without the lock.
+	fallsBack bool
 	// fetch, if set, may keep a trial from running.
 	fetch func(t trial.Trial) error
 	// takes is how long every run takes, in simulated time.
@@ -111,7 +113,7 @@ func (tb *table) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 }
 
 func (tb *table) runWithLock(t trial.Trial) trial.Result {
-	if tb.collision == nil {
+	if tb.collision == nil && !tb.fallsBack {
 		time.Sleep(tb.takes)
 		return tb.run(t)
 	}
@@ -120,6 +122,9 @@ func (tb *table) runWithLock(t trial.Trial) trial.Result {
 	}
 	if !tb.lock.TryLock() {
 		time.Sleep(300 * time.Millisecond)
+		if tb.fallsBack {
+			return resultOf(nil, t.ReadChanges)
+		}
 		return resultOf([]bug{*tb.collision}, false)
 	}
 	defer tb.lock.Unlock()
@@ -233,7 +238,7 @@ func (tb *table) investigate(pinned int, request spec.Request) (*report.Report, 
 	}
 	return Investigate(context.Background(), Setting{
 		Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Resources: tb.resources,
-		Prober: probe.Prober{Lab: tb, Rule: sp.Rule, Command: sp.Command},
+		Prober: probe.Prober{Lab: tb, Rule: sp.Rule, Command: sp.Command, RunsPrograms: tb.fallsBack},
 		Info: RunInfo{RunArgs: func(r spec.Request) []string {
 			return []string{"tfbisect", r.Subject.Provider, symptom.NameOf(r.Rule)}
 		}},

@@ -66,6 +66,8 @@ type Prober struct {
 	Command trial.Command
 	// Timeout is the user's limit for each Terraform command, or zero for the default.
 	Timeout time.Duration
+	// RunsPrograms is set if the configuration may run a program that sees the machine.
+	RunsPrograms bool
 	// Log, if set, gets the output of every trial.
 	Log func(label, output string)
 	// HeadStart, if set, may have run a trial already.
@@ -118,12 +120,18 @@ func (p Prober) Targeting(addresses []string) Prober {
 	return p
 }
 
+// CollisionMayPass reports whether a run could pass only because another is in its way. A provider
+// reports a busy lock or port as an error, but the user's own program may carry on with another value.
+func (p Prober) CollisionMayPass() bool { return p.RunsPrograms || p.Command.Kind == trial.Script }
+
 // maxTries is how often a run is made that loses its trace or its summary, or meets a transient error.
 const maxTries = 3
 
 // Try runs a request once, and again if that shows nothing to judge, or fails in a way that
 // another run may have brought about. With an error, the run holds whatever had been seen by then.
 func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
+	// A search confirms the passes that its answer rests on. Any other run is taken as it is.
+	r.Alone = r.Alone || p.CollisionMayPass() && !p.limited
 	first, err := p.tryAndRecognise(ctx, r)
 	if err != nil || !p.mayHaveCollided(first) {
 		return first, err

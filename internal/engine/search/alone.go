@@ -20,21 +20,43 @@ func (s Search[O]) OuterBad() (outer []int) {
 	return outer
 }
 
-// ConfirmAlone runs one of OuterBad alone, if it has shown the symptom only
-// beside other runs. If that adds to the ledger, the search must be run again.
+// ConfirmAlone runs one of OuterBad alone, or the good release at one end, if its verdict rests
+// on runs that another may have got in the way of. If that adds to the ledger, the search must be run again.
 func (s Search[O]) ConfirmAlone(ctx context.Context) error {
 	for _, i := range s.OuterBad() {
-		if s.Policy.MayCollide && !s.shownAlone(i) {
+		if s.Policy.MayCollide && len(s.runsAlone(i, bisect.Bad)) == 0 {
 			return s.rerunAlone(ctx, i)
+		}
+	}
+	older, newer := s.Walk.Edges(s.Known())
+	for _, i := range []int{older.Good, newer.Good} {
+		if s.passIsInDoubt(i) {
+			e := s.Evidence()
+			_, err := s.record(ctx, i, Conditions{Alone: true, Tuned: e.Tuned, Narrow: e.Narrow})
+			return err
 		}
 	}
 	return nil
 }
 
-func (s Search[O]) shownAlone(i int) bool {
-	return slices.ContainsFunc(s.Ledger.Runs(), func(run Run[O]) bool {
-		return run.Key == s.Keys[i] && !run.Crowded && s.Judge(run.Seen).Is == bisect.Bad
-	})
+// passIsInDoubt reports whether a good candidate has passed only beside runs that may have hidden the symptom.
+// i may be -1.
+func (s Search[O]) passIsInDoubt(i int) bool {
+	if i < 0 || !s.Policy.MayBeHidden {
+		return false
+	}
+	narrowCounts := s.Evidence().Narrow
+	return !slices.ContainsFunc(s.runsAlone(i, bisect.Good), func(run Run[O]) bool { return narrowCounts || !run.Narrow })
+}
+
+// runsAlone returns the runs of a candidate that gave a verdict while no other ran.
+func (s Search[O]) runsAlone(i int, verdict bisect.Verdict) (runs []Run[O]) {
+	for _, run := range s.Ledger.Runs() {
+		if run.Key == s.Keys[i] && !run.Crowded && s.Judge(run.Seen).Is == verdict {
+			runs = append(runs, run)
+		}
+	}
+	return runs
 }
 
 // rerunAlone tries as often as it takes to tell a collision from a symptom that is intermittent.
@@ -79,4 +101,13 @@ func collides(runs []Run[trial.Verdict]) bool {
 		}
 	}
 	return false
+}
+
+// comesAndGoes reports whether some builds showed the symptom in one run and missed it in another.
+func comesAndGoes(runs []Run[trial.Verdict]) bool {
+	shown := map[string]bool{}
+	for _, run := range runs {
+		shown[run.Key] = shown[run.Key] || run.Seen.Is == bisect.Bad
+	}
+	return slices.ContainsFunc(runs, func(run Run[trial.Verdict]) bool { return shown[run.Key] && isMiss(run.Seen) })
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-// A EnvironmentChanged error means that a candidate no longer does what it did earlier in the
+// An EnvironmentChanged error means that a candidate no longer does what it did earlier in the
 // search, so that no verdict can be put down to a release.
 type EnvironmentChanged struct {
 	Candidate int
@@ -67,7 +67,12 @@ func (s Search[O]) confirmSteady(ctx context.Context) error {
 		return nil
 	}
 	group, ctx := s.group(ctx)
-	missing := SteadyAfter - s.Evidence().Hits
+	e := s.Evidence()
+	missing := SteadyAfter - e.Hits
+	if e.PassesAlone && !e.Intermittent {
+		// It was missed, though only beside other runs. It takes many runs alone to tell that from chance.
+		missing = minRepeats - len(s.runsAlone(s.Walk.Start, bisect.Bad))
+	}
 	if s.Policy.Controlled {
 		missing--
 	}
@@ -77,7 +82,7 @@ func (s Search[O]) confirmSteady(ctx context.Context) error {
 				return ctx.Err()
 			}
 			runs, err := s.rerun(s.Walk.Start, bisect.Bad, func(_ int, tuned bool) (Run[O], error) {
-				return s.Try(ctx, s.Walk.Start, Conditions{Tuned: tuned})
+				return s.Try(ctx, s.Walk.Start, Conditions{Tuned: tuned, Alone: s.Policy.MayBeHidden})
 			})
 			if err != nil {
 				return err
@@ -122,7 +127,7 @@ func (c *Controls[O]) once(id controlID, try func() (Run[O], error)) (Run[O], er
 }
 
 // Control runs the start release once more, and the candidate good unless that is -1, and returns
-// what they showed. If either has changed for good, the error is a *WorldChanged. If either
+// what they showed. If either has changed for good, the error is a *EnvironmentChanged. If either
 // wavers, its runs join the ledger, and the search must be run again.
 func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int) (onStart, onGood O, err error) {
 	control := func(ctx context.Context, i int, was bisect.Verdict) ([]Run[O], error) {
@@ -130,10 +135,18 @@ func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int)
 			return nil, ctx.Err()
 		}
 		return s.rerun(i, was, func(number int, tuned bool) (Run[O], error) {
-			return controls.once(controlID{s.Keys[i], number, tuned}, func() (Run[O], error) {
-				return s.Try(ctx, i, Conditions{Tuned: tuned, Control: true})
-			})
+			return s.tryControl(ctx, controls, i, number, tuned)
 		})
+	}
+	if s.passIsInDoubt(good) {
+		// Its first run alone is a verdict like any other. If it passes, it serves as the control too.
+		first, err := s.tryControl(ctx, controls, good, 0, s.Evidence().Tuned)
+		if err != nil {
+			return onStart, onGood, err
+		}
+		if s.waver([]Run[O]{first}, bisect.Good) {
+			return onStart, onGood, s.Ledger.Add(first)
+		}
 	}
 	var startRuns, goodRuns []Run[O]
 	group, groupCtx := s.group(ctx)
@@ -162,6 +175,13 @@ func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int)
 		onGood = goodRuns[len(goodRuns)-1].Seen
 	}
 	return startRuns[len(startRuns)-1].Seen, onGood, s.Ledger.Add(news...)
+}
+
+// tryControl makes a candidate's control run with a number, unless another symptom's search has made it.
+func (s Search[O]) tryControl(ctx context.Context, controls *Controls[O], i, number int, tuned bool) (Run[O], error) {
+	return controls.once(controlID{s.Keys[i], number, tuned}, func() (Run[O], error) {
+		return s.Try(ctx, i, Conditions{Tuned: tuned, Control: true, Alone: s.Policy.MayBeHidden})
+	})
 }
 
 // waver reports whether any of the runs speaks against a verdict.

@@ -21,6 +21,8 @@ type Policy struct {
 	MayTune, MayNarrow bool
 	// MayCollide is set if two runs that get in each other's way could show the symptom.
 	MayCollide bool
+	// MayBeHidden is set if they could also make a bad release pass.
+	MayBeHidden bool
 }
 
 // A Tally sums up the runs of one set of builds.
@@ -48,6 +50,8 @@ type Evidence struct {
 	Tuned, Narrow bool
 	// Collides is set once the symptom has proved to come of other runs, so that only a run alone can show it.
 	Collides bool
+	// PassesAlone is set once other runs may have hidden the symptom, so that only a run alone can be free of it.
+	PassesAlone bool
 }
 
 // Weigh derives the evidence from judged runs. start is the key of the start release.
@@ -57,6 +61,10 @@ func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 	e.Collides = policy.MayCollide && collides(runs)
 	if e.Collides {
 		runs = slices.DeleteFunc(runs, func(r Run[trial.Verdict]) bool { return r.Crowded && r.Seen.Is == bisect.Bad })
+	}
+	e.PassesAlone = policy.MayBeHidden && (policy.Racy || policy.Repeat > 1 || comesAndGoes(runs))
+	if e.PassesAlone {
+		runs = slices.DeleteFunc(runs, func(r Run[trial.Verdict]) bool { return r.Crowded && isMiss(r.Seen) })
 	}
 	e.Tallies, e.Narrow = tallyEitherWay(runs, start, policy)
 	for _, t := range e.Tallies {
@@ -135,12 +143,17 @@ func (t Tally) with(run Run[trial.Verdict]) Tally {
 	switch {
 	case run.Seen.Is == bisect.Bad:
 		t.Hits++
-	case run.Seen.Is != bisect.Untestable && !run.Seen.Hidden:
+	case isMiss(run.Seen):
 		t.passes++
 	}
 	t.Took = t.Took + run.Took
 	t.Narrow = run.Narrow
 	return t
+}
+
+// isMiss reports whether a run could have shown the symptom, and did not.
+func isMiss(v trial.Verdict) bool {
+	return v.Is != bisect.Bad && v.Is != bisect.Untestable && !v.Hidden
 }
 
 // Settled returns the verdict on a set of builds, or "" if it needs more runs.
@@ -155,5 +168,5 @@ func (e Evidence) Settled(key string) bisect.Verdict {
 // conditionsFor says how the next run of a set of builds is to be made.
 func (e Evidence) conditionsFor(key string) Conditions {
 	t, ran := e.Tallies[key]
-	return Conditions{Tuned: e.Tuned, Narrow: e.Narrow && (!ran || t.Narrow)}
+	return Conditions{Tuned: e.Tuned, Narrow: e.Narrow && (!ran || t.Narrow), Alone: e.PassesAlone}
 }

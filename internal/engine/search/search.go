@@ -53,7 +53,7 @@ func (s Search[O]) Known() map[int]bisect.Verdict {
 
 // Run probes until both ends of the range are settled. A step may undo what another has
 // settled, by showing the symptom to be intermittent or a speed-up to mislead, so the
-// steps are taken until none has anything left to run. The error may be a *WorldChanged.
+// steps are taken until none has anything left to run. The error may be a *EnvironmentChanged.
 func (s Search[O]) Run(ctx context.Context) error {
 	steps := []func(context.Context) error{s.tryNarrow, s.findEdges, s.confirmSteady, s.confirmOnWhole}
 	for {
@@ -117,7 +117,8 @@ func (s Search[O]) Settle(ctx context.Context, i int) (bisect.Verdict, error) {
 // SettleOnWhole is Settle for a verdict that the answer will name, which a narrow run cannot give.
 func (s Search[O]) SettleOnWhole(ctx context.Context, i int) (bisect.Verdict, error) {
 	if e := s.Evidence(); e.conditionsFor(s.Keys[i]).Narrow {
-		if _, err := s.record(ctx, i, Conditions{Tuned: e.Tuned}); err != nil {
+		alone := s.Policy.MayBeHidden && e.Tallies[s.Keys[i]].Is == bisect.Good
+		if _, err := s.record(ctx, i, Conditions{Tuned: e.Tuned, Alone: alone}); err != nil {
 			return "", err
 		}
 	}
