@@ -1,11 +1,11 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"sync"
 
-	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 )
@@ -33,18 +33,9 @@ type earlyRun struct {
 
 // RunAhead gives requests to the prober's HeadStart, which runs up to jobs at once. Call it once, before the start.
 func (p Prober) RunAhead(ctx context.Context, jobs int, requests []Request) {
-	// A start that takes no time sets the tightest limits, so no early run outlasts what the search will allow.
-	instant := Run{}
-	if p.Command.Fenced() {
-		instant.Seen.Fence = &symptom.Fence{}
-	}
-	p.start = &instant
-	p.pace = &instant
-	p.limited = true
-
 	h := p.HeadStart
 	for _, r := range requests {
-		h.waiting = append(h.waiting, p.trial(r))
+		h.waiting = append(h.waiting, p.earlyTrial(r))
 	}
 	h.begun = map[string]*earlyRun{}
 	ctx, h.cancel = context.WithCancel(ctx)
@@ -54,6 +45,18 @@ func (p Prober) RunAhead(ctx context.Context, jobs int, requests []Request) {
 			}
 		})
 	}
+}
+
+// earlyTrial is what a search will most likely make of a request. It has the
+// shortest limits, so that no early run outlasts what the search will allow.
+func (p Prober) earlyTrial(r Request) trial.Trial {
+	t := p.trial(r)
+	t.DropIdentities = r.Older
+	t.Timeout = cmp.Or(p.Timeout, shortestTimeout)
+	if p.Command.Fenced() {
+		t.Fence = p.limitsWithPatience(shortestPatience)
+	}
+	return t
 }
 
 // runNext runs a waiting trial, and reports whether there was one.
@@ -107,6 +110,7 @@ func (h *HeadStart) Stop() {
 	}
 }
 
+// sameButForLimits compares whole trials, so that a field that is added later cannot be overlooked.
 func sameButForLimits(a, b trial.Trial) bool {
 	a.Timeout = 0
 	a.Fence = runner.FenceLimits{}

@@ -12,29 +12,41 @@ import (
 // FirstTimeout limits a command when nothing is known of how long it needs.
 const FirstTimeout = 30 * time.Minute
 
-// defaultTimeout is generous at first, and then goes by what the start release needed.
-func defaultTimeout(start *Run, command trial.Command) time.Duration {
-	if start == nil || command.Writes() {
-		return FirstTimeout
+// The least that a search allows a command, and an apply that the fence has refused, however quick the start was.
+const (
+	shortestTimeout  = 5 * time.Minute
+	shortestPatience = 3 * time.Second
+)
+
+// firstPatience is what a refused apply gets when nothing is known of how long it needs.
+const firstPatience = 8 * time.Second
+
+// timeout is the user's. Otherwise it is generous at first, and then goes by what the start release needed.
+func (p Prober) timeout() time.Duration {
+	if p.Command.Writes() {
+		return cmp.Or(p.Timeout, FirstTimeout)
 	}
-	// A healthy release has the rest of the run to do, which a crash cuts short.
-	return max(5*time.Minute, (10 * start.Took).Round(time.Minute))
+	return cmp.Or(p.Timeout, p.pacedTimeout, FirstTimeout)
 }
 
 // fenceLimits never give an apply less time than the start release took to fail.
-func fenceLimits(start *Run, command trial.Command, timeout time.Duration) runner.FenceLimits {
-	limits := runner.FenceLimits{Patience: 8 * time.Second}
-	if start != nil && start.Seen.Fence != nil && !command.Timed {
-		limits.Patience = max(3*time.Second, start.Seen.Took*3/2)
-		if !command.Replan {
-			limits.Until = watched(start.Seen)
-		}
+func (p Prober) fenceLimits() runner.FenceLimits {
+	if !p.searching || p.baseline.Seen.Fence == nil || p.Command.Timed {
+		return p.limitsWithPatience(firstPatience)
 	}
-	limits.Idle = cmp.Or(timeout, max(time.Minute, 10*limits.Patience))
-	if command.Kind == trial.FencedCommand { // which prints nothing while a run block works
-		limits.Idle = cmp.Or(timeout, FirstTimeout)
+	limits := p.limitsWithPatience(max(shortestPatience, p.baseline.Seen.Took*3/2))
+	if !p.Command.Replan {
+		limits.Until = watched(p.baseline.Seen)
 	}
 	return limits
+}
+
+func (p Prober) limitsWithPatience(patience time.Duration) runner.FenceLimits {
+	idle := max(time.Minute, 10*patience)
+	if p.Command.Kind == trial.FencedCommand { // which prints nothing while a run block works
+		idle = FirstTimeout
+	}
+	return runner.FenceLimits{Patience: patience, Idle: cmp.Or(p.Timeout, idle)}
 }
 
 // watched returns the changes whose success settles the verdict on every symptom, or nil if there are no such.

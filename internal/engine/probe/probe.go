@@ -3,7 +3,6 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,44 +72,45 @@ type Prober struct {
 	// HeadStart, if set, may have run a trial already.
 	HeadStart *HeadStart
 
-	// start is the run whose symptoms other runs are held against, once there is one.
-	// If limited is set, it also bounds how far they go.
-	start   *Run
-	limited bool
-	// expected are the failures that are being searched for, once there is a search.
+	// baseline is the run that others are held against: a crash that was only renamed since then counts as its crash.
+	baseline *Run
+	// expected are the failures that are being searched for. They are not taken for collisions.
 	expected []symptom.Symptom
-	// pace is the run whose time sets the default timeout, if any does.
-	pace *Run
+	// searching is set if runs only have to show whether they fail as the baseline did, and so may be stopped there.
+	searching bool
+	// pacedTimeout is the default timeout once a run has shown how long the configuration needs, and zero before.
+	pacedTimeout time.Duration
 }
 
-// After returns a prober for the symptoms of a start run. It goes no further than
+// After returns a prober that searches for the symptoms of a start run. It goes no further than
 // that run got, and sets its limits by how long that took.
 func (p Prober) After(start Run) Prober {
-	p.start = &start
-	p.limited = true
 	p.expected = start.Seen.All()
+	p.searching = true
 	p.Command = p.Command.UpTo(start.Seen.Phase)
-	return p.WithTimeoutFrom(start)
+	return p.WithBaseline(start).WithTimeoutFrom(start)
 }
 
 // WithTimeoutFrom returns a prober whose default timeout goes by how long a run took.
 func (p Prober) WithTimeoutFrom(run Run) Prober {
-	p.pace = &run
+	// A healthy release has the rest of the run to do, which a crash cuts short.
+	p.pacedTimeout = max(shortestTimeout, (10 * run.Took).Round(time.Minute))
 	return p
 }
 
 // WithFullCommand returns a prober that runs the whole of a command, past where the start failed.
 // How long the start took then says nothing of how long that needs.
 func (p Prober) WithFullCommand(whole trial.Command) Prober {
-	p.limited = false
-	p.pace = nil
+	p.searching = false
+	p.pacedTimeout = 0
 	p.Command = whole
 	return p
 }
 
 // WithBaseline returns a prober for runs that will be compared with another, and may have symptoms of their own.
+// A crash in a function that was only renamed counts as the baseline's.
 func (p Prober) WithBaseline(other Run) Prober {
-	p.start = &other
+	p.baseline = &other
 	return p
 }
 
@@ -131,7 +131,7 @@ const maxTries = 3
 // another run may have brought about. With an error, the run holds whatever had been seen by then.
 func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
 	// A search confirms the passes that its answer rests on. Any other run is taken as it is.
-	r.Alone = r.Alone || p.CollisionMayPass() && !p.limited
+	r.Alone = r.Alone || p.CollisionMayPass() && !p.searching
 	first, err := p.tryAndRecognise(ctx, r)
 	if err != nil || !p.mayHaveCollided(first) {
 		return first, err
@@ -208,7 +208,7 @@ func (p Prober) once(ctx context.Context, r Request, retry int) (Run, error) {
 }
 
 func (p Prober) run(ctx context.Context, t trial.Trial) (trial.Result, error) {
-	if p.HeadStart != nil && p.start != nil {
+	if p.HeadStart != nil && p.baseline != nil {
 		if res, found := p.HeadStart.take(ctx, t); found {
 			return res, nil
 		}
@@ -231,43 +231,52 @@ func (p Prober) Until(ctx context.Context, r Request, limit int, enough func(sym
 	return runs, err
 }
 
-// Recognise makes a crash count as the start's if its function was only renamed.
+// Recognise makes a crash count as the baseline's if its function was only renamed.
 func (p Prober) Recognise(ctx context.Context, run Run) (Run, error) {
-	if p.start == nil {
+	if p.baseline == nil {
 		return run, nil
 	}
-	want, startCrashed := p.start.Seen.Crash()
+	want, crashedBefore := p.baseline.Seen.Crash()
 	got, crashed := run.Seen.Crash()
-	if !startCrashed || !crashed || failure.Compare(&want.Failure, &got.Failure) != failure.Renamed {
+	if !crashedBefore || !crashed || failure.Compare(&want.Failure, &got.Failure) != failure.Renamed {
 		return run, nil
 	}
-	// Two bugs in functions with one caller look like a rename, but both functions exist.
-	renamed := !p.Lab.HasFunction(ctx, run.Builds.Of(run.Subject), want.Frames[0]) &&
-		!p.Lab.HasFunction(ctx, p.start.Builds.Of(run.Subject), got.Frames[0])
-	if renamed {
+	if p.onlyRenamed(ctx, run.Builds, want.Frames[0], got.Frames[0]) {
 		run.Seen = run.Seen.WithCrashAs(want)
 	}
 	return run, ctx.Err()
 }
 
+// onlyRenamed reports whether the builds that differ from the baseline's have a function under the new name alone,
+// and those under the old. Two bugs in functions with one caller look like a rename, but both functions exist.
+func (p Prober) onlyRenamed(ctx context.Context, builds trial.Builds, oldName, newName string) (renamed bool) {
+	for _, build := range builds {
+		before := p.baseline.Builds.Of(build.Product)
+		if build.Product.Module != "" || before.Product != build.Product || before.String() == build.String() {
+			continue
+		}
+		if p.Lab.HasFunction(ctx, build, oldName) || p.Lab.HasFunction(ctx, before, newName) {
+			return false
+		}
+		renamed = true
+	}
+	return renamed
+}
+
 func (p Prober) trial(r Request) trial.Trial {
 	needs := p.Rule.Needs()
-	var limit *Run
-	if p.limited {
-		limit = p.start
-	}
 	t := trial.Trial{
 		Label: r.Label, Builds: r.Builds, Subject: r.Subject, Command: p.Command, Config: r.Config, Alone: r.Alone,
 		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
 		// Tests configure a provider anew for each run block.
 		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedCommand,
-		Timeout: cmp.Or(p.Timeout, defaultTimeout(p.pace, p.Command)), Fence: fenceLimits(limit, p.Command, p.Timeout),
+		Timeout: p.timeout(), Fence: p.fenceLimits(),
 	}
 	if !needs.Changes {
 		t.Reading = r.Reading
 	}
 	// An identity that the start cannot decode either may be the very failure.
-	t.DropIdentities = r.Older && p.start != nil && len(p.start.Seen.UnreadableIdentities) == 0
+	t.DropIdentities = r.Older && p.baseline != nil && len(p.baseline.Seen.UnreadableIdentities) == 0
 	if r.Narrow {
 		t.Command.Targets = p.Failing()
 	}
@@ -276,7 +285,7 @@ func (p Prober) trial(r Request) trial.Trial {
 
 // Failing returns the resources that the start's symptoms name, or nil if any of those names none.
 func (p Prober) Failing() (addresses []string) {
-	for _, s := range slices.Concat(p.Rule.Pick(p.start.Seen), symptom.Unpicked(p.Rule, p.start.Seen)) {
+	for _, s := range slices.Concat(p.Rule.Pick(p.baseline.Seen), symptom.Unpicked(p.Rule, p.baseline.Seen)) {
 		if len(s.Addresses) == 0 || symptom.IsProviderAddress(s.Addresses[0]) || trial.IsOutput(s.Addresses[0]) {
 			return nil
 		}

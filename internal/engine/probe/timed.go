@@ -26,7 +26,7 @@ func (p Prober) repeatNearLimit(ctx context.Context, first Run) (Run, error) {
 		again, err := p.tryUntilConclusive(ctx, first.Request)
 		first.Took += again.Took
 		switch {
-		case err != nil || again.Seen.TimedOut() && p.start == nil:
+		case err != nil || again.Seen.TimedOut() && p.baseline == nil:
 			return again, err
 		case again.Seen.TimedOut():
 			first.Seen.Inconclusive = new(trial.Untestable(trial.NearLimit, fmt.Sprintf(
