@@ -9,19 +9,44 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 )
 
-// A Product is what has versions: a provider, a downloaded module, or with neither set the CLI.
+// A Product is what has versions: a provider, a downloaded module, or CLI. The zero value is none of them.
 type Product struct {
 	Provider tfaddr.Provider
 	Module   string // the call's address, as in module.vpc
+	cli      bool
 }
 
 // CLI is Terraform or OpenTofu itself.
-var CLI Product
+var CLI = Product{cli: true}
 
-// IsProvider reports whether the product is neither a module nor the CLI.
-func (p Product) IsProvider() bool { return !p.Provider.IsZero() }
+// A ProductKind says what a product is.
+type ProductKind int
 
-// String is the product's address, and empty for the CLI.
+// The kinds of product.
+const (
+	NoProduct ProductKind = iota
+	CLIProduct
+	ProviderProduct
+	ModuleProduct
+)
+
+// Kind follows from the field that is set, so that it cannot disagree with that.
+func (p Product) Kind() ProductKind {
+	switch {
+	case p.cli:
+		return CLIProduct
+	case !p.Provider.IsZero():
+		return ProviderProduct
+	case p.Module != "":
+		return ModuleProduct
+	}
+	return NoProduct
+}
+
+// IsProvider reports whether the product is a provider.
+func (p Product) IsProvider() bool { return p.Kind() == ProviderProduct }
+
+// String is the product's address, which the CLI lacks.
 func (p Product) String() string {
 	if p.IsProvider() {
 		return p.Provider.String()

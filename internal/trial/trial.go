@@ -24,8 +24,8 @@ type Trial struct {
 	// Label names the run in progress lines and log files.
 	Label  string
 	Builds Builds
-	// Subject is the product under test. If it has no usable build the trial is
-	// skipped, whereas a missing build of any other is an error.
+	// Subject is the product under test, if there is one. If it has no usable build the trial
+	// is skipped, whereas a missing build of any other is an error.
 	Subject Product
 	Command Command
 	// Config stands in for the user's configuration, if it is set.

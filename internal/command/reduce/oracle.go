@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/command/session"
@@ -115,9 +114,10 @@ func (o oracle) failsAlike(ctx context.Context, dir string, varFiles []string, t
 		return false, ctx.Err()
 	}
 	defer func() { _ = snapshot.Close() }() // closing the lab removes what this cannot
-	isCLI := func(p workspace.Provider) bool { return o.Subjects.Named(p.Addr.String()).IsCLI() }
-	if slices.ContainsFunc(snapshot.Providers, isCLI) {
-		return false, nil // it needs a provider that the user's configuration does not have
+	for _, p := range snapshot.Providers {
+		if _, known := o.Subjects.Named(p.Addr.String()); !known {
+			return false, nil // it needs a provider that the user's configuration does not have
+		}
 	}
 	request := o.request(tuned)
 	request.Config = snapshot

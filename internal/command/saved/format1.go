@@ -66,7 +66,10 @@ func (old findings1) progress(subjects subject.Set) (Progress, error) {
 	if old.Want == nil || old.Start == nil {
 		return p, nil
 	}
-	tested := subjects.Named(old.Subject)
+	tested, err := subjectNamed(subjects, old.Subject)
+	if err != nil {
+		return p, err
+	}
 	builds, err := subjects.Builds(tested.At(old.Start))
 	if err != nil {
 		return p, err

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/go-version"
@@ -43,9 +44,25 @@ func (s *start) run(subjects subject.Set) (*probe.Run, error) {
 	}
 	var releases []trial.Build
 	for name, v := range s.Releases {
-		releases = append(releases, subjects.Named(name).At(v))
+		used, err := subjectNamed(subjects, name)
+		if err != nil {
+			return nil, err
+		}
+		releases = append(releases, used.At(v))
+	}
+	tested, err := subjectNamed(subjects, s.Subject)
+	if err != nil {
+		return nil, err
 	}
 	builds, err := subjects.Builds(releases...)
-	request := probe.Request{Label: s.Label, Builds: builds, Subject: subjects.Named(s.Subject).Product}
+	request := probe.Request{Label: s.Label, Builds: builds, Subject: tested.Product}
 	return &probe.Run{Request: request, Seen: s.Seen, Took: s.Took}, err
+}
+
+func subjectNamed(subjects subject.Set, address string) (subject.Subject, error) {
+	s, found := subjects.Named(address)
+	if !found {
+		return s, fmt.Errorf("the saved run used %s, which the configuration no longer does: run without --resume", address)
+	}
+	return s, nil
 }

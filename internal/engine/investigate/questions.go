@@ -50,7 +50,7 @@ func questionsOf(sp spec.Spec, set subject.Set, start probe.Run) (questions []qu
 		accused := sought.Accuses() && (len(suspects) == 1 || len(set.Providers) == 1 && isPresumed(set.Providers[0]))
 		switch {
 		case len(suspects) > 0:
-		case sp.Subject.Given() || !presumed.IsCLI():
+		case sp.Subject.Given() || presumed.Product.IsProvider() || presumed.IsModule():
 			suspects = []subject.Subject{presumed}
 		case sought.Kind == failure.Diff: // of an output, which may take its value from anywhere
 			suspects = set.Providers

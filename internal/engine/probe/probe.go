@@ -252,7 +252,7 @@ func (p Prober) Recognise(ctx context.Context, run Run) (Run, error) {
 func (p Prober) onlyRenamed(ctx context.Context, builds trial.Builds, oldName, newName string) (renamed bool) {
 	for _, build := range builds {
 		before := p.baseline.Builds.Of(build.Product)
-		if build.Product.Module != "" || before.Product != build.Product || before.String() == build.String() {
+		if build.Product.Kind() == trial.ModuleProduct || before.Product != build.Product || before.String() == build.String() {
 			continue
 		}
 		if p.Lab.HasFunction(ctx, build, oldName) || p.Lab.HasFunction(ctx, before, newName) {

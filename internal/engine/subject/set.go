@@ -32,17 +32,26 @@ type Set struct {
 	Config  Config
 }
 
-// Of returns the subject that is a product, or else the CLI.
-func (set Set) Of(product trial.Product) Subject { return set.Named(product.String()) }
+func (set Set) all() []Subject { return slices.Concat([]Subject{set.CLI}, set.Providers, set.Modules) }
 
-// Named returns the provider or module with an address, or else the CLI.
-func (set Set) Named(address string) Subject {
-	for _, s := range slices.Concat(set.Providers, set.Modules) {
-		if s.ID == address {
-			return s
+// Of returns the subject that is a product. For no product, that is the zero Subject.
+func (set Set) Of(product trial.Product) Subject {
+	s, _ := set.first(func(s Subject) bool { return s.Product == product })
+	return s
+}
+
+// Named returns the subject whose product has an address. The CLI's is "".
+func (set Set) Named(address string) (_ Subject, found bool) {
+	return set.first(func(s Subject) bool { return s.Product.String() == address })
+}
+
+func (set Set) first(fits func(Subject) bool) (_ Subject, found bool) {
+	for _, s := range set.all() {
+		if fits(s) {
+			return s, true
 		}
 	}
-	return set.CLI
+	return Subject{}, false
 }
 
 // Requirements returns the places that constrain a subject's version.
@@ -64,8 +73,8 @@ func (set Set) Holding(f failure.Failure) []Subject {
 
 // Builds returns those of the user's own run, but for the ones given.
 func (set Set) Builds(instead ...trial.Build) (trial.Builds, error) {
-	builds := trial.Builds{set.CLI.Own()}
-	for _, s := range slices.Concat(set.Providers, set.Modules) {
+	var builds trial.Builds
+	for _, s := range set.all() {
 		builds = append(builds, s.Own())
 	}
 	for _, build := range instead {

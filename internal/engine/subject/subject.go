@@ -47,10 +47,13 @@ type Subject struct {
 
 // CLI describes the Terraform or OpenTofu in use.
 func CLI(v *version.Version, tofu bool, catalog Catalog) Subject {
+	s := Subject{Product: trial.CLI, Name: "Terraform", ID: "terraform", Pinned: v, catalog: catalog}
 	if tofu {
-		return Subject{Name: "OpenTofu", ID: "opentofu", Pinned: v, Unsearchable: true, catalog: catalog}
+		s.Name = "OpenTofu"
+		s.ID = "opentofu"
+		s.Unsearchable = true
 	}
-	return Subject{Name: "Terraform", ID: "terraform", Pinned: v, catalog: catalog}
+	return s
 }
 
 // Provider describes a provider at its locked version, else at the newest that the constraints allow.
@@ -101,10 +104,10 @@ func Exactly(v *version.Version) version.Constraints {
 }
 
 // IsModule reports whether the subject is a module.
-func (s Subject) IsModule() bool { return s.Product.Module != "" }
+func (s Subject) IsModule() bool { return s.Product.Kind() == trial.ModuleProduct }
 
 // IsCLI reports whether the subject is Terraform or OpenTofu itself.
-func (s Subject) IsCLI() bool { return s.Product == trial.CLI }
+func (s Subject) IsCLI() bool { return s.Product.Kind() == trial.CLIProduct }
 
 // At returns the build of a release.
 func (s Subject) At(v *version.Version) trial.Build {
