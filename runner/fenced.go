@@ -25,13 +25,13 @@ type fencing struct {
 	*fence.Fence
 	run   *Run
 	shims map[tfaddr.Provider]string
-	// untidy is set if the run's folders may still hold what a sealed command left there.
+	// untidy is set if the run's directories may still hold what a sealed command left there.
 	untidy error
 }
 
 // raiseFence prepares a fence, and points Terraform at its shims until lower is called.
 func (r *Run) raiseFence() (_ *fencing, err error) {
-	// It lies beside the run's folder, where no earlier command can have left anything.
+	// It lies beside the run's directory, where no earlier command can have left anything.
 	control, err := os.MkdirTemp(r.Tmp, "")
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (r *Run) raiseFence() (_ *fencing, err error) {
 }
 
 func (f *fencing) lower() error {
-	_ = os.RemoveAll(f.Control) // else it goes with the job's temporary folder
+	_ = os.RemoveAll(f.Control) // else it goes with the job's temporary directory
 	if f.untidy != nil {
 		return f.untidy
 	}

@@ -42,7 +42,7 @@ type Job struct {
 	Credentials string
 	// Env is laid over this process's environment, unless the job is sealed.
 	Env map[string]string
-	// Tmp is a private folder with a path short enough for sockets.
+	// Tmp is a private directory with a path short enough for sockets.
 	Tmp string
 
 	Destroy     bool
@@ -105,7 +105,7 @@ func Prepare(job Job) (*Run, error) {
 	return r, nil
 }
 
-// Close removes the saved plan and whatever the providers left in their temporary folder.
+// Close removes the saved plan and whatever the providers left in their temporary directory.
 func (r *Run) Close() error {
 	return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks))
 }
@@ -120,7 +120,7 @@ func (r *Run) providerDirs() map[tfaddr.Provider]string {
 	return dirs
 }
 
-// writeCLIConfig points Terraform at the providers' folders, and away from the
+// writeCLIConfig points Terraform at the providers' directories, and away from the
 // user's plugin cache and overrides. An init can install from mirror alone.
 func (r *Run) writeCLIConfig(dirs map[tfaddr.Provider]string, mirror string) error {
 	var text strings.Builder

@@ -122,7 +122,7 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 	return nil
 }
 
-// Shell runs one of the user's commands in the current folder and environment.
+// Shell runs one of the user's commands in the current directory and environment.
 func (r *Run) Shell(script string) (*Outcome, error) {
 	env := launch.TerraformEnv(r.Env)
 	// These choose what a terraform in the command works on, and here that is the user's own directory.

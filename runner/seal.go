@@ -13,7 +13,7 @@ import (
 type Seal struct {
 	// Env is the whole environment, apart from what the runner itself needs.
 	Env map[string]string
-	// Home is the home folder, whose bin is on the PATH. It is only read.
+	// Home is the home directory, whose bin is on the PATH. It is only read.
 	Home string
 	// API stands in for every server.
 	API interface {

@@ -84,7 +84,7 @@ func TestSealedRunSeesNothingOfTheUsers(t *testing.T) {
 	}
 }
 
-// After a command, tfbisect reads and writes files in the folders that the command could change.
+// After a command, tfbisect reads and writes files in the directories that the command could change.
 func TestSealedRunCannotMisleadTheRunner(t *testing.T) {
 	outside := t.TempDir()
 	private := filepath.Join(outside, "1-private")

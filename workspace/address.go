@@ -79,7 +79,7 @@ func (s *Snapshot) Qualify(address, file string) []string {
 	return found
 }
 
-// holdsFile reports whether file, as Terraform names it in a sandbox, is in m's folder.
+// holdsFile reports whether file, as Terraform names it in a sandbox, is in m's directory.
 func (s *Snapshot) holdsFile(m *module, file string) bool {
 	dir, err := filepath.Rel(filepath.Join(s.top, s.layout.dir), placeBelow(s.top, m.dir))
 	return err == nil && filepath.ToSlash(dir) == path.Dir(strings.ReplaceAll(file, `\`, "/"))

@@ -28,7 +28,7 @@ func (c *Config) rootCall() *call {
 	return &call{config: c, bounds: c.bounds, mod: c.modules[c.Dir], known: map[string]cty.Value{}, total: new(int)}
 }
 
-// expand reads the modules below n. fetched gives the folders of those that are
+// expand reads the modules below n. fetched gives the directories of those that are
 // not local, by key; a module that it lacks stays unread.
 func (n *call) expand(cache map[string]*module, fetched map[string]string) error {
 	n.children = map[string]*call{}

@@ -1,7 +1,7 @@
 // Package workspace reads a Terraform configuration and its state once, and
 // stamps out disposable sandboxes in which Terraform can run without init.
 //
-// [Load] reads and checks the user's folder, [Config.Snapshot] copies what a run
+// [Load] reads and checks the user's directory, [Config.Snapshot] copies what a run
 // needs, and [Snapshot.Sandbox] hands out private copies of that. Nothing here
 // writes to the user's files, and no link in a sandbox leads to them.
 package workspace
@@ -26,14 +26,14 @@ import (
 type Var struct{ Assignment, File string }
 
 // Options say which configuration to read. A relative file name is looked for
-// in the current folder first, then in Dir.
+// in the current directory first, then in Dir.
 type Options struct {
 	Dir       string
 	Tofu      bool     // follow OpenTofu's rules: .tofu files and its registry host
 	Vars      []Var    // in command-line order
 	StateFile string   // stands in for the backend's state
 	Workspace string   // default: TF_WORKSPACE, else the one selected in Dir
-	Exclude   []string // absolute folders that are never copied
+	Exclude   []string // absolute directories that are never copied
 
 	// Env is laid over this process's environment, unless there is a Seal.
 	Env map[string]string
@@ -46,7 +46,7 @@ type Options struct {
 
 	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
 	Scripts []string
-	// SkipUnused lets a snapshot leave out large folders that the configuration has no way to read.
+	// SkipUnused lets a snapshot leave out large directories that the configuration has no way to read.
 	// It has no effect if there are Scripts, which can read anything, or Tests.
 	SkipUnused bool
 	// Stateless is for validate and test, which read no state and demand no variable of their caller.
@@ -54,7 +54,7 @@ type Options struct {
 	// Tests, if set, is the directory of the test files, relative to Dir. What they call and mention is copied too.
 	Tests string
 
-	// Edited holds texts that stand in for configuration files, by path. A path's folder has its links resolved.
+	// Edited holds texts that stand in for configuration files, by path. A path's directory has its links resolved.
 	Edited map[string][]byte
 
 	// Scratch is set if Dir is below a directory that has another name in each run. The digest leaves that name out.
@@ -76,7 +76,7 @@ type Config struct {
 	// copyLinks is set on Windows, where making a link takes rights that few users have.
 	copyLinks bool
 	bounds    bounds
-	modules   map[string]*module // by folder
+	modules   map[string]*module // by directory
 	root      *call
 	declared  *Backend // the backend or cloud block, even if it is not used
 	stateFile string   // local state; it need not exist

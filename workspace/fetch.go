@@ -70,7 +70,7 @@ func (c *Config) fetchModules(ctx context.Context, t *tree, tools Tools) (*call,
 	records := recordsByKey{}
 	dirs := map[string]string{}
 	for _, r := range list {
-		// A source that is an absolute path is installed as a link to the user's folder.
+		// A source that is an absolute path is installed as a link to the user's directory.
 		dir, err := realPath(disk.Resolve(rootDir, r.Dir))
 		if err != nil {
 			continue

@@ -41,7 +41,7 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-// folder writes f to a new folder with an awkward name. $TOP stands for its path.
+// directory writes f to a new directory with an awkward name. $TOP stands for its path.
 func folder(t testing.TB, f files) string {
 	t.Helper()
 	top, err := filepath.EvalSymlinks(t.TempDir())

@@ -53,7 +53,7 @@ func makeLink(link, target string) error {
 }
 
 // orderLinkCopies puts each link after those inside its target, so that its copy holds theirs.
-// loops are the links that lead back to a folder that holds them, which no copy can show.
+// loops are the links that lead back to a directory that holds them, which no copy can show.
 func orderLinkCopies(targets map[string]string) (order, loops []string) {
 	links := sortedKeys(targets)
 	visited := map[string]bool{}
@@ -84,7 +84,7 @@ func orderLinkCopies(targets map[string]string) (order, loops []string) {
 	return order, loops
 }
 
-// duplicate copies a file or folder of the tree to another place in it.
+// duplicate copies a file or directory of the tree to another place in it.
 func (t *tree) duplicate(from, to string) error {
 	info, err := os.Lstat(from)
 	if err != nil {

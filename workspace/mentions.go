@@ -29,7 +29,7 @@ const (
 // prose names the arguments whose text is only shown to people.
 var prose = map[string]bool{"description": true, "error_message": true}
 
-// textFunctions take ".." as something to look for, not as a folder.
+// textFunctions take ".." as something to look for, not as a directory.
 var textFunctions = []string{
 	"endswith", "regex", "regexall", "replace", "split", "startswith", "strcontains", "trim", "trimprefix",
 	"trimsuffix",

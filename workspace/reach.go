@@ -15,11 +15,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
-// reach is what a run could read in a module's folder, judged by text alone. It errs on the side of reading.
+// reach is what a run could read in a module's directory, judged by text alone. It errs on the side of reading.
 type reach struct {
 	words    map[string]bool // each may be a step of a path; in lower case
 	patterns map[string]bool // words that are partly computed, with * for those parts
-	anyFile  bool            // a path takes in a whole module's folder, or its first step is computed
+	anyFile  bool            // a path takes in a whole module's directory, or its first step is computed
 	programs bool            // a program runs, which can read whatever it likes
 }
 
@@ -31,7 +31,7 @@ var programArguments = []string{
 var (
 	// computed matches an interpolation, a wildcard, a verb of format() and a shell's variable.
 	computed = lazyregexp.New(`(\x00|[*?]|\[[^\]]*\]|%[-+#\d.\[\]]*[a-z]|\$\w*)+`)
-	// anchored matches a path that starts at a module's folder, and captures what follows its dots and slashes.
+	// anchored matches a path that starts at a module's directory, and captures what follows its dots and slashes.
 	anchored = lazyregexp.New(`(?:[\x01\x02]|^\.\.?(?:/|$))(?:/|\.\.?/|\.\.?$)*([^/\s]*)`)
 )
 
@@ -82,7 +82,7 @@ func (r *reach) spellsOut(name string) bool {
 	return !slices.ContainsFunc(tflang.PathWords(name), func(word string) bool { return !r.words[word] })
 }
 
-// mayRead reports whether a run could read the entry of a module's folder that has this name.
+// mayRead reports whether a run could read the entry of a module's directory that has this name.
 func (r *reach) mayRead(name string) bool {
 	if r.anyFile || r.programs || r.spellsOut(name) {
 		return true
@@ -103,7 +103,7 @@ func (r *reach) usesGit() bool {
 const maxNamedFile = 1 << 20
 
 // addNamedFiles adds the words in each of the files that is named, as a script names its helpers and a YAML file a
-// folder. byFolder also counts a file as named if the first folder on the way to it from a module is.
+// directory. byFolder also counts a file as named if the first directory on the way to it from a module is.
 func (r *reach) addNamedFiles(files []string, modules []*module, byFolder bool) {
 	isNamed := func(file string) bool {
 		return r.spellsOut(filepath.Base(file)) || byFolder && slices.ContainsFunc(modules, func(m *module) bool {

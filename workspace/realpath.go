@@ -68,7 +68,7 @@ func followJunctions(path string, read func(string) string, hops int) string {
 	return path
 }
 
-// respell writes each step of an existing path as its folder lists it.
+// respell writes each step of an existing path as its directory lists it.
 func respell(path string, list func(dir string) []string) string {
 	parent := filepath.Dir(path)
 	if parent == path {
@@ -91,7 +91,7 @@ func spelling(typed string, names []string) string {
 	return typed
 }
 
-// listNames is empty for a folder that cannot be read.
+// listNames is empty for a directory that cannot be read.
 func listNames(dir string) []string {
 	entries, _ := os.ReadDir(dir)
 	names := make([]string, len(entries))

@@ -46,7 +46,7 @@ func (l layout) under(top string) *Sandbox {
 	return b
 }
 
-// entry is a file, folder or link of the snapshot.
+// entry is a file, directory or link of the snapshot.
 type entry struct {
 	path   string // relative to the top
 	mode   fs.FileMode
@@ -61,7 +61,7 @@ type stamp struct {
 	modified, changed int64
 }
 
-// copyOf is a sandbox's folder, with the stamp of each entry as it was made.
+// copyOf is a sandbox's directory, with the stamp of each entry as it was made.
 type copyOf struct {
 	top    string
 	stamps map[string]stamp

@@ -19,7 +19,7 @@ type Seal struct {
 	Env map[string]string
 }
 
-// bounds are the folders that may be read. If there are none, any may.
+// bounds are the directories that may be read. If there are none, any may.
 type bounds []string
 
 func (b bounds) hold(path string) bool { return len(b) == 0 || withinAny(b, path) }

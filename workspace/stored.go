@@ -97,7 +97,7 @@ func (c *Config) readStored(root *module) error {
 		case storedValue:
 			values[name], err = s.parse(v)
 			if local.flag {
-				c.notef("A priority variable set gives %s its value, and outranks the command line.", name)
+				c.notef("A priority variable set gives %s its value, and overrides the command line.", name)
 			}
 		case noValue:
 			asked = append(asked, name)

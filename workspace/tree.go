@@ -27,13 +27,13 @@ type tree struct {
 	seen    map[string]bool
 	pending map[string]fs.FileInfo
 	links   map[string]string // still to make: from the link to its final target
-	origin  map[string]string // from a copied folder back to the user's
+	origin  map[string]string // from a copied directory back to the user's
 	files   int
 	bytes   int64
 
 	regular []string // the files that have been added
-	whole   []string // folders that a string or a link names
-	held    []string // bulky files and folders that nothing is known to read
+	whole   []string // directories that a string or a link names
+	held    []string // bulky files and directories that nothing is known to read
 	left    []string // left out, though a run might miss them
 	loops   []string // links that could not become copies
 }
@@ -66,14 +66,14 @@ func skipped(name string) bool {
 			(strings.HasSuffix(name, ".backup") || strings.HasSuffix(name, ".lock.info"))
 }
 
-// addEmptyFolder has a folder made without its content.
+// addEmptyFolder has a directory made without its content.
 func (t *tree) addEmptyFolder(path string) {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		t.pending[path] = info
 	}
 }
 
-// add includes a file, or a folder with all that is in it or linked from it.
+// add includes a file, or a directory with all that is in it or linked from it.
 func (t *tree) add(path string) error {
 	if disk.Within(t.top, path) {
 		return nil
@@ -189,7 +189,7 @@ func (t *tree) copy(path string, info fs.FileInfo) error {
 	return err
 }
 
-// copyEntry copies a file, or makes a folder without its content. Both become writable.
+// copyEntry copies a file, or makes a directory without its content. Both become writable.
 func copyEntry(from, to string, info fs.FileInfo) error {
 	if info.IsDir() {
 		if err := os.MkdirAll(to, 0o700); err != nil {

@@ -43,7 +43,7 @@ func TestCheck(t *testing.T) {
 		"crashes":     fault("1.0.0", `mode = "panic"`, `message = "x"`, `from = "2.1.0"`),
 		"errors":      options,
 		"replaces":    token("1.0.0", `name = "a"`),
-		"mended":      {"main.tf": pinned("1.0.0") + `resource "sample_host" "a" { name = "a" }`},
+		"repaired":    {"main.tf": pinned("1.0.0") + `resource "sample_host" "a" { name = "a" }`},
 		"still":       fault("1.0.0", `mode = "panic"`, `message = "x"`),
 		"broken":      {"main.tf": "resource {"},
 		"bad options": {"main.tf": pinned("1.0.0"), "tfbisect.hcl": "allow_writes = true"},
@@ -52,7 +52,7 @@ func TestCheck(t *testing.T) {
 	cases, statuses := l.check(2, "--candidate", "2.2.0", "--baseline", "1.9.0")
 	if diff := cmp.Diff(map[string]report.Status{
 		"passes": report.Passing, "crashes": report.Regressed, "errors": report.Regressed, "replaces": report.Regressed,
-		"mended": report.Fixed, "still": report.StillFailing, "broken": report.Untestable, "bad options": report.Untestable,
+		"repaired": report.Fixed, "still": report.StillFailing, "broken": report.Untestable, "bad options": report.Untestable,
 	}, statuses); diff != "" {
 		t.Fatal(diff)
 	}

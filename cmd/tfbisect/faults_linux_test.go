@@ -13,7 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 )
 
-// running returns the command lines of the processes that have the lab's home folder.
+// running returns the command lines of the processes that have the lab's home directory.
 func (l *lab) running() (commands string) {
 	paths, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, path := range paths {

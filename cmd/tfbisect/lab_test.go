@@ -100,7 +100,7 @@ func demo(t *testing.T) files {
 	return found
 }
 
-// A lab is a user's machine: a home folder with a configuration in it.
+// A lab is a user's machine: a home directory with a configuration in it.
 type lab struct {
 	*testing.T
 	home, dir, cache string
@@ -277,7 +277,7 @@ func (l *lab) run(flags ...string) *process {
 	return l.start(slices.Concat([]string{"run", l.dir, "--format", "json"}, l.source, flags)...)
 }
 
-// finds runs a search and demands its answer, written as in demoAnswer, and an untouched folder.
+// finds runs a search and demands its answer, written as in demoAnswer, and an untouched directory.
 func (l *lab) finds(want string, flags ...string) *report.Report {
 	l.Helper()
 	before := l.contents(l.dir)
@@ -294,7 +294,7 @@ func (l *lab) finds(want string, flags ...string) *report.Report {
 		}
 	}
 	if !maps.Equal(before, l.contents(l.dir)) {
-		l.Error("the configuration's folder changed")
+		l.Error("the configuration's directory changed")
 	}
 	return r
 }
@@ -306,7 +306,7 @@ func probeOf(r *report.Report, version string) report.Probe {
 	return report.Probe{}
 }
 
-// contents gives the mode and a hash of everything in a folder.
+// contents gives the mode and a hash of everything in a directory.
 func (l *lab) contents(dir string) map[string]string {
 	l.Helper()
 	found := map[string]string{}

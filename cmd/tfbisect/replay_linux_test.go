@@ -203,7 +203,7 @@ func TestARecordingChoosesNoProvider(t *testing.T) {
 		l.run(consent, "example.com/acme/sample", "--versions", "1.2.0").exits(0)
 	}
 
-	// Beside a configuration, this folder is a source of releases.
+	// Beside a configuration, this directory is a source of releases.
 	const planted = "terraform.d/plugins/registry.terraform.io/hashicorp/sample/9.9.9/linux_" + runtime.GOARCH
 	l.forge(
 		files{

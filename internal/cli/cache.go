@@ -67,7 +67,7 @@ func (p *program) showCache(c *cache.Cache) error {
 	}
 	fmt.Fprintf(&text, "\nSaved runs: %d, using %s\n", usage.Runs, size(usage.RunsSize))
 	for _, run := range runs[:min(len(runs), latest)] {
-		fmt.Fprintf(&text, "  %s\t%s\t%s\n", run.ID, inert.Text(saved.FolderOf(run)), resultOf(run))
+		fmt.Fprintf(&text, "  %s\t%s\t%s\n", run.ID, inert.Text(saved.DirectoryOf(run)), resultOf(run))
 	}
 	text.WriteString(describeKept(usage))
 	table := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)

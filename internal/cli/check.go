@@ -111,7 +111,7 @@ regressed. Exits 2 if one did, else 1 if one could not be tested.`,
 		case has(report.Regressed):
 			return errNegative
 		case has(report.Untestable):
-			return errors.New("some cases could not be tested: mend them, " +
+			return errors.New("some cases could not be tested: fix them, " +
 				"start their names with _ to leave them out, or choose others with --case")
 		}
 		return nil

@@ -29,8 +29,8 @@ func (p *program) completeRun(_ *cobra.Command, args []string, begun string) ([]
 	runs, _ := c.Runs() // a completion has nowhere to show an error
 	for _, run := range runs {
 		if strings.HasPrefix(run.ID, begun) {
-			folder := strings.Join(strings.Fields(inert.Text(saved.FolderOf(run))), " ")
-			ids = append(ids, cobra.CompletionWithDesc(run.ID, folder))
+			directory := strings.Join(strings.Fields(inert.Text(saved.DirectoryOf(run))), " ")
+			ids = append(ids, cobra.CompletionWithDesc(run.ID, directory))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveKeepOrder

@@ -32,7 +32,7 @@ func recordCommand(p *program) *cobra.Command {
 configuration, its state and its providers' API calls. "tfbisect run FILE" then
 tries other releases with no API and no credentials. The file holds secrets.
 
-An apply really applies. Its prompts, Ctrl-C and exit code are as ever, and it
+An apply really applies. Its prompts, Ctrl-C and exit code are unchanged, and it
 goes on even if the recording fails. HTTPS is recorded for providers that are
 known to be API clients, such as aws, and for those named with --provider.`,
 		Example: `  tfbisect record --out failure.tfrec -- terraform apply

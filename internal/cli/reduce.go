@@ -28,9 +28,9 @@ func reduceCommand(p *program) *cobra.Command {
 		Use:   "reduce [INPUT] --out DIR|FILE [-- COMMAND]",
 		Short: "Write a smaller configuration that still fails the same way",
 		Long: `Takes blocks and values out of a configuration for as long as it still fails in
-the same way, and writes what is left. Your folder and state are only read. Of a
-recording or an issue, it writes a recording that is meant for posting, with
-made-up values for all that the failure does not need.
+the same way, and writes what is left. Your directory and state are only read.
+Of a recording or an issue, it writes a recording that is meant for posting,
+with made-up values for all that the failure does not need.
 
 ` + inputHelp,
 		Example: `  tfbisect reduce ./config --out ./example

@@ -67,7 +67,7 @@ func (p *program) chosenRun(c *cache.Cache, args []string) (*cache.Run, error) {
 	run, own, err := saved.Last(c, ".")
 	if err == nil && !own {
 		_, err = fmt.Fprintf(p.Err, "No run was started in this directory or made of it. This is run %s, of %s.\n",
-			run.ID, inert.Text(cmp.Or(saved.FolderOf(run), "an unknown directory")))
+			run.ID, inert.Text(cmp.Or(saved.DirectoryOf(run), "an unknown directory")))
 	}
 	return run, err
 }

@@ -20,7 +20,7 @@ func runCommand(p *program) *cobra.Command {
 		Use:   "run [INPUT] [-- COMMAND]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
 		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
-find the one that brought it and the one that fixed it. Your folder and state
+find the one that brought it and the one that fixed it. Your directory and state
 are only read. Each plan reads from your APIs, as your own plan does.
 
 ` + inputHelp,

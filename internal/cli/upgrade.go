@@ -57,7 +57,7 @@ one could not be judged.`,
 		case len(u.Having(report.Regressed)) > 0:
 			return errNegative
 		case len(u.Having(report.Untestable)) > 0:
-			return errors.New("some upgrades could not be judged: mend what the answer names, and run again")
+			return errors.New("some upgrades could not be judged: fix what the answer names, and run again")
 		}
 		return nil
 	}

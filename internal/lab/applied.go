@@ -28,7 +28,7 @@ type StateCapture struct {
 func (k *StateCapture) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 	t.Inspect = func(sandbox *workspace.Sandbox) {
 		if k.kept != nil {
-			_ = k.kept.Close() // else it goes with the lab's folder
+			_ = k.kept.Close() // else it goes with the lab's directory
 		}
 		k.kept, k.err = k.keep(ctx, sandbox)
 	}

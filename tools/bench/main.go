@@ -28,7 +28,7 @@ var (
 	only    = flag.String("only", "", "run only the part named race or scale")
 )
 
-// A bench is the scratch folder and the programs that all measurements use.
+// A bench is the scratch directory and the programs that all measurements use.
 type bench struct{ dir, tool, terraform, provider string }
 
 func main() {

@@ -34,7 +34,7 @@ func median(samples []sample) sample {
 	return samples[len(samples)/2]
 }
 
-// measure runs a command with home as its home folder, and returns what it printed.
+// measure runs a command with home as its home directory, and returns what it printed.
 func (b bench) measure(server *releasetest.Server, home string, args ...string) (sample, []byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)

@@ -104,7 +104,7 @@ func (b bench) heats(server *releasetest.Server, age int, alsoWithHistory bool) 
 	return []row{script, cold, warm, hinted}, err
 }
 
-// inNewHome adds a sample to each row in turn. They share a home folder, which is empty for the first.
+// inNewHome adds a sample to each row in turn. They share a home directory, which is empty for the first.
 func (b bench) inNewHome(measure func(home string) (sample, error), rows ...*row) error {
 	home, err := os.MkdirTemp(b.dir, "home")
 	if err != nil {

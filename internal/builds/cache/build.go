@@ -48,8 +48,8 @@ func (e *Entry) Release() { _ = e.use.Unlock() }
 func (c *Cache) Has(key Key) bool { return intact(c.path(buildsDir, key.id()), false) }
 
 // Build returns the build for key. If it is missing or damaged, one caller
-// among all processes runs fill on an empty folder while the others wait. The
-// folder becomes the build only if fill succeeds.
+// among all processes runs fill on an empty directory while the others wait. The
+// directory becomes the build only if fill succeeds.
 func (c *Cache) Build(ctx context.Context, key Key, fill func(dir string) error) (*Entry, error) {
 	id := key.id()
 	dir := c.path(buildsDir, id)

@@ -1,4 +1,4 @@
-// Package cache owns the one folder where tfbisect keeps downloaded builds,
+// Package cache owns the one directory where tfbisect keeps downloaded builds,
 // saved runs and scratch space. Any number of processes may share it.
 package cache
 
@@ -31,7 +31,7 @@ const (
 	workDir    = "work"
 )
 
-// Cache is an open cache folder. It is safe for concurrent use.
+// Cache is an open cache directory. It is safe for concurrent use.
 type Cache struct {
 	dir   string
 	limit int64
@@ -41,7 +41,7 @@ type Cache struct {
 }
 
 // Open opens or creates the cache in dir and removes what killed runs left
-// there. An empty dir means the user's cache folder, a zero limit defaultLimit.
+// there. An empty dir means the user's cache directory, a zero limit defaultLimit.
 func Open(dir string, limit int64) (*Cache, error) {
 	dir, err := Locate(dir)
 	if err != nil {
@@ -79,7 +79,7 @@ func Locate(dir string) (string, error) {
 // Dir returns the cache's absolute path.
 func (c *Cache) Dir() string { return c.dir }
 
-// KeptDir returns the folder for state files that describe real objects.
+// KeptDir returns the directory for state files that describe real objects.
 // Nothing in it is ever swept, pruned or cleared.
 func (c *Cache) KeptDir() (string, error) {
 	dir := c.path(keptDir)
@@ -94,7 +94,7 @@ func (c *Cache) lock(name string) *flock.Flock {
 	return flock.New(c.path(locksDir, name))
 }
 
-// claim checks that the folder is a cache in a known format, or makes it one if it is empty.
+// claim checks that the directory is a cache in a known format, or makes it one if it is empty.
 func (c *Cache) claim() error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
@@ -113,7 +113,7 @@ func (c *Cache) claim() error {
 				return fmt.Errorf("it holds files that tfbisect did not put there, such as %q", n)
 			}
 		}
-		// A mounted volume may belong to someone else; the subfolders are private either way.
+		// A mounted volume may belong to someone else; the subdirectories are private either way.
 		_ = os.Chmod(c.dir, 0o700)
 		if err := writeAtomic(c.path(formatFile), []byte(strconv.Itoa(format)+"\n")); err != nil {
 			return err

@@ -59,7 +59,7 @@ func TestOpenRefusesWhatIsNotItsOwn(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", tc.file, err, tc.want)
 		}
 		if !exists(path) || len(must(os.ReadDir(dir))) != 1 {
-			t.Errorf("%s: the folder was changed", tc.file)
+			t.Errorf("%s: the directory was changed", tc.file)
 		}
 	}
 }
@@ -231,7 +231,7 @@ func TestWorkIsShortAndRemovable(t *testing.T) {
 		t.Errorf("not removed: %v", err)
 	}
 	if must(os.Stat(outside)).Mode()&0o200 != 0 {
-		t.Error("a linked folder was changed")
+		t.Error("a linked directory was changed")
 	}
 }
 

@@ -20,7 +20,7 @@ var ErrNoRun = errors.New("no saved run")
 // A run's ID is its start in UTC, to the millisecond, so that IDs sort by age.
 var runID = lazyregexp.New(`^\d{8}-\d{6}-\d{3}$`)
 
-// Run is the folder of one saved run. From NewRun or the first Write until
+// Run is the directory of one saved run. From NewRun or the first Write until
 // Close or the end of the process, it is safe from Prune and Clear.
 type Run struct {
 	ID  string
@@ -76,7 +76,7 @@ func (c *Cache) Runs() ([]*Run, error) {
 	return runs, err
 }
 
-// Write saves a file in the run, atomically and for the owner only. The name may have folders in it.
+// Write saves a file in the run, atomically and for the owner only. The name may have directories in it.
 func (r *Run) Write(name string, data []byte) error {
 	path, err := r.file(name)
 	if err != nil {

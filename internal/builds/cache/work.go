@@ -67,7 +67,7 @@ func (c *Cache) newScratch() (*Work, error) {
 func (w *Work) tmpName() string { return tmpPrefix + filepath.Base(w.root) }
 
 func (w *Work) makeTmp() error {
-	// Windows has no short shared folder, and plugins there listen on TCP.
+	// Windows has no short shared directory, and plugins there listen on TCP.
 	windows := runtime.GOOS == "windows"
 	var errs []error
 	for _, base := range []string{os.TempDir(), "/tmp", "/var/tmp"} {

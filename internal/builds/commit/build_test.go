@@ -32,7 +32,7 @@ func TestGoBuildSkipsDocumentation(t *testing.T) {
 	f.regression(func(ctx context.Context, label, executable string) (bisect.Verdict, error) {
 		entries, err := os.ReadDir(filepath.Dir(executable))
 		if err != nil || len(entries) != 1 || !strings.HasPrefix(entries[0].Name(), "terraform-provider-sample") {
-			t.Errorf("the executable's folder holds %v (%v)", entries, err)
+			t.Errorf("the executable's directory holds %v (%v)", entries, err)
 		}
 		return runVerdict(ctx, label, executable)
 	}).expect(t, "broken culprit", "")

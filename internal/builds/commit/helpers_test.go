@@ -52,7 +52,7 @@ func newSerialFixture(t *testing.T) *fixture {
 
 // play runs a script with commas between its steps. "NAME" commits a change that
 // does not matter, "NAME=VERDICT" one that does, and "NAME=broken" and
-// "NAME=mended" break and mend the build. Steps with a space are git commands.
+// "NAME=repaired" break and fix the build. Steps with a space are git commands.
 func (f *fixture) play(script string) {
 	for step := range strings.SplitSeq(script, ", ") {
 		name, verdict, _ := strings.Cut(step, "=")
@@ -63,7 +63,7 @@ func (f *fixture) play(script string) {
 			f.Commit(name, map[string]string{name + ".md": name})
 		case verdict == "broken":
 			f.Commit(name, map[string]string{"broken": "yes"})
-		case verdict == "mended":
+		case verdict == "repaired":
 			f.Commit(name, map[string]string{"broken": "no"})
 		default:
 			f.Commit(name, map[string]string{"verdict": verdict})

@@ -40,7 +40,7 @@ type Repo struct {
 }
 
 // A Probe runs the configuration against an executable that is alone in its
-// folder. The label is a short commit hash.
+// directory. The label is a short commit hash.
 type Probe func(ctx context.Context, label, executable string) (bisect.Verdict, error)
 
 // An End is a release on one side of a boundary, and what it did.
@@ -82,7 +82,7 @@ func Open(ctx context.Context, opts Options) (*Repo, error) {
 	if r.dir, err = os.MkdirTemp(scratch, "repo"); err != nil {
 		return nil, err
 	}
-	// Makefiles often name the binary after the folder.
+	// Makefiles often name the binary after the directory.
 	r.tree = filepath.Join(r.dir, r.binaryName())
 	opts.Progress("Cloning " + git.Plain(withoutCredentials(source, source)))
 	if err := r.clone(ctx, source); err != nil {

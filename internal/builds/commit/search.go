@@ -156,7 +156,7 @@ func (s *search) inside(ctx context.Context, merge step, certain bool) (*Commit,
 		if baseSide != before {
 			if certain {
 				s.notef("Merge %s cannot be narrowed down, "+
-					"because its branch starts from code that behaves otherwise than the commit before the merge.",
+					"because its branch starts from code that behaves differently from the commit before the merge.",
 					short(merge.hash))
 			}
 			continue

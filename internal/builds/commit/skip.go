@@ -43,7 +43,7 @@ func (r *Repo) significant(ctx context.Context, line []step) ([]step, error) {
 }
 
 // inert reports whether go build is sure to ignore a file. A Go file can embed
-// anything in or below its own folder, and nothing else.
+// anything in or below its own directory, and nothing else.
 func inert(file string, embedders []string) bool {
 	for _, embedder := range embedders {
 		if dir := path.Dir(embedder); dir == "." || strings.HasPrefix(file, dir+"/") {

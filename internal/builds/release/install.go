@@ -19,7 +19,7 @@ import (
 // Build is an installed release. Its files must not be changed.
 type Build struct {
 	Path string // the executable
-	Dir  string // its folder, usable in dev_overrides
+	Dir  string // its directory, usable in dev_overrides
 
 	entry *cache.Entry // nil for a build used in place
 }
@@ -32,7 +32,7 @@ func (b *Build) Release() {
 }
 
 func (c *Catalog) key(s source, p tfaddr.Provider, v *version.Version) cache.Key {
-	// The platform is part of it because home folders get shared between machines.
+	// The platform is part of it because home directories get shared between machines.
 	return cache.Key{Name: name(p), Version: v.String(), Origin: c.Platform() + " " + s.origin(p, v)}
 }
 
@@ -45,7 +45,7 @@ func (c *Catalog) Ready(p tfaddr.Provider, v *version.Version) bool {
 func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 	sources, _ := c.product(p).sources()
 	for _, s := range sources {
-		if f, ok := s.(*folder); ok {
+		if f, ok := s.(*directory); ok {
 			if f.path(p, v) != "" {
 				return s
 			}
@@ -111,7 +111,7 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 	i, found := slices.BinarySearchFunc(offers, v,
 		func(o offer, v *version.Version) int { return Compare(o.Version, v) })
 	if !found {
-		return offer{}, noBuild(fmt.Sprintf("%s has no release %s; those on offer run from %s to %s",
+		return offer{}, noBuild(fmt.Sprintf("%s has no release %s; those available run from %s to %s",
 			name(p), v, offers[0].Version, offers[len(offers)-1].Version))
 	}
 	if offers[i].Unusable != "" {
@@ -126,7 +126,7 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 func (c *Catalog) fetchOnce(
 	ctx context.Context, s source, p tfaddr.Provider, v *version.Version, l *lock,
 ) (*Build, error) {
-	if f, ok := s.(*folder); ok {
+	if f, ok := s.(*directory); ok {
 		if b := f.inPlace(p, v); b != nil {
 			return b, nil
 		}

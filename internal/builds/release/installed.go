@@ -43,7 +43,7 @@ func (c *Catalog) findInstalled(p tfaddr.Provider, locked tflang.LockEntry) *Bui
 		roots = append(roots, c.opts.CLI.PluginCacheDir)
 	}
 	for _, root := range roots {
-		found := c.folderAt(root).inPlace(p, locked.Version)
+		found := c.directoryAt(root).inPlace(p, locked.Version)
 		if found == nil || checkName(found.Path, p, locked.Version) != nil {
 			continue
 		}

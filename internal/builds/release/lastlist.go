@@ -43,7 +43,7 @@ func (c *Catalog) listOf(ctx context.Context, s source, p tfaddr.Provider) (sour
 		}
 		return releases, err
 	}
-	if _, local := s.(*folder); local {
+	if _, local := s.(*directory); local {
 		releases, err := ask()
 		return sourceList{releases: releases}, err
 	}

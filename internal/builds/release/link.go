@@ -31,7 +31,7 @@ type turn struct {
 	stop    context.CancelCauseFunc
 }
 
-var errYield = errors.New("a more urgent download took the link")
+var errYield = errors.New("a more urgent download went first")
 
 // need puts a release before every guess, until done is called.
 func (l *downloadScheduler) need(id releaseID) (done func()) {

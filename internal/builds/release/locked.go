@@ -179,7 +179,7 @@ func (l *lock) refusal(p tfaddr.Provider, v *version.Version, from source, platf
 
 func (c *Catalog) sumsOf(build *Build, from source, p tfaddr.Provider, v *version.Version) packageSums {
 	sums := packageSums{files: func() string { return c.filesHash(build.Dir) }}
-	if f, ok := from.(*folder); ok {
+	if f, ok := from.(*directory); ok {
 		sums.unpacked = !isZip(f.path(p, v))
 	}
 	if build.entry != nil {

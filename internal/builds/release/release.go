@@ -26,7 +26,7 @@ var Terraform tfaddr.Provider
 var (
 	// ErrNoBuild means that one release cannot or must not be run here, and trying again will not help.
 	ErrNoBuild = errors.New("no usable build")
-	// ErrOutOfReach means that a source lists a build which cannot be had from it today: the source is down, or the
+	// ErrOutOfReach means that a source lists a build which is not available from it today: the source is down, or the
 	// download is missing or is not what was published. Unlike ErrNoBuild, it says nothing of the release.
 	ErrOutOfReach = errors.New("it is not in the cache, and its source is out of reach")
 	// errUnknown means that no source has any release of a provider.
@@ -55,7 +55,7 @@ func WhyOutOfReach(err error) string {
 
 // Options say where builds come from.
 type Options struct {
-	Mirror          string // a folder or URL that is the only source of providers
+	Mirror          string // a directory or URL that is the only source of providers
 	ReleasesURL     string // replaces HashiCorp's releases site
 	ReleasesKeyFile string // replaces HashiCorp's signing key
 	CLI             *cliconfig.Config

@@ -21,7 +21,7 @@ type source interface {
 	// list returns nothing, or an HTTP "not found", if the source does not know p.
 	list(ctx context.Context, p tfaddr.Provider) ([]Release, error)
 	// origin keeps the source's builds apart from others in the cache. It uses no network.
-	// Only a folder looks at v.
+	// Only a directory looks at v.
 	origin(p tfaddr.Provider, v *version.Version) string
 	// fetch puts the verified files of a release in job.dir.
 	fetch(ctx context.Context, job job) error
@@ -29,7 +29,7 @@ type source interface {
 
 func isMirror(s source) bool {
 	switch s.(type) {
-	case *folder, *networkMirror:
+	case *directory, *networkMirror:
 		return true
 	}
 	return false
@@ -71,7 +71,7 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 		case cliconfig.Direct:
 			sources = append(sources, c.direct(p)...)
 		case cliconfig.FilesystemMirror:
-			sources = append(sources, c.folderAt(m.Location))
+			sources = append(sources, c.directoryAt(m.Location))
 		case cliconfig.NetworkMirror:
 			mirror, err := newNetworkMirror(c.web, c.platforms, c.opts.CLI, m.Location)
 			if err != nil {
@@ -90,7 +90,7 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 	return sources, nil
 }
 
-// implied follows the CLI's default: a provider in a local plugin folder is not looked for elsewhere.
+// implied follows the CLI's default: a provider in a local plugin directory is not looked for elsewhere.
 func (c *Catalog) implied(p tfaddr.Provider) []source {
 	dirs := c.opts.CLI.ImpliedMirrors
 	if c.opts.ConfigDir != "" {
@@ -98,7 +98,7 @@ func (c *Catalog) implied(p tfaddr.Provider) []source {
 	}
 	var sources []source
 	for _, dir := range dirs {
-		f := c.folderAt(dir)
+		f := c.directoryAt(dir)
 		if packages, _ := f.packages(p); len(packages) > 0 {
 			sources = append(sources, f)
 		}
@@ -119,12 +119,12 @@ func (c *Catalog) direct(p tfaddr.Provider) []source {
 	return []source{r}
 }
 
-// folderAt opens a filesystem mirror whose path, if relative, starts at the configuration.
-func (c *Catalog) folderAt(dir string) *folder {
+// directoryAt opens a filesystem mirror whose path, if relative, starts at the configuration.
+func (c *Catalog) directoryAt(dir string) *directory {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(c.opts.ConfigDir, dir)
 	}
-	return newFolder(dir, c.platforms)
+	return newDirectory(dir, c.platforms)
 }
 
 func (c *Catalog) openMirror(location string) (source, error) {
@@ -136,5 +136,5 @@ func (c *Catalog) openMirror(location string) (source, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("the mirror %s is a file; --mirror takes a directory or an https URL", location)
 	}
-	return newFolder(location, c.platforms), nil
+	return newDirectory(location, c.platforms), nil
 }

@@ -142,7 +142,7 @@ func installNewest(ctx context.Context, need Need, catalog *release.Catalog) (Ch
 	releases, err := catalog.List(ctx, release.Terraform)
 	if err != nil {
 		return Choice{}, fmt.Errorf(
-			"no terraform on PATH will do, and none could be fetched (name one with --terraform): %w", err)
+			"no terraform on PATH is suitable, and none could be fetched (name one with --terraform): %w", err)
 	}
 	v := newest(releases, need.Required)
 	if v == nil {

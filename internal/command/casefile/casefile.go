@@ -199,7 +199,7 @@ func (c File) applyDefaults(r spec.Request, given []string, runsCommands bool) (
 	}
 	if len(outranked) > 0 {
 		sentences = append(sentences,
-			"The command line outranked "+strings.Join(outranked, ", ")+" in "+Name+".")
+			"The command line overrode "+strings.Join(outranked, ", ")+" in "+Name+".")
 	}
 	return r, append(sentences, notes...)
 }

@@ -62,19 +62,19 @@ func TestFlagsOutrankACaseFile(t *testing.T) {
 	}{
 		{"", request{}, func(*request) {}, "came from tfbisect.hcl: provider, apply, refresh, targets, vars, var_files, state"},
 		{"apply refresh", request{}, func(r *request) { r.Action = spec.Action{Targets: r.Action.Targets} },
-			"outranked apply, refresh in"},
+			"overrode apply, refresh in"},
 		{"destroy", request{Action: spec.Action{Name: tfcmd.Destroy}}, func(r *request) { r.Action.Name = tfcmd.Destroy },
-			"outranked apply in"},
+			"overrode apply in"},
 		{"fail-on", request{Rule: symptom.AnyChange{}}, func(r *request) {
 			r.Action.Name = ""
 			r.Rule = symptom.AnyChange{}
-		}, "outranked apply in"},
+		}, "overrode apply in"},
 		{"fail-on", request{Rule: symptom.Hang{}}, func(r *request) { r.Rule = symptom.Hang{} }, "provider, apply"},
-		{"", typed("validate"), onlyLine("validate"), "outranked apply, refresh, targets, state in"},
-		{"", typed("plan", "-state=s"), onlyLine("plan", "-state=s"), "outranked apply, refresh, targets, state in"},
+		{"", typed("validate"), onlyLine("validate"), "overrode apply, refresh, targets, state in"},
+		{"", typed("plan", "-state=s"), onlyLine("plan", "-state=s"), "overrode apply, refresh, targets, state in"},
 		{"core", request{Subject: spec.Subject{CLI: true}}, func(r *request) { r.Subject = spec.Subject{CLI: true} },
-			"outranked provider in"},
-		{"repeat", request{Repeat: 9}, func(r *request) { r.Repeat = 9 }, "outranked repeat in"},
+			"overrode provider in"},
+		{"repeat", request{Repeat: 9}, func(r *request) { r.Repeat = 9 }, "overrode repeat in"},
 		{"var", request{Values: spec.Values{Vars: []workspace.Var{mine}}},
 			func(r *request) { r.Values.Vars = append(r.Values.Vars[:2:2], mine) }, "vars"},
 		{"var var-file", request{Values: spec.Values{Vars: whole.Values.Vars}}, func(*request) {}, "vars"},

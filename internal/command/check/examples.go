@@ -27,7 +27,7 @@ type testCase struct {
 	documented string
 }
 
-// providerExample is the folder of the example that shows how to declare and configure the provider.
+// providerExample is the directory of the example that shows how to declare and configure the provider.
 const providerExample = "provider"
 
 // findCases lists the cases below root. provider is the value of --provider.
@@ -88,7 +88,7 @@ func mostUsed(outlines []tflang.Outline) (name string) {
 	return name
 }
 
-// examples returns a folder of examples as one case, or if its files cannot go together, as one for each file.
+// examples returns a directory of examples as one case, or if its files cannot go together, as one for each file.
 func (c testCase) examples(whole tflang.Outline, sources map[string]string) (cases []testCase) {
 	if !whole.Clashes {
 		c.undeclared = undeclared(whole, sources)
@@ -151,7 +151,7 @@ func (c testCase) copyTo(to string) error {
 	return os.WriteFile(filepath.Join(to, "tfbisect_override.tf"), file.Bytes(), 0o600)
 }
 
-// copyEntry copies a folder, a file or a link to a file, and leaves out anything else.
+// copyEntry copies a directory, a file or a link to a file, and leaves out anything else.
 func copyEntry(from, to string) error {
 	if info, err := os.Lstat(from); err == nil && info.IsDir() {
 		return os.CopyFS(to, os.DirFS(from))

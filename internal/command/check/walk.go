@@ -24,7 +24,7 @@ func caseNames(root string) ([]string, error) {
 	var names []string
 	for _, entry := range slices.DeleteFunc(entries, isLeftOut) {
 		found := casesAt(root, entry.Name(), entry)
-		// Directly in root, a folder is meant as a case. If it holds none, running it says what is wrong.
+		// Directly in root, a directory is meant as a case. If it holds none, running it says what is wrong.
 		if info, err := os.Stat(filepath.Join(root, entry.Name())); len(found) == 0 && (err != nil || info.IsDir()) {
 			found = []string{entry.Name()}
 		}
@@ -72,21 +72,21 @@ func marksCase(entry fs.DirEntry) bool {
 	return !entry.IsDir() && (tflang.IsConfigFile(name) || name == casefile.Name || name == "terragrunt.hcl")
 }
 
-// isIndex reports whether providers' documentation uses a folder of this name for one sub-folder of examples
+// isIndex reports whether providers' documentation uses a directory of this name for one sub-directory of examples
 // for each type. A stray file in there must not hide them all.
-func isIndex(folder string) bool {
+func isIndex(directory string) bool {
 	return slices.Contains([]string{
 		"resources", "data-sources", "ephemeral-resources", "list-resources", "functions", "actions",
-	}, folder)
+	}, directory)
 }
 
-// callsNoModule reports whether it is certain that a configuration's sub-folders are not its modules.
+// callsNoModule reports whether it is certain that a configuration's sub-directories are not its modules.
 func callsNoModule(dir string) bool {
 	outline, err := tflang.ReadOutline(dir)
 	return err == nil && len(outline.Calls) == 0
 }
 
-// named keeps the cases that --case names, by their own names or by a folder above them.
+// named keeps the cases that --case names, by their own names or by a directory above them.
 func named(cases []testCase, wanted []string) ([]testCase, error) {
 	if len(wanted) == 0 {
 		return cases, nil

@@ -47,7 +47,7 @@ func namesOf(t *testing.T, f Options) (names []string) {
 
 const thing = `resource "acme_thing" "a" {}`
 
-func TestWhichFoldersAreCases(t *testing.T) {
+func TestWhichDirectoriesAreCases(t *testing.T) {
 	for name, c := range map[string]struct {
 		files map[string]string
 		want  []string

@@ -102,7 +102,7 @@ func (t *session) startRecorded(f *forwarder) (*running, error) {
 func guarded(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in tfbisect: %v", cause)
+			err = fmt.Errorf("a bug in tfbisect: %v", cause)
 		}
 	}()
 	return step()

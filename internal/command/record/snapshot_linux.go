@@ -94,7 +94,7 @@ func (t *session) workspaceOptions() (workspace.Options, error) {
 		path, _ := filepath.Abs(t.inDir(name)) // an empty name fails below
 		return path
 	}
-	automatic, _ := tflang.AutoVarFiles(options.Dir) // Load reports a folder that cannot be read
+	automatic, _ := tflang.AutoVarFiles(options.Dir) // Load reports a directory that cannot be read
 	var files []string
 	for _, name := range automatic {
 		files = append(files, absolute(name))

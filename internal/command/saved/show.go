@@ -43,8 +43,8 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// FolderOf returns the configuration that a run was made of, or "" if that is not known.
-func FolderOf(run *cache.Run) string {
+// DirectoryOf returns the configuration that a run was made of, or "" if that is not known.
+func DirectoryOf(run *cache.Run) string {
 	var f findings
 	_ = readJSON(run, findingsFile, &f)
 	return f.Folder

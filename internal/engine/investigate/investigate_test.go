@@ -154,7 +154,7 @@ func TestAnswers(t *testing.T) {
 		"a fix beyond the cap": {
 			table: &table{bugs: steadily(boom), majorFrom: 8, constraint: "~> 1.5"},
 			want:  "a panic: boom: found good [1.3.0 1.7.0] good, pin 1.2.0",
-			notes: []string{"The fix, 2.8.0, is in a major version that your constraints shut out"},
+			notes: []string{"The fix, 2.8.0, is in a major version that your constraints exclude"},
 		},
 		"the pin's plan replaces something": {
 			table: &table{bugs: steadily(bug{"a", "boom", aCrash, 3, forever, nil}, bug{"a", "db", aReplacement, 0, 3, nil})},
@@ -182,7 +182,7 @@ func TestAnswers(t *testing.T) {
 		"a later fix gives a tighter pin": {
 			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil}, bug{"a", "two", anError, 4, 9, nil})},
 			want:  "a one: found good [1.4.0 1.6.0] good, pin >= 1.7.0\na two: found good [1.4.0 1.8.0] good, pin >= 1.9.0",
-			notes: []string{"shuts those out too is >= 1.9.0"},
+			notes: []string{"excludes those too is >= 1.9.0"},
 		},
 		"an error from a major version on": {
 			table: &table{bugs: steadily(bug{"a", "gone", anError, 4, forever, nil}), majorFrom: 4},

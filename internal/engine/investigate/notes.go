@@ -91,7 +91,7 @@ func (f finding) pinNotes() (notes []string) {
 			"To use the fix, raise or replace that module.",
 			c.moduleAgainst(fixed), c.Name(fixed), c.Name(f.pin.Selects)))
 	case c.Major(fixed) >= c.majorCap():
-		notes = append(notes, fmt.Sprintf("The fix, %s, is in a major version that your constraints shut out, "+
+		notes = append(notes, fmt.Sprintf("The fix, %s, is in a major version that your constraints exclude, "+
 			"so the pin goes back to %s instead.", c.Name(fixed), c.Name(f.pin.Selects)))
 	}
 	return notes

@@ -147,7 +147,7 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 	v := suspect.NamedIn(s.Spec.Pasted().Cleaned)
 	if v != nil && suspect.MustHave(ctx, v) != nil {
 		if !v.Equal(suspect.Pinned) {
-			s.Journal.Note("The pasted text names release %s, which cannot be had, "+
+			s.Journal.Note("The pasted text names release %s, which is not available, "+
 				"so the configuration's own was used.", v)
 		}
 		return nil, nil
@@ -155,7 +155,7 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 	return v, nil
 }
 
-// reportedRelease is the release that the input's report names, or the nearest that can be had.
+// reportedRelease is the release that the input's report names, or the nearest that is available.
 // If it names none, it is the newest that the configuration and the bounds allow.
 func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
 	own := suspect.Pinned
@@ -174,7 +174,7 @@ func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*
 	}
 	near := nearest(offered, own)
 	if named {
-		s.Journal.Note("The text names %s %s, which cannot be had, so %s stands in. --bad names another.",
+		s.Journal.Note("The text names %s %s, which is not available, so %s was used. --bad names another.",
 			suspect.Name, own, near)
 	}
 	return near, nil

@@ -9,15 +9,15 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// A refusal is a message, and whether a request has earned it.
+// A refusal is a message, and whether it applies to a request.
 type refusal struct {
-	earned  bool
+	applies bool
 	message string
 }
 
-func firstEarned(refusals ...refusal) error {
+func firstRefusal(refusals ...refusal) error {
 	for _, r := range refusals {
-		if r.earned {
+		if r.applies {
 			return errors.New(r.message)
 		}
 	}
@@ -31,7 +31,7 @@ func (r Request) conflict(c tfcmd.Command) error {
 	canUndo := c.Applies() || c.Name == tfcmd.Test
 	shapesPlan := a.NoRefresh || len(a.Targets) > 0
 	failOn := "--fail-on " + symptom.NameOf(r.Rule)
-	return firstEarned(
+	return firstRefusal(
 		refusal{len(a.Line) > 0 && (a.Name != "" || a.Script != ""),
 			"the command after -- says what to run: leave out --apply, --destroy and --script"},
 		refusal{r.Values.State != "" && c.State != "", "give either --state or -state"},
@@ -67,7 +67,7 @@ func (r Request) conflictWith(origin trial.Origin) error {
 	sealed := origin.Sealed != ""
 	leaveOut := origin.Sealed + ": leave out "
 	namesState := r.Values.State != "" || line.State != "" || r.Values.Workspace != "" || len(r.Values.BackendConfig) > 0
-	err := firstEarned(
+	err := firstRefusal(
 		refusal{sealed && a.Script != "", leaveOut + "--script"},
 		refusal{sealed && (a.AllowWrites || len(a.AllowReads) > 0), leaveOut + "--allow-writes and --allow-reads"},
 		refusal{sealed && namesState, leaveOut + "--state, --workspace and --backend-config. Its state is in the file"},

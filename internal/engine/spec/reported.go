@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	sealedNote = "The configuration is a stranger's, so every command ran behind a sealed fence: " +
+	sealedNote = "The configuration is untrusted, so every command ran behind a sealed fence: " +
 		"with no network, no account and none of your files."
 	// AfterApplyNote explains an apply that nobody asked for.
 	AfterApplyNote = "The text has no state, so --fail-on judges the plan after an apply."

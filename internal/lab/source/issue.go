@@ -57,7 +57,7 @@ func (t issueText) Origin() trial.Origin {
 			reported.Versioned = append(reported.Versioned, p.Address)
 		}
 	}
-	const sealed = "an issue's code is a stranger's, and runs with no network and none of your files"
+	const sealed = "an issue's code is untrusted, and runs with no network and none of your files"
 	return trial.Origin{Path: t.path, Sealed: sealed, FixedModules: sealed + ": leave out --module", Reported: reported}
 }
 

@@ -184,7 +184,7 @@ type PinFile struct {
 	Line       int    `json:"line"`
 	Module     string `json:"module,omitempty"`
 	Constraint string `json:"constraint"`
-	// Excludes is set if the constraint shuts out the release that the pin selects.
+	// Excludes is set if the constraint does not allow the release that the pin selects.
 	Excludes bool `json:"excludes"`
 }
 

@@ -55,7 +55,7 @@ func (r result) headline() string {
 		}
 		ended := "Interrupted"
 		if r.Outcome == report.Stopped {
-			ended = "Stopped by a fault"
+			ended = "Stopped by an error"
 		}
 		if r.Failure == nil {
 			return ended + " before any failure was reproduced."

@@ -126,7 +126,7 @@ func TestJUnit(t *testing.T) {
 	c := checks()["check"]
 	c.Interrupted, c.Cases = true, append(c.Cases, report.Case{Name: "unjudged"})
 	results, totals := junitResults(t, c)
-	want := []string{"basic system-out", "broken error", "known skipped", "mended system-out", "rules failure", "unjudged error", "interrupted error"}
+	want := []string{"basic system-out", "broken error", "known skipped", "repaired system-out", "rules failure", "unjudged error", "interrupted error"}
 	if diff := cmp.Diff(want, results); diff != "" || totals != [4]int{7, 1, 3, 1} {
 		t.Errorf("totals %v\n%s", totals, diff)
 	}

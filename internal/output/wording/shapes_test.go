@@ -170,7 +170,7 @@ func checks() map[string]*report.Check {
 			{Name: "basic", Status: report.Passing, Subject: subject, Baseline: "1.2.0", Fenced: true},
 			{Name: "broken", Status: report.Untestable, Reason: "main.tf:3: Unclosed configuration block"},
 			{Name: "known", Status: report.StillFailing, Subject: subject, Baseline: "1.2.0", Reason: "Invalid rule"},
-			{Name: "mended", Status: report.Fixed, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
+			{Name: "repaired", Status: report.Fixed, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
 			{Name: "rules", Status: report.Regressed, Subject: subject, Baseline: "1.0.0", Reason: crash().Message, Failure: crash(), Bisect: history("ggbS")},
 		}},
 		"check-interrupted": {Candidate: "./build/terraform-provider-sample", Interrupted: true},

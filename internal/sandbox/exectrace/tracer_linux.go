@@ -34,7 +34,7 @@ func (t *tracer) run() (status *syscall.WaitStatus) {
 	defer t.suspended.Store(true)
 	defer func() {
 		if cause := recover(); cause != nil { // no fault here may end the command
-			t.job.Failed("", fmt.Errorf("a fault in tfbisect: %v", cause))
+			t.job.Failed("", fmt.Errorf("a bug in tfbisect: %v", cause))
 		}
 	}()
 	for t.processes[t.root].rule != nil {

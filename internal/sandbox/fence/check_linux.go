@@ -17,7 +17,7 @@ import (
 )
 
 // Check enters a fence and, from inside, tries a TCP port, a UDP port, a Unix
-// socket and a file that it set up outside, in a new folder under scratch. It
+// socket and a file that it set up outside, in a new directory under scratch. It
 // returns nil only if all stay untouched, and otherwise says how to get the fence.
 func Check(ctx context.Context, scratch string) error {
 	if err := supported(); err != nil {

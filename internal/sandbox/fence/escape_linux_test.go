@@ -20,7 +20,7 @@ import (
 )
 
 // mountVar tells a rerun in a mount namespace of its own to put a mount point
-// beside the targets, whose folder then cannot be covered by one overlay.
+// beside the targets, whose directory then cannot be covered by one overlay.
 const mountVar = "FENCE_TEST_MOUNT"
 
 func TestWaysOut(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 // exported so that it can be handed to another process.
 type Fence struct {
 	Control  string   // where the stages keep what they saw
-	Writable []string // the folders in which writes are real
+	Writable []string // the directories in which writes are real
 	// Shared, if set, is started inside the fence before the program. Its executable must be a shim.
 	Shared *plugin.Shared
 
@@ -30,7 +30,7 @@ type Fence struct {
 	Visible []string
 }
 
-// Names in the control folder.
+// Names in the control directory.
 const (
 	shimsDir        = "shims"
 	crashesDir      = "crashes"
@@ -52,8 +52,8 @@ const (
 // relayPrefix starts the name of the socket on which Terraform reaches a shim.
 const relayPrefix = "@tfbisect-"
 
-// New prepares a fence. control is an empty private folder, which the caller
-// removes afterwards. Everything in the writable folders can really be changed
+// New prepares a fence. control is an empty private directory, which the caller
+// removes afterwards. Everything in the writable directories can really be changed
 // or connected to, so they must hold no hard link to a file that matters.
 func New(control string, writable ...string) (*Fence, error) {
 	if err := supported(); err != nil {
@@ -82,7 +82,7 @@ type rules struct {
 	KeepOpen bool           // set where the tunnel leads to no real server
 }
 
-// Shim returns a folder for dev_overrides that starts the provider with a
+// Shim returns a directory for dev_overrides that starts the provider with a
 // tunnel. A provider that is started any other way has no network at all.
 func (f *Fence) Shim(providerExecutable string, reads traffic.Policy) (dir string, err error) {
 	self, err := os.Executable()

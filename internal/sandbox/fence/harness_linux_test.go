@@ -19,7 +19,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
-// toolsVar names a folder with copies of the CLI and the provider, for a rerun
+// toolsVar names a directory with copies of the CLI and the provider, for a rerun
 // as a user who cannot read the originals.
 const toolsVar = "FENCE_TEST_TOOLS"
 
@@ -50,7 +50,7 @@ type bench struct {
 	reads traffic.Policy
 }
 
-// shortDir makes a folder for a socket, which is writable behind f.
+// shortDir makes a directory for a socket, which is writable behind f.
 func (b *bench) shortDir(f *fence.Fence) string {
 	dir, err := os.MkdirTemp(b.env["TMPDIR"], "")
 	must(b.t, err)

@@ -21,12 +21,12 @@ type root struct {
 	dir      string              // where it is put together
 	layers   string              // where the overlays keep what is written
 	mounts   map[string]string   // the file system type at each real mount point
-	branches map[string][]string // for each folder, the entries that lead to a mount point
+	branches map[string][]string // for each directory, the entries that lead to a mount point
 	overlays int
 	lastErr  error // why the latest overlay failed
 }
 
-// enterRoot replaces this mount namespace's root and keeps the working folder.
+// enterRoot replaces this mount namespace's root and keeps the working directory.
 func (f *Fence) enterRoot() error {
 	cwd, err := unix.Getwd()
 	if err != nil {
@@ -106,7 +106,7 @@ func (r *root) showAll() error {
 	if err := errors.Join(r.mirror("/"), r.mountSystem(true)); err != nil {
 		return err
 	}
-	// An overlay cannot copy up a folder whose owner is unknown in this user
+	// An overlay cannot copy up a directory whose owner is unknown in this user
 	// namespace, such as /home. A place that is written to needs its own.
 	for _, dir := range []string{"/dev/shm", "/var/tmp", os.Getenv("TMPDIR"), os.Getenv("HOME")} {
 		if dir, err := resolve(dir); err == nil && r.branches[dir] == nil && os.MkdirAll(r.dir+dir, 0o700) == nil {
@@ -116,8 +116,8 @@ func (r *root) showAll() error {
 	return nil
 }
 
-// mirror shows the real folder dir in the new root. The kernel refuses to
-// overlay a folder with mount points below it, so that is rebuilt entry by entry.
+// mirror shows the real directory dir in the new root. The kernel refuses to
+// overlay a directory with mount points below it, so that is rebuilt entry by entry.
 func (r *root) mirror(dir string) error {
 	names := r.branches[dir] // the way to those mount points, known even if dir cannot be listed
 	if names == nil {

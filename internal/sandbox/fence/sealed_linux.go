@@ -75,7 +75,7 @@ func (r *root) furnish(aliases map[string]string) error {
 	}
 	defer func() { _ = inside.Close() }()
 	for alias, target := range aliases {
-		// This fails where the path is there already, by a link in a folder that is shown.
+		// This fails where the path is there already, by a link in a directory that is shown.
 		if alias != target && inside.MkdirAll("."+filepath.Dir(alias), 0o755) == nil {
 			_ = inside.Symlink(target, "."+alias)
 		}

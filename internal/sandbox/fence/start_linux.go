@@ -22,7 +22,7 @@ import (
 const (
 	initVar    = "TFBISECT_FENCE_INIT"    // the Fence, as JSON
 	controlVar = "TFBISECT_FENCE_CONTROL" // inherited by everything inside, for the shims
-	checkVar   = "TFBISECT_FENCE_CHECK"   // the folder and ports that Check set up
+	checkVar   = "TFBISECT_FENCE_CHECK"   // the directory and ports that Check set up
 )
 
 const exitBroken = 125
@@ -62,7 +62,7 @@ func Main() {
 	os.Exit(code)
 }
 
-// isShim reports whether an executable is in a shim's folder, which may be reached through a link.
+// isShim reports whether an executable is in a shim's directory, which may be reached through a link.
 func (f *Fence) isShim(executable string) bool {
 	dir, err := resolve(filepath.Dir(executable))
 	return err == nil && filepath.Dir(dir) == f.path(shimsDir)

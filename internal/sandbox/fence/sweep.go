@@ -9,7 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
-// Sweep removes from the writable folders whatever could mislead a program outside
+// Sweep removes from the writable directories whatever could mislead a program outside
 // that goes on to use them: links that lead out or nowhere, pipes and sockets. Call it once
 // the fence's processes have ended.
 func (f *Fence) Sweep() error {
@@ -34,7 +34,7 @@ func (f *Fence) Sweep() error {
 	return nil
 }
 
-// reopen lets the owner back into a folder, so that nothing can hide there.
+// reopen lets the owner back into a directory, so that nothing can hide there.
 func reopen(path string, dir fs.DirEntry) error {
 	info, err := dir.Info()
 	if err != nil || info.Mode().Perm()&0o700 == 0o700 {

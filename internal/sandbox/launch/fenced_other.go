@@ -8,7 +8,7 @@ import (
 	"os/exec"
 )
 
-// runFenced returns the fence's own reason why it cannot be had here.
+// runFenced returns the fence's own reason why it is not available here.
 func runFenced(_ context.Context, _ string, spec Spec, _ []string, _, _ io.Writer) error {
 	_, err := spec.Fence.Start(&exec.Cmd{})
 	return err

@@ -17,7 +17,7 @@ import (
 
 func init() {
 	// daemon leaves an orphan in a session of its own. Both lock the file in
-	// their folder, and the lock is free only when both are dead.
+	// their directory, and the lock is free only when both are dead.
 	roles["daemon"] = func() {
 		lock, _ := os.Open("lock")
 		_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)

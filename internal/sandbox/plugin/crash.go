@@ -45,7 +45,7 @@ func Crashes(dir string) []Crash {
 	return crashes
 }
 
-// ReadKept returns the start of a file in a folder that confined code can write to, or "".
+// ReadKept returns the start of a file in a directory that confined code can write to, or "".
 // It follows no link out of dir, and does not wait for a pipe.
 func ReadKept(dir, name string) string {
 	file, err := openKept(dir, name)

@@ -24,7 +24,7 @@ type Shared struct {
 	Executable string
 	// Types are the resource and data source types that Terraform will need.
 	Types []string
-	// Dir is an empty private folder, with a path short enough for a socket.
+	// Dir is an empty private directory, with a path short enough for a socket.
 	Dir string
 	// SchemaFile carries the schema from one command on this build to the next.
 	SchemaFile string

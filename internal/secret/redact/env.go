@@ -11,7 +11,7 @@ import (
 
 // AddEnv hides the value of each NAME=VALUE in environ whose name looks secret,
 // unless it is a plain setting or a path. It also hides the credentials inside
-// any value, such as a URL's password, and the home folder.
+// any value, such as a URL's password, and the home directory.
 func (m *Masker) AddEnv(environ []string, looksSecret func(name string) bool) {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")

@@ -1,4 +1,4 @@
-// Package redact masks secrets and the home folder in text that may be posted.
+// Package redact masks secrets and the home directory in text that may be posted.
 package redact
 
 import (
@@ -89,7 +89,7 @@ func trivial(value string) bool {
 	return isBoolean || utf8.RuneCountInString(value) < minLength
 }
 
-// Mask replaces secrets with [redacted] and the home folder with ~. It also
+// Mask replaces secrets with [redacted] and the home directory with ~. It also
 // drops terminal escapes, as one in the middle of a secret would disguise it.
 func (m *Masker) Mask(text string) string {
 	text = uncolour(text)

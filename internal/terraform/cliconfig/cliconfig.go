@@ -27,9 +27,9 @@ type Config struct {
 	Tofu bool
 	// Methods are those of the provider_installation block, in order.
 	Methods []Method
-	// ImpliedMirrors are the user's and the system's plugin folders, which apply when there are no Methods.
+	// ImpliedMirrors are the user's and the system's plugin directories, which apply when there are no Methods.
 	ImpliedMirrors []string
-	// DevOverrides gives folders as written; a relative one starts where the CLI runs.
+	// DevOverrides gives directories as written; a relative one starts where the CLI runs.
 	DevOverrides map[tfaddr.Provider]string
 	// PluginCacheDir is where init keeps the providers of all configurations, or "". It may be relative too.
 	PluginCacheDir string

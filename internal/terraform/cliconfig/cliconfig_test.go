@@ -13,7 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
-// home makes a home folder with the given files and clears what would hide them.
+// home makes a home directory with the given files and clears what would hide them.
 func home(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()

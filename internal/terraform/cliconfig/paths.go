@@ -10,7 +10,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
-// userFile names a dot file in the home folder, or its Windows counterpart. It is empty if there is no home.
+// userFile names a dot file in the home directory, or its Windows counterpart. It is empty if there is no home.
 func userFile(env environ.Overlay, unix, windows string) string {
 	if runtime.GOOS == "windows" {
 		return under(env.Get("APPDATA"), windows)
@@ -44,7 +44,7 @@ func configDir(tofu bool, env environ.Overlay) string {
 
 // configFiles lists the files to read; later ones win.
 func configFiles(dir string, tofu bool, env environ.Overlay) []string {
-	// Naming a file hides the configuration folder too, even if the file does not exist.
+	// Naming a file hides the configuration directory too, even if the file does not exist.
 	if path := cmp.Or(env.Get("TF_CLI_CONFIG_FILE"), env.Get("TERRAFORM_CONFIG")); path != "" {
 		return []string{path}
 	}

@@ -45,9 +45,9 @@ func TestHosted(t *testing.T) {
 	host := strings.TrimPrefix(api.URL, "https://")
 	t.Setenv("TF_CLOUD_HOSTNAME", host)
 	t.Setenv("TF_CLOUD_ORGANIZATION", "org")
-	named := folder(t, "cloud {\nworkspaces { name = \"app-a\" }\n}")
-	tagged := folder(t, "cloud {\nworkspaces { tags = [\"a\"] }\n}")
-	remote := folder(t, `backend "remote" { hostname = "`+host+`" }`, "more.hcl", "organization = \"org\"\nworkspaces { prefix = \"app-\" }")
+	named := directory(t, "cloud {\nworkspaces { name = \"app-a\" }\n}")
+	tagged := directory(t, "cloud {\nworkspaces { tags = [\"a\"] }\n}")
+	remote := directory(t, `backend "remote" { hostname = "`+host+`" }`, "more.hcl", "organization = \"org\"\nworkspaces { prefix = \"app-\" }")
 
 	expect(t, "there is no token", named, "")
 	t.Setenv("TEST_TOKEN", "bad")

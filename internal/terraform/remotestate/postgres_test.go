@@ -53,7 +53,7 @@ func startPostgres(t *testing.T) (conn, log string) {
 func TestPostgres(t *testing.T) {
 	conn, log := startPostgres(t)
 	const block = `backend "pg" {}`
-	dir := folder(t, block, "b.json", stateOf("in prod"))
+	dir := directory(t, block, "b.json", stateOf("in prod"))
 	tf, err := cli(dir, nil)
 	must(t, err)
 	must(t, tf.Init(t.Context(), tfexec.BackendConfig(conn)))
@@ -62,7 +62,7 @@ func TestPostgres(t *testing.T) {
 	setUp, err := os.ReadFile(log)
 	must(t, err)
 
-	fresh := folder(t, block)
+	fresh := directory(t, block)
 	expect(t, `"in prod"`, dir, "") // saved settings and the selected workspace
 	expect(t, `"in prod"`, fresh, "prod", conn)
 	expect(t, "error: <nil>", fresh, "", conn) // the default state was never written

@@ -35,7 +35,7 @@ type Request struct {
 	Backend       *workspace.Backend
 	Workspace     string
 	BackendConfig []string // as for init: KEY=VALUE or a file's name
-	Scratch       string   // a folder for temporary files, which are removed again
+	Scratch       string   // a directory for temporary files, which are removed again
 	Env           environ.Overlay
 
 	// Terraform returns the CLI for dir, under the user's own CLI configuration and

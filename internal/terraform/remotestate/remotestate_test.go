@@ -48,8 +48,8 @@ func cli(dir string, extra map[string]string) (*tfexec.Terraform, error) {
 	return tf, tf.SetEnv(env)
 }
 
-// folder makes a root module whose terraform block holds settings.
-func folder(t *testing.T, settings string, more ...string) string {
+// directory makes a root module whose terraform block holds settings.
+func directory(t *testing.T, settings string, more ...string) string {
 	t.Helper()
 	testbed.NeedTerraform(t)
 	dir := t.TempDir()
@@ -118,7 +118,7 @@ func TestHTTP(t *testing.T) {
 		}
 	})
 	server.Start()
-	dir := folder(t, fmt.Sprintf("backend \"http\" {\naddress = \"%[1]s/block\"\nlock_address = \"%[1]s/lock\"\nusername = \"me\"\n}", server.URL),
+	dir := directory(t, fmt.Sprintf("backend \"http\" {\naddress = \"%[1]s/block\"\nlock_address = \"%[1]s/lock\"\nusername = \"me\"\n}", server.URL),
 		"partial.hcl", "\ufeffaddress = \""+server.URL+"/file\"\r\nretry_max = 0\r\n")
 	login := "password=" + password
 
@@ -147,8 +147,8 @@ func TestCreateOnRead(t *testing.T) {
 	server, requests := readsOnly(t, http.NotFound)
 	server.Start()
 	local := []string{"storage_custom_endpoint=" + server.URL, "access_token=t"}
-	expect(t, refusal, folder(t, block), "", local...)
-	expect(t, refusal, folder(t, block, ".terraform/terraform.tfstate", saved), "", append(local, "prefix=other")...)
+	expect(t, refusal, directory(t, block), "", local...)
+	expect(t, refusal, directory(t, block, ".terraform/terraform.tfstate", saved), "", append(local, "prefix=other")...)
 	if got := requests(); len(got) > 0 {
 		t.Errorf("requests: %v", got)
 	}
@@ -160,8 +160,8 @@ func TestCreateOnRead(t *testing.T) {
 	if b.Selected = defaultWorkspace; !s.openedByInit(b) {
 		t.Error("other credentials name the same state")
 	}
-	expect(t, "--state", folder(t, `state_store "a_b" {}`), "")
-	expect(t, `"address" cannot be worked out`, folder(t, `backend "http" { address = var.x }`), "")
+	expect(t, "--state", directory(t, `state_store "a_b" {}`), "")
+	expect(t, `"address" cannot be worked out`, directory(t, `backend "http" { address = var.x }`), "")
 }
 
 func TestS3WithRelativeCredentials(t *testing.T) {
@@ -176,7 +176,7 @@ func TestS3WithRelativeCredentials(t *testing.T) {
 		}
 	})
 	server.Start()
-	dir := folder(t, `backend "s3" {
+	dir := directory(t, `backend "s3" {
 		bucket = "b"
 		key = "main.tf" # also the name of a local file
 		region = "us-east-1"
@@ -214,14 +214,14 @@ func TestNestedBlock(t *testing.T) {
 	kubeconfig := fmt.Sprintf(`{"current-context":"c","contexts":[{"name":"c","context":{"cluster":"c"}}],
 		"clusters":[{"name":"c","cluster":{"server":%q}}]}`, server.URL)
 	const block = "backend \"kubernetes\" {\nsecret_suffix = \"s\"\ntoken = \"t\"\nconfig_path = \"kube.json\"\n%s\n}"
-	expect(t, `no workspace "gone"`, folder(t, fmt.Sprintf(block, ""), "kube.json", kubeconfig), "gone")
+	expect(t, `no workspace "gone"`, directory(t, fmt.Sprintf(block, ""), "kube.json", kubeconfig), "gone")
 	// An error from the backend itself shows that the settings reached it.
 	const nested = "exec {\napi_version = \"none/v1\"\ncommand = \"unused\"\n}"
-	expect(t, "exec", folder(t, fmt.Sprintf(block, nested), "kube.json", kubeconfig), "gone")
+	expect(t, "exec", directory(t, fmt.Sprintf(block, nested), "kube.json", kubeconfig), "gone")
 }
 
 func TestRelativePaths(t *testing.T) {
-	dir := folder(t, "", "ca.pem", "")
+	dir := directory(t, "", "ca.pem", "")
 	ca := filepath.Join(dir, "ca.pem")
 	s := settings{"conn_str": cty.StringVal("host=h sslrootcert=ca.pem"), "path": cty.StringVal("ca.pem"), "ca_file": cty.StringVal("ca.pem")}
 	s.anchorPaths(dir)

@@ -54,7 +54,7 @@ func mergeSettings(b *workspace.Backend, extra []string) (settings, error) {
 // assign takes raw as text, which Terraform converts, unless it is a list or an object in HCL.
 func (s settings) assign(name, raw string) error {
 	if !hclsyntax.ValidIdentifier(name) {
-		return errors.New("what stands before the equals sign is not a setting's name; write KEY=VALUE")
+		return errors.New("the text before the equals sign is not a setting's name; write KEY=VALUE")
 	}
 	s[name] = cty.StringVal(raw)
 	if workspace.LooksSecret(name) || !strings.HasPrefix(raw, "[") && !strings.HasPrefix(raw, "{") {

@@ -99,7 +99,7 @@ func orderAutoVarFiles(names []string) []string {
 	return append(first, rest...)
 }
 
-// fileNames lists all in dir but its folders, sorted.
+// fileNames lists all in dir but its directories, sorted.
 func fileNames(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string

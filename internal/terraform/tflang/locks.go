@@ -39,7 +39,7 @@ func ReadLocks(path string) (Locks, error) {
 	return found, FirstError(diags)
 }
 
-// Version also accepts the other CLI's entry, which a folder keeps until its next init.
+// Version also accepts the other CLI's entry, which a directory keeps until its next init.
 func (l Locks) Version(addr tfaddr.Provider) *version.Version {
 	twin := addr
 	switch addr.Hostname {

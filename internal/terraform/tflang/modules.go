@@ -20,7 +20,7 @@ type ModuleRecord struct {
 	Dir     string
 }
 
-// ReadManifest reads the records in a folder of installed modules.
+// ReadManifest reads the records in a directory of installed modules.
 func ReadManifest(dir string) ([]ModuleRecord, error) {
 	text, err := ReadText(filepath.Join(dir, ManifestName))
 	if err != nil {

@@ -42,16 +42,16 @@ func TestCopyFileReplacesNothing(t *testing.T) {
 	}
 }
 
-func TestRemoveAllGetsPastAReadOnlyFolder(t *testing.T) {
+func TestRemoveAllGetsPastAReadOnlyDirectory(t *testing.T) {
 	top := filepath.Join(t.TempDir(), "top")
 	file := filepath.Join(top, "file")
 	if err := errors.Join(os.Mkdir(top, 0o700), os.WriteFile(file, nil, 0o600), os.Chmod(top, 0o500)); err != nil {
 		t.Fatal(err)
 	}
 	if !IsDir(top) || IsDir(file) || !Exists(file) {
-		t.Fatal("IsDir or Exists misjudges the folder or its file")
+		t.Fatal("IsDir or Exists misjudges the directory or its file")
 	}
 	if err := RemoveAll(top); err != nil || Exists(top) {
-		t.Errorf("the folder is left: %v", err)
+		t.Errorf("the directory is left: %v", err)
 	}
 }

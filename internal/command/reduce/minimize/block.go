@@ -20,7 +20,7 @@ import (
 type block struct {
 	file, kind string
 	labels     []string
-	// id is the module's folder and the name by which the block is referred to.
+	// id is the module's directory and the name by which the block is referred to.
 	// A block in an override file shares the id of the one it overrides.
 	id string
 	// src is the whole block in native syntax, or only its body in JSON.

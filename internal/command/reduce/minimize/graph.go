@@ -28,7 +28,7 @@ type config struct {
 
 type index struct {
 	byID map[string][]*block
-	// callers and outputs are keyed by a module's folder.
+	// callers and outputs are keyed by a module's directory.
 	callers, outputs map[string][]*block
 	providers        []*block
 }
@@ -61,7 +61,7 @@ func (c *config) index() *index {
 
 func (c *config) has(id string) bool { return c.index().byID[id] != nil }
 
-// child is the folder that a module block names, if it is local.
+// child is the directory that a module block names, if it is local.
 func (b *block) child() string {
 	source, isLocal := tflang.LocalSource(b.text("source"))
 	if b.kind != "module" || !isLocal {
@@ -70,7 +70,7 @@ func (b *block) child() string {
 	return path.Join(b.dir(), source)
 }
 
-// child is the folder that a module call leads to once overrides apply.
+// child is the directory that a module call leads to once overrides apply.
 func (c *config) child(call string) (dir string) {
 	for _, b := range c.index().byID[call] {
 		if b.attrs["source"] != nil {
@@ -207,7 +207,7 @@ func (c *config) dependants() map[string][]string {
 	return users
 }
 
-// modules lists the folders of the root module and of all that it calls.
+// modules lists the directories of the root module and of all that it calls.
 func (c *config) modules() []string {
 	children := map[string][]string{}
 	for child, calls := range c.index().callers {

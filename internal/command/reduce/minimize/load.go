@@ -19,7 +19,7 @@ import (
 type origin struct {
 	in   Input
 	root string
-	// fetched is the folder in which the example has the modules that init downloaded.
+	// fetched is the directory in which the example has the modules that init downloaded.
 	fetched string
 	lines   int
 	// requirements holds the required_providers entries of each module.
@@ -38,7 +38,7 @@ type origin struct {
 
 type loader struct {
 	*config
-	// installed gives the folder of each module that init knows, by its dotted path of call names.
+	// installed gives the directory of each module that init knows, by its dotted path of call names.
 	installed map[string]string
 	seen      map[string]bool
 	serial    int

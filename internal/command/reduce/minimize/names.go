@@ -11,15 +11,16 @@ import (
 // A nameIndex finds the files that a text names, in a time that does not grow with their number.
 // Letter case is ignored, as on Windows and macOS.
 type nameIndex struct {
-	// files and folders are keyed by base name; a folder stands for all the files below it.
-	files, folders map[string][]string
+	// files and directories are keyed by base name; a directory stands for all the files below it.
+	files, directories map[string][]string
 	// odd are the names that are more than one word, such as those with a space.
 	odd map[string]bool
 }
 
-// indexNames indexes the files, and the folders that lie between each and the nearest folder that holds a module.
+// indexNames indexes the files, and the directories that lie between each and the nearest directory that holds a
+// module.
 func indexNames(files, modules []string) *nameIndex {
-	x := &nameIndex{files: map[string][]string{}, folders: map[string][]string{}, odd: map[string]bool{}}
+	x := &nameIndex{files: map[string][]string{}, directories: map[string][]string{}, odd: map[string]bool{}}
 	add := func(to map[string][]string, name, file string) {
 		base := strings.ToLower(path.Base(name))
 		to[base] = append(to[base], file)
@@ -30,7 +31,7 @@ func indexNames(files, modules []string) *nameIndex {
 	for _, file := range files {
 		add(x.files, file, file)
 		for dir := path.Dir(file); dir != "." && !holdsModule(dir, modules); dir = path.Dir(dir) {
-			add(x.folders, dir, file)
+			add(x.directories, dir, file)
 		}
 	}
 	return x
@@ -40,7 +41,7 @@ func holdsModule(dir string, modules []string) bool {
 	return slices.ContainsFunc(modules, func(module string) bool { _, ok := under(dir, module); return ok })
 }
 
-// take returns the files that text names, by their own name or that of a whole folder. Each name is found only once.
+// take returns the files that text names, by their own name or that of a whole directory. Each name is found only once.
 func (x *nameIndex) take(text string) []string {
 	text = strings.ToLower(strings.ReplaceAll(text, `\`, "/"))
 	words := tflang.PathWords(text)
@@ -54,17 +55,17 @@ func (x *nameIndex) take(text string) []string {
 	for _, word := range slices.Compact(words) {
 		found = append(found, x.files[word]...)
 		delete(x.files, word)
-		if x.folders[word] != nil && namesWholeFolder(text, word) {
-			found = append(found, x.folders[word]...)
-			delete(x.folders, word)
+		if x.directories[word] != nil && namesWholeDir(text, word) {
+			found = append(found, x.directories[word]...)
+			delete(x.directories, word)
 		}
 	}
 	return found
 }
 
-// namesWholeFolder reports whether text has name with no plain name below it: lib and lib/*.sh take in lib/b.sh,
+// namesWholeDir reports whether text has name with no plain name below it: lib and lib/*.sh take in lib/b.sh,
 // and lib/a.sh does not.
-func namesWholeFolder(text, name string) bool {
+func namesWholeDir(text, name string) bool {
 	for {
 		before, rest, found := strings.Cut(text, name)
 		if !found {
@@ -91,7 +92,7 @@ func (c *config) withNamed(starts, candidates []string) map[string]bool {
 	return reach(starts, func(name string) []string { return index.take(string(c.smallFile(name))) })
 }
 
-// asListed returns the file or folder among the paths of files that a file system which ignores case means by name.
+// asListed returns the file or directory among the paths of files that a file system which ignores case means by name.
 func asListed(name string, files []string) string {
 	listed := name
 	for _, file := range files {

@@ -57,7 +57,7 @@ type Example struct {
 	Attempts                int
 	// Cut says that the context ended before the reduction did.
 	Cut bool
-	// Root is the root module, relative to the folder written.
+	// Root is the root module, relative to the directory written.
 	Root string
 	// Withheld names the variables whose secret values were left out.
 	Withheld []string
@@ -77,7 +77,7 @@ type Example struct {
 var ErrEmpty = errors.New("the failure also shows with an empty configuration, so there is nothing to reduce; " +
 	"check that the script or the pattern tells this failure from others")
 
-// CheckOut refuses a folder that exists and is not empty.
+// CheckOut refuses a directory that exists and is not empty.
 func CheckOut(dir string) error {
 	entries, err := os.ReadDir(dir)
 	switch {

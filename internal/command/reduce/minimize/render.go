@@ -20,14 +20,14 @@ import (
 
 // A tree is a candidate as files. Its paths use slashes and are relative to its own top.
 type tree struct {
-	// top is the folder of the user's copy that the tree starts at.
+	// top is the directory of the user's copy that the tree starts at.
 	top, root string
 	texts     map[string][]byte
 	// copies gives the place on disk of each file that is carried as it is.
 	copies map[string]string
 	// edited gives the content of those copies in which secrets were replaced.
 	edited map[string][]byte
-	// state is the state's key in texts, and workspace the folder that a named workspace needs even without one.
+	// state is the state's key in texts, and workspace the directory that a named workspace needs even without one.
 	state, workspace string
 	withheld         []string
 	secrets          []byte
@@ -128,7 +128,7 @@ func joinNative(blocks []*block) []byte {
 
 var climb = lazyregexp.New(`(\.\./)+`)
 
-// top finds the lowest folder that holds every file, and that no relative path climbs out of on its way.
+// top finds the lowest directory that holds every file, and that no relative path climbs out of on its way.
 func (c *config) top() string {
 	places := c.modules()
 	for _, name := range c.files {

@@ -65,7 +65,7 @@ func findVersions(prose []passage, locks []snippet, c *config, said *notes) (pro
 		said.add("The text gives these versions: %s.", strings.Join(taken, "; "))
 	}
 	if len(unnamed) > 0 {
-		said.add("It names no release of %s, so the newest that the configuration and --versions allow stands in. "+
+		said.add("It names no release of %s, so the newest that the configuration and --versions allow was used. "+
 			"--bad names another.", words.List(unnamed))
 	}
 	return providers, cli

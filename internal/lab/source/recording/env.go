@@ -128,7 +128,7 @@ func (m Manifest) Environment() map[string]string {
 	return env
 }
 
-// WriteHome fills the home folder of a replay: AWS's profiles with placeholder keys, and a stand-in for az.
+// WriteHome fills the home directory of a replay: AWS's profiles with placeholder keys, and a stand-in for az.
 func (m Manifest) WriteHome(dir, defaultRegion string) error {
 	if m.AzureLogin != nil {
 		if err := writeAz(filepath.Join(dir, "bin"), *m.AzureLogin); err != nil {

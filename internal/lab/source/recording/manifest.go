@@ -119,7 +119,7 @@ func (m Manifest) Check() error {
 	return nil
 }
 
-// isInside reports whether a name with forward slashes stays below the folder that it is joined to.
+// isInside reports whether a name with forward slashes stays below the directory that it is joined to.
 func isInside(name string) bool {
 	return fs.ValidPath(name) && filepath.IsLocal(filepath.FromSlash(name)) && !strings.ContainsRune(name, 0)
 }

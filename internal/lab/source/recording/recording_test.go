@@ -184,7 +184,7 @@ func TestWrittenRecordingOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	if mode := must(os.Stat(out)).Mode().Perm(); !Is(out) || Is(top) || runtime.GOOS != "windows" && mode != 0o600 {
-		t.Errorf("the file has mode %o, or is not told from a folder", mode)
+		t.Errorf("the file has mode %o, or is not told from a directory", mode)
 	}
 	r := must(Open(out))
 	defer func() { _ = r.Close() }()

@@ -21,7 +21,7 @@ type Tree struct {
 	State string // a file; empty, or the name of none, if there is no state
 }
 
-// Unpack writes the configuration and the state into dir, an empty private folder.
+// Unpack writes the configuration and the state into dir, an empty private directory.
 // No link in the result leads outside Top.
 func (r *Recording) Unpack(dir string) (Tree, error) {
 	dir, err := filepath.EvalSymlinks(dir)
@@ -89,7 +89,7 @@ func unpackEntry(root *os.Root, entry *zip.File) error {
 }
 
 // unpackLink writes the shortest way to the target. That goes up only through
-// real folders, so no chain of links can make it end outside.
+// real directories, so no chain of links can make it end outside.
 func unpackLink(root *os.Root, entry *zip.File) error {
 	written, err := readAll(entry, maxLink)
 	if err != nil {

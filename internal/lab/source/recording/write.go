@@ -136,7 +136,7 @@ func (t Tree) addFiles(archive *zip.Writer) error {
 	})
 }
 
-// isSavedPlan finds the plans that lie about in a configuration's folder, which hold the backend's credentials.
+// isSavedPlan finds the plans that lie about in a configuration's directory, which hold the backend's credentials.
 func isSavedPlan(path string) bool {
 	if !beginsLikeZip(path) {
 		return false

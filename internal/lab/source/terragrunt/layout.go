@@ -34,7 +34,7 @@ func (s *session) layOut(ctx context.Context, e *evaluation, dir string) (*Unit,
 	if err != nil && strings.Contains(err.Error(), "Did not find any Terraform files") {
 		return nil, fmt.Errorf("the Terragrunt unit %s has no .tf files: check its terraform.source", u.Home)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot lay out the unit %s: %w", u.Home, err)
+		return nil, fmt.Errorf("cannot prepare the unit %s: %w", u.Home, err)
 	}
 	made, err := locateWorkingDir(filepath.Join(dir, "download"), added[workingDirVar])
 	if err != nil {

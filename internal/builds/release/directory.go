@@ -18,8 +18,8 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 )
 
-// folder is a filesystem mirror, packed or unpacked. It is only ever read.
-type folder struct {
+// directory is a filesystem mirror, packed or unpacked. It is only ever read.
+type directory struct {
 	root      string
 	platforms platforms
 
@@ -29,22 +29,22 @@ type folder struct {
 
 type localPackage struct {
 	version *version.Version
-	path    string // a zip or a folder; empty if the mirror has other platforms only
+	path    string // a zip or a directory; empty if the mirror has other platforms only
 }
 
-func newFolder(root string, runnable platforms) *folder {
+func newDirectory(root string, runnable platforms) *directory {
 	if abs, err := filepath.Abs(root); err == nil {
 		root = abs
 	}
-	return &folder{root: root, platforms: runnable, scanned: map[tfaddr.Provider]map[string]localPackage{}}
+	return &directory{root: root, platforms: runnable, scanned: map[tfaddr.Provider]map[string]localPackage{}}
 }
 
-func (f *folder) String() string {
+func (f *directory) String() string {
 	return "the mirror " + f.root + " (read as HOST/NAMESPACE/TYPE/…)"
 }
 
 // packages returns p's releases by version.
-func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
+func (f *directory) packages(p tfaddr.Provider) (map[string]localPackage, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if found, ok := f.scanned[p]; ok {
@@ -67,7 +67,7 @@ func (f *folder) packages(p tfaddr.Provider) (map[string]localPackage, error) {
 	return found, nil
 }
 
-// readPackage interprets one entry of a provider's folder, which may be a zip or a version's folder.
+// readPackage interprets one entry of a provider's directory, which may be a zip or a version's directory.
 func readPackage(dir, entry string, p tfaddr.Provider, platform string) (localPackage, bool) {
 	text := entry
 	path := filepath.Join(dir, entry, platform)
@@ -100,12 +100,12 @@ func child(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-func (f *folder) path(p tfaddr.Provider, v *version.Version) string {
+func (f *directory) path(p tfaddr.Provider, v *version.Version) string {
 	found, _ := f.packages(p)
 	return found[v.String()].path
 }
 
-func (f *folder) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
+func (f *directory) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
 	found, err := f.packages(p)
 	var releases []Release
 	for _, pkg := range found {
@@ -119,7 +119,7 @@ func (f *folder) list(_ context.Context, p tfaddr.Provider) ([]Release, error) {
 }
 
 // inPlace returns the mirror's own copy of a release if it can be run as it is, or else nil.
-func (f *folder) inPlace(p tfaddr.Provider, v *version.Version) *Build {
+func (f *directory) inPlace(p tfaddr.Provider, v *version.Version) *Build {
 	dir := f.path(p, v)
 	path, err := Executable(dir, p)
 	if err == nil {
@@ -132,7 +132,7 @@ func (f *folder) inPlace(p tfaddr.Provider, v *version.Version) *Build {
 }
 
 // origin includes the file's size and time, since a local build may be replaced under the same version.
-func (f *folder) origin(p tfaddr.Provider, v *version.Version) string {
+func (f *directory) origin(p tfaddr.Provider, v *version.Version) string {
 	path := f.path(p, v)
 	if file, err := Executable(path, p); err == nil {
 		path = file
@@ -143,7 +143,7 @@ func (f *folder) origin(p tfaddr.Provider, v *version.Version) string {
 	return path
 }
 
-func (f *folder) fetch(ctx context.Context, job job) error {
+func (f *directory) fetch(ctx context.Context, job job) error {
 	root := f.path(job.provider, job.version)
 	if isZip(root) {
 		if err := unzip(ctx, root, job.dir); err != nil {
