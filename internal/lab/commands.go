@@ -42,7 +42,7 @@ func followedBy(earlier trial.Result, phase trial.Phase, outcome *runner.Outcome
 // runCommand runs a Terraform command that makes no plan.
 func runCommand(ctx context.Context, _ *Lab, s stage) (trial.Result, error) {
 	name := s.Command.Name()
-	outcome, err := s.run.Command(ctx, s.Fence, name, s.Command.Args()...)
+	outcome, err := s.job.Command(ctx, s.Fence, name, s.Command.Args()...)
 	res := resultOf(trial.PhaseOf(name), outcome)
 	if name == tfcmd.Import && res.Failure != nil {
 		blameImported(res.Failure, s.Command.Address)

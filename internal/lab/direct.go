@@ -35,7 +35,7 @@ func (d *directApplies) claim(t trial.Trial) (direct bool, done func()) {
 }
 
 func runDirectApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
-	outcome, applied, err := s.run.PlanAndApplyFenced(ctx, s.Fence)
+	outcome, applied, err := s.job.PlanAndApplyFenced(ctx, s.Fence)
 	// A provider whose configuration is only known after a change needs a process for each step.
 	if errors.Is(err, runner.ErrNeedsOwnPlan) || errors.Is(err, runner.ErrNotShareable) {
 		l.direct.ruledOut.Store(!l.direct.works.Load())

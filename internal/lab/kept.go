@@ -10,10 +10,15 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-const noteSuffix = ".touched"
+// These end the names of the files beside a kept state.
+const (
+	noteSuffix    = ".touched"
+	rescuedSuffix = ".errored"
+)
 
 // keepState gives a sandbox's state a second name, under which it survives the run and even a kill.
 // Terraform rewrites a local state in place, so both names stay one file. A note beside it
@@ -62,12 +67,13 @@ func DescribeKept(paths []string) (lines []string) {
 }
 
 // rescueState keeps the file that Terraform falls back on when it cannot write the state.
+// Only the first is kept: an apply's records all that a later destroy's can.
 func rescueState(dir, kept string) error {
 	rescued, err := os.ReadFile(filepath.Join(dir, "errored.tfstate"))
-	if err != nil {
+	if err != nil || disk.Exists(kept+rescuedSuffix) {
 		return nil
 	}
-	return os.WriteFile(kept+".errored", rescued, 0o600)
+	return os.WriteFile(kept+rescuedSuffix, rescued, 0o600)
 }
 
 // recorded names the managed resources in a state file.

@@ -131,7 +131,9 @@ func (l *Lab) runWith(ctx context.Context, t trial.Trial, tools toolset) (trial.
 // A stage is a trial in its sandbox, ready for commands.
 type stage struct {
 	trial.Trial
-	run     *runner.Run
+	// job is the trial's run. Whatever leads to a real change, makes one or undoes it is asked of run instead.
+	job     *runner.Run
+	run     realCommands
 	tools   toolset
 	session *replay.Session // nil unless it is replayed
 	// hasState is set if the sandbox began with a state, and direct if an apply is to make its own plan.
@@ -151,8 +153,8 @@ func (l *Lab) runInSandbox(
 	if l.options.Verbose {
 		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Subject, t.Label))
 		defer end()
-		if l.secrets.learnAll(ctx, s.run) {
-			s.run.Log = log
+		if l.secrets.learnAll(ctx, s.job) {
+			s.job.Log = log
 		} else { // nothing may be shown until it is known what the run quotes
 			defer func() { _, _ = io.WriteString(log, res.Output) }()
 		}
@@ -160,11 +162,11 @@ func (l *Lab) runInSandbox(
 	res, err = commands[t.Command.Kind](ctx, l, s)
 	res.Total = time.Since(began)
 	if t.Inspect != nil && err == nil && res.Complete {
-		t.Inspect(s.run.Sandbox)
+		t.Inspect(s.job.Sandbox)
 	}
 	addUse(&res, s.session)
 	locate(&res, s, l.Origin())
-	l.secrets.learnQuoted(ctx, s.run, res, l.options.Verbose)
+	l.secrets.learnQuoted(ctx, s.job, res, l.options.Verbose)
 	return res, err
 }
 
@@ -195,6 +197,6 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		return stage{}, nil, errors.Join(err, sandbox.Close())
 	}
 	_, noState := os.Stat(sandbox.State)
-	s := stage{Trial: t, run: run, tools: tools, session: session, hasState: noState == nil}
+	s := stage{Trial: t, job: run, run: run, tools: tools, session: session, hasState: noState == nil}
 	return s, func() error { return errors.Join(run.Close(), sandbox.Close()) }, nil
 }

@@ -11,7 +11,7 @@ import (
 // locate makes a result speak of the user's configuration: of their directory
 // rather than the sandbox's, and of addresses with their module path.
 func locate(res *trial.Result, s stage, userDir string) {
-	home := strings.NewReplacer(s.run.Sandbox.Dir, userDir).Replace
+	home := strings.NewReplacer(s.job.Sandbox.Dir, userDir).Replace
 	locateErrors := func(diagnostics []failure.Diagnostic) (located []failure.Diagnostic) {
 		for _, d := range diagnostics {
 			d.Summary = home(d.Summary)

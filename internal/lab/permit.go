@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -57,6 +58,24 @@ func unrecorded(apply *runner.Outcome) (addresses []string) {
 		}
 	}
 	slices.Sort(addresses)
+	return addresses
+}
+
+// unsaved returns the resources that an apply created and that the state, which records saved, may lack. A
+// Terraform that dies has saved only some of its work, so a resource in the state does not vouch for each instance.
+func unsaved(apply *runner.Outcome, planned []runner.Change, saved []string) (addresses []string) {
+	if apply.Complete {
+		return nil
+	}
+	died := apply.Failure == nil || apply.Failure.Core
+	for _, c := range planned {
+		isSaved := slices.ContainsFunc(saved, func(resource string) bool {
+			return c.Address == resource || !died && strings.HasPrefix(c.Address, resource+"[")
+		})
+		if c.Action == runner.Create && apply.Finished[c.Address] && !isSaved {
+			addresses = append(addresses, c.Address)
+		}
+	}
 	return addresses
 }
 

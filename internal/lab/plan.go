@@ -24,7 +24,7 @@ func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) 
 		return res, err
 	}
 	if res.Complete && res.Changed {
-		apply, err := s.run.ApplyFenced(ctx, s.Fence)
+		apply, err := s.job.ApplyFenced(ctx, s.Fence)
 		if err != nil {
 			return res, err
 		}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,11 +20,14 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	w := l.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.ready(s); err != nil {
+	if err := w.mayBegin(ctx); err != nil {
 		return trial.Result{}, err
 	}
 	const warning = "WARNING: --allow-writes really applies the tests, at least once for each release tried."
-	if err := errors.Join(w.getConsent(warning), ctx.Err()); err != nil {
+	if err := w.getConsent(ctx, warning); err != nil {
+		return trial.Result{}, err
+	}
+	if err := cmp.Or(w.resetOnce(s), ctx.Err()); err != nil {
 		return trial.Result{}, err
 	}
 	defer context.AfterFunc(ctx, func() {
@@ -35,21 +39,21 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	outcome, err := s.run.TestUnfenced(s.Command.Args()...)
 	res := resultOf(trial.PhaseOf(tfcmd.Test), outcome)
 	switch {
-	case err != nil:
-		w.left = fmt.Errorf("%w\nThe tests were under way, so what they create may exist", err)
-	case res.Complete && len(res.Tests) == 0:
+	case err == nil && res.Complete && len(res.Tests) == 0:
 		return res, errNoTest
 	case s.Command.Reset != "":
-		if err := w.reset(s); err != nil {
-			w.left = fmt.Errorf("%w\nSo what the tests create may still exist", err)
+		if resetErr := w.reset(s); resetErr != nil {
+			w.left = fmt.Errorf("%w\nSo what the tests create may still exist", errors.Join(err, resetErr))
 		}
+	case err != nil:
+		w.left = fmt.Errorf("%w\nThe tests were under way, so what they create may exist", err)
 	default:
 		if why := untidyTest(outcome); why != "" {
 			w.left = fmt.Errorf("the tests on %s %s\nLook for it and remove it, then run again with --reset CMD",
 				s.Label, why)
 		}
 	}
-	return res, w.left
+	return res, cmp.Or(w.left, err)
 }
 
 var leftInState = lazyregexp.New(`left\s+the\s+following\s+resources\s+in\s+state(?s:.*?)((?:\n\s*- .*)+)`)

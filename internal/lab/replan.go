@@ -74,8 +74,8 @@ func fenceMayExplain(second trial.Result, discarded, replayed bool) string {
 
 // planAgain plans on the state that an apply left.
 func planAgain(ctx context.Context, s stage, applied trial.Result) (trial.Result, error) {
-	s.run.Replace = nil // or it would be asked for again
-	plan := s.run.PlanFenced
+	s.job.Replace = nil // or it would be asked for again
+	plan := s.job.PlanFenced
 	if s.Command.Writes() {
 		plan = func(ctx context.Context) (*runner.Outcome, error) { return s.run.Plan(ctx, true) }
 	}

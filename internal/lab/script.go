@@ -23,9 +23,9 @@ func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return trial.Result{}, err
 	}
-	env := l.Input.Implied.ScriptEnv(s.run.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
+	env := l.Input.Implied.ScriptEnv(s.job.Sandbox.VarFiles, !l.hasUsersVariables(s.Config))
 	env["TFBISECT_VERSION"] = s.Label
-	outcome, err := s.run.Script(l.lifetime, locateScript(s.Command.Shell, l.Origin()), s.Builds.Pinned(), env)
+	outcome, err := s.job.Script(l.lifetime, locateScript(s.Command.Shell, l.Origin()), s.Builds.Pinned(), env)
 	if err != nil {
 		return trial.Result{}, err
 	}

@@ -114,7 +114,7 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []stri
 	if err != nil {
 		return nil, err
 	}
-	schemas, err := s.run.Schemas(ctx)
+	schemas, err := s.job.Schemas(ctx)
 	if err := errors.Join(err, done()); err != nil {
 		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}

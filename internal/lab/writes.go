@@ -11,9 +11,20 @@ import (
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
 	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner"
 )
+
+// realCommands are those of a runner.Run's that need no fence. Tests make each of them fail.
+type realCommands interface {
+	Plan(ctx context.Context, save bool) (*runner.Outcome, error)
+	Changes(ctx context.Context) ([]runner.Change, error)
+	ApplyUnfenced() (*runner.Outcome, error)
+	DestroyUnfenced() error
+	TestUnfenced(args ...string) (*runner.Outcome, error)
+	Shell(script string) (*runner.Outcome, error)
+}
 
 // A writer makes real changes, one trial at a time, and undoes them.
 type writer struct {
@@ -21,8 +32,9 @@ type writer struct {
 	journal *journal.Journal
 	confirm func() bool
 
-	mu        sync.Mutex
-	confirmed bool
+	mu sync.Mutex
+	// asked is set once the user has been warned, and confirmed if they did not refuse.
+	asked, confirmed bool
 	// isReset is set while nothing has been applied since the reset command last ran.
 	isReset bool
 	// left says what a trial could not undo. After that, nothing more is applied.
@@ -42,7 +54,10 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	w := l.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.ready(s); err != nil {
+	if err := w.mayBegin(ctx); err != nil {
+		return trial.Result{}, err
+	}
+	if err := w.resetOnce(s); err != nil {
 		return trial.Result{}, err
 	}
 	res, err := l.plan(ctx, s, true)
@@ -65,16 +80,29 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		return res, nil
 	}
 	changes = slices.DeleteFunc(changes, func(c runner.Change) bool { return trial.IsOutput(c.Address) })
-	if err := errors.Join(w.getConsent(warningOf(s.Command, changes)...), ctx.Err()); err != nil {
+	if err := w.getConsent(ctx, warningOf(s.Command, changes)...); err != nil {
 		return res, err
 	}
 	return w.applyAndUndo(ctx, s, res, changes)
 }
 
-// ready refuses to go on after a trial has left something behind, and resets the world before the first.
-func (w *writer) ready(s stage) error {
-	if w.left != nil || s.Command.Reset == "" || w.isReset {
+var errNotConfirmed = errors.New("not confirmed, so nothing was applied")
+
+// mayBegin refuses to go on after a trial has left something behind, or the user has said no or interrupted.
+func (w *writer) mayBegin(ctx context.Context) error {
+	switch {
+	case w.left != nil:
 		return w.left
+	case w.asked && !w.confirmed:
+		return errNotConfirmed
+	}
+	return ctx.Err()
+}
+
+// resetOnce runs the reset command, if there is one and it has not run since the last change.
+func (w *writer) resetOnce(s stage) error {
+	if s.Command.Reset == "" || w.isReset {
+		return nil
 	}
 	return w.reset(s)
 }
@@ -92,18 +120,15 @@ func warningOf(c trial.Command, changes []runner.Change) []string {
 }
 
 // getConsent gives a warning before the first real change, and asks if anyone can answer.
-func (w *writer) getConsent(warning ...string) error {
-	if w.confirmed {
-		return nil
+func (w *writer) getConsent(ctx context.Context, warning ...string) error {
+	if !w.asked && ctx.Err() == nil {
+		for _, line := range warning {
+			w.journal.Say("%s", line)
+		}
+		w.asked = true
+		w.confirmed = w.confirm == nil || w.confirm()
 	}
-	for _, line := range warning {
-		w.journal.Say("%s", line)
-	}
-	w.confirmed = w.confirm == nil || w.confirm()
-	if !w.confirmed {
-		return errors.New("not confirmed, so nothing was applied")
-	}
-	return nil
+	return w.mayBegin(ctx)
 }
 
 func (w *writer) applyAndUndo(
@@ -114,7 +139,7 @@ func (w *writer) applyAndUndo(
 		addresses = append(addresses, c.Address)
 	}
 	touched := words.List(addresses)
-	kept, err := keepState(w.cache, s.run.Sandbox.State, w.journal.Mask(touched))
+	kept, err := keepState(w.cache, s.job.Sandbox.State, w.journal.Mask(touched))
 	if err != nil {
 		return res, err
 	}
@@ -129,42 +154,63 @@ func (w *writer) applyAndUndo(
 		err = fmt.Errorf("%w\nThe apply was under way, so %s may exist or have changed", err, touched)
 	}
 	var replanErr error // which leaves nothing behind
-	if apply != nil {
+	if apply == nil {
+		apply = &runner.Outcome{}
+	} else {
 		res = followedBy(res, trial.Applying, apply)
-		if err == nil {
-			res, replanErr = replan(ctx, s, res)
-		}
-		err = errors.Join(err, w.undo(s, apply, kept, touched))
+	}
+	if err == nil {
+		res, replanErr = replan(ctx, s, res)
+	}
+	if s.Command.Reset == "" {
+		err = errors.Join(err, destroyCreated(s, apply, changes, kept))
+	} else if resetErr := w.reset(s); resetErr != nil {
+		err = errors.Join(err, fmt.Errorf("%w\nSo %s may still exist or stay changed", resetErr, touched))
 	}
 	if err != nil {
-		w.left = fmt.Errorf("%w\nThe state of the probe on %s is kept in %s, and records: %s",
-			errors.Join(err, rescueState(s.run.Sandbox.Dir, kept)), s.Label, kept, words.List(recorded(kept)))
+		err = errors.Join(err, rescueState(s.job.Sandbox.Dir, kept))
+		w.left = fmt.Errorf("%w\n%s", err, whereKept(s.Label, kept))
 		return res, w.left
 	}
 	return res, errors.Join(replanErr, discard(kept))
 }
 
-func (w *writer) undo(s stage, apply *runner.Outcome, state, touched string) (err error) {
-	if s.Command.Reset != "" {
-		if err := w.reset(s); err != nil {
-			return fmt.Errorf("%w\nSo %s may still exist or stay changed", err, touched)
-		}
-		return nil
-	}
-	if len(recorded(state)) > 0 {
-		if err = s.run.DestroyUnfenced(); err != nil {
-			err = fmt.Errorf("destroying what the probe created failed: %w\nDestroy it yourself, with that state", err)
-		} else if len(recorded(state)) > 0 {
-			err = errors.New("destroying what the probe created left some of it behind\n" +
-				"Destroy it yourself, with that state")
+// destroyCreated destroys what the kept state records. Its error also names what may exist beyond that.
+func destroyCreated(s stage, apply *runner.Outcome, planned []runner.Change, kept string) error {
+	errs := []error{rescueState(s.job.Sandbox.Dir, kept)} // before the destroy can overwrite it
+	saved := recorded(kept)
+	if len(saved) > 0 {
+		if err := s.run.DestroyUnfenced(); err != nil {
+			errs = append(errs, fmt.Errorf("destroying what the probe created failed: %w\n"+
+				"Destroy it yourself, with that state", err))
+		} else if len(recorded(kept)) > 0 {
+			errs = append(errs, errors.New("destroying what the probe created left some of it behind\n"+
+				"Destroy it yourself, with that state"))
 		}
 	}
+	const remove = "Look for it and remove it, then run again with --reset CMD"
 	if unsure := unrecorded(apply); len(unsure) > 0 {
-		err = errors.Join(err, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist "+
-			"although no state records it\nLook for it and remove it, then run again with --reset CMD",
-			words.List(unsure)))
+		errs = append(errs, fmt.Errorf("the apply died or lost the API while creating %s, which may now exist "+
+			"although no state records it\n%s", words.List(unsure), remove))
 	}
-	return err
+	if lost := unsaved(apply, planned, saved); len(lost) > 0 {
+		errs = append(errs, fmt.Errorf("the apply created %s but did not save its state, so that may still exist\n%s",
+			words.List(lost), remove))
+	} else if disk.Exists(kept + rescuedSuffix) {
+		errs = append(errs, errors.New("the apply could not save its state, so what it created may still exist\n"+remove))
+	}
+	return errors.Join(errs...)
+}
+
+// whereKept tells the user which states a trial has left them.
+func whereKept(label, kept string) string {
+	text := fmt.Sprintf("The state of the probe on %s is kept in %s, and records: %s",
+		label, kept, words.List(recorded(kept)))
+	if rescued := kept + rescuedSuffix; disk.Exists(rescued) {
+		text += fmt.Sprintf("\nThe state that Terraform could not save there is kept in %s, and records: %s",
+			rescued, words.List(recorded(rescued)))
+	}
+	return text
 }
 
 func (w *writer) reset(s stage) error {
@@ -173,7 +219,7 @@ func (w *writer) reset(s stage) error {
 		return err
 	}
 	if o.ExitCode != 0 || o.Cut != "" {
-		return fmt.Errorf("the --reset command failed (exit %d), so the world may not be as it was: %s",
+		return fmt.Errorf("the --reset command failed (exit %d), so your infrastructure may have changed: %s",
 			o.ExitCode, strings.TrimSpace(o.Cut+" "+o.Output))
 	}
 	w.isReset = true
