@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // queueThatCrashes fails in an apply, on releases that lack the identity calls of Terraform 1.12.
@@ -18,7 +20,7 @@ const (
 
 func cliHasEphemeralVariables(t *testing.T) bool {
 	t.Helper()
-	ask := exec.Command(terraform, "version")
+	ask := exec.Command(testbed.NeedTerraform(t), "version")
 	ask.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
 	out, err := ask.Output()
 	m := regexp.MustCompile(`(Terraform|OpenTofu) v(\S+)`).FindStringSubmatch(string(out))

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
+	"github.com/tfbisect/tfbisect/internal/testbed/golden"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -20,6 +21,11 @@ var flagName = regexp.MustCompile(`--[a-z-]+`)
 // flagsIn lists the flags that some lines name, once each.
 func flagsIn(lines []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(flagName.FindAllString(strings.Join(lines, " "), -1)))), " ")
+}
+
+func checkSteps(t *testing.T, key string, steps []string) {
+	t.Helper()
+	golden.CheckEntry(t, "next", key, strings.Join(steps, "\n")+"\n")
 }
 
 func specOf(t *testing.T, f spec.Request) spec.Spec {
@@ -74,9 +80,11 @@ func TestStepsAfterMissNameOnlyFlagsThatApply(t *testing.T) {
 		},
 		"in time": {spec.Request{Rule: symptom.Hang{}, Action: spec.Action{Line: []string{"validate"}}, Start: spec.Start{Version: versionOf("1.0.0")}}, ended(trial.PhaseOf(tfcmd.Validate)), "--repeat --timeout"},
 	} {
-		if next := stepsAfterMiss(specOf(t, c.request), c.seen, joined); flagsIn(next) != c.want {
+		next := stepsAfterMiss(specOf(t, c.request), c.seen, joined)
+		if flagsIn(next) != c.want {
 			t.Errorf("%s: want %s in\n%s", name, c.want, strings.Join(next, "\n"))
 		}
+		checkSteps(t, "after a miss: "+name, next)
 	}
 }
 
@@ -94,35 +102,20 @@ func TestAPastedImportOrTestGetsItsCommand(t *testing.T) {
 
 func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
 	sp := specOf(t, spec.Request{Subject: spec.Subject{Provider: "a"}, Bounds: subject.Bounds{Good: versionOf("1.0.0")}})
-	got := stepsWithoutRange(sp, noRange{bounded: true, core: true})[1:]
-	want := []string{
-		"Leave out --good to try the other releases.",
-		"If it began with an upgrade of Terraform, search Terraform's releases with --core, in place of your --good and --provider.",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
+	checkSteps(t, "no range, with --good and --provider", stepsWithoutRange(sp, noRange{bounded: true, core: true}))
 }
 
 func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
 	sp := specOf(t, spec.Request{Action: spec.Action{Line: []string{"test"}, AllowReads: []string{"a"}}})
-	got := strings.Join(stepsPastFence(sp, &symptom.Fence{Stopped: true}), "\n")
-	if strings.Contains(got, "--allow-reads PROVIDER") || !strings.Contains(got, "--allow-writes in place of --allow-reads") {
-		t.Error(got)
-	}
+	checkSteps(t, "at the fence, with --allow-reads", stepsPastFence(sp, &symptom.Fence{Stopped: true}))
 }
 
 func TestStepsAfterAReplayThatCouldNotBeTested(t *testing.T) {
 	sp := specOf(t, spec.Request{})
 	sp.Origin.Recorded = &trial.Recorded{Failed: true}
-	for message, want := range map[string]string{
-		"dial tcp 127.0.0.1:80: refused": "Calls to 127.0.0.1:80 were not recorded",
-		"no such host":                   "A replay has no network",
-	} {
+	for _, message := range []string{"dial tcp 127.0.0.1:80: refused", "no such host"} {
 		fence := &symptom.Fence{Errors: []symptom.Symptom{{Failure: failure.Failure{Message: message}}}}
 		next := stepsAfterReplay(sp, symptom.Observation{Phase: trial.Planning, Fence: fence})
-		if len(next) != 1 || !strings.HasPrefix(next[0], want) {
-			t.Errorf("%s: got %q", message, next)
-		}
+		checkSteps(t, "after a replay: "+message, next)
 	}
 }

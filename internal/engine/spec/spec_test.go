@@ -36,18 +36,10 @@ func TestTheCommandThatARequestAmountsTo(t *testing.T) {
 	}
 }
 
-func TestRequestsThatDoNotGoWithTheCommand(t *testing.T) {
-	for want, request := range map[string]Request{
-		"does not go with destroy":  {Rule: symptom.AnyChange{}, Action: Action{Name: tfcmd.Destroy}},
-		"does not go with validate": {Rule: symptom.Replacement{}, Action: Action{Line: []string{"validate"}}},
-		"leave out --jobs":          {Rule: symptom.Hang{}, Jobs: 2},
-		"import takes neither":      {Action: Action{Line: []string{"import", "a.b", "c"}, Targets: []string{"a.b"}}},
-		"test reads no state":       {Action: Action{Line: []string{"test"}}, Values: Values{State: "s"}},
-		"--allow-writes needs":      {Rule: pastedApply, Action: Action{AllowWrites: true}},
-		"go into a --script":        {Action: Action{Line: []string{"state", "rm", "a.b"}}},
-	} {
-		if _, err := New(request, trial.Origin{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+// The other conflicts are in internal/cli's TestRefusals.
+func TestAPasteAloneAllowsNoWrites(t *testing.T) {
+	_, err := New(Request{Rule: pastedApply, Action: Action{AllowWrites: true}}, trial.Origin{})
+	if err == nil || !strings.Contains(err.Error(), "--allow-writes") {
+		t.Errorf("got %v", err)
 	}
 }

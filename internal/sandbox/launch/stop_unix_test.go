@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 func init() {
@@ -62,6 +64,7 @@ func TestStopModes(t *testing.T) {
 }
 
 func TestSignalBecomesExitCode(t *testing.T) {
+	testbed.NeedShell(t)
 	cmd := Command(t.Context(), t.TempDir(), Spec{Path: "sh"}, "-c", "kill -TERM $$")
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 128+int(syscall.SIGTERM) {
 		t.Error(err)
