@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
@@ -57,7 +58,7 @@ func (c *Config) locateState() error {
 		}
 		c.Workspace = name
 	}
-	if url.PathEscape(c.Workspace) != c.Workspace || onlyDots(c.Workspace) {
+	if url.PathEscape(c.Workspace) != c.Workspace || mention.OnlyDots(c.Workspace) {
 		return fmt.Errorf("%q is not a valid workspace name; `terraform workspace list` shows the names", c.Workspace)
 	}
 	if c.opts.StateFile != "" {

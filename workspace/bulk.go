@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
@@ -91,31 +92,37 @@ func (t *tree) holdBack(modules []*module) {
 
 // addHeld copies those of the held entries that a run may read, and leaves the others in t.held.
 // state is the copy of the state, whose resources may name files that the configuration no longer does.
-func (t *tree) addHeld(ctx context.Context, r *reach, modules []*module, state string, env environ.Overlay) error {
+func (t *tree) addHeld(
+	ctx context.Context, r *mention.Reach, modules []*module, state string, env environ.Overlay,
+) error {
+	var dirs []string
+	for _, m := range modules {
+		dirs = append(dirs, m.dir)
+	}
 	var names []string
 	for _, path := range t.held {
 		names = append(names, filepath.Base(path))
 	}
 	if len(names) > 0 && disk.Exists(state) {
-		if err := withFile(state, func(f io.Reader) error { return r.addStreamed(f, names) }); err != nil {
+		if err := withFile(state, func(f io.Reader) error { return r.AddStreamed(f, names) }); err != nil {
 			return err
 		}
 	}
 	for _, value := range env.All() { // providers take paths from it, such as KUBECONFIG
 		for _, path := range filepath.SplitList(value) {
 			if first, _, _ := strings.Cut(filepath.ToSlash(filepath.Clean(path)), "/"); !filepath.IsAbs(path) {
-				r.addText(first)
+				r.AddText(first)
 			}
 		}
 	}
 	for before := 0; len(t.held) > 0 && len(t.held) != before; {
 		before = len(t.held)
-		if !r.anyFile && !r.programs {
-			r.addNamedFiles(t.dataFiles(), modules, true)
+		if !r.AnyFile && !r.Programs {
+			r.AddNamedFiles(t.dataFiles(), dirs)
 		}
 		var still []string
 		for _, path := range t.held {
-			if !r.mayRead(filepath.Base(path)) && !withinAny(t.whole, path) {
+			if !r.MayRead(filepath.Base(path)) && !withinAny(t.whole, path) {
 				still = append(still, path)
 			} else if err := t.add(path); err != nil {
 				return err
@@ -131,4 +138,27 @@ func (t *tree) dataFiles() []string {
 	return slices.DeleteFunc(slices.Clone(t.regular), func(path string) bool {
 		return tflang.IsConfigFile(filepath.Base(path))
 	})
+}
+
+// reachOf gathers what the modules, the variables and the scripts give away.
+func (c *Config) reachOf(root *call) *mention.Reach {
+	r := &mention.Reach{Programs: len(c.opts.Scripts) > 0}
+	for _, n := range root.all() {
+		own := n.mod.Reach
+		if n.isDownloaded() { // its path.module is in a package, which is copied whole
+			own.AnyFile = own.AnyFile && n.mod.UsesRoot
+		}
+		r.Merge(own)
+		if slices.Contains(n.mod.localNames(), "git") { // a provider that reads repositories
+			r.AddText(gitDirName)
+		}
+		if n.isLocal() {
+			r.AddText(n.source)
+		}
+	}
+	for _, value := range c.values {
+		r.AddValue(value)
+	}
+	r.AddText(c.Workspace + " " + strings.Join(c.opts.Scripts, " "))
+	return r
 }

@@ -41,7 +41,7 @@ func TestWhatAConfigurationMayRead(t *testing.T) {
 	} {
 		c, err := Load(Options{Dir: folder(t, files{"main.tf": "locals { a = " + expr + " }"})})
 		must(t, err)
-		same(t, expr, c.reachOf(c.root).mayRead("app-src"), want)
+		same(t, expr, c.reachOf(c.root).MayRead("app-src"), want)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
 // functions are those that people use to build a module source or a backend setting.
@@ -26,7 +28,7 @@ func evaluate(
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions}
 	for _, ref := range expr.Variables() {
 		scope := ref.RootName()
-		name := attrName(ref)
+		name := tflang.AttrName(ref)
 		ctx.Variables[scope] = cty.DynamicVal
 		if name != "" && (scope == "var" || scope == "local" || scope == "path" || scope == "terraform") {
 			if scopes[scope] == nil {
@@ -66,16 +68,6 @@ func (n *call) lookup(scope, name string) cty.Value {
 		n.known[key] = n.mod.variables[name].Default
 	}
 	return n.known[key]
-}
-
-// attrName returns b for a reference that starts a.b.
-func attrName(ref hcl.Traversal) string {
-	if len(ref) > 1 {
-		if step, ok := ref[1].(hcl.TraverseAttr); ok {
-			return step.Name
-		}
-	}
-	return ""
 }
 
 // bodyValues evaluates a body that has no schema. Nested blocks become lists of objects.

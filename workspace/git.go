@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
@@ -103,4 +104,8 @@ func (t *tree) addRepositories(modules []*module) ([]string, error) {
 // inGitDir reports whether path is a .git file or folder, or lies in one.
 func inGitDir(path string) bool {
 	return slices.Contains(strings.Split(filepath.ToSlash(path), "/"), gitDirName)
+}
+
+func mayUseGit(r *mention.Reach) bool {
+	return r.SpellsOut(gitDirName) || r.Programs && (r.SpellsOut("git") || r.SpellsOut("git.exe"))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
@@ -25,7 +26,7 @@ type module struct {
 	variables       tflang.Variables
 	locals          hcl.Attributes
 	calls           map[string]hcl.Attributes
-	mentions
+	mention.Mentions
 }
 
 func (o Options) readOptions() tflang.ReadOptions {
@@ -58,7 +59,7 @@ func readModule(dir string, opts Options) (*module, error) {
 	}
 	m.addResources(read.Blocks())
 	for _, file := range read.Files {
-		m.scanFile(file.File)
+		m.ScanFile(file.File)
 	}
 	return m, nil
 }
@@ -91,7 +92,7 @@ func (m *module) addImport(b *tflang.Block) {
 	if to := b.Attributes()["to"]; to != nil {
 		steps, _ := hcl.AbsTraversalForExpr(to.Expr)
 		if len(steps) == 2 && steps.RootName() != "module" {
-			m.addResource(b, "resource", steps.RootName(), attrName(steps))
+			m.addResource(b, "resource", steps.RootName(), tflang.AttrName(steps))
 		}
 	}
 }

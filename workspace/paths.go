@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
@@ -13,40 +14,33 @@ import (
 // pathWord matches one word of a command line or of a list of paths.
 var pathWord = lazyregexp.New("[^\\s\"'`=:;,|&<>()]+")
 
-// mayNameMore reports whether s may name something that copying a module's folder leaves out.
-func mayNameMore(s string) bool {
-	return strings.Contains(s, "..") || strings.Contains(s, ".tfstate") || strings.Contains(s, "node_modules")
-}
-
-func onlyDots(s string) bool { return strings.Trim(s, `./\`) == "" }
-
 // addMentioned adds the files that a sketched string may name. moduleDir is
 // empty for a fetched module, whose own package has been copied whole.
 func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 	s = strings.ReplaceAll(s, `\`, "/")
 	words := pathWord.FindAllString(s, -1)
 	for i, word := range append([]string{s}, words...) { // the whole may be one name with spaces
-		if !mayNameMore(word) || i > 0 && (word == s || onlyDots(word)) {
+		if !mention.MayNameMore(word) || i > 0 && (word == s || mention.OnlyDots(word)) {
 			continue
 		}
 		bases := []string{rootDir, moduleDir}
 		sure := moduleDir != ""
-		if at := strings.LastIndexAny(word, markModule+markRoot); at >= 0 {
+		if at := strings.LastIndexAny(word, mention.MarkModule+mention.MarkRoot); at >= 0 {
 			bases = []string{rootDir}
-			if word[at:at+1] == markModule {
+			if word[at:at+1] == mention.MarkModule {
 				bases = []string{moduleDir}
 			}
 			word = "." + word[at+1:]
-		} else if at := strings.Index(word, "/../"); at > 0 && strings.ContainsAny(word[:at], markUnknown+"%$") {
+		} else if at := strings.Index(word, "/../"); at > 0 && strings.ContainsAny(word[:at], mention.MarkUnknown+"%$") {
 			word = word[at+1:]
 			sure = false // after a folder that only Terraform or a shell knows
 		}
 		partial := false
-		if at := strings.IndexAny(word, markUnknown+"*?[{%$"); at >= 0 && !disk.Exists(filepath.Join(rootDir, word)) {
+		if at := strings.IndexAny(word, mention.MarkUnknown+"*?[{%$"); at >= 0 && !disk.Exists(filepath.Join(rootDir, word)) {
 			word = word[:at]
 			partial = true
 		}
-		if !mayNameMore(word) || strings.HasPrefix(word, "/") || onlyDots(word) && !sure {
+		if !mention.MayNameMore(word) || strings.HasPrefix(word, "/") || mention.OnlyDots(word) && !sure {
 			continue
 		}
 		for _, base := range bases {

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
@@ -76,7 +77,7 @@ func scanForSecrets(set secretSet, m *module) *secretScan {
 func (s *secretScan) scanBody(at label, body *hclsyntax.Body) {
 	fields := map[string]hclsyntax.Expression{}
 	for name, attr := range body.Attributes {
-		if !prose[name] {
+		if !mention.IsProse(name) {
 			fields[name] = attr.Expr
 			s.scanExpression(attr.Expr)
 		}
@@ -92,7 +93,7 @@ func (s *secretScan) scanJSON(name string, doc any) {
 	switch doc := doc.(type) {
 	case map[string]any:
 		for key, item := range doc {
-			if key != "//" && !prose[key] {
+			if key != "//" && !mention.IsProse(key) {
 				s.scanJSON(key, item)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 )
@@ -63,7 +64,7 @@ func (set secretSet) addText(at label, value string) {
 	if value != "" && (at.sensitive || at.hint.Fits(value)) {
 		set.values[value] = true
 	}
-	if prose[at.name] { // may give an example of a credential
+	if mention.IsProse(at.name) { // may give an example of a credential
 		return
 	}
 	for _, part := range credential.Within(value) {

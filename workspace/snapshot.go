@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
@@ -189,7 +190,7 @@ func (c *Config) copyModules(ctx context.Context, t *tree, root *call) error {
 		if disk.Within(t.top, dir) {
 			dir = ""
 		}
-		for _, s := range m.paths {
+		for _, s := range m.Paths {
 			if err := t.addMentioned(s, c.Dir, dir); err != nil {
 				return err
 			}
@@ -219,7 +220,7 @@ func (c *Config) addVariablePaths(t *tree, modules []*module) (err error) {
 	for _, name := range sortedKeys(c.root.mod.variables) {
 		eachLeaf(c.values[name], nil, func(_ []string, value string) {
 			for _, m := range modules {
-				if err == nil && mayNameMore(value) && !disk.Within(t.top, m.dir) {
+				if err == nil && mention.MayNameMore(value) && !disk.Within(t.top, m.dir) {
 					err = t.addMentioned(value, c.Dir, m.dir)
 				}
 			}
@@ -258,10 +259,10 @@ func (c *Config) layoutIn(t *tree) (layout, error) {
 func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err error) {
 	own := slices.DeleteFunc(s.root.modules(), func(m *module) bool { return disk.Within(t.top, m.dir) })
 	r := c.reachOf(s.root)
-	if r.programs {
-		r.addNamedFiles(t.dataFiles(), own, false)
+	if r.Programs {
+		r.AddNamedFiles(t.dataFiles(), nil)
 	}
-	usesGit := r.usesGit()
+	usesGit := mayUseGit(r)
 	// A link in a held folder must not bring the user's file over the state's copy.
 	state, err := filepath.Rel(s.layout.dir, s.layout.state)
 	if err != nil {
@@ -271,7 +272,7 @@ func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err er
 	if err := t.addHeld(ctx, r, own, s.layout.under(s.top).State, c.opts.Env); err != nil {
 		return err
 	}
-	if !usesGit && !r.programs || c.opts.Seal != nil {
+	if !usesGit && !r.Programs || c.opts.Seal != nil {
 		return nil
 	}
 	if s.gitDirs, err = t.addRepositories(own); err != nil {
@@ -314,8 +315,8 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 	blocks := 0
 	for _, n := range s.root.all() {
 		blocks += len(n.mod.resources)
-		s.UsesCwd = s.UsesCwd || n.mod.usesCwd
-		s.RunsPrograms = s.RunsPrograms || n.mod.reach.programs
+		s.UsesCwd = s.UsesCwd || n.mod.UsesCwd
+		s.RunsPrograms = s.RunsPrograms || n.mod.Programs
 	}
 	s.ResourceCount = max(blocks, state.instances)
 	s.managed = state.managed

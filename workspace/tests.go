@@ -57,7 +57,7 @@ func (c *Config) readTestEntry(root *module, dir, name string) error {
 	if err != nil {
 		return err
 	}
-	root.scanFile(file)
+	root.ScanFile(file)
 	root.tests = append(root.tests, textFile{name, file.Bytes})
 	// This is the key under which Terraform looks for a run's module.
 	key := "test." + strings.ReplaceAll(filepath.ToSlash(filepath.Join(dir, m[1])), "/", ".")

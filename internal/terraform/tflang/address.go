@@ -34,6 +34,16 @@ func ReferenceSteps(ref hcl.Traversal) []string {
 	return names
 }
 
+// AttrName returns b for a reference that starts a.b.
+func AttrName(ref hcl.Traversal) string {
+	if len(ref) > 1 {
+		if step, ok := ref[1].(hcl.TraverseAttr); ok {
+			return step.Name
+		}
+	}
+	return ""
+}
+
 // NameLength says how many steps name one block, given the first: three for data.TYPE.NAME, two for TYPE.NAME.
 func NameLength(first string) int {
 	if first == "data" || first == "ephemeral" || first == "action" {

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
@@ -51,69 +54,30 @@ func (o *origin) otherFiles() ([]string, error) {
 	return files, err
 }
 
-// unescape turns the escapes that a file's name can need in a string back into its characters.
-var unescape = strings.NewReplacer(`$${`, "${", `%%{`, "%{", `\"`, `"`, `\\`, "/",
-	`\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
-
 // mentionedBy returns the files whose name, or the name of a folder below their module, is in a
 // string of one of the blocks. It follows mentions through small files, as a script calls its helpers.
 func (c *config) mentionedBy(blocks []*block) map[string]bool {
-	var text strings.Builder
+	var said mention.Mentions
 	for _, b := range blocks {
-		if b.kind == "module" {
-			b = b.unset("source")
+		var body hcl.Body
+		if b.syntax != nil {
+			body = b.syntax.Body
 		}
-		text.Write(b.src)
+		said.ScanBlock(b.kind, body, b.src)
 		if v, ok := c.values[b.name()]; ok && b.kind == "variable" {
-			text.Write(valueJSON(v.Value))
+			said.AddValue(v.Value)
 		}
 	}
-	all := strings.ToLower(unescape.Replace(text.String()))
 	modules := c.modules()
-	inStrings := map[string]bool{}
-	isNamed := func(name string) bool {
-		for ; name != "." && !holdsModule(name, modules); name = path.Dir(name) {
-			base := strings.ToLower(path.Base(name))
-			if _, known := inStrings[base]; !known {
-				inStrings[base] = isInString(all, base)
-			}
-			if inStrings[base] {
-				return true
-			}
-		}
-		return false
-	}
 	// Providers also take paths from the environment, such as KUBECONFIG.
 	environment := map[string]bool{}
 	for _, v := range environ.Overlay(c.in.Env).All() {
 		environment[strings.ToLower(path.Join(c.root, filepath.ToSlash(v)))] = true
 	}
-	starts := where(c.files, func(name string) bool { return environment[strings.ToLower(name)] || isNamed(name) })
-	return c.withNamed(starts, c.files)
-}
-
-// isInString reports whether a file's or folder's base name stands in source code as it would in a path or a command.
-func isInString(src, base string) bool {
-	if !strings.Contains(src, base) {
-		return false
-	}
-	for _, before := range []string{`"`, "/", " "} {
-		word := before + base
-		if strings.Contains(src, word+`"`) || strings.Contains(src, word+"/") ||
-			path.Ext(base) != "" && strings.Contains(src, word) || before == "/" && strings.Contains(src, word+" ") {
-			return true
-		}
-	}
-	return false
-}
-
-// smallFile returns a file's content, or nothing if it is over 1 MiB.
-func (o *origin) smallFile(name string) []byte {
-	if info, err := os.Stat(o.onDisk(name)); err != nil || info.Size() > 1<<20 {
-		return nil
-	}
-	src, _ := os.ReadFile(o.onDisk(name))
-	return src
+	starts := where(c.files, func(name string) bool {
+		return environment[strings.ToLower(name)] || slices.ContainsFunc(mention.NamesOf(name, modules), said.SpellsOut)
+	})
+	return mention.NewIndex(c.files, modules).Follow(starts, c.onDisk)
 }
 
 func (c *config) filesBesides(kept map[string]bool) (names []string) {

@@ -5,7 +5,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/terraform/mention"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
@@ -34,7 +36,7 @@ func (c *config) findKept() {
 			starts = append(starts, name)
 		}
 	}
-	c.kept = c.withNamed(starts, candidates)
+	c.kept = mention.NewIndex(candidates, c.modules()).Follow(starts, c.onDisk)
 	for name := range c.kept {
 		c.files = append(c.files, name)
 	}
@@ -61,4 +63,20 @@ func (c *config) addPlaceholders(t *tree) {
 			}
 		}
 	}
+}
+
+// asListed returns the file or folder among the paths of files that a file system which ignores case means by name.
+func asListed(name string, files []string) string {
+	listed := name
+	for _, file := range files {
+		if len(file) < len(name) || len(file) > len(name) && file[len(name)] != '/' {
+			continue
+		}
+		if start := file[:len(name)]; start == name {
+			return name
+		} else if strings.EqualFold(start, name) {
+			listed = start
+		}
+	}
+	return listed
 }

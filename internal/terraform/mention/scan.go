@@ -1,4 +1,6 @@
-package workspace
+// Package mention tells which files a text names: a configuration ([Mentions]), a value or a script. A [Reach] errs
+// on the side of naming, for a copy that must lack nothing. An [Index] is exact, for an example that should be small.
+package mention
 
 import (
 	"encoding/json"
@@ -11,23 +13,23 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
-// mentions is what a module's expressions give away, wherever they stand.
-type mentions struct {
-	usesCwd  bool
-	usesRoot bool // path.root or path.cwd appears
-	reach    reach
-	paths    []string // sketches of strings that may name files a plain copy lacks
+// Mentions is what a module's expressions give away, wherever they stand.
+type Mentions struct {
+	Reach
+	UsesCwd  bool
+	UsesRoot bool     // path.root or path.cwd appears
+	Paths    []string // sketches of strings that may name files a plain copy lacks
 }
 
 // A sketch is a string with a mark in place of each interpolation.
 const (
-	markUnknown = "\x00"
-	markModule  = "\x01"
-	markRoot    = "\x02"
+	MarkUnknown = "\x00"
+	MarkModule  = "\x01"
+	MarkRoot    = "\x02"
 )
 
-// prose names the arguments whose text is only shown to people.
-var prose = map[string]bool{"description": true, "error_message": true}
+// IsProse reports whether the text of an argument is only shown to people.
+func IsProse(name string) bool { return name == "description" || name == "error_message" }
 
 // textFunctions take ".." as something to look for, not as a directory.
 var textFunctions = []string{
@@ -35,18 +37,22 @@ var textFunctions = []string{
 	"trimsuffix",
 }
 
-func (m *mentions) scanFile(file *hcl.File) {
-	if body, ok := file.Body.(*hclsyntax.Body); ok {
-		m.scanBody(body, "")
+// ScanFile takes in a configuration or test file.
+func (m *Mentions) ScanFile(file *hcl.File) { m.ScanBlock("", file.Body, file.Bytes) }
+
+// ScanBlock takes in the body of a block. Unless that is in native syntax, it goes by text, which is its JSON.
+func (m *Mentions) ScanBlock(blockType string, body hcl.Body, text []byte) {
+	if native, ok := body.(*hclsyntax.Body); ok {
+		m.scanBody(native, blockType)
 		return
 	}
 	var doc any
-	if json.Unmarshal(file.Bytes, &doc) == nil {
-		m.scanJSON(doc, "", "")
+	if json.Unmarshal(text, &doc) == nil {
+		m.scanJSON(doc, blockType, "")
 	}
 }
 
-func (m *mentions) scanBody(body *hclsyntax.Body, blockType string) {
+func (m *Mentions) scanBody(body *hclsyntax.Body, blockType string) {
 	for name, attr := range body.Attributes {
 		m.scanArgument(blockType, name, attr.Expr)
 	}
@@ -56,12 +62,12 @@ func (m *mentions) scanBody(body *hclsyntax.Body, blockType string) {
 	}
 }
 
-func (m *mentions) scanJSON(doc any, blockType, name string) {
+func (m *Mentions) scanJSON(doc any, blockType, name string) {
 	switch doc := doc.(type) {
 	case map[string]any:
 		for key, v := range doc {
 			m.noteProgram(key)
-			m.reach.addText(key)
+			m.AddText(key)
 			if blockType == "" || blockType == "terraform" {
 				m.scanJSON(v, key, key)
 			} else if key != "//" {
@@ -79,8 +85,8 @@ func (m *mentions) scanJSON(doc any, blockType, name string) {
 	}
 }
 
-func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expression) {
-	if prose[name] || blockType == "backend" || blockType == "module" && name == "source" {
+func (m *Mentions) scanArgument(blockType, name string, expr hclsyntax.Expression) {
+	if IsProse(name) || blockType == "backend" || blockType == "module" && name == "source" {
 		return
 	}
 	m.noteProgram(name)
@@ -89,28 +95,28 @@ func (m *mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch e := node.(type) {
 		case *hclsyntax.ScopeTraversalExpr:
-			m.usesCwd = m.usesCwd || e.Traversal.RootName() == "path" && attrName(e.Traversal) == "cwd"
+			m.UsesCwd = m.UsesCwd || e.Traversal.RootName() == "path" && tflang.AttrName(e.Traversal) == "cwd"
 		case *hclsyntax.FunctionCallExpr:
 			name := strings.TrimPrefix(e.Name, "core::")
-			m.usesCwd = m.usesCwd || name == "abspath"
+			m.UsesCwd = m.UsesCwd || name == "abspath"
 			for _, arg := range e.Args {
-				notPath[arg] = slices.Contains(textFunctions, name) && onlyDots(sketch(arg))
+				notPath[arg] = slices.Contains(textFunctions, name) && OnlyDots(sketch(arg))
 			}
 		case *hclsyntax.TemplateExpr:
-			if s := sketch(e); !notPath[e] && mayNameMore(s) {
-				m.paths = append(m.paths, s)
+			if s := sketch(e); !notPath[e] && MayNameMore(s) {
+				m.Paths = append(m.Paths, s)
 			}
 		}
 		return nil
 	})
 }
 
-func (m *mentions) noteProgram(name string) {
-	m.reach.programs = m.reach.programs || slices.Contains(programArguments, name)
+func (m *Mentions) noteProgram(name string) {
+	m.Programs = m.Programs || slices.Contains(programArguments, name)
 }
 
 // scanReach adds each string, and each path.module or the like that is not part of one, to the module's reach.
-func (m *mentions) scanReach(expr hclsyntax.Expression) {
+func (m *Mentions) scanReach(expr hclsyntax.Expression) {
 	covered := map[hclsyntax.Node]bool{}
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch e := node.(type) {
@@ -118,7 +124,7 @@ func (m *mentions) scanReach(expr hclsyntax.Expression) {
 			name := strings.TrimPrefix(e.Name, "core::")
 			if name == "fileset" && len(e.Args) == 2 {
 				covered[e.Args[0]] = true
-				m.reach.addSketch(sketch(e.Args[0]) + "/" + sketch(e.Args[1]))
+				m.addSketch(sketch(e.Args[0]) + "/" + sketch(e.Args[1]))
 			}
 			for _, arg := range e.Args {
 				if sketch(arg) == "." && (name == "join" || slices.Contains(textFunctions, name)) {
@@ -130,15 +136,15 @@ func (m *mentions) scanReach(expr hclsyntax.Expression) {
 				covered[part] = true
 			}
 			if !covered[e] {
-				m.reach.addSketch(sketch(e))
+				m.addSketch(sketch(e))
 			}
 		case *hclsyntax.ScopeTraversalExpr:
-			m.usesRoot = m.usesRoot || sketch(e) == markRoot
+			m.UsesRoot = m.UsesRoot || sketch(e) == MarkRoot
 			if !covered[e] {
-				m.reach.addSketch(sketch(e))
+				m.addSketch(sketch(e))
 			}
 		case *hclsyntax.ObjectConsKeyExpr: // for_each may make a path of a key
-			m.reach.addText(hcl.ExprAsKeyword(e.Wrapped))
+			m.AddText(hcl.ExprAsKeyword(e.Wrapped))
 		}
 		return nil
 	})
@@ -158,21 +164,29 @@ func sketch(expr hclsyntax.Expression) string {
 		}
 		return b.String()
 	case *hclsyntax.ScopeTraversalExpr:
-		switch e.Traversal.RootName() + "." + attrName(e.Traversal) {
+		switch e.Traversal.RootName() + "." + tflang.AttrName(e.Traversal) {
 		case "path.module":
-			return markModule
+			return MarkModule
 		case "path.root", "path.cwd":
-			return markRoot
+			return MarkRoot
 		}
 	case *hclsyntax.FunctionCallExpr:
 		if len(e.Args) == 1 && e.Name == "abspath" {
 			return sketch(e.Args[0])
 		}
 		if len(e.Args) == 1 && e.Name == "dirname" {
-			if s := sketch(e.Args[0]); !strings.Contains(s, markUnknown) {
+			if s := sketch(e.Args[0]); !strings.Contains(s, MarkUnknown) {
 				return s + "/.."
 			}
 		}
 	}
-	return markUnknown
+	return MarkUnknown
 }
+
+// MayNameMore reports whether s may name something that copying a module's folder leaves out.
+func MayNameMore(s string) bool {
+	return strings.Contains(s, "..") || strings.Contains(s, ".tfstate") || strings.Contains(s, "node_modules")
+}
+
+// OnlyDots reports whether s is a path of nothing but dots.
+func OnlyDots(s string) bool { return strings.Trim(s, `./\`) == "" }
