@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,14 +32,7 @@ func (t *tree) writeRecords(rootDir string, records []tflang.ModuleRecord) error
 	if err != nil {
 		return err
 	}
-	return writePrivate(filepath.Join(modulesDir(rootDir), tflang.ManifestName), text)
-}
-
-func writePrivate(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return create(path, 0o600, bytes.NewReader(content))
+	return disk.WritePrivate(filepath.Join(modulesDir(rootDir), tflang.ManifestName), text)
 }
 
 // fetchModules has Terraform install the modules that are not local into the
@@ -125,7 +117,7 @@ func (c *Config) getModules(ctx context.Context, rootDir string, tools Tools) (e
 		if filepath.Ext(file.name) == ".json" {
 			path += ".json"
 		}
-		if err := writePrivate(path, file.text); err != nil {
+		if err := disk.WritePrivate(path, file.text); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.Remove(path)) }()

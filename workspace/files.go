@@ -34,29 +34,6 @@ func withinAny(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(dir, path) })
 }
 
-// create replaces whatever is at path, so that it never writes through a link.
-func create(path string, mode fs.FileMode, content io.Reader) error {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	f, err := os.OpenFile(path, flags, 0o600)
-	if err != nil {
-		if err := disk.RemoveAll(path); err != nil {
-			return err
-		}
-		f, err = os.OpenFile(path, flags, 0o600)
-	}
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	if err == nil {
-		err = f.Chmod(mode) // the umask must not change it: archives hash modes
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	return err
-}
-
 func withFile(path string, use func(io.Reader) error) error {
 	f, err := os.Open(path)
 	if err != nil {
@@ -68,7 +45,7 @@ func withFile(path string, use func(io.Reader) error) error {
 
 // copyFile makes a copy that its owner can write to.
 func copyFile(from, to string, mode fs.FileMode, modified time.Time) error {
-	if err := withFile(from, func(f io.Reader) error { return create(to, mode.Perm()|0o600, f) }); err != nil {
+	if err := withFile(from, func(f io.Reader) error { return disk.Replace(to, mode.Perm()|0o600, f) }); err != nil {
 		return err
 	}
 	return os.Chtimes(to, modified, modified)

@@ -60,7 +60,7 @@ func gitConfig(users []byte) []byte {
 func (r repository) writeRefs(dir string) error {
 	config, _ := os.ReadFile(filepath.Join(r.shared, "config"))
 	return errors.Join(
-		writePrivate(filepath.Join(dir, "config"), gitConfig(config)),
+		disk.WritePrivate(filepath.Join(dir, "config"), gitConfig(config)),
 		os.MkdirAll(filepath.Join(dir, "objects"), 0o700),
 		os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
 		copyPlain(r.own, dir, "HEAD"),
@@ -80,7 +80,7 @@ func copyPlain(from, to, name string) error {
 		if err != nil {
 			return nil
 		}
-		return writePrivate(filepath.Join(to, name), text)
+		return disk.WritePrivate(filepath.Join(to, name), text)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/testbed"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 // withVPC installs module.vpc, which calls a module of its own package, as terraform get would.
@@ -19,7 +20,7 @@ var withVPC = Tools{GetModules: func(_ context.Context, dir string) error {
 		"vpc/main.tf":     "module \"sub\" { source = \"./sub\" }\nterraform { required_version = \"< 9\" }",
 		"vpc/sub/main.tf": "resource \"sky_net\" \"n\" {}\nprovider \"sky\" { version = \"< 3\" }",
 	} {
-		if err := writePrivate(filepath.Join(modulesDir(dir), name), []byte(text)); err != nil {
+		if err := disk.WritePrivate(filepath.Join(modulesDir(dir), name), []byte(text)); err != nil {
 			return err
 		}
 	}

@@ -239,7 +239,7 @@ func rewrite(dir string, files []textFile) error {
 				continue
 			}
 		}
-		if err := writePrivate(path, file.text); err != nil {
+		if err := disk.WritePrivate(path, file.text); err != nil {
 			return fmt.Errorf("cannot copy the configuration: %w", err)
 		}
 	}
@@ -298,7 +298,7 @@ func (s *Snapshot) writeSettings(c *Config, t *tree, fetched recordsByKey) error
 	}
 	errs := []error{
 		t.writeRecords(rootDir, records),
-		writePrivate(filepath.Join(rootDir, dataDirName, "environment"), []byte(c.Workspace)),
+		disk.WritePrivate(filepath.Join(rootDir, dataDirName, "environment"), []byte(c.Workspace)),
 		// A link or a string may have brought these in after all.
 		disk.RemoveAll(filepath.Join(rootDir, lockFileName)),
 		disk.RemoveAll(filepath.Join(rootDir, dataDirName, stateName)),
@@ -306,7 +306,7 @@ func (s *Snapshot) writeSettings(c *Config, t *tree, fetched recordsByKey) error
 	for _, file := range c.varFiles {
 		name := filepath.Join(".variables", file.name)
 		s.layout.varFiles = append(s.layout.varFiles, name)
-		errs = append(errs, writePrivate(filepath.Join(s.top, name), file.text))
+		errs = append(errs, disk.WritePrivate(filepath.Join(s.top, name), file.text))
 	}
 	return errors.Join(errs...)
 }

@@ -62,7 +62,7 @@ func (c *Config) copyState(ctx context.Context, path string, tools Tools) (*stat
 	}
 	limited := &io.LimitedReader{R: tflang.Decode(source), N: maxState + 1}
 	if size <= maxState {
-		if err := create(path, 0o600, limited); err != nil {
+		if err := disk.Replace(path, 0o600, limited); err != nil {
 			return nil, fmt.Errorf("cannot copy %s: %w", name, err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // repositoryVariables point git at a repository. They are set when tfbisect runs
@@ -40,13 +41,10 @@ func Command(ctx context.Context, dir, program string, extra map[string]string, 
 	if err != nil {
 		return nil, err
 	}
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		if name != "" && !slices.Contains(repositoryVariables, strings.ToUpper(name)) {
-			env[name] = value
-		}
-	}
+	env := environ.Split(os.Environ())
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return slices.Contains(repositoryVariables, strings.ToUpper(name))
+	})
 	maps.Copy(env, map[string]string{
 		"PWD": dir, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_LFS_SKIP_SMUDGE": "1",
 	})

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 const (
@@ -89,17 +91,12 @@ func copyOut(ctx context.Context, path string, mode fs.FileMode, open func() (io
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600|mode&0o100)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, readFunc(func(p []byte) (int, error) {
+	return disk.Create(path, 0o600|mode&0o100, readFunc(func(p []byte) (int, error) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
 		return in.Read(p)
 	}))
-	return errors.Join(err, out.Close())
 }
 
 type readFunc func([]byte) (int, error)

@@ -2,8 +2,6 @@
 package disk
 
 import (
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,23 +36,8 @@ func Within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
 }
 
-// CopyFile copies to a new file, with perm less the umask. It fails if anything is there, even a link.
-func CopyFile(from, to string, perm fs.FileMode) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
-}
-
-// RemoveAll is os.RemoveAll that also gets past read-only directories, and waits for a virus scanner to let go of a
-// file. It changes the mode of directories only, since a file may be a hard link to one of the user's.
+// RemoveAll is os.RemoveAll that also gets past read-only folders, and waits for a virus scanner to let go of a file.
+// It changes the mode of folders only, since a file may be a hard link to one of the user's.
 func RemoveAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil

@@ -3,7 +3,6 @@ package minimize
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -200,10 +200,5 @@ func create(name string, mode os.FileMode, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+	return disk.Create(name, mode, content)
 }

@@ -109,7 +109,7 @@ func (b *backend) write(path string) error {
 	body := file.Body().AppendNewBlock("terraform", nil).Body()
 	body.AppendBlock(b.block)
 	body.AppendNewline()
-	return writeFile(path, file.Bytes())
+	return disk.WritePrivate(path, file.Bytes())
 }
 
 // isolateBackend makes a root module in to that has only the backend of the one in from, and returns to.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 )
 
 // layOut has Terragrunt put the source, the unit's files and the generated ones together, below the new dir.
@@ -86,7 +87,7 @@ func (s *session) fetch(ctx context.Context, plain literal, dir, terraform strin
 	if err := json.Unmarshal(text, &entries); err != nil {
 		return nil, err
 	}
-	added := envMap(entries)
+	added := environ.Split(entries)
 	maps.DeleteFunc(added, func(name, value string) bool {
 		before, had := env[name]
 		// The last are what a shell sets, if terragrunt is a script.
@@ -156,15 +157,7 @@ func writeNullInputs(dir string, inputs map[string]json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(filepath.Join(dir, ".terragrunt-null-vars.auto.tfvars.json"), text)
-}
-
-// writeFile replaces whatever is at path, and never writes through a link.
-func writeFile(path string, text []byte) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path)); err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
+	return disk.WritePrivate(filepath.Join(dir, ".terragrunt-null-vars.auto.tfvars.json"), text)
 }
 
 // copyFile copies a text file, if it exists.
@@ -175,5 +168,5 @@ func copyFile(from, to string) error {
 	} else if err != nil {
 		return err
 	}
-	return writeFile(to, text)
+	return disk.WritePrivate(to, text)
 }

@@ -153,7 +153,7 @@ func (l literal) write(dir string) error {
 	return errors.Join(os.RemoveAll(filepath.Join(dir, unitFile+".json")),
 		os.RemoveAll(filepath.Join(dir, "terragrunt.values.hcl")),
 		os.RemoveAll(filepath.Join(dir, "terragrunt.autoinclude.hcl")),
-		writeFile(filepath.Join(dir, unitFile), text))
+		disk.WritePrivate(filepath.Join(dir, unitFile), text))
 }
 
 func (l literal) text() ([]byte, error) {

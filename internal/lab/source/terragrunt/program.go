@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/util/environ"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -57,7 +58,7 @@ var unsafeSetting = lazyregexp.New(`^(TG|TERRAGRUNT)_(ALL|GRAPH|(RENDER|REPORT|T
 
 // env is the user's environment, made safe.
 func (p program) env() map[string]string {
-	env := envMap(os.Environ())
+	env := environ.Split(os.Environ())
 	maps.DeleteFunc(env, func(name, _ string) bool { return name == "PWD" || unsafeSetting.MatchString(name) })
 	maps.Copy(env, map[string]string{
 		"TG_NON_INTERACTIVE": "true", "TG_NO_COLOR": "true", "TG_NO_TIPS": "true",
@@ -67,16 +68,6 @@ func (p program) env() map[string]string {
 	})
 	if p.terraform != "" {
 		env["TG_TF_PATH"] = p.terraform
-	}
-	return env
-}
-
-func envMap(entries []string) map[string]string {
-	env := map[string]string{}
-	for _, entry := range entries {
-		if name, value, _ := strings.Cut(entry, "="); name != "" {
-			env[name] = value
-		}
 	}
 	return env
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"pgregory.net/rapid"
 
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -21,7 +22,7 @@ func tree(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {
-		if err := writeFile(filepath.Join(dir, name), []byte(text)); err != nil {
+		if err := disk.WritePrivate(filepath.Join(dir, name), []byte(text)); err != nil {
 			t.Fatal(err)
 		}
 	}
