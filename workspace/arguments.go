@@ -23,7 +23,7 @@ func (s *Snapshot) ArgumentValues() (values []StateValue) {
 			values = append(values, StateValue{Data: path[0] == "data", Type: path[1], Path: at, Value: value})
 		}
 	}
-	scopes := map[*call]*markingScope{}
+	scopes := map[*call]*scope{}
 	for _, n := range s.root.all() {
 		scopes[n] = newMarkingScope(n, scopes[n.parent])
 		// All have been parsed once, so there are no errors to report.
@@ -43,7 +43,7 @@ func (s *Snapshot) ArgumentValues() (values []StateValue) {
 	return values
 }
 
-func eachArgument(body *hclsyntax.Body, path []string, scope *markingScope, visit leafFunc) {
+func eachArgument(body *hclsyntax.Body, path []string, scope *scope, visit leafFunc) {
 	for name, attr := range body.Attributes {
 		value, _ := scope.eval(attr.Expr).UnmarkDeep()
 		eachLeaf(value, append(path, name), visit)

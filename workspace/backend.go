@@ -85,7 +85,7 @@ func (c *Config) locateState() error {
 // evalSetting follows the CLI: only OpenTofu allows references in a backend block.
 func (c *Config) evalSetting(expr hcl.Expression) cty.Value {
 	if c.opts.Tofu {
-		return c.root.eval(expr)
+		return c.root.scope.eval(expr)
 	}
 	return tflang.Literal(expr)
 }

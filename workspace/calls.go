@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
@@ -20,12 +19,14 @@ type call struct {
 	args     hcl.Attributes
 	mod      *module // nil until it has been fetched
 	children map[string]*call
-	known    map[string]cty.Value
+	scope    *scope
 	total    *int // calls in the whole tree
 }
 
 func (c *Config) rootCall() *call {
-	return &call{config: c, bounds: c.bounds, mod: c.modules[c.Dir], known: map[string]cty.Value{}, total: new(int)}
+	root := &call{config: c, bounds: c.bounds, mod: c.modules[c.Dir], total: new(int)}
+	root.scope = newScope(root)
+	return root
 }
 
 // expand reads the modules below n. fetched gives the directories of those that are
@@ -35,15 +36,16 @@ func (n *call) expand(cache map[string]*module, fetched map[string]string) error
 	for _, name := range sortedKeys(n.mod.calls) {
 		child := &call{
 			config: n.config, bounds: n.bounds, parent: n, key: tflang.CallKey(n.key, name),
-			args: n.mod.calls[name], known: map[string]cty.Value{}, total: n.total,
+			args: n.mod.calls[name], total: n.total,
 		}
+		child.scope = newScope(child)
 		n.children[name] = child
 		*n.total++
 		if *n.total > maxCalls {
 			return fmt.Errorf("the configuration is over the limit of %d module calls; "+
 				"point tfbisect at a smaller root module", maxCalls)
 		}
-		child.source, _ = tflang.AsString(n.eval(child.args["source"].Expr))
+		child.source, _ = tflang.AsString(n.scope.eval(child.args["source"].Expr))
 		dir := fetched[child.key]
 		if path, ok := tflang.LocalSource(child.source); ok {
 			dir = filepath.Join(n.mod.dir, path)

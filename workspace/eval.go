@@ -17,28 +17,42 @@ var functions = map[string]function.Function{
 	"trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc,
 }
 
-// eval works out as much of expr as variables and locals decide. The rest is unknown.
-func (n *call) eval(expr hcl.Expression) cty.Value { return evaluate(expr, functions, n.lookup) }
+// A scope evaluates the expressions of one module call, as far as variables and locals decide them.
+type scope struct {
+	call      *call
+	parent    *scope
+	functions map[string]function.Function
+	known     map[string]cty.Value
+	// marking is set in the search for secrets, which follows more than is safe for a source or a backend: path.module
+	// and the like are absolute, and whatever is made from a sensitive variable carries a mark, as in Terraform.
+	marking bool
+}
 
-// evaluate asks lookup for each var.NAME, local.NAME, path.NAME and terraform.NAME in expr. The rest is unknown.
-func evaluate(
-	expr hcl.Expression, functions map[string]function.Function, lookup func(scope, name string) cty.Value,
-) cty.Value {
-	scopes := map[string]map[string]cty.Value{}
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions}
+func newScope(n *call) *scope {
+	s := &scope{call: n, functions: functions, known: map[string]cty.Value{}}
+	if n.parent != nil {
+		s.parent = n.parent.scope
+	}
+	return s
+}
+
+// eval works out each var.NAME, local.NAME, path.NAME and terraform.NAME in expr. The rest is unknown.
+func (s *scope) eval(expr hcl.Expression) cty.Value {
+	byKind := map[string]map[string]cty.Value{}
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: s.functions}
 	for _, ref := range expr.Variables() {
-		scope := ref.RootName()
+		kind := ref.RootName()
 		name := tflang.AttrName(ref)
-		ctx.Variables[scope] = cty.DynamicVal
-		if name != "" && (scope == "var" || scope == "local" || scope == "path" || scope == "terraform") {
-			if scopes[scope] == nil {
-				scopes[scope] = map[string]cty.Value{}
+		ctx.Variables[kind] = cty.DynamicVal
+		if name != "" && (kind == "var" || kind == "local" || kind == "path" || kind == "terraform") {
+			if byKind[kind] == nil {
+				byKind[kind] = map[string]cty.Value{}
 			}
-			scopes[scope][name] = lookup(scope, name)
+			byKind[kind][name] = s.lookup(kind, name)
 		}
 	}
-	for scope, values := range scopes {
-		ctx.Variables[scope] = cty.ObjectVal(values)
+	for kind, values := range byKind {
+		ctx.Variables[kind] = cty.ObjectVal(values)
 	}
 	value, diags := expr.Value(ctx)
 	if diags.HasErrors() && !value.Type().IsObjectType() && !value.Type().IsTupleType() {
@@ -47,27 +61,45 @@ func evaluate(
 	return value
 }
 
-func (n *call) lookup(scope, name string) cty.Value {
-	key := scope + "." + name
-	if key == "terraform.workspace" {
-		return cty.StringVal(n.config.Workspace)
+func (s *scope) lookup(kind, name string) cty.Value {
+	key := kind + "." + name
+	if key == "terraform.workspace" { // not remembered, as it is settled after the backend has been evaluated
+		return cty.StringVal(s.call.config.Workspace)
 	}
-	if value, ok := n.known[key]; ok {
+	if value, ok := s.known[key]; ok {
 		return value
 	}
-	n.known[key] = cty.DynamicVal // ends a cycle
-	switch {
-	case scope == "local" && n.mod.locals[name] != nil:
-		n.known[key] = n.eval(n.mod.locals[name].Expr)
-	case scope != "var" || n.mod.variables[name] == nil:
-	case n.parent == nil:
-		n.known[key] = n.config.values[name]
-	case n.args[name] != nil:
-		n.known[key] = n.parent.eval(n.args[name].Expr)
-	case n.mod.variables[name].HasDefault:
-		n.known[key] = n.mod.variables[name].Default
+	s.known[key] = cty.DynamicVal // ends a cycle
+	value := cty.DynamicVal
+	switch n := s.call; {
+	case s.marking && key == "path.module":
+		value = cty.StringVal(n.mod.dir)
+	case s.marking && (key == "path.root" || key == "path.cwd"):
+		value = cty.StringVal(n.config.Dir)
+	case kind == "local" && n.mod.locals[name] != nil:
+		value = s.eval(n.mod.locals[name].Expr)
+	case kind == "var" && n.mod.variables[name] != nil:
+		value = s.variable(name)
 	}
-	return n.known[key]
+	s.known[key] = value
+	return value
+}
+
+func (s *scope) variable(name string) cty.Value {
+	declared := s.call.mod.variables[name]
+	value := cty.DynamicVal
+	switch {
+	case s.parent == nil:
+		value = s.call.config.values[name]
+	case s.call.args[name] != nil:
+		value = s.parent.eval(s.call.args[name].Expr)
+	case declared.HasDefault:
+		value = declared.Default
+	}
+	if s.marking && declared.Secret {
+		return markSensitive(value)
+	}
+	return value
 }
 
 // bodyValues evaluates a body that has no schema. Nested blocks become lists of objects.

@@ -27,7 +27,7 @@ func (set secretSet) addConfiguration(root *call) {
 	set.addValue(label{}, cty.ObjectVal(c.declared.Saved))
 
 	scans := map[*module]*secretScan{}
-	scopes := map[*call]*markingScope{}
+	scopes := map[*call]*scope{}
 	for _, n := range root.all() {
 		scope := newMarkingScope(n, scopes[n.parent])
 		scopes[n] = scope
@@ -148,7 +148,7 @@ func (s *secretScan) scanExpression(expr hclsyntax.Expression) {
 }
 
 // evaluate adds the secrets that the expressions give in one call of the module.
-func (s *secretScan) evaluate(scope *markingScope) {
+func (s *secretScan) evaluate(scope *scope) {
 	for _, e := range s.labelled {
 		s.set.addValue(e.label, scope.eval(e.expr))
 	}

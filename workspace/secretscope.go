@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	ctyyaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
@@ -65,17 +64,9 @@ func valueFunction(convert func(cty.Value) cty.Value) function.Function {
 	})
 }
 
-// A markingScope evaluates the expressions of one module call. As in Terraform, whatever is made from a sensitive
-// variable carries a mark.
-type markingScope struct {
-	call      *call
-	parent    *markingScope
-	known     map[string]cty.Value
-	functions map[string]function.Function
-}
-
-func newMarkingScope(n *call, parent *markingScope) *markingScope {
-	s := &markingScope{call: n, parent: parent, known: map[string]cty.Value{}}
+// newMarkingScope makes a scope for the search for secrets.
+func newMarkingScope(n *call, parent *scope) *scope {
+	s := &scope{call: n, parent: parent, known: map[string]cty.Value{}, marking: true}
 	if parent != nil {
 		s.functions = parent.functions
 		return s
@@ -109,34 +100,4 @@ func (c *Config) readSmallFile(path string) (string, error) {
 	}
 	text, err := os.ReadFile(path)
 	return string(text), err
-}
-
-func (s *markingScope) eval(expr hcl.Expression) cty.Value {
-	return evaluate(expr, s.functions, s.lookup)
-}
-
-func (s *markingScope) lookup(kind, name string) cty.Value {
-	key := kind + "." + name
-	if value, ok := s.known[key]; ok {
-		return value
-	}
-	s.known[key] = cty.DynamicVal // ends a cycle
-	var value cty.Value
-	switch n := s.call; {
-	case key == "path.module":
-		value = cty.StringVal(n.mod.dir)
-	case key == "path.root", key == "path.cwd":
-		value = cty.StringVal(n.config.Dir)
-	case kind == "local" && n.mod.locals[name] != nil:
-		value = s.eval(n.mod.locals[name].Expr)
-	case kind == "var" && s.parent != nil && n.args[name] != nil:
-		value = s.parent.eval(n.args[name].Expr)
-	default:
-		value = n.lookup(kind, name)
-	}
-	if v := s.call.mod.variables[name]; kind == "var" && v != nil && v.Secret {
-		value = markSensitive(value)
-	}
-	s.known[key] = value
-	return value
 }
