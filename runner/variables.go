@@ -2,17 +2,9 @@ package runner
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/go-version"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclparse"
 	"github.com/hashicorp/terraform-exec/tfexec"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
@@ -49,35 +41,12 @@ func (r *Run) savedPlanNeedsVariables(ctx context.Context) (bool, error) {
 
 // hasEphemeralVariable reports whether the root module has a variable that a saved plan leaves out.
 func (r *Run) hasEphemeralVariable() bool {
-	names, _ := tflang.ConfigFiles(r.Sandbox.Dir, r.Tofu)
-	return slices.ContainsFunc(names, func(name string) bool {
-		text, _ := os.ReadFile(filepath.Join(r.Sandbox.Dir, name)) // the CLI reports a file that it cannot read
-		return declaresEphemeralVariable(name, text)
-	})
-}
-
-func declaresEphemeralVariable(name string, text []byte) bool {
-	parse := hclparse.NewParser().ParseHCL
-	if strings.HasSuffix(name, ".json") {
-		parse = hclparse.NewParser().ParseJSON
-	}
-	file, _ := parse(text, name)
-	if file == nil {
-		return false
-	}
-	variables, _, _ := file.Body.PartialContent(&hcl.BodySchema{
-		Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}},
-	})
-	return slices.ContainsFunc(variables.Blocks, func(variable *hcl.Block) bool {
-		settings, _, _ := variable.Body.PartialContent(&hcl.BodySchema{
-			Attributes: []hcl.AttributeSchema{{Name: "ephemeral"}},
-		})
-		setting := settings.Attributes["ephemeral"]
-		if setting == nil {
-			return false
+	// The CLI reports a file that cannot be read.
+	root, _ := tflang.ReadModule(r.Sandbox.Dir, tflang.ReadOptions{Dialect: tflang.DialectOf(r.Tofu)})
+	for _, variable := range root.Variables() {
+		if variable.Ephemeral {
+			return true
 		}
-		value, _ := setting.Expr.Value(nil)
-		value, err := convert.Convert(value, cty.Bool)
-		return err == nil && value.RawEquals(cty.True)
-	})
+	}
+	return false
 }
