@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
@@ -78,20 +78,21 @@ func rescueState(dir, kept string) error {
 
 // recorded names the managed resources in a state file.
 func recorded(path string) (names []string) {
-	var state struct {
-		Resources []struct {
-			Module, Mode, Type, Name string
-			Instances                []json.RawMessage
-		}
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil
 	}
-	data, err := os.ReadFile(path)
-	if err != nil || len(data) > 0 && json.Unmarshal(data, &state) != nil {
+	hasInstance := false
+	reader := tfstate.Reader{
+		Instance: func(*tfstate.Instance) { hasInstance = true },
+		Resource: func(r tfstate.Resource) {
+			if r.Mode == "managed" && hasInstance {
+				names = append(names, r.Address())
+			}
+			hasInstance = false
+		},
+	}
+	if reader.ReadFile(path) != nil {
 		return []string{"(the file cannot be read)"}
-	}
-	for _, r := range state.Resources {
-		if r.Mode == "managed" && len(r.Instances) > 0 {
-			names = append(names, strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, "."))
-		}
 	}
 	return names
 }
