@@ -9,15 +9,15 @@ import (
 // An Index finds the files that a text names, in a time that does not grow with their number.
 // Letter case is ignored, as on Windows and macOS.
 type Index struct {
-	// files and folders are keyed by base name; a folder stands for all the files below it.
-	files, folders map[string][]string
+	// files and directories are keyed by base name; a directory stands for all the files below it.
+	files, directories map[string][]string
 	// odd are the names that are more than one word, such as those with a space.
 	odd map[string]bool
 }
 
 // NewIndex indexes the files under their NamesOf.
 func NewIndex(files, modules []string) *Index {
-	x := &Index{files: map[string][]string{}, folders: map[string][]string{}, odd: map[string]bool{}}
+	x := &Index{files: map[string][]string{}, directories: map[string][]string{}, odd: map[string]bool{}}
 	add := func(to map[string][]string, name, file string) {
 		base := strings.ToLower(name)
 		to[base] = append(to[base], file)
@@ -28,14 +28,14 @@ func NewIndex(files, modules []string) *Index {
 	for _, file := range files {
 		names := NamesOf(file, modules)
 		add(x.files, names[0], file)
-		for _, folder := range names[1:] {
-			add(x.folders, folder, file)
+		for _, directory := range names[1:] {
+			add(x.directories, directory, file)
 		}
 	}
 	return x
 }
 
-// NamesOf lists the base names by which a file may be meant: its own, and those of the folders between it and the
+// NamesOf lists the base names by which a file may be meant: its own, and those of the directories between it and the
 // nearest one that holds a module. All paths are relative, with slashes.
 func NamesOf(file string, modules []string) []string {
 	names := []string{path.Base(file)}
@@ -48,7 +48,7 @@ func NamesOf(file string, modules []string) []string {
 	return names
 }
 
-// take returns the files that text names, by their own name or that of a whole folder. Each name is found only once.
+// take returns the files that text names, by their own name or that of a whole directory. Each name is found only once.
 func (x *Index) take(text string) []string {
 	text = strings.ToLower(strings.ReplaceAll(text, `\`, "/"))
 	words := pathWords(text)
@@ -62,17 +62,17 @@ func (x *Index) take(text string) []string {
 	for _, word := range slices.Compact(words) {
 		found = append(found, x.files[word]...)
 		delete(x.files, word)
-		if x.folders[word] != nil && namesWholeFolder(text, word) {
-			found = append(found, x.folders[word]...)
-			delete(x.folders, word)
+		if x.directories[word] != nil && namesWholeDir(text, word) {
+			found = append(found, x.directories[word]...)
+			delete(x.directories, word)
 		}
 	}
 	return found
 }
 
-// namesWholeFolder reports whether text has name with no plain name below it: lib and lib/*.sh take in lib/b.sh,
+// namesWholeDir reports whether text has name with no plain name below it: lib and lib/*.sh take in lib/b.sh,
 // and lib/a.sh does not.
-func namesWholeFolder(text, name string) bool {
+func namesWholeDir(text, name string) bool {
 	for {
 		before, rest, found := strings.Cut(text, name)
 		if !found {

@@ -15,11 +15,11 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
-// Reach is what a run could read in a module's folder, judged by text alone. It errs on the side of reading.
+// Reach is what a run could read in a module's directory, judged by text alone. It errs on the side of reading.
 type Reach struct {
 	words    map[string]bool // each may be a step of a path; in lower case
 	patterns map[string]bool // words that are partly computed, with * for those parts
-	AnyFile  bool            // a path takes in a whole module's folder, or its first step is computed
+	AnyFile  bool            // a path takes in a whole module's directory, or its first step is computed
 	Programs bool            // a program runs, which can read whatever it likes
 }
 
@@ -31,7 +31,7 @@ var programArguments = []string{
 var (
 	// computed matches an interpolation, a wildcard, a verb of format() and a shell's variable.
 	computed = lazyregexp.New(`(\x00|[*?]|\[[^\]]*\]|%[-+#\d.\[\]]*[a-z]|\$\w*)+`)
-	// anchored matches a path that starts at a module's folder, and captures what follows its dots and slashes.
+	// anchored matches a path that starts at a module's directory, and captures what follows its dots and slashes.
 	anchored = lazyregexp.New(`(?:[\x01\x02]|^\.\.?(?:/|$))(?:/|\.\.?/|\.\.?$)*([^/\s]*)`)
 )
 
@@ -99,7 +99,7 @@ func (r *Reach) SpellsOut(name string) bool {
 	return !slices.ContainsFunc(pathWords(name), func(word string) bool { return !r.words[word] })
 }
 
-// MayRead reports whether a run could read the entry of a module's folder that has this name.
+// MayRead reports whether a run could read the entry of a module's directory that has this name.
 func (r *Reach) MayRead(name string) bool {
 	if r.AnyFile || r.Programs || r.SpellsOut(name) {
 		return true
@@ -113,7 +113,7 @@ func (r *Reach) MayRead(name string) bool {
 }
 
 // AddNamedFiles adds the words in each of the files that is named, as a script names its helpers and a YAML file a
-// folder. A file also counts as named if the first folder on the way to it from one of the modules is.
+// directory. A file also counts as named if the first directory on the way to it from one of the modules is.
 func (r *Reach) AddNamedFiles(files, modules []string) {
 	isNamed := func(file string) bool {
 		return r.SpellsOut(filepath.Base(file)) || slices.ContainsFunc(modules, func(dir string) bool {

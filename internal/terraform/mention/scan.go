@@ -183,7 +183,7 @@ func sketch(expr hclsyntax.Expression) string {
 	return MarkUnknown
 }
 
-// MayNameMore reports whether s may name something that copying a module's folder leaves out.
+// MayNameMore reports whether s may name something that copying a module's directory leaves out.
 func MayNameMore(s string) bool {
 	return strings.Contains(s, "..") || strings.Contains(s, ".tfstate") || strings.Contains(s, "node_modules")
 }

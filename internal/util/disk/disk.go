@@ -36,8 +36,8 @@ func Within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
 }
 
-// RemoveAll is os.RemoveAll that also gets past read-only folders, and waits for a virus scanner to let go of a file.
-// It changes the mode of folders only, since a file may be a hard link to one of the user's.
+// RemoveAll is os.RemoveAll that also gets past read-only directories, and waits for a virus scanner to let go of a
+// file. It changes the mode of directories only, since a file may be a hard link to one of the user's.
 func RemoveAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil

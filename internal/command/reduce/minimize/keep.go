@@ -65,7 +65,7 @@ func (c *config) addPlaceholders(t *tree) {
 	}
 }
 
-// asListed returns the file or folder among the paths of files that a file system which ignores case means by name.
+// asListed returns the file or directory among the paths of files that a file system which ignores case means by name.
 func asListed(name string, files []string) string {
 	listed := name
 	for _, file := range files {
