@@ -27,7 +27,7 @@ func splitConstraint(c *version.Constraint) bound {
 }
 
 // MergeConstraints adds to have those of more that it lacks. go-version's own comparison takes "~> 1.2" and
-// "~> 1.2.0" for one constraint.
+// "~> 1.2.0" for one constraint: https://github.com/hashicorp/go-version/blob/v1.9.0/constraint.go#L40
 func MergeConstraints(have, more version.Constraints) version.Constraints {
 	for _, c := range more {
 		b := splitConstraint(c)
@@ -48,6 +48,7 @@ func MergeConstraints(have, more version.Constraints) version.Constraints {
 //   - "~> 1.2.0-beta" admits releases.
 //
 // A constraint that means the same to both is returned as written.
+// https://github.com/hashicorp/terraform/blob/v1.11.4/internal/getproviders/providerreqs/version.go#L118
 func ProviderConstraints(written version.Constraints) version.Constraints {
 	for _, c := range written {
 		if b := splitConstraint(c); b.operator == "" && c.Prerelease() && allAdmit(written, b.version) {
