@@ -86,7 +86,7 @@ func (m *Mentions) scanJSON(doc any, blockType, name string) {
 }
 
 func (m *Mentions) scanArgument(blockType, name string, expr hclsyntax.Expression) {
-	if IsProse(name) || blockType == "backend" || blockType == "module" && name == "source" {
+	if IsProse(name) && !readsFile(expr) || blockType == "backend" || blockType == "module" && name == "source" {
 		return
 	}
 	m.noteProgram(name)
@@ -109,6 +109,16 @@ func (m *Mentions) scanArgument(blockType, name string, expr hclsyntax.Expressio
 		}
 		return nil
 	})
+}
+
+// readsFile reports whether expr calls file, templatefile, filebase64 or another of their kind.
+func readsFile(expr hclsyntax.Expression) (found bool) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		call, isCall := node.(*hclsyntax.FunctionCallExpr)
+		found = found || isCall && strings.Contains(call.Name, "file")
+		return nil
+	})
+	return found
 }
 
 func (m *Mentions) noteProgram(name string) {
