@@ -15,19 +15,19 @@ import (
 )
 
 const (
-	// A module's folder with fewer than manyFiles files is always copied whole.
+	// A module's directory with fewer than manyFiles files is always copied whole.
 	manyFiles = 1000
-	// In a larger one, a folder with bulkyFiles files is copied only if a run may read it.
+	// In a larger one, a directory with bulkyFiles files is copied only if a run may read it.
 	bulkyFiles = 100
 )
 
-// A sizedEntry is a file or folder in a module's folder, with the files it holds, counted up to manyFiles.
+// A sizedEntry is a file or directory in a module's directory, with the files it holds, counted up to manyFiles.
 type sizedEntry struct {
 	name  string
 	files int
 }
 
-// bulkyNames picks the entries of a module's folder that are worth leaving out if nothing reads them.
+// bulkyNames picks the entries of a module's directory that are worth leaving out if nothing reads them.
 func bulkyNames(entries []sizedEntry) []string {
 	var bulky, small []string
 	total := 0
@@ -73,7 +73,7 @@ func (t *tree) countFiles(path string) int {
 	return n
 }
 
-// holdBack keeps the bulky entries of the modules' folders out of the copy until addHeld has judged them.
+// holdBack keeps the bulky entries of the modules' directories out of the copy until addHeld has judged them.
 func (t *tree) holdBack(modules []*module) {
 	for _, m := range modules {
 		var entries []sizedEntry

@@ -24,8 +24,8 @@ func TestBulkyNames(t *testing.T) {
 	for i := range manyFiles {
 		loose = append(loose, sizedEntry{fmt.Sprint(i), 1})
 	}
-	same(t, "small folder", bulkyNames([]sizedEntry{{"main.tf", 1}, {"src", 900}}), nil)
-	same(t, "large folder", bulkyNames([]sizedEntry{{"docs", 99}, {".venv", 100}, {"src", 900}}), []string{".venv", "src"})
+	same(t, "small directory", bulkyNames([]sizedEntry{{"main.tf", 1}, {"src", 900}}), nil)
+	same(t, "large directory", bulkyNames([]sizedEntry{{"docs", 99}, {".venv", 100}, {"src", 900}}), []string{".venv", "src"})
 	same(t, "loose files", len(bulkyNames(loose)), manyFiles)
 }
 
@@ -39,14 +39,14 @@ func TestWhatAConfigurationMayRead(t *testing.T) {
 		`"./"`: true, `"${path.root}/"`: true, `"${path.module}/${var.v}"`: true, `fileset(path.module, "**/*.js")`: true,
 		`fileset(".", "**")`: true, `abspath(path.root)`: true, `format("%s/x", path.cwd)`: true,
 	} {
-		c, err := Load(Options{Dir: folder(t, files{"main.tf": "locals { a = " + expr + " }"})})
+		c, err := Load(Options{Dir: directory(t, files{"main.tf": "locals { a = " + expr + " }"})})
 		must(t, err)
 		same(t, expr, c.reachOf(c.root).MayRead("app-src"), want)
 	}
 }
 
 func TestUnrelatedFilesAreCopiedOnlyIfARunMayReadThem(t *testing.T) {
-	top := folder(t, manyIn("root/src", manyFiles))
+	top := directory(t, manyIn("root/src", manyFiles))
 	dir := filepath.Join(top, "root")
 	resource := `{"mode":"managed","type":"a_b","name":"c","provider":"provider.a","instances":[{"attributes":{"f":"./src/x"}}]}`
 	for name, c := range map[string]struct {
@@ -88,7 +88,7 @@ func TestProvisionerReadsAndWritesOnlyTheCopy(t *testing.T) {
 		  provisioner "local-exec" { command = "sh make.sh" }
 		}
 		output "result" { value = 1 }`
-	dir := folder(t, f)
+	dir := directory(t, f)
 	before := contents(t, dir)
 	b := open(t, snapshot(t, Options{Dir: dir, SkipUnused: true}, Tools{}))
 	result(t, b)
@@ -100,7 +100,7 @@ func TestProvisionerReadsAndWritesOnlyTheCopy(t *testing.T) {
 func BenchmarkUnrelatedFiles(b *testing.B) {
 	f := manyIn("src", 50_000)
 	f["main.tf"] = `resource "a_b" "c" {}`
-	dir := folder(b, f)
+	dir := directory(b, f)
 	for name, skip := range map[string]bool{"left out": true, "copied": false} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

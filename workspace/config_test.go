@@ -18,7 +18,7 @@ func TestBadInput(t *testing.T) {
 		opts  Options
 		want  string
 	}{
-		"no folder":       {files{"a": ""}, Options{Dir: "gone"}, "there is no directory"},
+		"no directory":    {files{"a": ""}, Options{Dir: "gone"}, "there is no directory"},
 		"a file":          {files{"a.tf": ""}, Options{Dir: "a.tf"}, "is a file"},
 		"no .tf":          {files{"README": "", ".hidden.tf": ""}, Options{}, "has no .tf files"},
 		"only .tofu":      {files{"a.tofu": ""}, Options{}, "only OpenTofu reads"},
@@ -53,7 +53,7 @@ func TestBadInput(t *testing.T) {
 		"no provider":     {files{"a.tf": "", stateName: stateWith(`{"mode":"managed","type":"a","name":"b"}`)}, Options{}, "state is broken"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.opts.Dir = filepath.Join(folder(t, c.files), c.opts.Dir)
+			c.opts.Dir = filepath.Join(directory(t, c.files), c.opts.Dir)
 			scratch := t.TempDir()
 			config, err := Load(c.opts)
 			if err == nil {
@@ -67,7 +67,7 @@ func TestBadInput(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for name, want := range map[string]string{"big.bin": "limit of 2 GB", stateName: "limit of 1 GB", "big.tf": "limit of 64 MB"} {
-		dir := folder(t, files{"a.tf": "", name: ""})
+		dir := directory(t, files{"a.tf": "", name: ""})
 		must(t, os.Truncate(filepath.Join(dir, name), 3<<30))
 		_, err := trySnapshot(t, Options{Dir: dir}, Tools{})
 		wantError(t, err, want)
@@ -78,7 +78,7 @@ func TestLimits(t *testing.T) {
 func TestVariablesReachTerraform(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("auto = \"é\"\r\n")
 	must(t, err)
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": "\ufeff" + strings.ReplaceAll(`terraform { required_version = "0.1.0" }
 			variable "env" { type = list(string) }
 			variable "auto" {}
@@ -112,7 +112,7 @@ func TestWorkspaceAndLocalState(t *testing.T) {
 		return stateWith(`{"mode":"managed","type":"terraform_data","name":"` + name + `","provider":"provider[\"terraform.io/builtin/terraform\"]",
 			"instances":[{"attributes":{"id":"` + name + `"}}]}`)
 	}
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": `terraform {
 			  backend "local" { workspace_dir = "envs" }
 			}
@@ -144,7 +144,7 @@ func TestWorkspaceAndLocalState(t *testing.T) {
 }
 
 func TestBackendNeverReachesSandbox(t *testing.T) {
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"root/main.tf": `terraform {
 			  required_version = ">= 9"
 			  cloud {
@@ -173,11 +173,11 @@ func TestBackendNeverReachesSandbox(t *testing.T) {
 	same(t, "lock file or stale state", disk.Exists(filepath.Join(b.Dir, lockFileName)) || disk.Exists(b.State), false)
 	same(t, "result", result(t, b), `"local"`)
 	same(t, "state written locally", disk.Exists(b.State), true)
-	same(t, "the user's folder", contents(t, dir), before)
+	same(t, "the user's directory", contents(t, dir), before)
 }
 
 func TestCloudWorkspace(t *testing.T) {
-	dir := folder(t, files{"s": stateWith(), "main.tf": `variable "size" { default = 1 }
+	dir := directory(t, files{"s": stateWith(), "main.tf": `variable "size" { default = 1 }
 		terraform {
 		  cloud {
 		    workspaces { name = "app" }
@@ -193,7 +193,7 @@ func TestCloudWorkspace(t *testing.T) {
 }
 
 func TestOpenTofu(t *testing.T) {
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": "hidden, so never parsed {",
 		"main.tofu": `variable "env" { default = "dev" }
 			locals { key = "${var.env}/state" }
@@ -212,7 +212,7 @@ func TestOpenTofu(t *testing.T) {
 	})
 	same(t, "UsesTofu", []bool{
 		UsesTofu(dir), UsesTofu(filepath.Join(dir, "dev")),
-		UsesTofu(folder(t, files{lockFileName: `provider "registry.opentofu.org/a/b" { version = "1.0.0" }`})),
+		UsesTofu(directory(t, files{lockFileName: `provider "registry.opentofu.org/a/b" { version = "1.0.0" }`})),
 	}, []bool{true, false, true})
 	c, err := Load(Options{Dir: dir, Tofu: true})
 	must(t, err)

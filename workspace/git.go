@@ -70,7 +70,7 @@ func (r repository) writeRefs(dir string) error {
 	)
 }
 
-// copyPlain copies the regular files at or below name from one folder to another, as far as they can be read.
+// copyPlain copies the regular files at or below name from one directory to another, as far as they can be read.
 func copyPlain(from, to, name string) error {
 	return fs.WalkDir(os.DirFS(from), name, func(name string, d fs.DirEntry, err error) error {
 		if err != nil || !d.Type().IsRegular() {
@@ -84,7 +84,7 @@ func copyPlain(from, to, name string) error {
 	})
 }
 
-// addRepositories stands a .git folder in for that of each of the user's own modules, and returns those folders.
+// addRepositories stands a .git directory in for that of each of the user's own modules, and returns those directories.
 func (t *tree) addRepositories(modules []*module) ([]string, error) {
 	var made []string
 	for _, m := range modules {
@@ -101,7 +101,7 @@ func (t *tree) addRepositories(modules []*module) ([]string, error) {
 	return made, nil
 }
 
-// inGitDir reports whether path is a .git file or folder, or lies in one.
+// inGitDir reports whether path is a .git file or directory, or lies in one.
 func inGitDir(path string) bool {
 	return slices.Contains(strings.Split(filepath.ToSlash(path), "/"), gitDirName)
 }

@@ -32,7 +32,7 @@ func TestGitGivesTheUsersCommit(t *testing.T) {
 		"linked work tree": {"init -qb main", "worktree add -q -b topic ../linked"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			top := folder(t, files{
+			top := directory(t, files{
 				"repo/infra/main.tf": `locals {
 					  program = ["sh", "version.sh"]
 					  named   = ["../.git/config", "../.git"]
@@ -70,7 +70,7 @@ func TestGitGivesTheUsersCommit(t *testing.T) {
 	}
 }
 
-func TestGitFolderOnlyWhereItMayBeRead(t *testing.T) {
+func TestGitDirectoryOnlyWhereItMayBeRead(t *testing.T) {
 	for config, want := range map[string]struct{ Folder, Note bool }{
 		`locals { tags = { git = "yes" } }`:     {false, false},
 		`locals { program = ["make"] }`:         {true, false},
@@ -78,9 +78,9 @@ func TestGitFolderOnlyWhereItMayBeRead(t *testing.T) {
 		`locals { a = file(".git/HEAD") }`:      {true, true},
 		`data "git_commit" "a" {}`:              {true, true},
 	} {
-		dir := folder(t, files{"main.tf": config, "version.sh": "v=$(git describe)", ".git/HEAD": "ref: refs/heads/main"})
+		dir := directory(t, files{"main.tf": config, "version.sh": "v=$(git describe)", ".git/HEAD": "ref: refs/heads/main"})
 		s := snapshot(t, Options{Dir: dir}, Tools{})
-		same(t, config+": folder", disk.Exists(filepath.Join(open(t, s).Dir, ".git/HEAD")), want.Folder)
+		same(t, config+": directory", disk.Exists(filepath.Join(open(t, s).Dir, ".git/HEAD")), want.Folder)
 		same(t, config+": note", slices.Contains(s.Notes, gitNote), want.Note)
 	}
 }

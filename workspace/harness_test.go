@@ -42,7 +42,7 @@ func wantError(t *testing.T, err error, text string) {
 }
 
 // directory writes f to a new directory with an awkward name. $TOP stands for its path.
-func folder(t testing.TB, f files) string {
+func directory(t testing.TB, f files) string {
 	t.Helper()
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)

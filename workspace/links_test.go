@@ -8,7 +8,7 @@ import (
 )
 
 func TestSandboxWithoutLinks(t *testing.T) {
-	top := folder(t, files{
+	top := directory(t, files{
 		"root/main.tf": `module "m" { source = "./linked/m" }
 			output "result" { value = [file("a.txt"), file("linked/inner/b.txt"), file("../via/b.txt"), module.m.text] }`,
 		"root/backend.tf": "-> ../backend.tf", "backend.tf": "terraform {\n backend \"local\" { path = \"$TOP/s\" }\n}",
@@ -64,7 +64,7 @@ func TestFollowJunctions(t *testing.T) {
 func TestCharactersThatCouldBeExpanded(t *testing.T) {
 	const odd = `~ ${a} %{b} $HOME %s [1] * 'c' "d"`
 	const escaped = `~ $${a} %%{b} $HOME %s [1] * 'c' \"d\"`
-	top := folder(t, files{
+	top := directory(t, files{
 		odd + "/root/main.tf": `variable "v" {}
 			module "m" { source = "../` + escaped + `" }
 			output "result" { value = [var.v, module.m.text, file("../` + escaped + `.txt")] }`,
@@ -83,7 +83,7 @@ func TestCharactersThatCouldBeExpanded(t *testing.T) {
 }
 
 func TestScriptOutsideTheRoot(t *testing.T) {
-	top := folder(t, files{"root/main.tf": "", "bin/check.sh": "exit 1", "bin/other.sh": ""})
+	top := directory(t, files{"root/main.tf": "", "bin/check.sh": "exit 1", "bin/other.sh": ""})
 	b := open(t, snapshot(t, Options{Dir: filepath.Join(top, "root"), Scripts: []string{"sh ../bin/check.sh -q"}}, Tools{}))
 	same(t, "copied", listNames(filepath.Join(b.Dir, "../bin")), []string{"check.sh"})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
-// module is what one folder declares, with its override files applied.
+// module is what one directory declares, with its override files applied.
 type module struct {
 	dir   string
 	tofu  bool

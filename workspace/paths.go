@@ -33,7 +33,7 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 			word = "." + word[at+1:]
 		} else if at := strings.Index(word, "/../"); at > 0 && strings.ContainsAny(word[:at], mention.MarkUnknown+"%$") {
 			word = word[at+1:]
-			sure = false // after a folder that only Terraform or a shell knows
+			sure = false // after a directory that only Terraform or a shell knows
 		}
 		partial := false
 		if at := strings.IndexAny(word, mention.MarkUnknown+"*?[{%$"); at >= 0 && !disk.Exists(filepath.Join(rootDir, word)) {
@@ -60,7 +60,7 @@ func (t *tree) addMentioned(s, rootDir, moduleDir string) error {
 }
 
 // addRelative follows name from dir step by step, as the kernel does, so that the
-// links and folders on the way exist in the copy too. If partial, the last step
+// links and directories on the way exist in the copy too. If partial, the last step
 // is only the start of a name.
 func (t *tree) addRelative(dir, name string, partial bool) error {
 	steps := strings.Split(name, "/")
@@ -79,7 +79,7 @@ func (t *tree) addRelative(dir, name string, partial bool) error {
 		if err != nil || t.excluded(target) {
 			return nil // Terraform may be about to create it
 		}
-		t.addEmptyFolder(target)
+		t.addEmptyDir(target)
 		if info, err := os.Lstat(next); err == nil && isLink(info.Mode()) && target != next {
 			next = realName(next)
 			t.links[next] = target
@@ -90,11 +90,11 @@ func (t *tree) addRelative(dir, name string, partial bool) error {
 	return t.add(dir)
 }
 
-func (t *tree) addStartingWith(dir, folder, prefix string) error {
-	entries, _ := os.ReadDir(dir + "/" + folder)
+func (t *tree) addStartingWith(dir, directory, prefix string) error {
+	entries, _ := os.ReadDir(dir + "/" + directory)
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), prefix) && !skipped(e.Name()) {
-			if err := t.addRelative(dir, folder+"/"+e.Name(), false); err != nil {
+			if err := t.addRelative(dir, directory+"/"+e.Name(), false); err != nil {
 				return err
 			}
 		}

@@ -13,7 +13,7 @@ func describeProviders(s *Snapshot) (list []string) {
 }
 
 func TestProviders(t *testing.T) {
-	s := snapshot(t, Options{Dir: folder(t, files{
+	s := snapshot(t, Options{Dir: directory(t, files{
 		"main.tf": `terraform {
 			  required_providers {
 			    cloud = { source = "Example.com/Acme/sky", version = "1.0.0" }

@@ -28,7 +28,7 @@ var withVPC = Tools{GetModules: func(_ context.Context, dir string) error {
 }}
 
 func TestRequirementsAndQualify(t *testing.T) {
-	top := folder(t, files{
+	top := directory(t, files{
 		"root/main.tf": `terraform {
 			  required_version = ">= 1.0"
 			  required_providers {
@@ -66,7 +66,7 @@ func TestRequirementsAndQualify(t *testing.T) {
 
 func TestQualifyTakesTheFileThatTerraformPrints(t *testing.T) {
 	testbed.NeedTerraform(t)
-	top := folder(t, files{
+	top := directory(t, files{
 		"root/main.tf":     "module \"m\" { source = \"../link\" }\nresource \"terraform_data\" \"c\" {}",
 		"link":             "-> real/app",
 		"real/app/main.tf": `resource "terraform_data" "c" { wrong = 1 }`,

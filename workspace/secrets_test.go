@@ -19,7 +19,7 @@ func TestLooksSecret(t *testing.T) {
 
 func TestSecrets(t *testing.T) {
 	t.Setenv("TF_VAR_hidden", `{a = ["s-env"]}`)
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": `variable "hidden" {
 			  type      = any
 			  sensitive = true
@@ -60,7 +60,7 @@ func TestSecrets(t *testing.T) {
 }
 
 func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
-	dir := folder(t, files{"main.tf": `
+	dir := directory(t, files{"main.tf": `
 		variable "max_tokens" { default = 1024 }
 		variable "token_ttl" {
 		  default     = "3600s"
@@ -88,7 +88,7 @@ func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
 }
 
 func TestCredentialsInsideOrdinaryValues(t *testing.T) {
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": `variable "word" { default = "s-interpolated" }
 			variable "broker" {}
 			provider "a" { endpoint = "http://me:s-provider@127.0.0.1:1" }
@@ -125,7 +125,7 @@ func TestWhatIsMadeFromASensitiveVariableIsSecret(t *testing.T) {
 		{"word", `"it is ${upper(var.it)}"`, "WORD"},
 		{"password", "substr(var.it, 4, 4)", "word"},
 	} {
-		dir := folder(t, files{
+		dir := directory(t, files{
 			"main.tf": `variable "given" { sensitive = true }
 				module "m" {
 				  source = "./m"
@@ -143,7 +143,7 @@ func TestWhatIsMadeFromASensitiveVariableIsSecret(t *testing.T) {
 }
 
 func TestSecretsThatAreReadFromFiles(t *testing.T) {
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": `provider "a" {
 			  token  = trimspace(file("${path.module}/token"))
 			  region = file("region")
@@ -157,13 +157,13 @@ func TestSecretsThatAreReadFromFiles(t *testing.T) {
 	same(t, "secrets", snapshot(t, Options{Dir: dir}, Tools{}).Secrets(), strings.Fields("s-file s-yaml"))
 
 	// What is masked in a report would tell a stranger what the file holds.
-	top := folder(t, files{"token": "s-outside", "in/main.tf": `provider "a" { token = file("../token") }`})
+	top := directory(t, files{"token": "s-outside", "in/main.tf": `provider "a" { token = file("../token") }`})
 	in := filepath.Join(top, "in")
 	same(t, "sealed", len(snapshot(t, Options{Dir: in, Seal: &Seal{Top: in}}, Tools{}).Secrets()), 0)
 }
 
 func TestArgumentValues(t *testing.T) {
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": `variable "v" { default = "two" }
 			provider "a" { x = "one" }
 			resource "a_b" "c" {

@@ -69,7 +69,7 @@ func (c *Config) Snapshot(ctx context.Context, dir string, tools Tools) (*Snapsh
 	return s, nil
 }
 
-// privateDir makes a new owner-only folder in parent and returns its real path.
+// privateDir makes a new owner-only directory in parent and returns its real path.
 func privateDir(parent string) (string, error) {
 	parent, err := filepath.Abs(parent)
 	if err != nil {
@@ -255,7 +255,7 @@ func (c *Config) layoutIn(t *tree) (layout, error) {
 	return layout{dir: dir, state: filepath.Join(dir, stateDirName, c.Workspace, stateName)}, err
 }
 
-// addReachable adds what is copied only if a run may read it: bulky folders, and a stand-in for .git.
+// addReachable adds what is copied only if a run may read it: bulky directories, and a stand-in for .git.
 func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err error) {
 	own := slices.DeleteFunc(s.root.modules(), func(m *module) bool { return disk.Within(t.top, m.dir) })
 	r := c.reachOf(s.root)
@@ -263,7 +263,7 @@ func (s *Snapshot) addReachable(ctx context.Context, c *Config, t *tree) (err er
 		r.AddNamedFiles(t.dataFiles(), nil)
 	}
 	usesGit := mayUseGit(r)
-	// A link in a held folder must not bring the user's file over the state's copy.
+	// A link in a held directory must not bring the user's file over the state's copy.
 	state, err := filepath.Rel(s.layout.dir, s.layout.state)
 	if err != nil {
 		return err

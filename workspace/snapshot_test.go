@@ -21,7 +21,7 @@ import (
 )
 
 func TestPathsOutsideTheRoot(t *testing.T) {
-	top := folder(t, files{
+	top := directory(t, files{
 		"envs/prod/main.tf": `variable "file" { description = "../../unrelated" }
 			module "m" { source = "../../linked/m" }
 			output "result" { value = [
@@ -74,7 +74,7 @@ func TestPathsOutsideTheRoot(t *testing.T) {
 func TestFetchedModules(t *testing.T) {
 	testbed.NeedTerraform(t)
 	testbed.NeedGit(t)
-	top := folder(t, files{
+	top := directory(t, files{
 		"repo/sub/main.tf": `terraform { required_version = ">= 0.12" }
 			module "inner" { source = "../inner" }
 			output "text" { value = module.inner.text }`,
@@ -133,7 +133,7 @@ func TestRegistryModuleIsFetchedOnce(t *testing.T) {
 		}
 	}))
 	defer registry.Close()
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"cli.tfrc": `host "modules.invalid" { services = { "modules.v1" = "` + registry.URL + `/" } }`,
 		"main.tf": `module "m" {
 			  source  = "modules.invalid/acme/thing/any"
@@ -156,7 +156,7 @@ func TestRegistryModuleIsFetchedOnce(t *testing.T) {
 }
 
 func TestReusedSandboxIsAsGoodAsNew(t *testing.T) {
-	top := folder(t, files{"root/main.tf": "", "root/a": "one", "root/b": "two", "root/c": "", "root/d/e": "", "root/f/g": "",
+	top := directory(t, files{"root/main.tf": "", "root/a": "one", "root/b": "two", "root/c": "", "root/d/e": "", "root/f/g": "",
 		"root/link": "-> a", "root/kept": "", "root/" + stateName: stateWith(), "outside/g": "mine"})
 	before := contents(t, top)
 	s := snapshot(t, Options{Dir: filepath.Join(top, "root")}, Tools{})
@@ -188,7 +188,7 @@ func TestReusedSandboxIsAsGoodAsNew(t *testing.T) {
 }
 
 func TestConcurrentSandboxes(t *testing.T) {
-	s := snapshot(t, Options{Dir: folder(t, files{"main.tf": ""})}, Tools{})
+	s := snapshot(t, Options{Dir: directory(t, files{"main.tf": ""})}, Tools{})
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
@@ -209,7 +209,7 @@ func TestConcurrentSandboxes(t *testing.T) {
 }
 
 func TestDigest(t *testing.T) {
-	dir := folder(t, files{"main.tf": `variable "x" { default = "" }` + "\n" + `provider "a" {}`, stateName: stateWith(), stateDirName + "/w/x": ""})
+	dir := directory(t, files{"main.tf": `variable "x" { default = "" }` + "\n" + `provider "a" {}`, stateName: stateWith(), stateDirName + "/w/x": ""})
 	opts := Options{Dir: dir}
 	write := func(name, text string) func() {
 		return func() { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644)) }
@@ -237,7 +237,7 @@ func TestDigest(t *testing.T) {
 // Saved runs resume only if the digest stays what the first release computed, which is spelled out here.
 func TestDigestKeepsItsReleasedForm(t *testing.T) {
 	const config = "locals { command = \"git status\" }\n"
-	dir := folder(t, files{
+	dir := directory(t, files{
 		"main.tf": config, "v.tf": `terraform { required_version = "~> 1.2, ~> 1.2.0" }`, "link": "-> main.tf",
 		".git/HEAD": "ref: refs/heads/main\n",
 	})
@@ -269,7 +269,7 @@ func BenchmarkLarge(b *testing.B) {
 			i, strings.Repeat(`{"description":"`+strings.Repeat("x", 70)+`","port":443},`, 250)))
 	}
 	f[stateName] = stateWith(resources...)
-	opts := Options{Dir: folder(b, f)}
+	opts := Options{Dir: directory(b, f)}
 	s := snapshot(b, opts, Tools{})
 	b.Run("snapshot", func(b *testing.B) {
 		for b.Loop() {

@@ -66,8 +66,8 @@ func skipped(name string) bool {
 			(strings.HasSuffix(name, ".backup") || strings.HasSuffix(name, ".lock.info"))
 }
 
-// addEmptyFolder has a directory made without its content.
-func (t *tree) addEmptyFolder(path string) {
+// addEmptyDir has a directory made without its content.
+func (t *tree) addEmptyDir(path string) {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		t.pending[path] = info
 	}

@@ -63,7 +63,7 @@ func fenceMayExplain(second trial.Result, discarded, replayed bool) string {
 	case replayed:
 		return ""
 	case len(gone) > 0:
-		return "the plan after the apply does not find " + words.List(gone) + ", which may not have outlasted the fence"
+		return "the plan after the apply does not find " + words.List(gone) + ", which the fence may have discarded"
 	case discarded && changed:
 		return wrote + "the changes in the plan after it prove nothing"
 	case discarded && second.Failure != nil && second.Failure.Kind == failure.Error:

@@ -45,7 +45,7 @@ func History(dir string) (introducedHash, fixedHash string, err error) {
 	docs("Describe zones")
 	fixedHash = g.Commit("Allow a cluster without a network", release("1.8.0"))
 	g.Commit("Rename the default subnet", subnet("primary"))
-	g.Commit("Mend the build", subnet(`"primary"`))
+	g.Commit("Fix the build", subnet(`"primary"`))
 	docs("Describe subnets")
 	g.Run("tag", "v1.8.0")
 	return introducedHash, fixedHash, g.Err

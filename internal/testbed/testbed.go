@@ -69,7 +69,7 @@ var fetchTerraform = sync.OnceValues(func() (string, error) {
 	return filepath.Join(dir, executable("terraform")), nil
 })
 
-// cached returns a folder that fill has filled, once for all test processes.
+// cached returns a directory that fill has filled, once for all test processes.
 func cached(name string, fill func(dir string) error) (string, error) {
 	root := userCache
 	if root == "" {

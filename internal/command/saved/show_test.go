@@ -75,3 +75,17 @@ func TestASavedCheckIsShownAsItWas(t *testing.T) {
 		t.Errorf("the check hides the directory's run: %v", err)
 	}
 }
+
+func TestAReportWithoutTheOpenTofuFieldNamesItsCLI(t *testing.T) {
+	for cli, want := range map[string]string{"OpenTofu 1.9.0": "`tofu init", "Terraform 1.9.0": "`terraform init"} {
+		c, dir := must(cache.Open(t.TempDir(), 0)), t.TempDir()
+		run := must(Begin(c, Identity{Folder: dir}, journal.New(nil, "")))
+		err := run.SaveReport(&report.Report{CLI: cli, Subject: "example.com/a/b", Pin: new("1.0.0")})
+		run.Close()
+		var got strings.Builder
+		err = errors.Join(err, wording.Write(&got, must(ReportOf(must(LastOf(c, dir)))), "text", layout.Style{}))
+		if err != nil || !strings.Contains(got.String(), want) {
+			t.Errorf("%s: got %v and\n%s", cli, err, &got)
+		}
+	}
+}

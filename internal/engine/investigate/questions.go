@@ -137,7 +137,7 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 	if len(questions) > 0 && questions[0].asked {
 		if !s.Spec.Subject.Given() && !slices.ContainsFunc(picked, mayDependOnProvider) {
 			return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can "+
-				"change:\n\n%s\n\nMend that, or give --core if another release of Terraform accepts it",
+				"change:\n\n%s\n\nFix that, or give --core if another release of Terraform accepts it",
 				picked[0].Message)
 		}
 		return questions[0].subject, nil
@@ -145,7 +145,7 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 	f := picked[0]
 	if f.Kind == failure.Error && (len(f.Addresses) == 0 || len(s.Subjects.Providers) == 0) {
 		return subject.Subject{}, fmt.Errorf("the %s fails, but in no provider's resource, so this is probably not a "+
-			"provider's fault:\n\n%s\n\nMend that, or search all the same with --provider NAME or --core",
+			"provider's fault:\n\n%s\n\nFix that, or search all the same with --provider NAME or --core",
 			s.Spec.Command.Name(), f.Message)
 	}
 	return subject.Subject{}, fmt.Errorf("the failure does not point to one provider:\n\n%s\n\n"+
@@ -178,7 +178,7 @@ func questionsAbout(s Setting, start probe.Run) ([]question, error) {
 func whyNotSearched(other subject.Subject, start probe.Run, command trial.Command) string {
 	switch {
 	case other.Unsearchable:
-		return "its releases cannot be had"
+		return "its releases are not available"
 	case start.Builds.Of(other.Product).Version == nil:
 		return "it is your dev_overrides build"
 	case !command.UpTo(start.Seen.Phase).Harmless():

@@ -54,7 +54,7 @@ func (o *origin) otherFiles() ([]string, error) {
 	return files, err
 }
 
-// mentionedBy returns the files whose name, or the name of a folder below their module, is in a
+// mentionedBy returns the files whose name, or the name of a directory below their module, is in a
 // string of one of the blocks. It follows mentions through small files, as a script calls its helpers.
 func (c *config) mentionedBy(blocks []*block) map[string]bool {
 	var said mention.Mentions
