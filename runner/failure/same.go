@@ -102,14 +102,22 @@ var (
 // WithoutKeys turns the address of an instance into that of its resource.
 func WithoutKeys(address string) string { return instanceKey.ReplaceAllString(address, "") }
 
-// overlap reports whether two lists share a resource, or either is empty. Modules
-// and keys are left out, as Terraform gives them for some errors and not others.
-func overlap(a, b []string) bool {
-	resource := func(address string) string {
-		return modulePath.ReplaceAllString(WithoutKeys(address), "")
+// SameResource reports whether two addresses name one resource. Instance keys do not count, and neither
+// does a module path that only one of them has, as Terraform gives those for some errors and not others.
+func SameResource(a, b string) bool {
+	a = WithoutKeys(a)
+	b = WithoutKeys(b)
+	if len(a) < len(b) {
+		a, b = b, a
 	}
+	before, found := strings.CutSuffix(a, b)
+	return found && modulePath.FindString(before) == before
+}
+
+// overlap reports whether two lists share a resource, or either is empty.
+func overlap(a, b []string) bool {
 	return len(a) == 0 || len(b) == 0 || slices.ContainsFunc(a, func(x string) bool {
-		return slices.ContainsFunc(b, func(y string) bool { return resource(x) == resource(y) })
+		return slices.ContainsFunc(b, func(y string) bool { return SameResource(x, y) })
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package symptom says what a run shows, and whether a symptom is present in it. It does no I/O.
 //
 // A Rule reads a trial's result into an Observation, and picks the symptoms that the user
-// asks about. A Sought is one of them, and judges every other run.
+// asks about. A Matcher judges every other run by one of them.
 package symptom
 
 import (
@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -119,17 +118,10 @@ func (s Symptom) same(other Symptom) bool {
 		slices.ContainsFunc(other.Addresses, s.concerns)
 }
 
-// concerns reports whether the symptom names a resource. Instance keys do not count, and neither
-// does a module path that only one side has, as Terraform gives them for some errors and not others.
+// concerns reports whether the symptom names a resource.
 func (s Symptom) concerns(address string) bool {
-	if _, found := slices.BinarySearch(s.Addresses, address); found {
-		return true
-	}
-	address = failure.WithoutKeys(address)
-	return slices.ContainsFunc(s.Addresses, func(own string) bool {
-		own = failure.WithoutKeys(own)
-		return own == address || strings.HasSuffix(own, "."+address) || strings.HasSuffix(address, "."+own)
-	})
+	_, exactly := slices.BinarySearch(s.Addresses, address) // quick, where there are thousands
+	return exactly || slices.ContainsFunc(s.Addresses, func(own string) bool { return failure.SameResource(own, address) })
 }
 
 // Masked returns a copy whose text has been through mask.
