@@ -10,7 +10,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// workAhead begins the downloads and the runs that any search from the opening needs.
+// workAhead begins the downloads and the runs that any search from the first run needs.
 func (o firstRun) workAhead(ctx context.Context, s Setting) {
 	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Subject.CLI {
 		return // Terraform is the subject only if it turns out to crash

@@ -40,7 +40,7 @@ func control(ctx context.Context, findings []finding) (held bool, err error) {
 	return held, nil
 }
 
-// goodFor returns the release to run as an search's good control, or -1 if none is good.
+// goodFor returns the release to run as a search's good control, or -1 if none is good.
 func (f finding) goodFor(q *symptomSearch) int {
 	switch {
 	case f.pin != nil && q.search.Known()[f.pin.Selects] == bisect.Good:

@@ -18,11 +18,11 @@ import (
 type Reproduction struct {
 	// Start is the run that showed it, or nil if none did.
 	Start *probe.Run
-	// Tried has the last run of each set of builds, the opening's first.
+	// Tried has the last run of each set of builds, in the order in which they ran.
 	Tried []probe.Run
 
 	runs []probe.Run
-	// newestUnknown is set if a release that would have been tried in the opening's place could not be listed.
+	// newestUnknown is set if a release that would have been tried in the start release's place could not be listed.
 	newestUnknown bool
 	// noSubject is set if the first run was of no subject in particular.
 	noSubject bool
@@ -49,7 +49,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	}
 	s.Journal.Verdict(s.Journal.Title(first.Subject, first.Label), first.Seen.Verdict(), first.Took)
 	fault := startFault(s.Spec.Rule, first.Seen)
-	if void := first.Seen.Inconclusive; void != nil && void.Cause != trial.NoBuild && void.Cause != trial.Inconclusive {
+	if why := first.Seen.Inconclusive; why != nil && why.Cause != trial.NoBuild && why.Cause != trial.Inconclusive {
 		return r, fault // no other release would fare better
 	}
 

@@ -13,7 +13,7 @@ import (
 const rewordedStep = "The message differs in every run, so the failure cannot be recognised by it. " +
 	"Give the part that stays the same with --match."
 
-// A rewordedError stops an search whose start release keeps failing, but never in the same words.
+// A rewordedError stops a search whose start release keeps failing, but never in the same words.
 type rewordedError struct {
 	release string
 	*search.EnvironmentChanged

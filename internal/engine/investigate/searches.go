@@ -17,7 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-// An symptomSearch is a question with the search that answers it.
+// A symptomSearch is a question with the search that answers it.
 type symptomSearch struct {
 	question
 	history *subjectHistory
@@ -40,9 +40,9 @@ type subjectHistory struct {
 	main bool
 	// failedApplies holds the failure of each release that was tried as a pin for its plan, and failed to apply.
 	failedApplies map[int]string
-	// collided is set once runs have been seen to get in each other's way. All courses share it, as they do controls.
+	// collided is set once runs have been seen to get in each other's way. All histories share it.
 	collided *atomic.Bool
-	// otherUnlisted is set on the main course if a second subject's releases could not be listed today.
+	// otherUnlisted is set on the main history if a second subject's releases could not be listed today.
 	otherUnlisted error
 }
 
@@ -52,21 +52,21 @@ func prepareSearches(
 ) ([]*symptomSearch, error) {
 	s.Prober = s.Prober.After(start)
 	narrow := worthNarrowing(s, start)
-	courses := map[trial.Product]*subjectHistory{}
+	histories := map[trial.Product]*subjectHistory{}
 	var searches []*symptomSearch
 	var collided atomic.Bool
 	for _, q := range questions {
-		c, known := courses[q.subject.Product]
+		c, known := histories[q.subject.Product]
 		if !known {
 			var err error
-			c, err = courseOf(ctx, s, start, q.subject, len(courses) == 0)
-			if err != nil && len(courses) == 0 {
+			c, err = historyOf(ctx, s, start, q.subject, len(histories) == 0)
+			if err != nil && len(histories) == 0 {
 				return nil, err
 			} else if err != nil {
 				s.Journal.Note("%s %s, which was not searched: %v.", q.linkToSubject(), q.subject.Name, err)
 				searches[0].history.noteUnlisted(err)
 			}
-			courses[q.subject.Product] = c
+			histories[q.subject.Product] = c
 		}
 		if c != nil {
 			c.collided = &collided
@@ -109,7 +109,7 @@ func worthNarrowing(s Setting, start probe.Run) bool {
 		s.Spec.Command.MayNarrow() && !s.Spec.All
 }
 
-func courseOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*subjectHistory, error) {
+func historyOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*subjectHistory, error) {
 	bounds := s.Spec.Bounds
 	if !main {
 		bounds = subject.Bounds{Prerelease: bounds.Prerelease}
@@ -250,7 +250,7 @@ func searchAll(ctx context.Context, searches []*symptomSearch) error {
 	return nil
 }
 
-// runSearch runs an search's search, and makes sure that no outage or collision is behind its
+// runSearch searches for the symptom, and makes sure that no outage or collision is behind its
 // answer. Each step may add a run that reopens the search, so it goes round until none does.
 func (q *symptomSearch) runSearch(ctx context.Context) error {
 	steps := []func(context.Context) error{q.tryCached, q.retryUnreached, q.confirmTransientEnds, q.search.ConfirmAlone}

@@ -180,8 +180,8 @@ func (p Prober) tryUntilConclusive(ctx context.Context, r Request) (Run, error) 
 	if err != nil {
 		return last, err
 	}
-	if void := last.Seen.Inconclusive; void != nil && last.Seen.WorthRetrying() {
-		last.Seen.Inconclusive = new(trial.Untestable(void.Cause, fmt.Sprintf("%s, %d times", void.Reason, len(made))))
+	if why := last.Seen.Inconclusive; why != nil && last.Seen.WorthRetrying() {
+		last.Seen.Inconclusive = new(trial.Untestable(why.Cause, fmt.Sprintf("%s, %d times", why.Reason, len(made))))
 	}
 	return last, nil
 }
