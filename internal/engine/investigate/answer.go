@@ -103,10 +103,6 @@ func probeReport(s Setting, name string, t search.Tally) report.Probe {
 // findingsReport is the answer of the searches, finished or not.
 func findingsReport(ctx context.Context, s Setting, findings []finding, searches []*symptomSearch) *report.Report {
 	r := findingReport(ctx, s, findings[0])
-	if tighter := findings[0].tightestPin(findings); tighter != "" {
-		r.Notes = append(r.Notes, "The pin allows releases that have another of these findings. "+
-			"One that selects the same release and excludes those too is "+tighter+".")
-	}
 	reported := len(findings[0].searches)
 	for _, f := range findings[1:] {
 		also := findingReport(ctx, s, f)

@@ -179,11 +179,6 @@ func TestAnswers(t *testing.T) {
 			want:    "a a_thing.x_1 must be replaced (x): found good [1.3.0 1.7.0] good, pin >= 1.8.0",
 			notes:   []string{"With the pin (1.11.0), the plan is free of this, though a_thing.y_1 will be updated"},
 		},
-		"a later fix gives a tighter pin": {
-			table: &table{bugs: steadily(bug{"a", "one", anError, 4, 7, nil}, bug{"a", "two", anError, 4, 9, nil})},
-			want:  "a one: found good [1.4.0 1.6.0] good, pin >= 1.7.0\na two: found good [1.4.0 1.8.0] good, pin >= 1.9.0",
-			notes: []string{"excludes those too is >= 1.9.0"},
-		},
 		"an error from a major version on": {
 			table: &table{bugs: steadily(bug{"a", "gone", anError, 4, forever, nil}), majorFrom: 4},
 			want:  "a gone: found good [2.4.0 2.11.0] none, pin 1.3.0, major",
@@ -211,11 +206,12 @@ func TestAnswers(t *testing.T) {
 				[]bug{{"a", "new", anError, 4, 7, nil}, {"a", "denied", anError, 0, forever, nil}})},
 			want: "a new: stopped, world changed",
 		},
-		"findings share a pin that serves both": {
+		"each finding has its own pin": {
 			table: &table{bugs: steadily(bug{"a", "one", anError, 3, forever, nil}, bug{"a", "two", anError, 4, 7, nil},
 				bug{"b", "always", anError, 0, forever, nil})},
-			want: "a one: found good [1.3.0 1.11.0] none, pin 1.2.0\na two: found good [1.4.0 1.6.0] good, pin 1.2.0\n" +
+			want: "a one: found good [1.3.0 1.11.0] none, pin 1.2.0\na two: found good [1.4.0 1.6.0] good, pin >= 1.7.0\n" +
 				"b always: every_release, cleared",
+			notes: []string{"With the pin (1.11.0), the run still fails: one"},
 		},
 		"tuning hides the failure": {
 			table: &table{bugs: func(_ int, t trial.Trial) []bug {
@@ -237,9 +233,13 @@ func TestAnswers(t *testing.T) {
 			if got := summary(r); got != c.want {
 				t.Errorf("got\n%s\nwant\n%s", got, c.want)
 			}
+			var notes []string
+			for _, f := range r.Findings() {
+				notes = append(notes, f.Notes...)
+			}
 			for _, want := range c.notes {
-				if !strings.Contains(strings.Join(r.Notes, "\n"), want) {
-					t.Errorf("no note says %q: %q", want, r.Notes)
+				if !strings.Contains(strings.Join(notes, "\n"), want) {
+					t.Errorf("no note says %q: %q", want, notes)
 				}
 			}
 		})

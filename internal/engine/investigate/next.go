@@ -189,7 +189,7 @@ type noRange struct {
 	others []string
 }
 
-// stepsWithoutRange says what to try after a stalemate.
+// stepsWithoutRange says what to try when a symptom has no range.
 func stepsWithoutRange(sp spec.Spec, s noRange) []string {
 	tooOld := slices.Contains(s.causes, trial.Rejected) || slices.Contains(s.causes, trial.NewerState)
 	bounds := fitting(step{sp.Bounds.Versions != nil, "--versions"}, step{sp.Bounds.Good != nil, "--good"})

@@ -1,7 +1,6 @@
 package investigate
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -32,7 +31,6 @@ func choosePins(ctx context.Context, findings []finding) error {
 		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
 			return tallies[q.history.keys[p.Selects]].Cause != trial.OtherErrors
 		}))]
-		best = cmp.Or(sharedPin(findings[:i], q), best)
 		_, err := q.search.SettleOnWhole(ctx, best.Selects)
 		if err := q.stopOnOwnError(ctx, err); err != nil {
 			return err
@@ -42,18 +40,6 @@ func choosePins(ctx context.Context, findings []finding) error {
 		}
 	}
 	return nil
-}
-
-// sharedPin returns an earlier finding's pin to one release, if that avoids this symptom too, as
-// nobody can follow two pins. Otherwise it returns the zero Pin.
-func sharedPin(earlier []finding, q *symptomSearch) subject.Pin {
-	for _, f := range earlier {
-		if f.pin != nil && f.subject == q.subject.Product && f.pin.Constraint == q.history.Name(f.pin.Selects) &&
-			q.search.Known()[f.pin.Selects] == bisect.Good {
-			return *f.pin
-		}
-	}
-	return subject.Pin{}
 }
 
 func (c *subjectHistory) requirements() []workspace.Requirement {
@@ -110,19 +96,4 @@ func learnFailedApplies(findings []finding) (news bool) {
 		}
 	}
 	return news
-}
-
-// tightestPin returns a pin of another finding that admits only some of this one's releases, or "".
-func (f finding) tightestPin(all []finding) (constraint string) {
-	if f.pin == nil {
-		return ""
-	}
-	from := f.pin.From
-	for _, other := range all {
-		if p := other.pin; p != nil && other.subject == f.subject && p.Selects == f.pin.Selects && p.From > from {
-			from = p.From
-			constraint = p.Constraint
-		}
-	}
-	return constraint
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// An firstRun is the first thing to run.
+// A firstRun is the first thing to run.
 type firstRun struct {
 	probe.Request
 	// suspects are the subjects that may be at fault: one, or every provider if nothing says which.
@@ -186,7 +186,7 @@ func nearest(releases []*version.Version, v *version.Version) *version.Version {
 	return releases[min(i, len(releases)-1)]
 }
 
-// standIns lists what to try if the opening does not fail, since people have often rolled back by the time they
+// standIns lists what to try if the first run does not fail, since people have often rolled back by the time they
 // ask: the release behind each dev_overrides entry, and the newest release. With --all, every release follows.
 func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build, allListed bool) {
 	var rest []trial.Build
