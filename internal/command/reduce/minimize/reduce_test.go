@@ -271,7 +271,7 @@ func TestFaults(t *testing.T) {
 	}
 	for want, given := range map[string]files{
 		"main.tf:1":          {"main.tf": "resource {{"},
-		"must have 2 labels":     {"main.tf": "resource {}"},
+		"must have 2 labels": {"main.tf": "resource {}"},
 		"terraform.tfvars:1": {"terraform.tfvars": "password = hunter2"},
 		"encrypted":          {"terraform.tfstate": `{"encrypted_data":"x"}`},
 	} {
