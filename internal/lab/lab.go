@@ -165,7 +165,7 @@ func (l *Lab) runInSandbox(
 		t.Inspect(s.job.Sandbox)
 	}
 	addUse(&res, s.session)
-	locate(&res, s, l.Origin())
+	l.locate(&res, s)
 	l.secrets.learnQuoted(ctx, s.job, res, l.options.Verbose)
 	return res, err
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// locate makes a result speak of the user's configuration: of their directory
+// locate makes a result speak of the user's configuration: of their directory and files
 // rather than the sandbox's, and of addresses with their module path.
-func locate(res *trial.Result, s stage, userDir string) {
-	home := strings.NewReplacer(s.job.Sandbox.Dir, userDir).Replace
+func (p Project) locate(res *trial.Result, s stage) {
+	home := strings.NewReplacer(s.job.Sandbox.Dir, p.Origin()).Replace
 	locateErrors := func(diagnostics []failure.Diagnostic) (located []failure.Diagnostic) {
 		for _, d := range diagnostics {
 			d.Summary = home(d.Summary)
 			d.Detail = home(d.Detail)
+			d.Location = p.usersLocation(d.Location, s.job.Sandbox)
 			addresses := []string{d.Address}
 			if d.Address != "" && !d.FromProvider {
 				addresses = s.Config.Qualify(d.Address, d.File)
@@ -37,6 +38,9 @@ func locate(res *trial.Result, s stage, userDir string) {
 		f.Message = home(f.Message)
 		f.Trace = home(f.Trace)
 		f.Errors = locateErrors(f.Errors)
+		for i, at := range f.Locations {
+			f.Locations[i] = p.usersLocation(at, s.job.Sandbox)
+		}
 	}
 }
 

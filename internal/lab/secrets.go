@@ -43,22 +43,25 @@ func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
 
 // learnQuoted is for text that may be shown, and asks only if that quotes one of those values.
 func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res trial.Result, verbose bool) {
+	code := quotedCode(res)
 	text := quotable(res, verbose)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known || text == "" {
+	if s.known || text == "" && code == "" {
 		return
 	}
-	isQuoted := func(value string) bool {
-		first, _, _ := strings.Cut(value, "\n")
-		return len(value) >= shortestSecret && strings.Contains(text, first)
-	}
+	isQuoted := func(value string) bool { return quotes(text, value) || shows(code, value) }
 	quoted := s.snapshot.StateValues(isQuoted)
 	quotesArgument := slices.ContainsFunc(s.argumentValues(), func(v workspace.StateValue) bool {
 		return isQuoted(v.Value)
 	})
 	if len(quoted) == 0 && !quotesArgument || s.askSchema(ctx, run) {
 		return
+	}
+	for _, v := range s.argumentValues() { // unable to tell which are secret, so hide those that a location shows
+		if shows(code, v.Value) {
+			s.journal.Add(v.Value)
+		}
 	}
 	if f := res.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
 		return // no provider was handed the state, so the words only coincide
@@ -68,6 +71,11 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 			s.journal.Add(v.Value)
 		}
 	}
+}
+
+func quotes(text, value string) bool {
+	first, _, _ := strings.Cut(value, "\n")
+	return longEnough(value) && strings.Contains(text, first)
 }
 
 func (s *schemaSecrets) argumentValues() []workspace.StateValue {

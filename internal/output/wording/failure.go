@@ -2,6 +2,7 @@ package wording
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 func symptom(f *failure.Failure, changes []report.Change) layout.Code {
 	all := changeLines(changes)
 	if f != nil && (len(changes) == 0 || f.Kind != failure.Diff) {
-		all = append(signature(f), all...)
+		all = slices.Concat(signature(f), locationLines(f.Locations), all)
 	}
 	return layout.Code{Text: strings.Join(all, "\n"), Limit: maxTrace / 2}
 }
@@ -39,6 +40,22 @@ func signature(f *failure.Failure) []string {
 	}
 	if len(f.Addresses) > 0 {
 		all = append(all, inert.Line(with, maxReason))
+	}
+	return all
+}
+
+// locationLines shows the first few locations, each with the beginning of its code.
+func locationLines(locations []failure.Location) (all []string) {
+	const most, maxCode = 3, 120
+	for _, at := range locations[:min(len(locations), most)] {
+		place := fmt.Sprintf("at %s:%d", inert.Line(at.File, maxReason), at.Line)
+		if at.Code != "" {
+			place += ": " + inert.Line(at.Code, maxCode)
+		}
+		all = append(all, place)
+	}
+	if len(locations) > most {
+		all = append(all, fmt.Sprintf("and %d more", len(locations)-most))
 	}
 	return all
 }

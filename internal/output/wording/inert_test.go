@@ -72,6 +72,7 @@ func tainted(letters, s string) *report.Report {
 	return history(letters, func(r *report.Report) {
 		many := slices.Repeat([]string{s}, 30)
 		r.Failure = &failure.Failure{Kind: failure.Crash, Message: s, Frames: many, RPC: s, Addresses: many, Trace: s}
+		r.Failure.Locations = slices.Repeat([]failure.Location{{File: s, Line: 1, Code: s}}, 30)
 		r.Subject, r.LocalName, r.Command, r.CLI, r.Platform, r.Tool, r.Invocation = s, s, s, s, s, s, s
 		r.Expected, r.Notes, r.Next, r.Providers = r.Failure, many, many, map[string]string{s: s}
 		r.IntroducedCommit = &report.Commit{Hash: s, Subject: s, URL: "https://x/) " + s, Branch: s, Candidates: []report.Commit{{Hash: s}}}
