@@ -23,7 +23,7 @@ func TestFenceMayExplain(t *testing.T) {
 	}{
 		"an update":                    {plans(runner.Update), false, false, ""},
 		"an update after a write":      {plans(runner.Update), true, false, "prove nothing"},
-		"a create":                     {plans(runner.Create), false, false, "may not have outlasted the fence"},
+		"a create":                     {plans(runner.Create), false, false, "the fence may have discarded"},
 		"a create after a write":       {plans(runner.Create), true, false, "does not find a.b"},
 		"no change after a write":      {trial.Result{Plan: &trial.Plan{}}, true, false, ""},
 		"an error":                     {fails(failure.Error), false, false, ""},
