@@ -12,7 +12,7 @@ import (
 
 // workAhead begins the downloads and the runs that any search from the first run needs.
 func (o firstRun) workAhead(ctx context.Context, s Setting) {
-	if o.Label == unknownSubject || o.Subject == trial.CLI && !s.Spec.Subject.CLI {
+	if o.noSubject || o.Subject == trial.CLI && !s.Spec.Subject.CLI {
 		return // Terraform is the subject only if it turns out to crash
 	}
 	h, err := hintedHistory(ctx, s, o.suspects[0], o.Builds.Of(o.Subject).Version, s.Spec.Bounds)

@@ -46,15 +46,15 @@ func (c *comment) fit(blocks []Block, room int) string {
 			}
 		}
 	}
-	return joined(gap, parts...)
+	return joined(parts...)
 }
 
 // gap sets blocks apart.
 const gap = "\n\n"
 
-// joined joins the parts that are not empty.
-func joined(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+// joined puts a gap between the parts that are not empty.
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), gap)
 }
 
 // around puts blocks between two lines, or returns "" if they are empty.
@@ -63,7 +63,7 @@ func (c *comment) around(before string, body []Block, after string, room int) st
 	if text == "" {
 		return ""
 	}
-	return joined(gap, before, text, after)
+	return joined(before, text, after)
 }
 
 func (l Line) inline() string {
@@ -93,7 +93,7 @@ func (s Span) inline() string {
 }
 
 func (t Title) markdown(*comment, int) string {
-	return joined(gap, "### "+t.Line.inline(), t.Subtitle.inline())
+	return joined("### "+t.Line.inline(), t.Subtitle.inline())
 }
 
 func (p Paragraph) markdown(*comment, int) string { return Line(p).inline() }
@@ -112,7 +112,7 @@ func (c Code) markdown(*comment, int) string {
 		return ""
 	}
 	inner, fence := fenced(inert.Clip(c.Text, c.Limit), "```")
-	return joined(gap, c.Caption.inline(), fence+cmp.Or(c.Language, "text")+"\n"+inner+"\n"+fence)
+	return joined(c.Caption.inline(), fence+cmp.Or(c.Language, "text")+"\n"+inner+"\n"+fence)
 }
 
 func (t Table) markdown(*comment, int) string {
