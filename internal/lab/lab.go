@@ -107,7 +107,7 @@ func (l *Lab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 
 // runWith runs a trial whose turn has come, in the quickest way that works for the configuration.
 func (l *Lab) runWith(ctx context.Context, t trial.Trial, tools toolset) (trial.Result, error) {
-	defer l.options.Journal.Running(l.options.Journal.Title(t.Subject, t.Label))()
+	defer l.options.Journal.Running(l.options.Journal.Title(t.Builds.Of(t.Subject), t.Label))()
 
 	t.Config = cmp.Or(t.Config, l.Snapshot)
 	// A CLI before 1.0 cannot attach to a running provider.
@@ -151,7 +151,7 @@ func (l *Lab) runInSandbox(
 	defer func() { err = errors.Join(err, done()) }()
 	s.direct = direct
 	if l.options.Verbose {
-		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Subject, t.Label))
+		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Builds.Of(t.Subject), t.Label))
 		defer end()
 		if l.secrets.learnAll(ctx, s.job) {
 			s.job.Log = log

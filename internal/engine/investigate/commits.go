@@ -82,7 +82,8 @@ func (q *symptomSearch) commitProbe(older bool) commit.Probe {
 				return run.Entry(), err
 			},
 			OnVerdict: func(_ int, e search.Evidence) {
-				s.Journal.Verdict(label, e.Tallies[builds.Key()].Verdict, e.Tallies[builds.Key()].Took)
+				tally := e.Tallies[builds.Key()]
+				s.Journal.Verdict(builds.Of(q.subject.Product), label, tally.Verdict, tally.Took)
 			},
 		}.Settle(ctx, 0)
 	}

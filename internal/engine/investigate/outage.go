@@ -101,7 +101,7 @@ func (q *symptomSearch) retryUnreached(ctx context.Context) error {
 
 func (q *symptomSearch) addSecondLook(i int, entry probe.Entry) error {
 	if verdict := q.Judge(entry.Seen); !verdict.Cause.Temporary() {
-		q.history.setting.Journal.Verdict(q.history.request(i).Label, verdict, entry.Took)
+		q.history.setting.showVerdict(q.history.request(i), verdict, entry.Took)
 	}
 	return q.search.Ledger.Add(entry)
 }

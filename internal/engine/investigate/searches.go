@@ -215,11 +215,11 @@ func (c *subjectHistory) searchFor(
 			return c.try(ctx, i, conditions)
 		},
 		OnVerdict: func(i int, e search.Evidence) {
-			s.Journal.Verdict(c.request(i).Label, e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
+			s.showVerdict(c.request(i), e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
 		},
 	}
 	if first {
-		s.Journal.Verdict(c.request(c.Start).Label, q.Judge(c.start.Seen), c.start.Took)
+		s.showVerdict(c.request(c.Start), q.Judge(c.start.Seen), c.start.Took)
 	}
 	return in
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/go-version"
 
@@ -65,6 +66,10 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 	o.ReadChanges = true
 	o.Reading = trial.UnlessFailed // for the answer, should the plan succeed
 	return o, err
+}
+
+func (s Setting) showVerdict(r probe.Request, verdict trial.Verdict, took time.Duration) {
+	s.Journal.Verdict(r.Builds.Of(r.Subject), r.Label, verdict, took)
 }
 
 // Request asks for the user's own run, with one build in another's place.

@@ -3,15 +3,13 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/hashicorp/go-version"
 
 	"github.com/tfbisect/tfbisect/internal/output/progress"
 	"github.com/tfbisect/tfbisect/internal/output/wording"
@@ -28,10 +26,9 @@ type Journal struct {
 
 	mu    sync.Mutex
 	notes []note
-	// several is set if there is more than one provider, and searched names the subject of the main search.
-	several  bool
-	searched string
-	cli      string // Terraform or OpenTofu
+	// several is set if there is more than one provider.
+	several bool
+	cli     string // Terraform or OpenTofu
 }
 
 // New returns a journal that writes to display, which may be nil. Where several share a
@@ -92,9 +89,6 @@ func (j *Journal) masked(all bool) (notes []string) {
 
 // Releases sets the history that the live strip shows, unless the display is shared.
 func (j *Journal) Releases(subject string, versions []string) {
-	j.mu.Lock()
-	j.searched = subject
-	j.mu.Unlock()
 	if j.prefix == "" {
 		j.display.Releases(subject, versions)
 	}
@@ -108,25 +102,18 @@ func (j *Journal) NameProviders(cli string) {
 	j.cli = cli
 }
 
-// Title is the label of a run as progress shows it.
-func (j *Journal) Title(subject trial.Product, label string) string {
-	if subject.IsProvider() {
-		return j.titled(subject.Provider.ForDisplay(), label)
-	}
-	if _, err := version.NewVersion(label); err == nil && subject == trial.CLI {
-		return j.titled(j.cli, label)
-	}
-	return j.titled(subject.Module, label)
-}
-
-// titled puts a name before a bare version, where that could be taken for another's.
-func (j *Journal) titled(name, label string) string {
+// Title is the label of a run of a build as progress shows it. A label that is only the build's
+// version gets a name before it, where it could be taken for another's.
+func (j *Journal) Title(build trial.Build, label string) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !j.several || name == "" || strings.Contains(label, " ") {
+	switch {
+	case !j.several || label != build.String():
 		return label
+	case build.Product.IsProvider():
+		return build.Product.Provider.ForDisplay() + " " + label
 	}
-	return name + " " + label
+	return cmp.Or(build.Product.Module, j.cli) + " " + label
 }
 
 // Running shows a probe as under way, until done is called.
@@ -135,12 +122,9 @@ func (j *Journal) Running(label string) (done func()) {
 	return func() { j.display.Finished(j.prefix + label) }
 }
 
-// Verdict shows what a release did. A bare version is one of the main search's.
-func (j *Journal) Verdict(label string, verdict trial.Verdict, took time.Duration) {
-	j.mu.Lock()
-	name := j.searched
-	j.mu.Unlock()
-	j.display.Verdict(j.prefix+j.titled(name, label), wording.Shown(verdict), j.Reason(verdict), took)
+// Verdict shows what a build did.
+func (j *Journal) Verdict(build trial.Build, label string, verdict trial.Verdict, took time.Duration) {
+	j.display.Verdict(j.prefix+j.Title(build, label), wording.Shown(verdict), j.Reason(verdict), took)
 }
 
 // Reason returns a verdict's reason, fit to be shown.

@@ -9,7 +9,8 @@ import (
 )
 
 func TestTitleNamesOneOfSeveralProviders(t *testing.T) {
-	j, aws := New(nil, ""), trial.Product{Provider: tfaddr.MustParseProviderSource("hashicorp/aws")}
+	j, aws := New(nil, ""), trial.Build{Name: "1.0.0"}
+	aws.Product.Provider = tfaddr.MustParseProviderSource("hashicorp/aws")
 	if got := j.Title(aws, "1.0.0"); got != "1.0.0" {
 		t.Errorf("the only provider is shown as %q", got)
 	}
@@ -17,8 +18,8 @@ func TestTitleNamesOneOfSeveralProviders(t *testing.T) {
 	for _, c := range [][2]string{
 		{j.Title(aws, "1.0.0"), "hashicorp/aws 1.0.0"},
 		{j.Title(aws, "hashicorp/aws 1.0.0"), "hashicorp/aws 1.0.0"},
-		{j.Title(trial.CLI, "1.5.0"), "Terraform 1.5.0"},
-		{j.Title(trial.Product{}, "start"), "start"},
+		{j.Title(trial.Build{Name: "1.5.0"}, "1.5.0"), "Terraform 1.5.0"},
+		{j.Title(trial.Build{Name: "1.5.0"}, "start"), "start"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
