@@ -32,6 +32,9 @@ func (c *Config) rootCall() *call {
 // expand reads the modules below n. fetched gives the directories of those that are
 // not local, by key; a module that it lacks stays unread.
 func (n *call) expand(cache map[string]*module, fetched map[string]string) error {
+	if err := n.evaluateRequirements(); err != nil {
+		return err
+	}
 	n.children = map[string]*call{}
 	for _, name := range sortedKeys(n.mod.calls) {
 		child := &call{

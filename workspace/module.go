@@ -21,6 +21,7 @@ type module struct {
 	requiredVersion []versionLimit
 	backend         *tflang.Block // backend, cloud or state_store
 	required        map[string]requirement
+	dynamic         []tflang.RequiredProvider // not in required until a call has evaluated them
 	configured      map[string][]versionLimit // provider blocks by local name
 	resources       map[string]string         // [mode.]type.name to local provider name
 	variables       tflang.Variables

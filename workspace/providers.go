@@ -32,18 +32,11 @@ func (m *module) readProviders(read *tflang.Module) (err error) {
 	entries := read.RequiredProviders()
 	for _, name := range sortedKeys(entries) {
 		entry := entries[name]
-		r := requirement{versionLimit: versionLimit{at: entry.Range}}
-		if r.addr, err = entry.Address(m.tofu); err != nil {
-			return tflang.ErrorAt(entry.Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`,
-				name, err)
+		if isDynamic(entry) && !m.tofu {
+			m.dynamic = append(m.dynamic, entry)
+		} else if m.required[name], err = readRequirement(entry, m.tofu); err != nil {
+			return err
 		}
-		if entry.Version != nil {
-			r.at = entry.Version.Range()
-			if r.constraints, err = readConstraints(entry.Version); err != nil {
-				return err
-			}
-		}
-		m.required[name] = r
 	}
 	m.configured = map[string][]versionLimit{}
 	for _, provider := range read.Providers() {
@@ -52,6 +45,19 @@ func (m *module) readProviders(read *tflang.Module) (err error) {
 		}
 	}
 	return nil
+}
+
+func readRequirement(entry tflang.RequiredProvider, tofu bool) (r requirement, err error) {
+	if r.addr, err = entry.Address(tofu); err != nil {
+		return r, tflang.ErrorAt(entry.Range, `provider %q has no valid source; write it like "hashicorp/aws": %w`,
+			entry.Name, err)
+	}
+	r.at = entry.Range
+	if entry.Version != nil {
+		r.at = entry.Version.Range()
+		r.constraints, err = readConstraints(entry.Version)
+	}
+	return r, err
 }
 
 // provider resolves a local name. It is zero for a name that cannot be a provider's.

@@ -24,6 +24,11 @@ type Requirement struct {
 	Constraints version.Constraints
 }
 
+func (r Requirement) equal(other Requirement) bool {
+	return r.File == other.File && r.Line == other.Line && r.Module == other.Module &&
+		r.Constraints.String() == other.Constraints.String()
+}
+
 // versionLimit is a version constraint, possibly empty, and where it is written.
 type versionLimit struct {
 	at          hcl.Range
@@ -55,7 +60,11 @@ func (s *Snapshot) Requirements(p tfaddr.Provider) []Requirement {
 			if !p.IsZero() {
 				constraints = tflang.ProviderConstraints(constraints)
 			}
-			list = append(list, Requirement{filepath.ToSlash(file), limit.at.Start.Line, address, constraints})
+			r := Requirement{filepath.ToSlash(file), limit.at.Start.Line, address, constraints}
+			// Each call has its own copy of a module with dynamic entries, and two entries may share a local.
+			if len(n.mod.dynamic) == 0 || !slices.ContainsFunc(list, r.equal) {
+				list = append(list, r)
+			}
 		}
 	}
 	return list
