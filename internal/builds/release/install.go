@@ -110,6 +110,9 @@ func (c *Catalog) findOffer(ctx context.Context, p tfaddr.Provider, v *version.V
 	}
 	i, found := slices.BinarySearchFunc(offers, v,
 		func(o offer, v *version.Version) int { return Compare(o.Version, v) })
+	if outage := c.Outage(ctx, p); !found && outage != nil { // an old list does not show that it is gone
+		return offer{}, fmt.Errorf("cannot install %s %s: %w: %w", name(p), v, ErrOutOfReach, outage)
+	}
 	if !found {
 		return offer{}, noBuild(fmt.Sprintf("%s has no release %s; those available run from %s to %s",
 			name(p), v, offers[0].Version, offers[len(offers)-1].Version))

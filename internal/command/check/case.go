@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/engine/investigate"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
@@ -114,6 +115,7 @@ func (r *caseRun) run(ctx context.Context) error {
 	if c.builds, err = both.buildsIn(ctx, s, r.documented); err != nil {
 		return err
 	}
+	c.Setting = c.WithStandIns(ctx, c.provider.Product)
 	r.result.Subject = c.provider.ID
 	r.result.Baseline = c.baseline.String()
 
@@ -123,6 +125,13 @@ func (r *caseRun) run(ctx context.Context) error {
 	}
 	if r.options.Apply && exempt != nil {
 		found.status = found.without(*exempt)
+	}
+	for _, bystander := range c.Subjects.Providers {
+		if bystander.Withdrawn() {
+			note := investigate.StandInNote(bystander)
+			r.journal.Note("%s", note)
+			found.reason = note + " Then: " + found.reason
+		}
 	}
 	r.publish(found)
 	if found.Status != report.Regressed {

@@ -113,6 +113,10 @@ func statusOfStopped(passing status, recorded, now symptom.Observation) status {
 		reason := "the recording shows no failure, and ends early: " + passing.reason
 		return status{Status: report.Untestable, reason: reason}
 	}
+	if verdict := recorded.Verdict(); verdict.Cause == trial.NoBuild {
+		reason := "the replay ends early, and the recorded release cannot show whether that is before its failure: "
+		return status{Status: report.Untestable, reason: reason + verdict.Reason}
+	}
 	for _, sought := range symptom.MatchersFor(recorded, recorded.Failures...) {
 		if verdict := sought.Judge(now); verdict.Is != bisect.Good {
 			return status{Status: report.Untestable, reason: verdict.Reason}

@@ -80,6 +80,7 @@ func Write(ctx context.Context, options Options, env session.Env) (*Result, erro
 		return nil, j.MaskError(err)
 	}
 	defer s.Close()
+	s.Setting = s.WithStandIns(ctx)
 	o, miss, err := newOracle(ctx, s)
 	if err != nil {
 		return nil, j.MaskError(err)

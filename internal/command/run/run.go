@@ -25,6 +25,7 @@ func Run(ctx context.Context, o session.Options, env session.Env) (*report.Repor
 		return nil, j.MaskError(err)
 	}
 	defer s.Close()
+	s.Setting = s.WithStandIns(ctx)
 	r, err := In(ctx, s, nil)
 	return r, j.MaskError(err)
 }

@@ -43,6 +43,9 @@ func Fingerprint(asked Asked, digest, cli string, providers []subject.Subject) (
 	inputs := []string{digest, cli}
 	for _, p := range providers {
 		inputs = append(inputs, fmt.Sprint(p.Product.Provider, p.Pinned, p.Override))
+		if p.Withdrawn() {
+			inputs = append(inputs, p.Release().String())
+		}
 	}
 	if asked.Like != "" {
 		asked.Like = fingerprintedPaste(asked.Like)

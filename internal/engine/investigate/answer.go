@@ -37,6 +37,11 @@ func newReport(s Setting, outcome report.Outcome, builds trial.Builds, tested su
 		r.Repository = tested.Repository()
 		r.Start = builds.Of(tested.Product).String()
 	}
+	for _, p := range s.Subjects.Providers {
+		if p.Withdrawn() {
+			r.Withdrawn = append(r.Withdrawn, report.Release{Subject: p.ID, Version: p.Pinned.String()})
+		}
+	}
 	for _, build := range builds {
 		if build.Product.IsProvider() && build.Product.String() != r.Subject {
 			r.Providers[build.Product.String()] = build.String()

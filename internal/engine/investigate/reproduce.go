@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -24,6 +25,8 @@ type Reproduction struct {
 	runs []probe.Run
 	// newestUnknown is set if a release that would have been tried in the start release's place could not be listed.
 	newestUnknown bool
+	// withdrawn are the providers whose locked releases the first run had stand-ins for.
+	withdrawn []subject.Subject
 	// noSubject is set if the first run was of no subject in particular.
 	noSubject bool
 }
@@ -33,6 +36,10 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	o, err := firstRunOf(ctx, s)
 	if err != nil {
 		return r, err
+	}
+	r.withdrawn = o.stoodIn(s)
+	for _, p := range r.withdrawn {
+		s.Journal.Note("%s", StandInNote(p))
 	}
 	o.workAhead(ctx, s)
 	r.noSubject = o.noSubject
@@ -144,7 +151,7 @@ func (r *Reproduction) startAt(ctx context.Context, s Setting, run probe.Run) er
 		return err
 	}
 	if run.Builds.Of(lead.Product).Version == nil {
-		request, err := s.Request(lead.At(lead.Pinned))
+		request, err := s.Request(lead.At(lead.Release()))
 		if err != nil {
 			return err
 		}
@@ -153,7 +160,7 @@ func (r *Reproduction) startAt(ctx context.Context, s Setting, run probe.Run) er
 		}
 		if len(s.Spec.Rule.Pick(run.Seen)) == 0 {
 			return fmt.Errorf("only your dev_overrides build of %s fails, and release %s does not: "+
-				"compare them with `tfbisect check`", lead.Name, lead.Pinned)
+				"compare them with `tfbisect check`", lead.Name, lead.Release())
 		}
 	}
 	if lead.Override != "" {

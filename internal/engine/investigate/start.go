@@ -46,9 +46,9 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 	if err != nil {
 		return o, err
 	}
-	o.named = v != nil
+	o.named = v != nil && (!suspect.Withdrawn() || !v.Equal(suspect.Pinned))
 	if !o.named {
-		v = suspect.Pinned
+		v = suspect.Release()
 		err = suspect.Unpinnable()
 		if err != nil {
 			return o, err
@@ -60,7 +60,7 @@ func firstRunOf(ctx context.Context, s Setting) (firstRun, error) {
 		}
 	}
 	if err := suspect.MustHave(ctx, v); err != nil {
-		return o, err
+		return o, cmp.Or(s.NewestUnknown(ctx, suspect), err) // an old list does not show that it is gone
 	}
 	o.Request, err = s.Request(suspect.At(v))
 	o.ReadChanges = true
@@ -163,7 +163,7 @@ func namedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*ver
 // reportedRelease is the release that the input's report names, or the nearest that is available.
 // If it names none, it is the newest that the configuration and the bounds allow.
 func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*version.Version, error) {
-	own := suspect.Pinned
+	own := suspect.Release()
 	bounds := s.Spec.Bounds
 	named := slices.Contains(s.Spec.Origin.Reported.Versioned, suspect.ID)
 	if (named || bounds.Allows(own)) && suspect.MustHave(ctx, own) == nil {
@@ -192,7 +192,8 @@ func nearest(releases []*version.Version, v *version.Version) *version.Version {
 }
 
 // standIns lists what to try if the first run does not fail, since people have often rolled back by the time they
-// ask: the release behind each dev_overrides entry, and the newest release. With --all, every release follows.
+// ask: the release behind each dev_overrides entry, the one on the other side of a withdrawn release,
+// and the newest release. With --all, every release follows.
 func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build, allListed bool) {
 	var rest []trial.Build
 	allListed = true
@@ -202,8 +203,13 @@ func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build
 		}
 		ran := o.Builds.Of(suspect.Product).Version
 		if ran == nil && suspect.Pinned != nil {
-			ran = suspect.Pinned
-			builds = append(builds, suspect.At(suspect.Pinned))
+			ran = suspect.Release()
+			builds = append(builds, suspect.At(ran))
+		}
+		var beside *version.Version
+		if len(suspect.StandIns) > 1 && !o.named {
+			beside = suspect.StandIns[1]
+			builds = append(builds, suspect.At(beside))
 		}
 		offered, err := suspect.Offered(ctx, s.Spec.Bounds)
 		err = cmp.Or(err, s.NewestUnknown(ctx, suspect))
@@ -214,6 +220,7 @@ func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build
 		}
 		for i := len(offered) - 1; i >= 0 && ran != nil; i-- {
 			switch order := release.Compare(offered[i], ran); {
+			case offered[i].Equal(beside):
 			case i == len(offered)-1 && order > 0 && !o.named:
 				builds = append(builds, suspect.At(offered[i]))
 			case order != 0 && s.Spec.All:

@@ -80,7 +80,7 @@ func (s Subject) Offered(ctx context.Context, b Bounds) (versions []*version.Ver
 func (s Subject) historyOf(listed []release.Release, start *version.Version, b Bounds) History {
 	h := History{Subject: s, Good: -1}
 	prereleases := b.Prerelease || start.Prerelease() != ""
-	h.all = slices.DeleteFunc(slices.Clone(listed), func(r release.Release) bool {
+	h.all = slices.DeleteFunc(s.withWithdrawn(listed), func(r release.Release) bool {
 		return r.Version.Prerelease() != "" && !prereleases && !r.Version.Equal(b.Good)
 	})
 	if i, found := indexOf(h.all, start); !found {

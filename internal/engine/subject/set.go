@@ -111,7 +111,9 @@ func (set Set) Having(ctx context.Context, v *version.Version) (Subject, error) 
 	var having []Subject
 	var reasons []string
 	for _, s := range set.Providers {
-		if err := s.MustHave(ctx, v); err != nil {
+		if s.Withdrawn() && v.Equal(s.Pinned) {
+			having = append(having, s)
+		} else if err := s.MustHave(ctx, v); err != nil {
 			reasons = append(reasons, err.Error())
 		} else {
 			having = append(having, s)

@@ -35,6 +35,8 @@ type Subject struct {
 	// Pinned is the release in use. It is nil if none meets Constraints.
 	Pinned      *version.Version
 	Constraints version.Constraints
+	// StandIns are set if Pinned has been withdrawn. They are the releases on each side of it, the nearer first.
+	StandIns []*version.Version
 	// Override is the executable that the user's dev_overrides put in its place.
 	Override string
 	// Unsearchable is set if other releases cannot be had.
@@ -124,7 +126,7 @@ func (s Subject) Own() trial.Build {
 	if s.Override != "" {
 		return s.Local("dev_overrides", s.Override)
 	}
-	return s.At(s.Pinned)
+	return s.At(s.Release())
 }
 
 // Unpinnable returns an error if no release meets the subject's constraints.

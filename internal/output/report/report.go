@@ -143,6 +143,8 @@ type Report struct {
 	Tofu      bool              `json:"opentofu,omitempty"` // whether that is OpenTofu
 	Platform  string            `json:"platform"`
 	Providers map[string]string `json:"providers"` // the other providers' versions, by address
+	// Withdrawn are the locked releases that are neither installed nor listed by their source.
+	Withdrawn []Release `json:"withdrawn,omitempty"`
 	// LocalName is the subject's name in the root module's required_providers.
 	LocalName  string  `json:"local_name,omitempty"`
 	Repository string  `json:"repository,omitempty"` // the subject's web page, where known
@@ -175,6 +177,12 @@ type Attribute struct {
 	Before string `json:"before"`
 	After  string `json:"after"`
 	Forces bool   `json:"forces_replacement"`
+}
+
+// A Release is one version of a provider.
+type Release struct {
+	Subject string `json:"subject"`
+	Version string `json:"version"`
 }
 
 // A PinFile is a place where a configuration constrains the subject's version.

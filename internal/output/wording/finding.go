@@ -138,6 +138,9 @@ func (r result) notReproduced() string {
 }
 
 func (r result) notTested() string {
+	if len(r.Withdrawn) > 0 {
+		return "The failure did not show" + r.withStart() + ", but a locked release is not available."
+	}
 	return "The run did not get far enough to show the failure" + r.withStart() + "."
 }
 

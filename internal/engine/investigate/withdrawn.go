@@ -1,0 +1,65 @@
+package investigate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/trial"
+)
+
+// WithStandIns returns the setting with stand-ins for each provider whose locked release has been withdrawn,
+// but for the products given, whose own releases are not needed.
+func (s Setting) WithStandIns(ctx context.Context, except ...trial.Product) Setting {
+	providers := slices.Clone(s.Subjects.Providers)
+	named, _ := s.Subjects.Find(s.Spec.Subject.Provider) // the start says what is wrong with the name
+	var asking sync.WaitGroup
+	for i, p := range providers {
+		only := len(providers) == 1 && !s.Spec.Subject.CLI && s.Spec.Subject.Module == ""
+		searched := only || p.Product == named.Product
+		if slices.Contains(except, p.Product) || p.Override != "" && !searched {
+			continue
+		}
+		var bounds subject.Bounds
+		if searched {
+			bounds = s.Spec.Bounds
+		}
+		asking.Go(func() {
+			// A source that is down has withdrawn nothing. The first run that needs it says so.
+			standIns, err := s.Subjects.StandInsFor(ctx, p, bounds)
+			if err == nil && len(standIns) > 0 && s.NewestUnknown(ctx, p) == nil {
+				providers[i].StandIns = standIns
+			}
+		})
+	}
+	asking.Wait()
+	s.Subjects.Providers = providers
+	return s
+}
+
+// StandInNote says which release has taken the place of a withdrawn one.
+func StandInNote(p subject.Subject) string {
+	note := fmt.Sprintf("The lock file has %s %s, which its source does not list and which is not installed, "+
+		"so %s stands in", p.Name, p.Pinned, p.Release())
+	if !p.Constraints.Check(p.Release()) {
+		return note + ", although the version constraints do not allow it."
+	}
+	return note + "."
+}
+
+// stoodIn returns the providers whose locked release a first run was meant to have, and could not.
+func (o firstRun) stoodIn(s Setting) []subject.Subject {
+	return slices.DeleteFunc(slices.Clone(s.Subjects.Providers), func(p subject.Subject) bool {
+		chosen := o.named && o.Subject == p.Product
+		return !p.Withdrawn() || chosen || o.Builds.Of(p.Product).Version == nil
+	})
+}
+
+// stepAfterStandIn is the advice when a failure did not show with another release in a withdrawn one's place.
+func stepAfterStandIn(p subject.Subject) string {
+	return fmt.Sprintf("Nothing was shown about %s %s itself, which may have been withdrawn for this failure. "+
+		"Move to another release, such as %s, with `terraform init -upgrade`. To test %[2]s, run tfbisect where it is "+
+		"still installed, or name a --mirror that has it.", p.Name, p.Pinned, p.Release())
+}
