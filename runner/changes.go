@@ -37,6 +37,8 @@ type Change struct {
 	// Values holds the planned value of each known attribute behind the action, as text.
 	// It is for comparing, and hides nothing. An output has one attribute, "value".
 	Values map[string]string
+	// Planned holds each known attribute that the action sets, as JSON without the empty fields. It hides nothing.
+	Planned map[string]string
 	// Details are for display: up to 50 values that differ, first those that force a replacement.
 	Details []Detail
 	// DependsOn names the resources and data sources that the resource depends on, however indirectly, without keys.
@@ -99,6 +101,7 @@ func resourceChanges(plan *tfjson.Plan) []Change {
 			Action:  action,
 			Asked:   asked || rc.DeposedKey != "",
 			Values:  changedValues(rc.Change),
+			Planned: plannedValues(rc.Change),
 			Details: details("", rc.Change),
 		})
 	}
@@ -118,6 +121,7 @@ func outputChanges(plan *tfjson.Plan) []Change {
 			Address: "output." + name,
 			Action:  Update,
 			Values:  map[string]string{outputAttribute: fmt.Sprint(c.After)},
+			Planned: map[string]string{outputAttribute: plannedText(c.After)},
 			Details: details(outputAttribute, c),
 		})
 	}

@@ -26,10 +26,17 @@ func TestChangesOfARealPlan(t *testing.T) {
 	b.completes(run.Plan(t.Context(), true))
 	got, err := run.Changes(t.Context())
 	want := []Change{
-		{"sample_token.t", Replace, false, map[string]string{"format": "v2"}, []Detail{
-			{"format", "null", `"v2"`, true}, {"id", `"sample"`, unknownText, false}, {"password", sensitiveText, sensitiveText, false},
-		}, nil},
-		{"output.o", Update, false, map[string]string{"value": "b"}, []Detail{{"value", `"a"`, `"b"`, false}}, nil},
+		{
+			Address: "sample_token.t", Action: Replace, Values: map[string]string{"format": "v2"},
+			Planned: map[string]string{"format": `"v2"`, "name": `"t"`, "note": "null", "password": `"new"`, "phrase": "null"},
+			Details: []Detail{
+				{"format", "null", `"v2"`, true}, {"id", `"sample"`, unknownText, false}, {"password", sensitiveText, sensitiveText, false},
+			},
+		},
+		{
+			Address: "output.o", Action: Update, Values: map[string]string{"value": "b"},
+			Planned: map[string]string{"value": `"b"`}, Details: []Detail{{"value", `"a"`, `"b"`, false}},
+		},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)

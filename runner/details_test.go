@@ -94,8 +94,14 @@ func TestOutputChanges(t *testing.T) {
 		"new":     {"actions": ["create"], "after": "b"},
 		"gone":    {"actions": ["delete"], "before": "a"}}}`)
 	want := []Change{
-		{"output.changed", Update, false, map[string]string{"value": "map[k:b]"}, []Detail{{"value.k", `"a"`, `"b"`, false}}, nil},
-		{"output.secret", Update, false, map[string]string{"value": "b"}, []Detail{{"value", sensitiveText, sensitiveText, false}}, nil},
+		{
+			Address: "output.changed", Action: Update, Values: map[string]string{"value": "map[k:b]"},
+			Planned: map[string]string{"value": `{"k":"b"}`}, Details: []Detail{{"value.k", `"a"`, `"b"`, false}},
+		},
+		{
+			Address: "output.secret", Action: Update, Values: map[string]string{"value": "b"},
+			Planned: map[string]string{"value": `"b"`}, Details: []Detail{{"value", sensitiveText, sensitiveText, false}},
+		},
 	}
 	if got := outputChanges(plan); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
