@@ -37,12 +37,12 @@ func (p *program) completeRun(_ *cobra.Command, args []string, begun string) ([]
 }
 
 // completeProvider offers the providers that the input's own files name. It runs nothing, and reads no state.
-func completeProvider(cmd *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
+func completeProvider(_ *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
 	src, err := source.Find(dirArg(args), nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	all := src.Providers(cmd.Context())
+	all := src.Providers()
 	slices.Sort(all)
 	for _, name := range slices.Compact(all) {
 		// The file may be a stranger's, and a shell may expand what it is offered.

@@ -41,7 +41,7 @@ func runFencedApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) 
 // plan makes a plan, saves it if asked to, and reads its changes if the trial wants them.
 func (l *Lab) plan(ctx context.Context, s stage, save bool) (trial.Result, error) {
 	// Without a state, whatever a plan does is what the configuration asks for.
-	read := s.ReadChanges && s.hasState
+	read := s.ReadChanges && (s.hasState || s.Reading == trial.WithValues)
 	outcome, err := s.run.Plan(ctx, save || read)
 	res := resultOf(trial.Planning, outcome)
 	switch {
@@ -64,7 +64,11 @@ func (l *Lab) readPlan(ctx context.Context, s stage) (*trial.Plan, error) {
 		return nil, err
 	}
 	bound, err := l.pathBound.learn(ctx, l, s, changes)
-	return &trial.Plan{Changes: markAsked(changes, s.Config.Resources(), bound)}, err
+	plan := &trial.Plan{Changes: markAsked(changes, s.Config.Resources(), bound)}
+	if s.Reading == trial.WithValues {
+		plan.Digests = digestsOf(changes, s.job.Sandbox, l.Snapshot.Digest)
+	}
+	return plan, err
 }
 
 // markAsked marks the changes that no release is behind: new resources, imports, and those
@@ -77,6 +81,7 @@ func markAsked(changes []runner.Change, inState []string, bound map[string][]str
 	for i, c := range changes {
 		for _, name := range bound[c.Address] {
 			delete(c.Values, name)
+			delete(c.Planned, name)
 		}
 		onlyMoved := len(bound[c.Address]) > 0 && len(c.Values) == 0
 		isNew := c.Action == runner.Import || c.Action == runner.Create && !exists[c.Address]

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,18 +111,8 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []stri
 	if len(values) == 0 {
 		return nil, nil
 	}
-	t.Config = l.Snapshot
-	tools, err := l.builds.install(ctx, t)
-	defer tools.release()
+	schemas, err := l.schemas(ctx, t)
 	if err != nil {
-		return nil, err
-	}
-	s, done, err := l.prepare(t, tools)
-	if err != nil {
-		return nil, err
-	}
-	schemas, err := s.job.Schemas(ctx)
-	if err := errors.Join(err, done()); err != nil {
 		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}
 	for _, v := range values {

@@ -60,6 +60,9 @@ const (
 	UnlessFailed
 	// IfHarmful leaves them unread if nothing is destroyed or replaced.
 	IfHarmful
+	// WithValues is for a comparison of two configurations. It reads them even without a state,
+	// and gives a digest of each planned value.
+	WithValues
 )
 
 // A Phase is a step of a command. Among one command's, a run that reaches a later one has got through the earlier.
@@ -115,6 +118,8 @@ type Plan struct {
 	Changes []runner.Change
 	// Unreadable, if set, says why the changes are not known.
 	Unreadable string
+	// Digests are those of the planned values, by address and attribute, if the plan was read WithValues.
+	Digests map[string]map[string]string
 }
 
 // Will says what an action does to a resource, in Terraform's words.
@@ -127,3 +132,8 @@ func Will(action runner.Action) string {
 
 // IsOutput reports whether a change's address is that of one of the root module's outputs.
 func IsOutput(address string) bool { return strings.HasPrefix(address, "output.") }
+
+// A NotFetchedError means that a module's version could not be fetched, which says nothing of that version.
+type NotFetchedError struct{ Reason string }
+
+func (e *NotFetchedError) Error() string { return e.Reason }

@@ -57,7 +57,16 @@ var errNone = errors.New("git found nothing")
 
 // WithInput is Run with text on git's standard input.
 func WithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
-	cmd, err := Command(ctx, dir, "git", nil, slices.Concat(settings, args)...)
+	return run(ctx, dir, input, nil, args)
+}
+
+// WithEnv is Run with further environment variables.
+func WithEnv(ctx context.Context, dir string, env map[string]string, args ...string) (string, error) {
+	return run(ctx, dir, "", env, args)
+}
+
+func run(ctx context.Context, dir, input string, env map[string]string, args []string) (string, error) {
+	cmd, err := Command(ctx, dir, "git", env, slices.Concat(settings, args)...)
 	if err != nil {
 		return "", err
 	}

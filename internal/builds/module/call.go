@@ -3,33 +3,30 @@ package module
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// A Call is a module block of the user's own whose source is not a local path.
+// A Call is a module block of the user's own.
 type Call struct {
 	// Address is as in module.net.module.vpc, and Name is its last word.
 	Address, Name string
 	// File is relative to the root module, with slashes. Line is that of the version, or else of the source.
 	File string
 	Line int
-	// Text is that file's, and Span the bytes of the value on that line.
-	Text []byte
-	Span hcl.Range
-	// Source and Constraint are as written.
+	// Source and Constraint are as written, or as Terraform has worked them out if they are no literals.
 	Source, Constraint string
+	// Installed is the version in use, or nil if the source names none.
+	Installed *version.Version
+	Declared  tflang.Declaration
 }
 
 // registryAddress returns the address of a module that comes from a registry.
@@ -97,8 +94,6 @@ func (c Call) Exact() *version.Version {
 	return v
 }
 
-var refParameter = lazyregexp.New(`([?&]ref=)[^&]*`)
-
 // Tag returns the git tag of a version, or "" for a module from a registry.
 func (c Call) Tag(v *version.Version) string {
 	if prefix, tagged := c.tag(); tagged != nil {
@@ -108,34 +103,34 @@ func (c Call) Tag(v *version.Version) string {
 }
 
 // Label is what the call says of its version, be that a version or not.
-func (c Call) Label() string { return cmp.Or(c.Constraint, c.ref(), "none") }
-
-// Rewrite returns the calls' files, edited as the user would to take the versions that at gives.
-// An override file would not do: under one, Terraform ignores arguments that the module does not know.
-func Rewrite(calls []Call, at func(Call) *version.Version) map[string][]byte {
-	files := map[string][]byte{}
-	lastFirst := func(a, b Call) int { return b.Span.Start.Byte - a.Span.Start.Byte }
-	for _, c := range slices.SortedFunc(slices.Values(calls), lastFirst) {
-		v := at(c)
-		if v == nil {
-			continue
-		}
-		if files[c.File] == nil {
-			files[c.File] = slices.Clone(c.Text)
-		}
-		files[c.File] = slices.Replace(files[c.File], c.Span.Start.Byte, c.Span.End.Byte, c.valueAt(v)...)
+func (c Call) Label() string {
+	if c.Installed != nil {
+		return c.Installed.String()
 	}
-	return files
+	return cmp.Or(c.ref(), "none")
 }
 
-func (c Call) valueAt(v *version.Version) []byte {
-	value := v.String()
-	if tag := c.Tag(v); tag != "" {
-		value = refParameter.ReplaceAllString(c.Source, "${1}"+url.QueryEscape(tag))
+// IsLocal reports whether the source is a path from the calling module.
+func (c Call) IsLocal() bool {
+	_, isLocal := tflang.LocalSource(c.Source)
+	return isLocal
+}
+
+// downloaded is where Terraform puts the modules that it fetches.
+const downloaded = ".terraform/modules/"
+
+// IsDownloaded reports whether a file, as Terraform prints its name, belongs to a downloaded module.
+func IsDownloaded(file string) bool { return strings.Contains(file, downloaded) }
+
+// Holds reports whether a place is in the call's block, or in the module that was downloaded for it.
+func (c Call) Holds(at failure.Location) bool {
+	key := strings.ReplaceAll(strings.TrimPrefix(c.Address, "module."), ".module.", ".")
+	if strings.Contains(at.File, downloaded+key+"/") || strings.Contains(at.File, downloaded+key+".") {
+		return true
 	}
-	if tflang.IsJSON(c.File) {
-		quoted, _ := json.Marshal(value) // a string cannot fail
-		return quoted
+	if at.File != c.File {
+		return false
 	}
-	return hclwrite.TokensForValue(cty.StringVal(value)).Bytes()
+	elements := c.Declared.Blocks[0].File.ElementsAt(at.Line)
+	return len(elements) > 0 && elements[0].Name == "module" && slices.Equal(elements[0].Labels, []string{c.Name})
 }

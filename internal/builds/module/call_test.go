@@ -26,7 +26,7 @@ func TestCall(t *testing.T) {
 		if fmt.Sprint(call.Exact()) != c.exact || call.gitURL() != c.url || web != c.web || call.HasVersions() != (c.at2 != "") {
 			t.Errorf("%s: version %v, cloned from %q, shown at %q", c.source, call.Exact(), call.gitURL(), web)
 		}
-		if got := string(call.valueAt(version.Must(version.NewVersion("2.0.0")))); !strings.Contains(got, c.at2) {
+		if got := fmt.Sprintf("%q", call.At(version.Must(version.NewVersion("2.0.0")))); !strings.Contains(got, c.at2) {
 			t.Errorf("%s: the new value is\n%s", c.source, got)
 		}
 	}

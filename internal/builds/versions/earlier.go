@@ -3,8 +3,11 @@ package versions
 import (
 	"bufio"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -54,4 +57,20 @@ func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version
 		}
 	}
 	return none, false
+}
+
+// readObject reads one answer of `git cat-file --batch`: a line that ends in a size, and then that many bytes.
+func readObject(answers *bufio.Reader) (content []byte, isFile bool, err error) {
+	header, err := answers.ReadString('\n')
+	fields := strings.Fields(header)
+	if err != nil || len(fields) < 2 {
+		return nil, false, io.ErrUnexpectedEOF
+	}
+	size, err := strconv.Atoi(fields[len(fields)-1])
+	if err != nil {
+		return nil, false, errors.New("it is " + fields[len(fields)-1])
+	}
+	content = make([]byte, size+1)
+	_, err = io.ReadFull(answers, content)
+	return content[:size], fields[1] == "blob", err
 }

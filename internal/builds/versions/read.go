@@ -1,192 +1,110 @@
-// Package versions reads which versions of its dependencies a configuration names, in the work tree or in a commit.
+// Package versions finds which versions of its dependencies a configuration takes, in the work tree or in a commit.
 package versions
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"path"
+	"cmp"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/go-version"
-	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/builds/module"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
-	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
-// Declared is what a configuration's files say of its dependencies.
-type Declared struct {
-	// Locks is nil if there is no lock file.
-	Locks tflang.Locks
-	// Required holds the constraints of the user's own modules.
-	Required map[tfaddr.Provider]version.Constraints
-	Modules  []module.Call
-	// CLI is nil if no version file names a release of Terraform.
-	CLI *File
-	// Empty is set if there is no configuration there at all.
-	Empty bool
+// Own is what the user's own modules declare: the root module, and those that it calls by a path.
+type Own struct {
+	// Calls are all of their module calls. Those in a module that is called twice are listed for each address.
+	Calls []module.Call
+	// Blocks holds the address of each of their resources and calls.
+	Blocks map[string]bool
+	// Files are by their paths from the root module, with slashes.
+	Files map[string]*tflang.File
 }
 
-// Equal reports whether two sets of files say the same of every version.
-func (n Declared) Equal(other Declared) bool { return slices.Equal(n.lines(), other.lines()) }
-
-func (n Declared) lines() (all []string) {
-	for provider := range n.Locks {
-		all = append(all, fmt.Sprintln("locked", provider, n.Locks.Version(provider)))
+// ReadOwn reads the modules in and around a directory. installed are Terraform's records of what it installed for
+// their calls, which also give the sources that are no literals.
+func ReadOwn(dir string, tofu bool, installed []tflang.ModuleRecord) (Own, error) {
+	r := reader{
+		Own:  Own{Blocks: map[string]bool{}, Files: map[string]*tflang.File{}},
+		root: dir, options: tflang.ReadOptions{Dialect: tflang.DialectOf(tofu)},
+		records: map[string]tflang.ModuleRecord{}, modules: map[string]*tflang.Module{},
 	}
-	for provider, constraints := range n.Required {
-		all = append(all, fmt.Sprintln("required", provider, constraints))
+	for _, record := range installed {
+		r.records[record.Key] = record
 	}
-	for _, call := range n.Modules {
-		all = append(all, fmt.Sprintln(call.Address, call.Source, call.Constraint))
-	}
-	if n.CLI != nil {
-		all = append(all, n.CLI.Version.String())
-	}
-	return slices.Sorted(slices.Values(all))
-}
-
-// A File is a place that names Terraform's version.
-type File struct {
-	Version *version.Version
-	Path    string // relative to the root module, with slashes
-	Line    int
-}
-
-// A Tree holds a configuration's files.
-type Tree interface {
-	// Dir returns a real directory with the files of one that is given relative to the root module.
-	Dir(ctx context.Context, relative string) (string, error)
-	// Depth is how many directories above the root module belong to the tree.
-	Depth() int
-}
-
-// Read reads the root module and the local modules that it calls.
-func Read(ctx context.Context, tree Tree, tofu bool) (Declared, error) {
-	r := reader{tree: tree, tofu: tofu, seen: map[string]bool{}}
-	r.Required = map[tfaddr.Provider]version.Constraints{}
-	root, err := tree.Dir(ctx, ".")
-	if err != nil {
-		return Declared{}, err
-	}
-	if r.Locks, err = tflang.ReadLocks(filepath.Join(root, tflang.LockFileName)); err != nil {
-		return Declared{}, err
-	}
-	if r.CLI, err = readCLI(ctx, tree); err != nil {
-		return Declared{}, err
-	}
-	err = r.readModule(ctx, ".", "")
-	return r.Declared, err
+	err := r.read(dir, "")
+	return r.Own, err
 }
 
 type reader struct {
-	Declared
-	tree Tree
-	tofu bool
-	// seen holds the directories read. A module that is called twice has its calls counted once,
-	// as one edit changes both.
-	seen map[string]bool
+	Own
+	root    string
+	options tflang.ReadOptions
+	records map[string]tflang.ModuleRecord
+	modules map[string]*tflang.Module // by directory
 }
 
-func (r *reader) readModule(ctx context.Context, relative, address string) error {
-	if r.seen[relative] {
-		return nil
-	}
-	r.seen[relative] = true
-	dir, err := r.tree.Dir(ctx, relative)
+// read follows only the calls that Terraform has installed, so it ends.
+func (r *reader) read(dir, key string) error {
+	m, err := r.module(dir)
 	if err != nil {
 		return err
 	}
-	m, err := tflang.ReadModule(dir, tflang.ReadOptions{Dialect: tflang.DialectOf(r.tofu)})
-	if err != nil && disk.Exists(dir) {
-		return err
+	for _, b := range m.Blocks("resource") {
+		r.Blocks[tflang.InModule(tflang.CallAddress(key), b.Labels[0]+"."+b.Labels[1])] = true
 	}
-	r.Empty = r.Empty || address == "" && len(m.Files) == 0
-	r.addRequirements(m.RequiredProviders())
-	var errs []error
 	for _, declared := range m.Calls() {
-		source := declared.Text("source")
-		callAddress := tflang.InModule(address, "module."+declared.Name)
-		if local, isLocal := tflang.LocalSource(source); isLocal {
-			errs = append(errs, r.readModule(ctx, path.Join(relative, local), callAddress))
-		} else if source != "" {
-			r.Modules = append(r.Modules, remoteCall(declared, relative, callAddress))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// remoteCall places a call at the argument that names its version: version if it has one, and else source.
-func remoteCall(declared tflang.Declaration, dir, address string) module.Call {
-	name := "version"
-	if declared.Attributes[name] == nil {
-		name = "source"
-	}
-	argument := declared.Attributes[name]
-	file := declared.FileOf(name)
-	return module.Call{
-		Name: declared.Name, Address: address, Source: declared.Text("source"), Constraint: declared.Text("version"),
-		File: path.Join(dir, file.Name), Line: argument.Range.Start.Line, Text: file.Bytes, Span: argument.Expr.Range(),
-	}
-}
-
-func (r *reader) addRequirements(entries map[string]tflang.RequiredProvider) {
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		provider, err := entries[name].Address(r.tofu)
-		if err != nil {
+		record, isInstalled := r.records[tflang.CallKey(key, declared.Name)]
+		if !isInstalled {
 			continue
 		}
-		if written, err := version.NewConstraint(tflang.LiteralText(entries[name].Version)); err == nil {
-			r.Required[provider] = tflang.MergeConstraints(r.Required[provider], tflang.ProviderConstraints(written))
+		call := r.callOf(declared, record)
+		r.Calls = append(r.Calls, call)
+		r.Blocks[call.Address] = true
+		if path, isLocal := tflang.LocalSource(call.Source); isLocal {
+			if err := r.read(filepath.Join(dir, path), record.Key); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
-// The files by which version managers choose a Terraform.
-const (
-	terraformVersionFile = ".terraform-version"
-	toolVersionsFile     = ".tool-versions"
-)
-
-// readCLI finds the nearest version file that speaks of Terraform. It returns nil
-// if there is none, or if that names no one release, as "latest" does not.
-func readCLI(ctx context.Context, tree Tree) (*File, error) {
-	for up := range tree.Depth() + 1 {
-		relative := path.Clean(strings.Repeat("../", up))
-		dir, err := tree.Dir(ctx, relative)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range []string{terraformVersionFile, toolVersionsFile} {
-			text, _ := tflang.ReadText(filepath.Join(dir, name)) // most directories have neither
-			word, line := versionIn(name, string(text))
-			if line == 0 {
-				continue
-			}
-			if v, err := version.NewSemver(word); err == nil {
-				return &File{Version: v, Path: path.Join(relative, name), Line: line}, nil
-			}
-			return nil, nil
-		}
+func (r *reader) module(dir string) (*tflang.Module, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil || r.modules[resolved] != nil {
+		return r.modules[resolved], err
 	}
-	return nil, nil
+	m, err := tflang.ReadModule(resolved, r.options)
+	if err != nil {
+		return nil, err
+	}
+	r.modules[resolved] = m
+	for _, file := range m.Files {
+		r.Files[r.fromRoot(filepath.Join(resolved, file.Name))] = file
+	}
+	return m, nil
 }
 
-// versionIn returns what a version file gives for Terraform, and on which line. That is 0 if it gives nothing.
-func versionIn(name, text string) (word string, line int) {
-	for i, content := range strings.Split(text, "\n") {
-		content, _, _ = strings.Cut(content, "#")
-		switch fields := strings.Fields(content); {
-		case name == terraformVersionFile && len(fields) > 0:
-			return fields[0], i + 1
-		case name == toolVersionsFile && len(fields) > 1 && fields[0] == "terraform":
-			return fields[1], i + 1
-		}
+func (r *reader) fromRoot(path string) string {
+	if relative, err := filepath.Rel(r.root, path); err == nil { // it may be on another drive
+		path = relative
 	}
-	return "", 0
+	return filepath.ToSlash(path)
+}
+
+// callOf places a call at the argument that names its version: version if it has one, and else source.
+func (r *reader) callOf(declared tflang.Declaration, record tflang.ModuleRecord) module.Call {
+	argument := cmp.Or(declared.Attributes["version"], declared.Attributes["source"])
+	call := module.Call{
+		Name: declared.Name, Address: tflang.CallAddress(record.Key), Declared: declared,
+		Source: cmp.Or(declared.Text("source"), record.Source), Constraint: declared.Text("version"),
+		File: r.fromRoot(argument.Range.Filename), Line: argument.Range.Start.Line,
+	}
+	if declared.Attributes["version"] != nil {
+		call.Constraint = cmp.Or(call.Constraint, record.Version)
+	}
+	call.Installed, _ = version.NewVersion(record.Version) // none unless it is from a registry
+	call.Installed = cmp.Or(call.Installed, call.Exact())
+	return call
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/builds/git"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 )
 
 // A Repository is the git repository around a root module. It is only read.
@@ -29,13 +32,11 @@ func OpenRepository(ctx context.Context, dir string) (Repository, error) {
 	return Repository{dir: dir, prefix: prefix}, nil
 }
 
-// WorkTree returns the files as they are.
-func (r Repository) WorkTree() WorkTree {
-	return WorkTree{Root: r.dir, Above: strings.Count(r.prefix, "/")}
-}
+// Depth is how many directories above the root module belong to the repository.
+func (r Repository) Depth() int { return strings.Count(r.prefix, "/") }
 
-// At returns the files of a ref, which it copies into scratch as they are asked for.
-func (r Repository) At(ctx context.Context, ref, scratch string) (Tree, error) {
+// Commit returns the commit that a ref names.
+func (r Repository) Commit(ctx context.Context, ref string) (string, error) {
 	commit, err := r.resolve(ctx, ref)
 	if err == nil && commit == "" {
 		err = fmt.Errorf("%q is neither a lock file nor a commit of this repository: check its spelling", ref)
@@ -44,7 +45,17 @@ func (r Repository) At(ctx context.Context, ref, scratch string) (Tree, error) {
 			err = fmt.Errorf("%w, or fetch it, as this checkout %s:\n  %s", err, lack, fetch)
 		}
 	}
-	return commitTree{repo: r, commit: commit, scratch: scratch}, err
+	return commit, err
+}
+
+// IsClean reports whether the work tree is known to have HEAD's files, and no other configuration file.
+func (r Repository) IsClean(ctx context.Context) bool {
+	status, err := git.Run(ctx, r.dir, "--no-optional-locks", "status", "--porcelain", "-z")
+	differs := func(entry string) bool {
+		name, untracked := strings.CutPrefix(entry, "?? ")
+		return entry != "" && (!untracked || isConfigFile(name) || path.Base(name) == tflang.LockFileName)
+	}
+	return err == nil && !slices.ContainsFunc(strings.Split(status, "\x00"), differs)
 }
 
 func (r Repository) resolve(ctx context.Context, ref string) (string, error) {

@@ -20,21 +20,27 @@ func subjectsOf(ctx context.Context, l *lab.Lab, moduleName string) (set subject
 	if l.Input.Editable != nil {
 		set.Config = laidOut{l.Snapshot, l.Input.Editable}
 	}
-	for _, used := range l.Snapshot.Providers {
+	set.Providers, err = ProvidersOf(ctx, l, l.Snapshot.Providers)
+	if err == nil && moduleName != "" {
+		set.Modules, err = namedModule(l, moduleName)
+	}
+	return set, err
+}
+
+// ProvidersOf returns the subjects of a configuration's providers.
+func ProvidersOf(ctx context.Context, l *lab.Lab, providers []workspace.Provider) (all []subject.Subject, err error) {
+	for _, used := range providers {
 		override := ""
 		if dir, overridden := l.CLIConfig.DevOverrides[used.Addr]; overridden {
 			override = release.ExecutableIn(dir, used.Addr)
 		}
 		provider, err := subject.Provider(ctx, used, override, l.Catalog)
 		if err != nil {
-			return set, err
+			return nil, err
 		}
-		set.Providers = append(set.Providers, provider)
+		all = append(all, provider)
 	}
-	if moduleName != "" {
-		set.Modules, err = namedModule(ctx, l, moduleName)
-	}
-	return set, err
+	return all, nil
 }
 
 // A laidOut configuration names the files that its user edits, rather than their copies.
@@ -47,33 +53,27 @@ func (c laidOut) Requirements(p tfaddr.Provider) []workspace.Requirement {
 	return c.editable(c.Snapshot.Requirements(p))
 }
 
-// WithModules returns the session with every module whose version may vary among its subjects.
-func (s Session) WithModules(ctx context.Context) (_ Session, err error) {
-	s.Subjects.Modules, err = modulesOf(ctx, s.Lab)
-	return s, err
-}
-
-func modulesOf(ctx context.Context, l *lab.Lab) (subjects []subject.Subject, err error) {
-	modules, err := l.Modules(ctx)
-	for _, m := range modules {
-		releases := &module.Releases{Call: m.Call, Dir: l.Config.Dir, CLI: l.CLIConfig, Tofu: l.CLI.Tofu}
-		subjects = append(subjects, subject.Module(m.Call, m.InUse, releases))
-	}
-	return subjects, err
+// ModuleOf returns the subject of a module call.
+func ModuleOf(l *lab.Lab, call module.Call) subject.Subject {
+	releases := &module.Releases{Call: call, Dir: l.Config.Dir, CLI: l.CLIConfig, Tofu: l.CLI.Tofu}
+	return subject.Module(call, call.Installed, releases)
 }
 
 // namedModule resolves --module, to a list of one.
-func namedModule(ctx context.Context, l *lab.Lab, name string) ([]subject.Subject, error) {
-	modules, err := modulesOf(ctx, l)
+func namedModule(l *lab.Lab, name string) ([]subject.Subject, error) {
+	own, err := l.Modules()
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for i, m := range modules {
-		if m.ID == name || m.ID == "module."+name {
-			return modules[i : i+1], nil
+	for _, call := range own.Calls {
+		if !call.HasVersions() {
+			continue
 		}
-		names = append(names, m.ID)
+		if call.Address == name || call.Address == "module."+name {
+			return []subject.Subject{ModuleOf(l, call)}, nil
+		}
+		names = append(names, call.Address)
 	}
 	return nil, fmt.Errorf("--module %q is not a call with a registry's version or a git tag such as ?ref=v1.2.0. "+
 		"Those are: %s",

@@ -1,98 +1,158 @@
-// Package upgrade answers `tfbisect upgrade`. It plans today's configuration and state with an old and a new
-// set of dependencies, traces each new symptom to the dependency that brings it, and finds the versions to use.
 package upgrade
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
+	"github.com/tfbisect/tfbisect/internal/engine/investigate"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 // A comparison is an upgrade that is being judged.
 type comparison struct {
 	planner
 	sides
-	outcomes     map[trial.Product]*outcome
-	verified     bool
+	baseline baseline
+	// floor is the work tree with the old versions, bar the needed ones, without which its code does not run.
+	floor  trial.Builds
+	needed []dependency
+
+	outcomes map[trial.Product]*outcome
+	// verdict is what the plan of the new side has that the base's does not.
+	verdict  news
+	warnings []symptom.Symptom
+	// recommended is the set to use, once it has been seen to plan with nothing new.
+	recommended  trial.Builds
 	worldChanged bool
-	warnings     []symptom.Symptom
+}
+
+func newComparison(s investigate.Setting, w workshop, ledger *probe.Ledger, both sides) *comparison {
+	c := &comparison{
+		planner: planner{Setting: s, workshop: w, ledger: ledger}, sides: both,
+		baseline: baseline{inexact: both.inexact}, floor: both.old, outcomes: map[trial.Product]*outcome{},
+	}
+	for _, d := range both.raised {
+		c.outcomes[d.Product] = &outcome{}
+	}
+	return c
 }
 
 // compare judges every raised dependency. With an error, those that it did not get to have no status.
-func (c *comparison) compare(ctx context.Context, old trial.Builds) error {
-	raised := c.raised()
-	c.outcomes = map[trial.Product]*outcome{}
-	for _, d := range raised {
-		c.outcomes[d.Product] = &outcome{}
-	}
-	if len(raised) == 0 {
+func (c *comparison) compare(ctx context.Context) error {
+	if len(c.raised) == 0 {
 		return nil
 	}
-	var err error
-	if c.baseline, err = c.plan(ctx, "the old versions", old); err != nil {
-		return err
-	}
-	now, err := c.plan(ctx, "the new versions", raising(old, raised...))
+	c.step(1, "planning both sides")
+	now, err := c.planSides(ctx)
 	if err != nil {
 		return err
 	}
-	if c.baseline, err = c.ruleOutOutage(ctx, c.baseline, now); err != nil {
+	if c.base != nil && len(c.verdict.fresh)+len(c.verdict.unknown) > 0 {
+		c.step(2, "planning the branch's code with the old versions")
+		if err := c.planOwnEdit(ctx, now); err != nil {
+			return err
+		}
+	}
+	if len(c.verdict.fresh)+len(c.verdict.unknown) == 0 {
+		c.close(c.raised, c.verdict.doubt)
+	} else if err := c.explain(ctx, now); err != nil {
 		return err
 	}
-	needed, err := c.raiseRequiredDeps(ctx, raised, now)
-	if err != nil {
-		return err
-	}
-	if err := c.judgeNeeded(ctx, needed); err != nil {
-		return err
-	}
-	if err := c.judge(ctx, without(raised, needed...)); err != nil {
-		return err
-	}
-	c.addWarnings(now)
-	return c.verify(ctx)
+	c.refuseWithdrawn()
+	return c.recommend(ctx)
 }
 
-// raiseRequiredDeps raises the dependencies without which the old set fails on today's configuration, and returns them.
-func (c *comparison) raiseRequiredDeps(
-	ctx context.Context, raised []dependency, now probe.Run,
-) (needed []dependency, err error) {
-	for rest := raised; len(rest) > 0 && now.Seen.Inconclusive == nil; rest = without(raised, needed...) {
-		fault, why, stuck := faultOf(c.baseline.Seen, now.Seen)
-		if !stuck {
-			break
-		}
-		suspects := c.suspectsOf(fault.Symptom, rest)
-		cure, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
-			if seen.Inconclusive != nil || len(fault.Message) > 0 && fault.Judge(seen).Is == bisect.Bad {
-				return bisect.Good
-			}
-			return bisect.Bad
-		})
+const steps = 4
+
+func (c *comparison) step(n int, what string) {
+	c.Journal.Say("Step %d of %d, after %s: %s", n, steps, words.Count(c.workshop.plans(), "plan"), what)
+}
+
+// planSides makes the two plans behind the verdict, and returns the new side's.
+func (c *comparison) planSides(ctx context.Context) (now probe.Run, err error) {
+	label := "the base"
+	builds := c.base
+	if builds == nil {
+		label = "the old versions"
+		builds = c.old
+	}
+	if c.first, err = c.plan(ctx, label, builds); err != nil {
+		return now, err
+	}
+	if now, err = c.plan(ctx, "the new versions", raising(c.old, c.raised...)); err != nil {
+		return now, err
+	}
+	if c.first, err = c.ruleOutOutage(ctx, c.first, now); err != nil {
+		return now, err
+	}
+	c.baseline.base = c.first.Seen
+	c.warnings = symptom.NewWarnings(c.first.Seen, now.Seen)
+	return now, c.judge(ctx, c.first, now)
+}
+
+// judge settles the verdict, once it is known which of the values that two plans differ in would do so anyway.
+func (c *comparison) judge(ctx context.Context, old, now probe.Run) error {
+	c.verdict = c.baseline.compare(now.Seen)
+	isValue := func(s symptom.Symptom) bool {
+		_, is := s.OtherValue()
+		return is
+	}
+	if !slices.ContainsFunc(c.verdict.fresh, isValue) {
+		return nil
+	}
+	volatile := map[symptom.Planned]bool{}
+	maps.Copy(volatile, c.baseline.volatile)
+	for _, run := range []probe.Run{old, now} {
+		again, err := c.repeat(ctx, run)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, d := range cure {
-			c.outcomes[d.Product].reason = why
-		}
-		needed = append(needed, cure...)
-		if c.baseline, err = c.with(ctx, c.baseline.Builds, cure...); err != nil {
-			return nil, err
+		for _, s := range symptom.OtherValues(run.Seen, again) {
+			value, _ := s.OtherValue()
+			volatile[value] = true
 		}
 	}
-	return needed, nil
+	c.baseline.volatile = volatile
+	c.verdict = c.baseline.compare(now.Seen)
+	return nil
 }
 
-// faultOf returns what stops the old set and not the new. The symptom is zero if the old set could not be run at all.
+// repeat returns a second plan of a run's set.
+func (c *comparison) repeat(ctx context.Context, run probe.Run) (symptom.Observation, error) {
+	made := slices.DeleteFunc(c.ledger.Runs(), func(e probe.Entry) bool { return e.Key != run.Builds.Key() })
+	if len(made) > 1 {
+		return made[len(made)-1].Seen, nil
+	}
+	again, err := c.planAnew(ctx, "one side again, to see which values always differ", run.Builds)
+	return again.Seen, err
+}
+
+// planOwnEdit tells what the branch's code does by itself from what the versions do.
+func (c *comparison) planOwnEdit(ctx context.Context, now probe.Run) error {
+	own, err := c.plan(ctx, "the branch's code with the old versions", c.old)
+	if err != nil {
+		return err
+	}
+	c.baseline.sameCode = []symptom.Observation{own.Seen}
+	if _, _, rejected := faultOf(own.Seen, now.Seen); rejected {
+		// Only the addresses can tell now. A module that has moved adds and removes blocks by itself.
+		c.baseline.asksFor = c.followsFromBlocks
+	}
+	return c.judge(ctx, own, now)
+}
+
+// faultOf returns what stops the old versions and not the new. The symptom is zero if they could not be run at all.
 func faultOf(old, now symptom.Observation) (fault symptom.Matcher, why string, stuck bool) {
-	const cannotRun = "Its old version cannot run today's configuration: "
+	const cannotRun = "Its old version cannot run the present code: "
 	if old.Inconclusive != nil {
-		return fault, cannotRun + old.Inconclusive.Reason, true
+		return fault, cannotRun + old.Inconclusive.Reason, now.Inconclusive == nil
 	}
 	for _, s := range symptom.MatchersFor(old, old.Failures...) {
 		// An error that a new crash or rejection only keeps from showing is not cured by the upgrade.
@@ -106,130 +166,29 @@ func faultOf(old, now symptom.Observation) (fault symptom.Matcher, why string, s
 	return fault, "", false
 }
 
-// judgeNeeded judges the dependencies that the baseline has in their new version. Nothing shows whether
-// the baseline's symptoms are theirs, unless one of their releases runs and lacks them.
-func (c *comparison) judgeNeeded(ctx context.Context, needed []dependency) error {
-	for _, d := range needed {
+// close judges the dependencies that have no status yet, after a plan in which none was found at fault.
+func (c *comparison) close(all []dependency, doubt string) {
+	for _, d := range all {
 		o := c.outcomes[d.Product]
-		symptoms := c.baseline.Seen.All()
-		if d.IsModule() {
-			symptoms = c.baseline.Seen.AllWithDeletes()
-		}
-		if len(symptoms) == 0 {
+		switch {
+		case o.status != "":
+		case doubt == "":
 			o.status = report.Clean
-			o.recommended = d.to
-			continue
-		}
-		ranges, err := c.rangesOf(ctx, d, c.baseline, symptoms)
-		if err != nil {
-			return err
-		}
-		o.add(ranges)
-		if len(o.findings) == 0 {
+		default:
 			o.status = report.Untestable
-			o.reason += " So nothing shows whether this is new: " + symptom.Summary(symptoms).Message
-			continue
-		}
-		o.status = report.Regressed
-		free, _ := c.planned(c.baseline.Builds.With(d.At(o.findings[0].Good)))
-		if fresh, _ := newSymptoms(c.baseline.Seen, free.Seen); len(fresh) == 0 {
-			o.recommended = o.findings[0].Good
+			o.addReason(doubt)
 		}
 	}
-	return nil
 }
 
-// judge finds the culprits among the dependencies, the one with the most harmful symptom first. Each is put back
-// to its old version before the rest are planned again, so that one culprit's crash does not hide another's.
-func (c *comparison) judge(ctx context.Context, rest []dependency) error {
-	for len(rest) > 0 {
-		run, err := c.with(ctx, c.baseline.Builds, rest...)
-		if err != nil {
-			return err
+// refuseWithdrawn keeps a work tree from passing whose own init would fail, whatever stood in for its release.
+func (c *comparison) refuseWithdrawn() {
+	for _, d := range c.raised {
+		if o := c.outcomes[d.Product]; d.withdrawn != nil && o.status == report.Clean {
+			o.status = report.Untestable
+			o.addReason(fmt.Sprintf("%s is no longer offered, so init would fail. %s shows nothing new.",
+				d.withdrawn, d.to))
+			o.recommended = &d.to
 		}
-		fresh, doubt := newSymptoms(c.baseline.Seen, run.Seen)
-		if len(fresh) == 0 {
-			for _, d := range rest {
-				c.outcomes[d.Product].close(d, doubt)
-			}
-			return nil
-		}
-		worst := symptom.MatchersFor(run.Seen, fresh[0])[0]
-		suspects := c.suspectsOf(worst.Symptom, rest)
-		culprits, err := c.blame(ctx, c.baseline.Builds, rest, suspects, func(seen symptom.Observation) bisect.Verdict {
-			return worst.Judge(seen).Is
-		})
-		if err != nil {
-			return err
-		}
-		// Of a pair, a provider is the easier one to hold back.
-		slices.SortStableFunc(culprits, func(a, b dependency) int { return a.holdBackRank() - b.holdBackRank() })
-		for _, d := range culprits {
-			if err := c.explore(ctx, d, without(culprits, d)); err != nil {
-				return err
-			}
-		}
-		rest = without(rest, culprits[0])
 	}
-	return nil
-}
-
-func (d dependency) holdBackRank() int {
-	if d.IsCLI() {
-		return 1
-	}
-	return 0
-}
-
-// newSymptoms returns the symptoms that a run has and the baseline lacks. If there
-// are none, doubt says what keeps that from being an all-clear, or is "".
-func newSymptoms(baseline, run symptom.Observation) (fresh []symptom.Symptom, doubt string) {
-	compared := symptom.CompareWhole(baseline, run)
-	switch compared.Doubt {
-	case symptom.NotTested:
-		doubt = "The plan could not be made: " + compared.Reason
-	case symptom.BaselineTooShort:
-		doubt = "The old versions do not get far enough to show whether this is new: " + compared.Reason
-	case symptom.BothFail:
-		doubt = "The plan fails with the old and the new versions alike, so their changes cannot be compared: " +
-			compared.Reason
-	case symptom.PlanUnreadable:
-		doubt = "The plans cannot be compared, as " + compared.Reason + "."
-	}
-	return compared.New, doubt
-}
-
-// verify plans the recommended versions together. If they fail so, each culprit goes back to its old version.
-func (c *comparison) verify(ctx context.Context) error {
-	for _, fallBack := range []bool{false, true} {
-		builds := c.baseline.Builds
-		for _, d := range c.raised() {
-			o := c.outcomes[d.Product]
-			if fallBack && o.heldBack {
-				o.recommended = d.from
-			}
-			if o.recommended == nil {
-				return nil
-			}
-			builds = builds.With(d.At(o.recommended))
-		}
-		run, err := c.plan(ctx, "the recommended versions", builds)
-		if err != nil {
-			return err
-		}
-		fresh, doubt := newSymptoms(c.baseline.Seen, run.Seen)
-		c.verified = len(fresh) == 0 && doubt == ""
-		if len(fresh) == 0 {
-			c.addWarnings(run)
-			return nil
-		}
-		c.Journal.Note("The newest clean release of each dependency does not go with the others: %s",
-			symptom.Summary(fresh).Message)
-	}
-	return nil
-}
-
-func (c *comparison) addWarnings(run probe.Run) {
-	known := symptom.Observation{Warnings: slices.Concat(c.baseline.Seen.Warnings, c.warnings)}
-	c.warnings = append(c.warnings, symptom.NewWarnings(known, run.Seen)...)
 }

@@ -18,7 +18,9 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/journal"
+	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -49,17 +51,25 @@ func at(minor int) *version.Version {
 	return version.Must(version.NewVersion(fmt.Sprintf("1.%d.0", minor)))
 }
 
-func (tb *table) Run(_ context.Context, t trial.Trial) (res trial.Result, _ error) {
+func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
 	tb.mu.Lock()
 	defer tb.mu.Unlock()
 	m := minors{}
 	for _, name := range providers {
 		m[name] = t.Builds.Of(trial.Product{Provider: address(string(name))}).Version.Segments()[1]
 	}
+	tb.trials = append(tb.trials, t)
+	return resultOf(tb.shows(m, len(tb.trials)-1)), nil
+}
+
+// resultOf reads lines of the form "KIND ADDRESS". A change may have a planned value after that.
+func resultOf(lines []string) (res trial.Result) {
 	var errs []failure.Diagnostic
-	plan := &trial.Plan{}
-	for _, shown := range tb.shows(m, len(tb.trials)) {
-		switch kind, resource, _ := strings.Cut(shown, " "); kind {
+	plan := &trial.Plan{Digests: map[string]map[string]string{}}
+	for _, shown := range lines {
+		kind, rest, _ := strings.Cut(shown, " ")
+		resource, value, _ := strings.Cut(rest, " ")
+		switch kind {
 		case "":
 		case "crash":
 			res.Failure = &failure.Failure{Kind: failure.Crash, Message: "panic", Frames: []string{"main.f" + resource[:1]}, Addresses: []string{resource}}
@@ -72,6 +82,7 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (res trial.Result, _ erro
 				c.Values = map[string]string{"x": ""}
 			}
 			plan.Changes = append(plan.Changes, c)
+			plan.Digests[resource] = map[string]string{"x": value}
 		}
 	}
 	if res.Failure == nil {
@@ -80,8 +91,15 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (res trial.Result, _ erro
 	if res.Complete = res.Failure == nil; res.Complete {
 		res.Plan = plan
 	}
-	tb.trials = append(tb.trials, t)
-	return res, nil
+	return res
+}
+
+func (tb *table) plans() int { return len(tb.trials) }
+
+func (*table) conflicts(context.Context, trial.Builds) ([]conflict, error) { return nil, nil }
+
+func (*table) leaveOut(trial.Builds, []symptom.Symptom) (_ trial.Builds, gone []string) {
+	return nil, nil
 }
 
 func (*table) HasFunction(context.Context, trial.Build, string) bool { return true }
@@ -108,21 +126,22 @@ func (tb *table) upgrade(t *testing.T) *report.Upgrade {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, both := subject.Set{CLI: subject.CLI(at(0), false, tb), Config: tb}, sides{underWay: true}
+	set := subject.Set{CLI: subject.CLI(at(0), false, tb), Config: tb}
+	both := sides{underWay: true}
+	both.add(between(set.CLI, at(0), at(0)))
 	for _, name := range providers {
 		s, err := subject.Provider(t.Context(), workspace.Provider{Addr: address(string(name)), Locked: at(newMinor)}, "", tb)
 		if err != nil {
 			t.Fatal(err)
 		}
 		set.Providers = append(set.Providers, s)
-		both.all = append(both.all, dependency{Subject: s, from: at(oldMinor), to: at(newMinor), present: at(newMinor)})
+		d := between(s, at(oldMinor), at(newMinor))
+		d.present = at(newMinor)
+		both.add(d)
 	}
 	s := investigate.Setting{Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Prober: probe.Prober{Lab: tb, Rule: sp.Rule}}
-	c := &comparison{planner: planner{Setting: s, ledger: &probe.Ledger{}}, sides: both}
-	old, err := both.oldBuilds(set)
-	if err == nil {
-		err = c.compare(t.Context(), old)
-	}
+	c := newComparison(s, tb, &probe.Ledger{}, both)
+	err = c.compare(t.Context())
 	return c.answer(err, false)
 }
 
@@ -141,7 +160,10 @@ func summary(u *report.Upgrade) string {
 			line += ", use " + *d.Recommended
 		}
 		for _, f := range d.Findings {
-			line += fmt.Sprintf("; %s [%s %s]", f.Failure.Message, *f.Introduced, *f.LastBad)
+			line += "; " + f.Failure.Message
+			if f.HasRange() {
+				line += fmt.Sprintf(" [%s %s]", *f.Introduced, *f.LastBad)
+			}
 		}
 		lines = append(lines, line)
 	}
@@ -210,18 +232,18 @@ func TestCompare(t *testing.T) {
 				return []string{when(m['e'] >= 7 && m['e'] < 9, "replace e.r"), when(m['e'] >= 9, "update e.r")}
 			},
 			want:     "e regressed, use 1.6.0; e.r must be replaced (x) [1.7.0 1.8.0]",
-			verified: true, says: "1.9.0 only updates e.r in place, which 1.8.0 replaces",
+			verified: true, says: "On 1.9.0, 1.11.0 instead: e.r will be updated",
 		},
 		"the old release rejects the configuration": {
 			shows: func(m minors, _ int) []string {
 				return []string{when(m['a'] < 5, "reject a.r"), when(m['c'] >= 4, "update c.r")}
 			},
 			want:     "c regressed, use 1.3.0; c.r will be updated in place (x) [1.4.0 1.11.0]",
-			verified: true, says: "Its old version cannot run today's configuration",
+			verified: true, says: "Its old version cannot run the present code",
 		},
 		"and then nothing shows whether a change is new": {
 			shows: func(m minors, _ int) []string { return []string{when(m['a'] < 5, "reject a.r"), "update a.r"} },
-			want:  "a untestable", says: "nothing shows whether this is new",
+			want:  "a untestable", says: "Nothing shows whether this is new",
 		},
 		"unless a release between them lacks it": {
 			shows: func(m minors, _ int) []string {
@@ -229,7 +251,7 @@ func TestCompare(t *testing.T) {
 			},
 			want: "a regressed, use 1.6.0; a.r will be updated in place (x) [1.7.0 1.11.0]", verified: true,
 		},
-		"an upgrade that mends a crash": {
+		"an upgrade that fixes a crash": {
 			shows: func(m minors, _ int) []string { return []string{when(m['h'] < 5, "crash h.r")} }, verified: true,
 		},
 		"an error that only reads like an outage": {
@@ -268,7 +290,7 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := (&table{shows: c.shows}).upgrade(t)
 			var text strings.Builder
-			if err := u.Write(&text, "text", report.Style{}); err != nil {
+			if err := wording.Write(&text, u, "text", layout.Style{}); err != nil {
 				t.Fatal(err)
 			}
 			if got := summary(u); got != c.want || u.Verified != c.verified || !strings.Contains(text.String(), c.says) {
@@ -294,8 +316,8 @@ func TestOneCulpritAmongEightCostsLogNPlans(t *testing.T) {
 			t.Errorf("got %s, want %s", summary(u), want)
 		}
 		// Old, new, three halvings and the culprit alone come before the bisect. The rest, and the advice, come after.
-		beforeBisect := slices.IndexFunc(tb.trials, func(t trial.Trial) bool { return t.Subject != trial.CLI })
-		besides := len(slices.DeleteFunc(tb.trials, func(t trial.Trial) bool { return t.Subject != trial.CLI }))
+		beforeBisect := slices.IndexFunc(tb.trials, func(t trial.Trial) bool { return t.Subject.Kind() != trial.NoProduct })
+		besides := len(slices.DeleteFunc(tb.trials, func(t trial.Trial) bool { return t.Subject.Kind() != trial.NoProduct }))
 		if beforeBisect > 6 || besides > 8 {
 			t.Errorf("%c: %d plans before the bisect, and %d besides it", culprit, beforeBisect, besides)
 		}

@@ -1,31 +1,34 @@
+// Package upgrade answers `tfbisect upgrade`. Its verdict comes from two plans on one state: the base commit's and
+// the work tree's. Further plans, of the work tree with other versions, only explain that verdict, and find the
+// versions to use.
 package upgrade
 
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/tfbisect/tfbisect/internal/command/session"
-	"github.com/tfbisect/tfbisect/internal/engine/probe"
-	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// Run judges an upgrade in a real lab, as a saved run. from is --from. If it
-// stops early, it returns the error together with what is known, if anything is.
-func Run(ctx context.Context, o session.Options, from string, env session.Env) (*report.Upgrade, error) {
-	o.Request = o.Request.OfPlan(symptom.AnyChange{})
-	pending, err := session.Prepare(o)
+// Options say which upgrade to judge.
+type Options struct {
+	session.Options
+	// From is a git ref or a lock file, or "" to let git say what the base is.
+	From string
+	// OnlyReplacements lets pass the changes that destroy nothing.
+	OnlyReplacements bool
+}
+
+// Run judges an upgrade in a real lab, as a saved run. If it stops early,
+// it returns the error together with what is known, if anything is.
+func Run(ctx context.Context, o Options, env session.Env) (*report.Upgrade, error) {
+	pending, err := prepare(o.Options)
 	if err != nil {
 		return nil, err
-	}
-	if _, isDirectory := pending.Source.(source.Directory); !isDirectory {
-		return nil, errors.New("upgrade reads versions from a plain directory and its git history. For a " +
-			"Terragrunt unit, a recording or an issue's text, `tfbisect run --fail-on change` finds the release " +
-			"that changed the plan; add `--bad latest` to try the newest release first")
 	}
 	j := env.NewJournal("")
 	s, err := pending.Open(ctx, env, j)
@@ -33,61 +36,58 @@ func Run(ctx context.Context, o session.Options, from string, env session.Env) (
 		return nil, j.MaskError(err)
 	}
 	defer s.Close()
-	u, err := runIn(ctx, s, from)
+	u, err := runIn(ctx, s, o)
 	return u, j.MaskError(err)
 }
 
-func runIn(ctx context.Context, s session.Session, from string) (*report.Upgrade, error) {
-	s, err := s.WithModules(ctx)
+func prepare(o session.Options) (session.Pending, error) {
+	pending, err := session.Prepare(o)
 	if err != nil {
-		return nil, err
+		return pending, err
 	}
-	both, err := choose(ctx, s.Setting, s.Lab, from)
+	if _, isDirectory := pending.Source.(source.Directory); !isDirectory {
+		return pending, errors.New("upgrade reads versions from a plain directory and its git history. For a " +
+			"Terragrunt unit, a recording or an issue's text, `tfbisect run --fail-on change` finds the release " +
+			"that changed the plan; add `--bad latest` to try the newest release first")
+	}
+	if pending.Spec.Command.Kind != trial.PlanOnly {
+		return pending, nil // under a rule about changes, an apply would be judged by the plan after it
+	}
+	o.Request.Rule = symptom.AnyChange{}
+	return session.Prepare(o)
+}
+
+func runIn(ctx context.Context, s session.Session, o Options) (*report.Upgrade, error) {
+	configs := newConfigs(s)
+	defer configs.close()
+	both, err := chooseSides(ctx, s, configs, o.From)
 	if err != nil {
 		return nil, err
 	}
 	s.Journal.Say("%s", both.compared)
-	if len(s.Lab.Snapshot.Resources()) == 0 {
+	if len(s.Lab.Snapshot.Resources()) == 0 && !s.Spec.Stateless() {
 		s.Journal.Note("The state holds no resource, so the plans only create, and a replacement cannot show. " +
 			"If yours is elsewhere, give --state, --workspace or --backend-config.")
 	}
-	old, err := both.oldBuilds(s.Subjects)
-	if err != nil {
-		return nil, err
-	}
-	question := "upgrade from " + old.Key() + " to " + raising(old, both.raised()...).Key()
-	run, memory, err := s.Save(question)
+	run, memory, err := s.Save("upgrade from " + both.old.Key() + " to " + raising(both.old, both.raised...).Key())
 	if err != nil {
 		return nil, err
 	}
 	defer run.Close()
-	counting := &countingLab{Lab: s.Prober.Lab}
-	s.Prober.Lab = counting
+	s.Prober.Lab = configs
 	s.Prober.Log = run.SaveLog
-
-	c := &comparison{planner: planner{Setting: s.Setting, ledger: memory.Ledger}, sides: both}
-	err = c.compare(ctx, old)
-	u := c.answer(err, ctx.Err() != nil)
-	u.Plans = int(counting.plans.Load())
-	return u, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
-}
-
-// oldBuilds returns the old set.
-func (s sides) oldBuilds(set subject.Set) (trial.Builds, error) {
-	var from []trial.Build
-	for _, d := range s.all {
-		from = append(from, d.At(d.from))
+	for _, d := range both.raised {
+		if d.IsModule() {
+			s.Subjects.Modules = append(s.Subjects.Modules, d.Subject)
+		}
 	}
-	return set.Builds(from...)
-}
 
-// A countingLab counts the plans that are begun, controls and second tries included.
-type countingLab struct {
-	probe.Lab
-	plans atomic.Int64
-}
-
-func (l *countingLab) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
-	l.plans.Add(1)
-	return l.Lab.Run(ctx, t)
+	c := newComparison(s.Setting, configs, memory.Ledger, both)
+	c.baseline.onlyReplacements = o.OnlyReplacements
+	err = c.compare(ctx)
+	if err == nil {
+		err = c.noteSchemas(ctx, s.Lab)
+	}
+	u := c.answer(err, ctx.Err() != nil)
+	return u, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
 }

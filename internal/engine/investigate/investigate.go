@@ -37,8 +37,9 @@ type Setting struct {
 	// LockedBefore, if set, returns what the lock file held before a release.
 	LockedBefore func(context.Context, tfaddr.Provider, *version.Version) (_ tflang.LockEntry, found bool)
 
-	// wholeRuns keeps a search from being narrowed to the failing resources.
-	wholeRuns bool
+	// rangesOnly is set for a caller that has a baseline of its own. It needs whole plans, and no word
+	// on what else they show.
+	rangesOnly bool
 }
 
 // NewestUnknown returns why a subject may have newer releases than those listed, or nil.

@@ -19,11 +19,15 @@ func (f finding) notes() []string {
 	if f.worldChanged {
 		return nil
 	}
-	notes := slices.Concat(f.companionNotes(), f.boundNotes())
-	if f.outcome == report.Found {
-		notes = slices.Concat(f.pinNotes(), notes, f.endNotes())
+	switch isFound := f.outcome == report.Found; {
+	case f.lead().history.setting.rangesOnly && isFound:
+		return slices.Concat(f.companionNotes(), f.gapNotes())
+	case f.lead().history.setting.rangesOnly:
+		return f.companionNotes()
+	case isFound:
+		return slices.Concat(f.pinNotes(), f.companionNotes(), f.boundNotes(), f.endNotes())
 	}
-	return notes
+	return slices.Concat(f.companionNotes(), f.boundNotes())
 }
 
 // companionNotes name the other crashes and errors with the same range.
@@ -126,13 +130,7 @@ func (f finding) endNotes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s is %s", c.Name(good), t.Reason))
 		}
 	}
-	for _, older := range []int{f.older.Bad - 1, f.newer.Bad} {
-		if older >= 0 && c.MayLackAfter(older) {
-			notes = append(notes, fmt.Sprintf("The mirror has nothing between %s and %s. "+
-				"If there were releases between them, the boundary may lie at one of those.",
-				c.Name(older), c.Name(older+1)))
-		}
-	}
+	notes = append(notes, f.gapNotes()...)
 	if q.Kind == failure.Diff && f.older.Good < 0 && f.newer.Good < 0 {
 		causes := "an edit to the configuration, from drift"
 		if c.setting.Spec.Command.Replan {
@@ -140,6 +138,19 @@ func (f finding) endNotes() (notes []string) {
 		}
 		notes = append(notes, "No release that could be tested is free of this change, "+
 			"so it may come from "+causes+" or from another provider.")
+	}
+	return notes
+}
+
+// gapNotes say where a mirror may lack the release at an end of the range.
+func (f finding) gapNotes() (notes []string) {
+	c := f.lead().history
+	for _, older := range []int{f.older.Bad - 1, f.newer.Bad} {
+		if older >= 0 && c.MayLackAfter(older) {
+			notes = append(notes, fmt.Sprintf("The mirror has nothing between %s and %s. "+
+				"If there were releases between them, the boundary may lie at one of those.",
+				c.Name(older), c.Name(older+1)))
+		}
 	}
 	return notes
 }

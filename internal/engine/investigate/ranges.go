@@ -21,13 +21,13 @@ type Range struct {
 	Good *version.Version
 	// Stopped says why it has no answer, if it has none.
 	Stopped error
-
-	first, last *version.Version
+	// First and Last are the oldest and the newest release that were seen to have them.
+	First, Last *version.Version
 }
 
 // Covers reports whether a range accounts for a symptom of a release.
 func (r Range) Covers(s symptom.Symptom, v *version.Version) bool {
-	within := r.Stopped != nil || release.Compare(r.first, v) <= 0 && release.Compare(v, r.last) <= 0
+	within := r.Stopped != nil || release.Compare(r.First, v) <= 0 && release.Compare(v, r.Last) <= 0
 	return within && slices.ContainsFunc(r.Symptoms, s.Is)
 }
 
@@ -39,7 +39,7 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 	for i, sought := range symptom.MatchersFor(start.Seen, symptoms...) {
 		questions = append(questions, question{Matcher: sought, subject: tested, asked: true, accused: true, number: i})
 	}
-	s.wholeRuns = true // the caller needs whole plans, and its ledger serves other starts too
+	s.rangesOnly = true
 	searches, err := prepareSearches(ctx, s, start, ledger, questions)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 		releases := f.lead().history.Releases
 		r := Range{
 			Report: findingReport(ctx, s, f), Symptoms: f.symptoms(), Stopped: f.lead().stopped,
-			first: releases[f.older.Bad].Version, last: releases[f.newer.Bad].Version,
+			First: releases[f.older.Bad].Version, Last: releases[f.newer.Bad].Version,
 		}
 		if good := max(f.older.Good, f.newer.Good); good >= 0 && r.Stopped == nil {
 			r.Good = releases[good].Version

@@ -12,7 +12,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/search"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
-	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
@@ -105,7 +104,7 @@ const largeFrom = 30
 // worthNarrowing reports whether the failing resources should be tried in the place of the whole configuration.
 func worthNarrowing(s Setting, start probe.Run) bool {
 	failing := len(s.Prober.After(start).Failing())
-	return !s.wholeRuns && s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
+	return !s.rangesOnly && s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
 		s.Spec.Command.MayNarrow() && !s.Spec.All
 }
 
@@ -159,7 +158,7 @@ func (c *subjectHistory) try(ctx context.Context, i int, conditions search.Condi
 	if errors.Is(err, release.ErrOutOfReach) {
 		return notRun(request, trial.NotFetched, release.WhyOutOfReach(err)), nil
 	}
-	if missed, is := errors.AsType[*lab.NotFetchedError](err); is {
+	if missed, is := errors.AsType[*trial.NotFetchedError](err); is {
 		return notRun(request, trial.NotFetched, missed.Error()), nil
 	}
 	return run.Entry(), err

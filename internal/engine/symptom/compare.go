@@ -27,6 +27,11 @@ func Harm(s Symptom) int {
 	return 4
 }
 
+// IsHarmful reports whether a symptom is a failure or destroys something, as opposed to an update or a create.
+func (s Symptom) IsHarmful() bool {
+	return s.change == nil || s.change.Action == runner.Delete || s.change.Action == runner.Replace
+}
+
 func byHarm(symptoms []Symptom) []Symptom {
 	slices.SortStableFunc(symptoms, func(a, b Symptom) int { return Harm(a) - Harm(b) })
 	return symptoms

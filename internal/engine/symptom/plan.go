@@ -29,6 +29,11 @@ type Change struct {
 	Details    []runner.Detail `json:"details,omitempty"`
 	// DependsOn names the resources and data sources that the resource depends on, without keys.
 	DependsOn []string `json:"depends_on,omitempty"`
+	// Digests tell the planned values of attributes apart, where a comparison has asked for them.
+	Digests map[string]string `json:"digests,omitempty"`
+
+	// otherValue is set if it is a symptom for the values that it gives its Attributes.
+	otherValue bool
 }
 
 // An unwanted change is a replacement of a resource, or any change to one of its attributes. Taking
@@ -49,7 +54,7 @@ func planOf(p *trial.Plan) *Plan {
 	for _, c := range p.Changes {
 		plan.Changes = append(plan.Changes, Change{
 			Address: c.Address, Action: c.Action, FromConfig: c.Asked,
-			Attributes: c.Attributes(), Details: c.Details, DependsOn: c.DependsOn,
+			Attributes: c.Attributes(), Details: c.Details, DependsOn: c.DependsOn, Digests: p.Digests[c.Address],
 		})
 	}
 	slices.SortStableFunc(plan.Changes, func(a, b Change) int { return cmp.Compare(a.Address, b.Address) })
@@ -133,6 +138,8 @@ func (p *Plan) find(u unwanted) (Change, bool) {
 
 func (u unwanted) includedIn(c Change) bool {
 	switch {
+	case u.otherValue:
+		return c.Digests[u.attribute] == u.Digests[u.attribute]
 	case u.replacement, u.evenAsked && u.Action != runner.Update && u.Action != c.Action:
 		return c.Action == u.Action
 	case c.Action == runner.Update && len(c.Attributes) == 0: // all that changes is not yet known
@@ -158,6 +165,8 @@ func ChangesOf(symptoms []Symptom) (changes []Change) {
 	for i, c := range changes {
 		if names := attributes[c.Address]; c.Action == runner.Update && len(names) < len(c.Attributes) {
 			changes[i] = c.only(names)
+		} else if c.otherValue {
+			changes[i].Attributes = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 		}
 	}
 	return changes
@@ -194,6 +203,8 @@ func (c Change) String() string {
 	switch {
 	case trial.IsOutput(c.Address):
 		return c.Address + " will change"
+	case c.otherValue:
+		return c.Address + " " + trial.Will(c.Action) + " with another " + strings.Join(c.Attributes, ", ")
 	case len(c.Attributes) == 0:
 		return c.Address + " " + trial.Will(c.Action)
 	}

@@ -2,11 +2,9 @@ package source
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 
-	"github.com/tfbisect/tfbisect/internal/builds/versions"
 	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
@@ -21,13 +19,37 @@ type Directory string
 func (d Directory) Origin() trial.Origin { return trial.Origin{Path: string(d)} }
 
 // Providers implements Source.
-func (d Directory) Providers(ctx context.Context) []string {
+func (d Directory) Providers() []string {
 	dir := string(d)
-	outline, _ := tflang.ReadOutline(dir)                                                                // the files may be half written
-	types := slices.DeleteFunc(outline.Providers, func(name string) bool { return name == "terraform" }) // built in
-	named, _ := versions.Read(ctx, versions.WorkTree{Root: dir}, workspace.UsesTofu(dir))
-	for _, address := range slices.AppendSeq(slices.Collect(maps.Keys(named.Locks)), maps.Keys(named.Required)) {
+	outline, _ := tflang.ReadOutline(dir) // the files may be half written
+	isBuiltIn := func(name string) bool { return name == "terraform" }
+	types := slices.DeleteFunc(outline.Providers, isBuiltIn)
+	options := tflang.ReadOptions{Dialect: tflang.DialectOf(workspace.UsesTofu(dir))}
+	types = append(types, requiredBelow(dir, options, map[string]bool{})...)
+	locks, _ := tflang.ReadLocks(filepath.Join(dir, tflang.LockFileName))
+	for address := range locks {
 		types = append(types, address.Type)
+	}
+	return types
+}
+
+// requiredBelow returns the types of the providers that a module and its local modules require.
+func requiredBelow(dir string, options tflang.ReadOptions, seen map[string]bool) (types []string) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil || seen[dir] {
+		return nil
+	}
+	seen[dir] = true
+	m, _ := tflang.ReadModule(dir, options) // with an error, it has what could be read
+	for _, required := range m.RequiredProviders() {
+		if address, err := required.Address(false); err == nil {
+			types = append(types, address.Type)
+		}
+	}
+	for _, call := range m.Calls() {
+		if path, isLocal := tflang.LocalSource(call.Text("source")); isLocal {
+			types = append(types, requiredBelow(filepath.Join(dir, path), options, seen)...)
+		}
 	}
 	return types
 }

@@ -62,7 +62,7 @@ func (t issueText) Origin() trial.Origin {
 }
 
 // Providers implements Source.
-func (t issueText) Providers(context.Context) []string { return typesIn(t.account) }
+func (t issueText) Providers() []string { return typesIn(t.account) }
 
 // Open implements Source.
 func (t issueText) Open(_ context.Context, o Options) (*Input, error) {

@@ -42,7 +42,7 @@ func (r recorded) Origin() trial.Origin {
 }
 
 // Providers implements Source.
-func (r recorded) Providers(context.Context) []string { return typesIn(r.manifest) }
+func (r recorded) Providers() []string { return typesIn(r.manifest) }
 
 // Open implements Source.
 func (r recorded) Open(_ context.Context, o Options) (*Input, error) {

@@ -21,7 +21,7 @@ type Source interface {
 	// Origin is what it says of itself, which may decide the command that it is opened for.
 	Origin() trial.Origin
 	// Providers returns the types of the providers that its own files name, as far as those can be read.
-	Providers(ctx context.Context) []string
+	Providers() []string
 	// Open lays it out as a root module. Close the result.
 	Open(ctx context.Context, o Options) (*Input, error)
 }

@@ -93,7 +93,7 @@ func TestADirectoryIsReadInPlaceWithTheUsersEnvironment(t *testing.T) {
 	if in.Seal != nil || src.Origin().Sealed != "" || in.Home != "" || in.Workspace.Dir != dir || in.CLIDir != dir {
 		t.Errorf("got %+v", in)
 	}
-	same(t, "providers", src.Providers(t.Context()), []string{"acme"})
+	same(t, "providers", src.Providers(), []string{"acme"})
 	same(t, "variables", in.Workspace.Vars, []workspace.Var{{Assignment: "a=implied"}, given})
 	same(t, "backend", in.Workspace.BackendConfig, []string{"key=k"})
 }
@@ -127,7 +127,7 @@ func openSealed(t *testing.T, path string) (Source, *Input) {
 	if in.Digest == "" || again.Digest != in.Digest {
 		t.Errorf("the digests are %q and %q", in.Digest, again.Digest)
 	}
-	same(t, "providers", src.Providers(t.Context()), []string{"acme"})
+	same(t, "providers", src.Providers(), []string{"acme"})
 	same(t, "state", strings.TrimSpace(read(t, in.Workspace.StateFile)), state)
 	return src, in
 }

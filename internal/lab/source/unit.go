@@ -30,7 +30,7 @@ func (u Unit) Origin() trial.Origin {
 }
 
 // Providers implements Source.
-func (u Unit) Providers(ctx context.Context) []string { return Directory(u).Providers(ctx) }
+func (u Unit) Providers() []string { return Directory(u).Providers() }
 
 // Open implements Source.
 func (u Unit) Open(ctx context.Context, o Options) (*Input, error) {

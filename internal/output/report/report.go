@@ -113,6 +113,8 @@ type Report struct {
 	WorldChanged bool `json:"world_changed,omitempty"`
 	// InCheck is set if a check made this search, for a case that regressed.
 	InCheck bool `json:"in_check,omitempty"`
+	// BehindError is set if an upgrade saw the failure only after it had left out code that is rejected.
+	BehindError bool `json:"behind_error,omitempty"`
 	// LeftBehind says what a real apply may have left in existence.
 	LeftBehind string `json:"left_behind,omitempty"`
 

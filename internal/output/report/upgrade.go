@@ -16,6 +16,13 @@ type Upgrade struct {
 	// UnderWay is set if the new set is the configuration's own, rather than the newest releases.
 	UnderWay bool         `json:"under_way"`
 	Upgrades []Dependency `json:"upgrades"`
+	// OwnChanges and OwnFailure are what the branch's code shows with the old versions too.
+	OwnChanges []Change         `json:"own_changes,omitempty"`
+	OwnFailure *failure.Failure `json:"own_failure,omitempty"`
+	// AllowedChanges are the new changes that --fail-on replace lets pass.
+	AllowedChanges []Change `json:"allowed_changes,omitempty"`
+	// Migration lists the edits that the new releases ask for, in the order in which they will be met.
+	Migration []Step `json:"migration,omitempty"`
 	// Verified is set if the recommended versions ran together with no new symptom.
 	Verified bool `json:"verified"`
 	// Warnings are those that the new set prints and the old does not.
@@ -37,6 +44,8 @@ type Dependency struct {
 	To      string `json:"to"`
 	Status  Status `json:"status"`
 	Reason  string `json:"reason,omitempty"`
+	// SameAs is set on every call of a module but the first, and names that one. They move together.
+	SameAs string `json:"same_as,omitempty"`
 	// With names the other subjects that have to be raised too for it to fail.
 	With []string `json:"with,omitempty"`
 	// Recommended is the newest release that ran with no new symptom, or nil if none did.
@@ -47,6 +56,17 @@ type Dependency struct {
 	Edits    []PinFile `json:"edits,omitempty"`
 	Findings []*Report `json:"findings"`
 	Notes    []string  `json:"notes,omitempty"`
+}
+
+// A Step is an error in the user's own code that a release brings.
+type Step struct {
+	Subject string `json:"subject"`
+	// MetAt is the first release that was seen to have the error.
+	MetAt string `json:"met_at"`
+	// Unlocks is the newest release that has no such error once this step and those before it are done.
+	// It is "" if that was not seen.
+	Unlocks string           `json:"unlocks,omitempty"`
+	Failure *failure.Failure `json:"failure"`
 }
 
 // Having returns the subjects of the dependencies with a status.

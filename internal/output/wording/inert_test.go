@@ -161,8 +161,10 @@ func TestUpgradeStaysTextAndFitsAComment(t *testing.T) {
 			Subject: s, From: s, To: s, Status: report.Regressed, Reason: s, With: []string{s}, Recommended: &s,
 			Edits: r.PinFiles, Findings: []*report.Report{r}, Notes: []string{s},
 		}}, dependencies)
+		u.OwnFailure = r.Failure
+		u.Migration = []report.Step{{Subject: s, MetAt: s, Unlocks: s, Failure: r.Failure}}
 		comment := markdown(u)
-		if kinds := checkMarkdown(t, comment); kinds[east.KindTable] != 1 || !strings.Contains(comment, "Versions to use") {
+		if kinds := checkMarkdown(t, comment); kinds[east.KindTable] != 1 || !strings.Contains(comment, "What to do") {
 			t.Errorf("the table or the advice is missing from:\n%.2000s", comment)
 		}
 		if text := render(t, u, "text", layout.Style{}); strings.ContainsFunc(text, inert.Active) {

@@ -183,15 +183,20 @@ func anUpgrade() *report.Upgrade {
 	})
 	replaces.Pin = nil
 	return &report.Upgrade{
-		Compared: "The versions in the work tree are compared with those of HEAD.", UnderWay: true, Verified: true, Plans: 9, Seconds: 20,
+		Compared: "The work tree is compared with HEAD.", UnderWay: true, Verified: true, Plans: 9, Seconds: 20,
 		Warnings: []*failure.Failure{{Kind: failure.Warning, Message: "Argument is deprecated", Addresses: []string{"sample_thing.a"}}},
 		Upgrades: []report.Dependency{
 			{
 				Subject: replaces.Subject, From: "1.0.0", To: "1.1.0", Status: report.Regressed, Recommended: new("1.0.0"),
 				Edits: []report.PinFile{{File: "versions.tf", Line: 3, Constraint: "1.1.0", Excludes: true}}, Findings: []*report.Report{replaces},
-				Notes: []string{"1.2.0 only updates sample_thing.a in place, which 1.1.0 replaces."},
+				Notes: []string{"On 1.2.0 instead: sample_thing.a will be updated in place (format)"},
 			},
 			{Subject: "module.app", From: "2.0.0", To: "2.1.0", Status: report.Clean, Recommended: new("2.1.0")},
+			{Subject: "module.twin", SameAs: "module.app", From: "2.0.0", To: "2.1.0", Status: report.Clean, Recommended: new("2.1.0")},
 		},
+		OwnChanges: []report.Change{{Address: "sample_thing.added", Action: "create"}},
+		Migration: []report.Step{{Subject: replaces.Subject, MetAt: "2.0.0", Unlocks: "2.4.0", Failure: &failure.Failure{
+			Kind: failure.Error, Message: "Unsupported argument", Locations: []failure.Location{{File: "main.tf", Line: 9, Code: "size = 2"}},
+		}}},
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/semver"
 
@@ -12,32 +11,90 @@ import (
 	"github.com/tfbisect/tfbisect/internal/output/layout"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/util/words"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-func subjectNames(subjects []string) (names []string) {
-	for _, subject := range subjects {
-		names = append(names, subjectName(subject))
+// blocks lead with the verdict and what to do. A comment folds all else.
+func (u upgrade) blocks() []layout.Block {
+	all := []layout.Block{
+		layout.Title{Line: line(u.headline()), Subtitle: line(u.Compared)},
+		u.table(),
+		layout.CommentOnly{bullets(u.summary())},
+	}
+	if advice := u.advice(); len(advice) > 0 {
+		all = append(all, section("What to do", bullets(advice)))
+	}
+	if len(u.Migration) > 0 {
+		all = append(all, section("To go further, make these edits in turn", bullets(u.migration())))
+	}
+	all = append(all, notes("Note", u.caveats()))
+	all = append(all,
+		folded("Own edits of the branch", symptom(u.OwnFailure, u.OwnChanges)),
+		folded("Changes that are allowed", symptom(nil, u.AllowedChanges)),
+	)
+	var evidence []layout.Block
+	for _, d := range u.dependencies() {
+		evidence = append(evidence, evidenceOf(d)...)
+	}
+	all = append(all, layout.Optional{folded("Evidence", evidence...)}, folded("New warnings", bullets(u.warnings())))
+	if u.Plans > 0 {
+		all = append(all, layout.Footnote(line(u.cost())))
+	}
+	return all
+}
+
+// dependencies has one entry for a module, however often it is called.
+func (u upgrade) dependencies() []report.Dependency {
+	return slices.DeleteFunc(slices.Clone(u.Upgrades), func(d report.Dependency) bool { return d.SameAs != "" })
+}
+
+// callsOf returns a dependency's entries.
+func (u upgrade) callsOf(d report.Dependency) []report.Dependency {
+	return slices.DeleteFunc(slices.Clone(u.Upgrades), func(other report.Dependency) bool {
+		return other.Subject != d.Subject && other.SameAs != d.Subject
+	})
+}
+
+func (u upgrade) nameOf(d report.Dependency) string {
+	if others := len(u.callsOf(d)) - 1; others > 0 {
+		return fmt.Sprintf("%s (and %s)", subjectName(d.Subject), words.Count(others, "more call"))
+	}
+	return subjectName(d.Subject)
+}
+
+func (u upgrade) namesHaving(status report.Status) (names []string) {
+	for _, d := range u.dependencies() {
+		if d.Status == status {
+			names = append(names, subjectName(d.Subject))
+		}
 	}
 	return names
 }
 
 func (u upgrade) headline() string {
-	regressed := subjectNames(u.Having(report.Regressed))
-	untestable := subjectNames(u.Having(report.Untestable))
-	all := countMoves(u.Upgrades)
+	regressed := u.namesHaving(report.Regressed)
+	untestable := u.namesHaving(report.Untestable)
+	dependencies := u.dependencies()
+	all := countMoves(dependencies)
 	switch {
 	case u.Interrupted:
 		return "Interrupted before the upgrades were all judged."
-	case len(u.Upgrades) == 0:
+	case len(dependencies) == 0:
 		return "There is nothing to upgrade."
-	case len(regressed) == 2 && len(u.Upgrades[0].With) == 1 && len(u.Upgrades[1].With) == 1:
+	case len(regressed) == 2 && len(dependencies[0].With) == 1 && len(dependencies[1].With) == 1:
 		return fmt.Sprintf("%s: %s regress only together.", all, list(regressed))
 	case len(regressed) > 0 && u.UnderWay:
 		return fmt.Sprintf("%s: %s regressed.", all, list(regressed))
 	case len(regressed) > 0:
 		return fmt.Sprintf("%s cannot go all the way to the newest release.", list(regressed))
+	case u.OwnFailure != nil:
+		return all + ": the branch's own edit fails, with the old versions too."
 	case len(untestable) > 0:
 		return fmt.Sprintf("%s: %s could not be judged.", all, list(untestable))
+	case len(u.AllowedChanges) > 0:
+		return all + ", and no new crash, error or replacement."
+	case len(u.OwnChanges) > 0:
+		return all + ", and nothing new but the branch's own changes."
 	}
 	return all + ", and nothing new in the plan."
 }
@@ -59,10 +116,49 @@ func countMoves(all []report.Dependency) string {
 	return words.Count(len(all)-down, "upgrade") + " and " + words.Count(down, "downgrade")
 }
 
+func (u upgrade) table() layout.Table {
+	table := layout.Table{Header: []string{"Dependency", "From", "To", "Result", "Use"}, Limit: layout.MaxComment / 4}
+	var sketch layout.Checklist
+	for _, d := range u.dependencies() {
+		mark := markOfStatus(d.Status)
+		table.Rows = append(table.Rows, []layout.Line{
+			quoted(u.nameOf(d), maxName), short(d.From), short(d.To),
+			{mark.Span(), layout.Words(statusLabel(d.Status))}, short(value(d.Recommended)),
+		})
+		title := inert.Line(u.nameOf(d)+" "+d.From+" to "+d.To, maxReason)
+		sketch.Entries = append(sketch.Entries, layout.Entry{
+			Mark: mark, Line: line(title + ": " + statusLabel(d.Status)), Details: []layout.Block{bullets(about(d))},
+		})
+	}
+	table.Sketch = sketch
+	return table
+}
+
+// summary says what is behind each status in the table.
+func (u upgrade) summary() (all []layout.Line) {
+	for _, d := range u.dependencies() {
+		for _, sentence := range about(d) {
+			all = append(all, append(say("%s:", subjectName(d.Subject)), sentence...))
+		}
+	}
+	return all
+}
+
 // about says why a dependency has its status.
 func about(d report.Dependency) (all []layout.Line) {
+	const shown = 3
+	for _, f := range d.Findings[:min(len(d.Findings), shown)] {
+		all = append(all, gist(f))
+	}
+	if more := len(d.Findings) - shown; more > 0 {
+		all = append(all, say("The evidence has %s.", words.Count(more, "more finding")))
+	}
 	if len(d.With) > 0 {
-		all = append(all, say("It fails only together with the new version of %s.", list(subjectNames(d.With))))
+		var names []string
+		for _, subject := range d.With {
+			names = append(names, subjectName(subject))
+		}
+		all = append(all, say("It fails only together with the new version of %s.", list(names)))
 	}
 	if d.Reason != "" {
 		all = append(all, line(d.Reason))
@@ -70,48 +166,36 @@ func about(d report.Dependency) (all []layout.Line) {
 	return append(all, lines(d.Notes)...)
 }
 
-// advice is the versions to use, and where to write them.
-func (u upgrade) advice() (all []layout.Line) {
-	for _, d := range u.Upgrades {
-		var places []string
-		for _, edit := range d.Edits {
-			places = append(places, strings.TrimSpace(fmt.Sprintf("%s %s:%d", edit.Module, edit.File, edit.Line)))
-		}
-		switch {
-		case d.Recommended == nil:
-			all = append(all, say("%s: no version can be recommended.", subjectName(d.Subject)))
-		case len(places) > 0:
-			all = append(all, quoting(cmp.Or(d.Tag, *d.Recommended), "%s %s: edit %s to say exactly",
-				subjectName(d.Subject), *d.Recommended, list(places)))
-		default:
-			all = append(all, say("%s %s.", subjectName(d.Subject), *d.Recommended))
-		}
+// gist is a finding in a line: the releases that have it, and what they do.
+func gist(f *report.Report) layout.Line {
+	when := "On " + f.Start
+	switch {
+	case !f.HasRange():
+	case f.Fixed != nil:
+		when = "From " + *f.Introduced + " until " + *f.Fixed
+	default:
+		when = "From " + *f.Introduced + " on"
 	}
-	if u.Verified {
-		all = append(all, say("Those ran together with no new symptom."))
-	} else {
-		all = append(all, say("Those were not shown to work together."))
+	if f.BehindError {
+		when += ", behind an error"
 	}
-	return append(all, u.afterEditing()...)
+	if f.Failure == nil || f.Failure.Kind == failure.Diff && len(f.Changes) > 0 {
+		return say("%s, the plan wants to %s.", when, intent(f.Changes))
+	}
+	return quoting(f.Failure.Message, "%s, it %s", when, result{f}.terms().does)
 }
 
-// afterEditing says how to install the edited versions, and no others.
-func (u upgrade) afterEditing() []layout.Line {
-	edited := slices.DeleteFunc(slices.Clone(u.Upgrades), func(d report.Dependency) bool { return len(d.Edits) == 0 })
-	var providers []string
-	for _, d := range edited {
-		if report.KindOf(d.Subject) == report.Provider {
-			providers = append(providers, subjectName(d.Subject))
+func evidenceOf(d report.Dependency) (all []layout.Block) {
+	for _, f := range d.Findings {
+		r := result{f}
+		if f.Outcome != report.Unsearchable {
+			all = append(all, r.brief("", lines(r.caveats())))
+			continue
 		}
+		heading := r.name() + " " + f.Start + " " + r.symptom() + "."
+		all = append(all, section(heading, symptom(f.Failure, f.Changes), inFull(f.Failure, maxMessage)))
 	}
-	switch {
-	case len(providers) > 0:
-		return []layout.Line{say("Then take %s out of the lock file, and run init. "+
-			"Without -upgrade, it leaves the other providers as they were tested.", list(providers))}
-	case len(edited) > 0:
-		return []layout.Line{say("Then run init. Without -upgrade, it leaves the providers as they were tested.")}
-	}
-	return nil
+	return all
 }
 
 func (u upgrade) warnings() (all []layout.Line) {
@@ -134,37 +218,9 @@ func (u upgrade) caveats() []string {
 }
 
 func (u upgrade) cost() string {
-	return fmt.Sprintf("Made %s in %s. Releases between two that agree were not all run.",
-		words.Count(u.Plans, "plan"), duration(u.Seconds))
-}
-
-func (u upgrade) blocks() []layout.Block {
-	table := layout.Table{Header: []string{"Dependency", "From", "To", "Result", "Use"}, Limit: layout.MaxComment / 4}
-	var dependencies layout.Checklist
-	var findings layout.Optional
-	for _, d := range u.Upgrades {
-		mark := markOfStatus(d.Status)
-		table.Rows = append(table.Rows, []layout.Line{
-			quoted(subjectName(d.Subject), maxName), short(d.From), short(d.To),
-			{mark.Span(), layout.Words(statusLabel(d.Status))}, short(value(d.Recommended)),
-		})
-		title := inert.Line(subjectName(d.Subject)+" "+d.From+" to "+d.To, maxReason)
-		why := bullets(about(d))
-		dependencies.Entries = append(dependencies.Entries,
-			layout.Entry{Mark: mark, Line: line(title + ": " + statusLabel(d.Status)), Details: []layout.Block{why}})
-		findings = append(findings, layout.CommentOnly{part(title, why)})
-		for _, f := range d.Findings {
-			findings = append(findings, result{f}.brief("", lines(result{f}.caveats())))
-		}
+	made := fmt.Sprintf("Made %s in %s.", words.Count(u.Plans, "plan"), duration(u.Seconds))
+	if len(u.Having(report.Regressed)) == 0 {
+		return made
 	}
-	table.Sketch = dependencies
-	all := []layout.Block{layout.Title{Line: line(u.headline()), Subtitle: line(u.Compared)}, table, findings}
-	if len(u.Warnings) > 0 {
-		all = append(all, section("New warnings, which are no regression", bullets(u.warnings())))
-	}
-	all = append(all, part("Caveats", notes("Note", u.caveats())))
-	if len(u.Upgrades) > 0 && !u.Interrupted {
-		all = append(all, layout.Footnote(line(u.cost())), section("Versions to use", bullets(u.advice())))
-	}
-	return all
+	return made + " Releases between two that agree were not all run."
 }

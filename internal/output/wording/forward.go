@@ -1,5 +1,0 @@
-package wording
-
-import "github.com/tfbisect/tfbisect/internal/output/report"
-
-func init() { report.Forward = Write }
