@@ -47,10 +47,23 @@ func eachArgument(body *hclsyntax.Body, path []string, scope *scope, visit leafF
 	for name, attr := range body.Attributes {
 		value, _ := scope.eval(attr.Expr).UnmarkDeep()
 		eachLeaf(value, append(path, name), visit)
+		if template, is := attr.Expr.(*hclsyntax.TemplateExpr); is && !value.IsKnown() {
+			eachLiteralPart(template, append(path, name), visit)
+		}
 	}
 	for _, b := range body.Blocks {
 		if len(path) > 0 || b.Type == "provider" || b.Type == "resource" || b.Type == "data" {
 			eachArgument(b.Body, slices.Concat(path, []string{b.Type}, b.Labels), scope, visit)
+		}
+	}
+}
+
+// eachLiteralPart visits the text that a template spells out, unless that only joins its values.
+func eachLiteralPart(template *hclsyntax.TemplateExpr, path []string, visit leafFunc) {
+	const shortest = 8
+	for _, part := range template.Parts {
+		if text := tflang.LiteralText(part); len(text) >= shortest {
+			visit(path, text)
 		}
 	}
 }

@@ -63,6 +63,25 @@ func TestErrorsNameTheirLines(t *testing.T) {
 	l.start("report", "--format", "text").exits(0).says("../outer/in ner/a.tf:3", "and 2 more")
 }
 
+func TestCodeHidesWhatMayBeASecret(t *testing.T) {
+	for line, want := range map[string]string{
+		`phrase = "correct horse${lower([])}"`: `phrase = "[redacted]${lower([])}"`,
+		`phrase = ["correct \"horse"]`:         `phrase = ["[redacted]"]`,
+		`frase = ["correct horse", "short"]`:   `frase = ["[redacted]", "short"]`,
+		`message = ["correct horse"]`:          `message = ["correct horse"]`,
+	} {
+		t.Run(line, func(t *testing.T) {
+			l := newLab(t, fault("1.4.0", `mode = "none"`, line))
+			l.hasLocations(l.run("--versions", "1.4.0").exits(0).report(), "main.tf:8 "+want)
+		})
+	}
+}
+
+func TestRefusalNamesItsLine(t *testing.T) {
+	l := newLab(t, fault("1.4.0", `mode = local.missing`))
+	l.run().exits(1).says("no provider's release can change", "at main.tf:7: mode = local.missing")
+}
+
 func TestCrashNamesItsResourcesLine(t *testing.T) {
 	l := newLab(t, fault("1.4.0", `mode = "panic"`, `from = "1.3.0"`, `until = "1.5.0"`))
 	l.hasLocations(l.finds(windowAnswer), `main.tf:6 data "sample_fault" "it" {`)

@@ -17,6 +17,7 @@ func (p Project) locate(res *trial.Result, s stage) {
 			d.Summary = home(d.Summary)
 			d.Detail = home(d.Detail)
 			d.Location = p.usersLocation(d.Location, s.job.Sandbox)
+			d.Location.Code = showableCode(d)
 			addresses := []string{d.Address}
 			if d.Address != "" && !d.FromProvider {
 				addresses = s.Config.Qualify(d.Address, d.File)

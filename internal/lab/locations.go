@@ -60,6 +60,30 @@ func (p Project) inVariableFile(at failure.Location, i int) failure.Location {
 // blockHeader is where Terraform places most of a provider's errors. It holds no value.
 var blockHeader = lazyregexp.New(`^[\w-]+(\s+"[\w-]+")*\s*\{$`)
 
+var (
+	// unknownToSchema heads an error about a name that the provider does not have, or has no longer.
+	unknownToSchema = lazyregexp.New(`^(Unsupported (argument|block type)|Extraneous JSON object property|` +
+		`Invalid (resource type|data source|ephemeral resource))$`)
+	// quotedString includes the colon after a key in JSON.
+	quotedString = lazyregexp.New(`"(?:[^"\\]|\\.)*"(\s*:)?`)
+)
+
+// showableCode returns an error's code, without the longer strings if no schema can say whether they are secret.
+func showableCode(d failure.Diagnostic) string {
+	const shortest = len(`"12345678"`)
+	at := d.Location
+	if !unknownToSchema.MatchString(d.Summary) || blockHeader.MatchString(at.Code) {
+		return at.Code
+	}
+	return quotedString.ReplaceAllStringFunc(at.Code, func(quoted string) string {
+		isKey := strings.HasSuffix(at.File, ".json") && strings.HasSuffix(quoted, ":")
+		if isKey || len(quoted) < shortest {
+			return quoted
+		}
+		return `"[redacted]"` + quoted[strings.LastIndex(quoted, `"`)+1:]
+	})
+}
+
 // quotedCode returns the lines of a result's locations that may hold a value.
 func quotedCode(res trial.Result) string {
 	var diagnostics []failure.Diagnostic

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/output/wording"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -138,7 +141,7 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 		if !s.Spec.Subject.Given() && !slices.ContainsFunc(picked, mayDependOnProvider) {
 			return subject.Subject{}, fmt.Errorf("the configuration has an error that no provider's release can "+
 				"change:\n\n%s\n\nFix that, or give --core if another release of Terraform accepts it",
-				picked[0].Message)
+				placed(s, picked[0]))
 		}
 		return questions[0].subject, nil
 	}
@@ -146,10 +149,16 @@ func LeadSubject(s Setting, start probe.Run) (subject.Subject, error) {
 	if f.Kind == failure.Error && (len(f.Addresses) == 0 || len(s.Subjects.Providers) == 0) {
 		return subject.Subject{}, fmt.Errorf("the %s fails, but in no provider's resource, so this is probably not a "+
 			"provider's fault:\n\n%s\n\nFix that, or search all the same with --provider NAME or --core",
-			s.Spec.Command.Name(), f.Message)
+			s.Spec.Command.Name(), placed(s, f))
 	}
 	return subject.Subject{}, fmt.Errorf("the failure does not point to one provider:\n\n%s\n\n"+
-		"Choose one with --provider (%s), or give --core", f.Message, s.Subjects.Names())
+		"Choose one with --provider (%s), or give --core", placed(s, f), s.Subjects.Names())
+}
+
+// placed is a symptom's message with its first few locations, for an error that takes the place of a report.
+func placed(s Setting, shown symptom.Symptom) string {
+	f := publish.Failure(s.Journal, shown.Failure)
+	return strings.Join(append([]string{f.Message}, wording.Locations(f.Locations)...), "\n")
 }
 
 // questionsAbout returns the questions that can be searched, at least one, and notes the symptoms that cannot.

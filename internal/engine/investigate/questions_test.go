@@ -8,6 +8,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
@@ -15,7 +16,8 @@ import (
 func TestErrorsInTheFilesAreNotSearched(t *testing.T) {
 	tb, provider := &table{}, subject.Subject{Product: trial.Product{Provider: address("a")}, Name: "a"}
 	s := Setting{
-		Spec: spec.Spec{Request: spec.Request{Rule: symptom.AnyFailure{}}},
+		Journal: journal.New(nil, ""),
+		Spec:    spec.Spec{Request: spec.Request{Rule: symptom.AnyFailure{}}},
 		Subjects: subject.Set{
 			CLI: subject.CLI(tb.version(0), false, tb), Config: tb, Providers: []subject.Subject{provider},
 		},

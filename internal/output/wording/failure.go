@@ -17,7 +17,7 @@ import (
 func symptom(f *failure.Failure, changes []report.Change) layout.Code {
 	all := changeLines(changes)
 	if f != nil && (len(changes) == 0 || f.Kind != failure.Diff) {
-		all = slices.Concat(signature(f), locationLines(f.Locations), all)
+		all = slices.Concat(signature(f), Locations(f.Locations), all)
 	}
 	return layout.Code{Text: strings.Join(all, "\n"), Limit: maxTrace / 2}
 }
@@ -44,8 +44,8 @@ func signature(f *failure.Failure) []string {
 	return all
 }
 
-// locationLines shows the first few locations, each with the beginning of its code.
-func locationLines(locations []failure.Location) (all []string) {
+// Locations shows the first few locations, each with the beginning of its code.
+func Locations(locations []failure.Location) (all []string) {
 	const most, maxCode = 3, 120
 	for _, at := range locations[:min(len(locations), most)] {
 		place := fmt.Sprintf("at %s:%d", inert.Line(at.File, maxReason), at.Line)
