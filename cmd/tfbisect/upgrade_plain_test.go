@@ -123,7 +123,8 @@ func expectedOf(p pullRequest, base, branch plainPlan) (seen string, allowed []i
 	return "nothing new", []int{0}
 }
 
-// A plainPlan is what Terraform's own init and plan show. A change is a line, or for an update a line for each value.
+// A plainPlan is what Terraform's own init and plan show. It has a line for each action but an update, and
+// one for each value that changes. So an update in the place of a replacement is nothing new.
 type plainPlan struct {
 	failed  bool
 	changes []string
@@ -170,11 +171,12 @@ func (l *lab) plainPlan(config files, state string) (plan plainPlan) {
 }
 
 func linesOf(r *tfjson.ResourceChange) (lines []string) {
-	switch actions := r.Change.Actions; {
-	case actions.NoOp() || actions.Read():
-		return nil
-	case !actions.Update():
-		return []string{strings.Trim(fmt.Sprint(actions), "[]") + " " + r.Address}
+	actions := r.Change.Actions
+	if !actions.NoOp() && !actions.Read() && !actions.Update() {
+		lines = append(lines, strings.Trim(fmt.Sprint(actions), "[]")+" "+r.Address)
+	}
+	if !actions.Update() && !actions.Replace() {
+		return lines
 	}
 	before, _ := r.Change.Before.(map[string]any)
 	after, _ := r.Change.After.(map[string]any)
