@@ -17,7 +17,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
-	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -90,7 +89,7 @@ func sidesOf(ctx context.Context, s session.Session, configs *configs, base, wor
 			"or else the newest that its constraints allowed.", base.name)
 	}
 	for i := range base.providers {
-		both.inexact = cmp.Or(replaceWithdrawn(ctx, s.Journal, &base.providers[i]), both.inexact)
+		both.inexact = cmp.Or(replaceWithdrawn(ctx, s, &base.providers[i]), both.inexact)
 	}
 	cli, err := cliOf(ctx, s, base, work)
 	if err != nil {
@@ -164,7 +163,7 @@ func providerOf(
 		return dependency{Subject: is, from: is.Own(), to: is.Own()}, nil
 	}
 	locked := is.Pinned
-	isWithdrawn := replaceWithdrawn(ctx, s.Journal, &is) != ""
+	isWithdrawn := replaceWithdrawn(ctx, s, &is) != ""
 	was, existed := formerProvider(base, work, is)
 	if !existed || was.Override != "" {
 		was = is
@@ -185,22 +184,19 @@ func providerOf(
 	return d, err
 }
 
-// replaceWithdrawn pins a provider to the nearest release if its own is no longer offered, and says that it has.
-func replaceWithdrawn(ctx context.Context, j *journal.Journal, p *subject.Subject) (note string) {
-	if p.Override != "" || p.MustHave(ctx, p.Pinned) == nil {
+// replaceWithdrawn pins a provider to a neighbour if its own release is no longer offered, and says that it has.
+// That is the older one if it may be, as the newer could have the very symptom that an upgrade brings.
+func replaceWithdrawn(ctx context.Context, s session.Session, p *subject.Subject) (note string) {
+	if p.Override != "" {
 		return ""
 	}
-	offered, err := p.Offered(ctx, subject.Bounds{})
-	if err != nil || len(offered) == 0 {
-		return "" // planning it says what is wrong
+	neighbours, _ := s.Subjects.StandInsFor(ctx, *p, subject.Bounds{}) // after an error, planning says what is wrong
+	if len(neighbours) == 0 {
+		return ""
 	}
-	i, _ := slices.BinarySearchFunc(offered, p.Pinned, release.Compare)
-	near := offered[max(0, i-1)]
-	if i < len(offered) && !p.Constraints.Check(near) && p.Constraints.Check(offered[i]) {
-		near = offered[i]
-	}
+	near := slices.MinFunc(neighbours, release.Compare)
 	note = fmt.Sprintf("%s %s is no longer offered, so %s was planned in its place.", p.Name, p.Pinned, near)
-	j.Note("%s", note)
+	s.Journal.Note("%s", note)
 	p.Pinned = near
 	return note
 }
