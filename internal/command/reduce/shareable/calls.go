@@ -70,8 +70,8 @@ func (r *rewriter) body(header http.Header, body []byte, at place) []byte {
 		return []byte(apply(text, r.form(text, at)))
 	}
 	if strings.HasSuffix(mediaType, "cbor") {
-		if edits, ok := r.cbor(text, at); ok {
-			return []byte(apply(text, edits))
+		if rewritten, ok := r.cbor(body, at); ok {
+			return rewritten
 		}
 	}
 	return []byte(r.rewrite(text, at))

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/util/cbor"
 )
 
 // Secrets maps each secret to its placeholder.
@@ -54,8 +56,22 @@ func (c Call) Replace(replacer *strings.Replacer) Call {
 	c.Request.URL = &address
 	c.Request.Header = replaceValues(c.Request.Header, replacer)
 	c.Header = replaceValues(c.Header, replacer)
-	c.Request.Body = []byte(replacer.Replace(string(c.Request.Body)))
-	return c.withBody([]byte(replacer.Replace(string(c.Body))))
+	c.Request.Body = ReplaceInBody(c.Request.Body, replacer.Replace)
+	return c.withBody(ReplaceInBody(c.Body, replacer.Replace))
+}
+
+// ReplaceInBody applies replace to a body. In CBOR, where a string comes after its length, it does so to each string.
+func ReplaceInBody(body []byte, replace func(string) string) []byte {
+	if !cbor.IsMap(body) {
+		return []byte(replace(string(body)))
+	}
+	replaced, _ := cbor.Rewrite(body, func(v cbor.Value) string {
+		if v.Kind == cbor.Integer {
+			return v.Text
+		}
+		return replace(v.Text)
+	})
+	return replaced
 }
 
 func replaceValues(h http.Header, replacer *strings.Replacer) http.Header {

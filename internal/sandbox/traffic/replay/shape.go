@@ -19,6 +19,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
+	"github.com/tfbisect/tfbisect/internal/util/cbor"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -164,7 +165,7 @@ func unescape(text string) string {
 	return text
 }
 
-// bodyFields reads a form, JSON or XML. Any other body is one field.
+// bodyFields reads a form, JSON, CBOR or XML. Any other body is one field.
 func bodyFields(body []byte, isForm bool) []field {
 	var value any // JSON of any shape
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -174,6 +175,8 @@ func bodyFields(body []byte, isForm bool) []field {
 		return nil
 	case json.Valid(body) && decoder.Decode(&value) == nil:
 		return appendJSON(nil, "", value)
+	case cbor.IsMap(body):
+		return cborFields(body)
 	case isForm:
 		return formFields(string(body))
 	}
