@@ -16,6 +16,7 @@ type upgradeOptions struct {
 	request       spec.Request
 	from, failOn  string
 	apply, resume bool
+	changedOnly   bool
 }
 
 func upgradeCommand(p *program) *cobra.Command {
@@ -36,6 +37,7 @@ be judged.`,
 	}
 	f := cmd.Flags()
 	f.StringVar(&o.from, "from", "", "compare with this git `ref`, or lock file")
+	f.BoolVar(&o.changedOnly, "changed-only", false, "pass at once if no dependency has changed")
 	addChoice(cmd, &o.failOn, "fail-on", "the mildest `symptom` that fails", "change", "replace")
 	f.BoolVar(&o.apply, "apply", false, "apply too, behind a fence that lets nothing change")
 	f.BoolVar(&o.request.Bounds.Prerelease, "prerelease", false, "include prereleases")
@@ -70,7 +72,9 @@ func (o *upgradeOptions) parse(args []string, dash int) upgrade.Options {
 	}
 	options := o.options(path, request)
 	options.Resume = o.resume
-	return upgrade.Options{Options: options, From: o.from, OnlyReplacements: o.failOn == "replace"}
+	return upgrade.Options{
+		Options: options, From: o.from, OnlyReplacements: o.failOn == "replace", ChangedOnly: o.changedOnly,
+	}
 }
 
 // errorForUpgrade returns the error that gives an answer its exit code.

@@ -19,7 +19,8 @@ type baseFinder struct {
 }
 
 // chooseSides compares the work tree with its base, or if no dependency differs there, with the newest releases.
-func chooseSides(ctx context.Context, s session.Session, configs *configs, from string) (sides, error) {
+func chooseSides(ctx context.Context, s session.Session, configs *configs, o Options) (sides, error) {
+	from := o.From
 	repo, noRepo := versions.OpenRepository(ctx, s.Lab.Config.Dir)
 	work, err := workTree(ctx, s, repo)
 	if err != nil {
@@ -38,6 +39,8 @@ func chooseSides(ctx context.Context, s session.Session, configs *configs, from 
 	case from != "":
 		base, err = f.ofRef(ctx, from, from)
 		why = "No version differs from " + from
+	case noRepo != nil && o.ChangedOnly:
+		err = fmt.Errorf("nothing shows what has changed, as the configuration is %w: give --from LOCKFILE", noRepo)
 	case noRepo != nil:
 		why = "There is no git history to read old versions from (give --from LOCKFILE)"
 	default:
@@ -48,6 +51,9 @@ func chooseSides(ctx context.Context, s session.Session, configs *configs, from 
 	}
 	if differ(base, work) {
 		return sidesOf(ctx, s, configs, base, work)
+	}
+	if o.ChangedOnly {
+		return sides{compared: why + "."}, nil
 	}
 	both, err := toNewest(ctx, s, configs, work)
 	both.compared = why + ", so the present versions are compared with the newest releases."

@@ -21,6 +21,8 @@ type Options struct {
 	From string
 	// OnlyReplacements lets pass the changes that destroy nothing.
 	OnlyReplacements bool
+	// ChangedOnly gives an empty answer if no dependency has changed, and does not try the newest releases.
+	ChangedOnly bool
 }
 
 // Run judges an upgrade in a real lab, as a saved run. If it stops early,
@@ -60,12 +62,12 @@ func prepare(o session.Options) (session.Pending, error) {
 func runIn(ctx context.Context, s session.Session, o Options) (*report.Upgrade, error) {
 	configs := newConfigs(s)
 	defer configs.close()
-	both, err := chooseSides(ctx, s, configs, o.From)
+	both, err := chooseSides(ctx, s, configs, o)
 	if err != nil {
 		return nil, err
 	}
 	s.Journal.Say("%s", both.compared)
-	if len(s.Lab.Snapshot.Resources()) == 0 && !s.Spec.Stateless() {
+	if len(both.raised) > 0 && len(s.Lab.Snapshot.Resources()) == 0 && !s.Spec.Stateless() {
 		s.Journal.Note("The state holds no resource, so the plans only create, and a replacement cannot show. " +
 			"If yours is elsewhere, give --state, --workspace or --backend-config.")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
-// An Answer is a *Report, a *Check or an *Upgrade.
+// An Answer is a *Report, a *Check, an *Upgrade or a *Roots.
 type Answer interface {
 	// RunID is the id of the saved run, or "".
 	RunID() string
@@ -27,7 +27,7 @@ func (r *Report) WriteJSON(w io.Writer) error  { return writeJSON(w, r.forJSON()
 func (c *Check) WriteJSON(w io.Writer) error   { return writeJSON(w, c.forJSON()) }
 func (u *Upgrade) WriteJSON(w io.Writer) error { return writeJSON(w, u.forJSON()) }
 
-func writeJSON[T Report | Check | Upgrade](w io.Writer, answer *T) error {
+func writeJSON[T Report | Check | Upgrade | Roots](w io.Writer, answer *T) error {
 	var raw, out strings.Builder
 	enc := json.NewEncoder(&raw)
 	enc.SetEscapeHTML(false) // keeps constraints readable
