@@ -27,14 +27,17 @@ var notReads = []string{
 	"GetTokensFromRefreshToken",                        // Cognito may rotate the token
 	"GetParametersForImport", "GetParametersForExport", // a key pair is made
 	"GetInstanceAccessDetails", "GetInstanceAccess", "GetComputeAccess", // a key is put on a machine
-	"GetScalingConfigurationRecommendation", // SageMaker starts a job
+	"GetScalingConfigurationRecommendation",   // SageMaker starts a job
+	"GetBackendAPIModels", "GetCisScanReport", // and so may Amplify and Inspector
+	"GetSamplingTargets", "GetEventPrediction", // X-Ray and Fraud Detector keep what they are told
+	"GetBuyerDashboard", // Marketplace opens a session
 }
 
 // unsafeFetches are the beginnings of paths, by service, at which a GET is not a read.
 var unsafeFetches = map[string][]string{
 	"execute-api":      {"/"}, // the user's own code
 	"vpc-lattice-svcs": {"/"},
-	"iot":              {"/confirmdestination/", "/registrationcode"},
+	"iot":              {"/confirmdestination/", "/endpoint", "/registrationcode"},
 	"iotdata":          {"/mqtt"},
 	"neptune-db":       {"/"}, // a query in the URL may write
 	"appsync":          {"/graphql"},
@@ -133,8 +136,8 @@ func isAWSRead(r Request) bool {
 	if names, ok := r.operations(); !ok || len(names) > 0 {
 		return r.namesOnly(isReadName)
 	}
-	// In AWS's REST services, the operations sent as GET and HEAD are the reads.
-	return r.Fetches() && !r.runsUsersCode()
+	// In AWS's REST services, the operations sent as GET and HEAD are reads.
+	return r.Fetches() && !r.runsUsersCode() || isSafeRESTPost(r)
 }
 
 func isAWSLogin(r Request) bool {

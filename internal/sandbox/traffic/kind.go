@@ -1,10 +1,13 @@
 package traffic
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // A Kind is the part that a request plays in a recording. It is a guess from the
@@ -37,12 +40,41 @@ func (r Request) Kind() Kind {
 	switch {
 	case r.isLogin():
 		return Login
-	case isReadName(operation), strings.HasPrefix(operation, "BatchGet"):
+	case NamesARead(operation), operation == "" && r.readsByPost():
 		return Read
 	case r.Fetches() && (operation == "" || r.Signature() == Signature{}):
 		return Read
 	}
 	return Write
+}
+
+var otherReadName = lazyregexp.New(`^(Batch(Get|Describe)|Search|Lookup)[A-Z]|^(Query|Scan|Search)$`)
+
+// NamesARead reports whether one of AWS's operations is named as a read. The gate passes fewer.
+func NamesARead(operation string) bool {
+	return isReadName(operation) || otherReadName.MatchString(operation)
+}
+
+var (
+	// readingAction matches the actions of Azure's Resource Manager and Google's Compute Engine that only read.
+	readingAction = lazyregexp.New(`(?i:^/subscriptions/.*/(list\w*|checkNameAvailability))$|` +
+		`/compute/\w+/projects/.*/((get|list)[A-Z]\w*|testIamPermissions)$`)
+	graphQLQuery = lazyregexp.New(`^\s*(query\b|\{)`)
+)
+
+// readsByPost knows the reads that are sent by POST, and whose operation has no name in the request.
+func (r Request) readsByPost() bool {
+	switch {
+	case r.Method != http.MethodPost:
+		return false
+	case r.Signature() != Signature{}:
+		return r.restRead() != ""
+	case strings.HasSuffix(r.URL.Path, "/graphql"):
+		var body struct{ Query string }
+		return json.Unmarshal(r.Body, &body) == nil && graphQLQuery.MatchString(body.Query) &&
+			!strings.Contains(body.Query, "mutation")
+	}
+	return readingVerb.MatchString(r.customVerb()) || readingAction.MatchString(r.URL.Path)
 }
 
 func (r Request) isLogin() bool {

@@ -22,7 +22,7 @@ const (
 	Nothing Policy = ""
 	// AWSReads are the operations that AWS names as reads, and its logins.
 	AWSReads Policy = "aws"
-	// FetchesAndLogins are GET, HEAD and OAuth logins.
+	// FetchesAndLogins are GET and HEAD, but for those of Google that write, and OAuth logins.
 	FetchesAndLogins Policy = "oauth"
 	// Fetches are GET and HEAD, for a provider that the user vouches for.
 	Fetches Policy = "fetches"
@@ -66,7 +66,7 @@ func (p Policy) Check(r Request) error {
 	case AWSReads:
 		passes = isAWSRead(r) || isAWSLogin(r)
 	case FetchesAndLogins:
-		passes = r.Fetches() || isOAuthLogin(r)
+		passes = isSafeFetch(r) || isOAuthLogin(r)
 	case Fetches:
 		passes = r.Fetches()
 	}

@@ -52,7 +52,7 @@ func KindOfRefused(name string) Kind {
 	switch {
 	case name == ChildConnection, slices.Contains(stsLogins, operation):
 		return Login
-	case isReadName(operation), strings.HasPrefix(operation, "BatchGet"):
+	case NamesARead(operation):
 		return Read
 	case operation != "":
 		return Write

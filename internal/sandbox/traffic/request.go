@@ -6,6 +6,7 @@ package traffic
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"mime"
 	"net"
@@ -84,7 +85,7 @@ func (r Request) Operation() string {
 // String names the request for a person. It leaves out the query, which may hold a credential.
 func (r Request) String() string {
 	name := r.Method + " " + r.Host() + r.URL.EscapedPath()
-	if operation := r.Operation(); operation != "" {
+	if operation := cmp.Or(r.Operation(), r.restRead()); operation != "" {
 		name = strings.TrimSuffix(name, "/") + " (" + url.QueryEscape(operation) + ")"
 	}
 	const longest = 300
