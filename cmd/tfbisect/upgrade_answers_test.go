@@ -161,3 +161,16 @@ func TestUpgradeOfAVersionInALocal(t *testing.T) {
 	}
 	l.upgrades(2, "module.m 1.0.0-1.1.0 regressed use 1.0.0 [1.1.0 1.1.0]")
 }
+
+func TestUpgradeOfAModuleThatNeedsAProviderWhichTheRootForbids(t *testing.T) {
+	l := newLab(t, nil)
+	source := l.tagged(pinned(">= 1.0"), pinned(">= 1.2"), pinned(">= 2.0"), pinned(">= 2.1"))
+	using := func(minor int) files {
+		return files{"main.tf": pinned("~> 1.9") + fmt.Sprintf("module \"m\" { source = %q }", fmt.Sprintf(source, minor))}
+	}
+	l.commit(using(0))
+	l.write(using(3))
+	if u := l.upgrades(2, "module.m 1.0.0-1.3.0 regressed use 1.1.0"); !strings.Contains(u.Upgrades[0].Reason, ">= 2.1") {
+		t.Errorf("got %s", u.Upgrades[0].Reason)
+	}
+}

@@ -34,6 +34,7 @@ func TestUpgradesThatAreEasyToMisjudge(t *testing.T) {
 		"adapted code hides a rename":    func(p *pullRequest) { p.Breaks, p.Adapted, p.Renames = 1, true, 2 },
 		"adapted code beside drift":      func(p *pullRequest) { p.Breaks, p.Adapted, p.Drift, p.Adds = 1, true, true, true },
 		"another value for drift":        func(p *pullRequest) { p.Rewords, p.Drift = 1, true },
+		"a lock file left behind":        func(p *pullRequest) { p.Needs, p.Needed, p.New, p.ProviderWay = 1, p.New, p.Old, "locked" },
 		"a fork":                         func(p *pullRequest) { p.Renames, p.ModuleWay = 1, "fork" },
 		"the branch's own failure":       func(p *pullRequest) { p.Mistypes = true },
 		"own changes in a clean upgrade": func(p *pullRequest) { p.Adds, p.Removes, p.Edits = true, true, true },
@@ -109,6 +110,8 @@ func expectedOf(p pullRequest, base, branch plainPlan) (seen string, allowed []i
 	switch {
 	case branch.failed && (base.failed || ownFailure):
 		return "a failure that is not the upgrade's alone", []int{1, 2}
+	case branch.refused:
+		return "that init fails", []int{1, 2}
 	case branch.failed:
 		return "a new failure", []int{2}
 	case base.failed && len(branch.changes) > 0:
@@ -126,8 +129,9 @@ func expectedOf(p pullRequest, base, branch plainPlan) (seen string, allowed []i
 // A plainPlan is what Terraform's own init and plan show. It has a line for each action but an update, and
 // one for each value that changes. So an update in the place of a replacement is nothing new.
 type plainPlan struct {
-	failed  bool
-	changes []string
+	// failed is set if either command does, and refused if that is init.
+	failed, refused bool
+	changes         []string
 }
 
 // copyFor returns a new directory that holds a configuration, and a function that runs Terraform there.
@@ -157,7 +161,7 @@ func (l *lab) plainPlan(config files, state string) (plan plainPlan) {
 	l.must(os.WriteFile(filepath.Join(dir, "terraform.tfstate"), []byte(state), 0o600))
 	for _, args := range [][]string{{"init", "-plugin-dir=" + mirror}, {"plan", "-out=saved"}} {
 		if _, err := run(args...); err != nil {
-			return plainPlan{failed: true}
+			return plainPlan{failed: true, refused: args[0] == "init"}
 		}
 	}
 	shown, err := run("show", "-json", "saved")

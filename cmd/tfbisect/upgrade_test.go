@@ -118,7 +118,7 @@ func TestUpgradeThatIsSpreadOut(t *testing.T) {
 	stale := twoProviders("1.9.0", "1.7.0")
 	stale[lockFile] = locked("1.9.0", "1.6.0")
 	repo.Commit("Raise one lock, and the other's constraint", stale)
-	l.upgrades(0, "example.com/acme/sample 1.6.0-1.7.0 clean use 1.7.0\nhashicorp/sample 1.2.0-1.9.0 clean use 1.9.0")
+	l.upgrades(1, "example.com/acme/sample 1.6.0-1.7.0 untestable use 1.7.0\nhashicorp/sample 1.2.0-1.9.0 clean use 1.9.0")
 
 	l.write(twoProviders("1.9.0", "1.8.0"))
 	l.upgrades(0, "example.com/acme/sample 1.6.0-1.8.0 clean use 1.8.0\nhashicorp/sample 1.2.0-1.9.0 clean use 1.9.0")

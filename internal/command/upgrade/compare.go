@@ -2,7 +2,6 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -23,6 +22,8 @@ type comparison struct {
 	// floor is the work tree with the old versions, bar the needed ones, without which its code does not run.
 	floor  trial.Builds
 	needed []dependency
+	// refused are those whose new version init would not take. They are left at the old one.
+	refused []dependency
 
 	outcomes map[trial.Product]*outcome
 	// verdict is what the plan of the new side has that the base's does not.
@@ -49,6 +50,9 @@ func (c *comparison) compare(ctx context.Context) error {
 	if len(c.raised) == 0 {
 		return nil
 	}
+	if err := c.refuseConflicts(ctx); err != nil {
+		return err
+	}
 	c.step(1, "planning both sides")
 	now, err := c.planSides(ctx)
 	if err != nil {
@@ -65,7 +69,7 @@ func (c *comparison) compare(ctx context.Context) error {
 	} else if err := c.explain(ctx, now); err != nil {
 		return err
 	}
-	c.refuseWithdrawn()
+	c.refuseLocks()
 	return c.recommend(ctx)
 }
 
@@ -86,7 +90,7 @@ func (c *comparison) planSides(ctx context.Context) (now probe.Run, err error) {
 	if c.first, err = c.plan(ctx, label, builds); err != nil {
 		return now, err
 	}
-	if now, err = c.plan(ctx, "the new versions", raising(c.old, c.raised...)); err != nil {
+	if now, err = c.plan(ctx, "the new versions", raising(c.old, c.accepted()...)); err != nil {
 		return now, err
 	}
 	if c.first, err = c.ruleOutOutage(ctx, c.first, now); err != nil {
@@ -177,18 +181,6 @@ func (c *comparison) close(all []dependency, doubt string) {
 		default:
 			o.status = report.Untestable
 			o.addReason(doubt)
-		}
-	}
-}
-
-// refuseWithdrawn keeps a work tree from passing whose own init would fail, whatever stood in for its release.
-func (c *comparison) refuseWithdrawn() {
-	for _, d := range c.raised {
-		if o := c.outcomes[d.Product]; d.withdrawn != nil && o.status == report.Clean {
-			o.status = report.Untestable
-			o.addReason(fmt.Sprintf("%s is no longer offered, so init would fail. %s shows nothing new.",
-				d.withdrawn, d.to))
-			o.recommended = &d.to
 		}
 	}
 }

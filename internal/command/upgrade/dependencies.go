@@ -36,6 +36,8 @@ type dependency struct {
 	calls []module.Call
 	// withdrawn is the release that the work tree locks, if that cannot be had and to stands in for it.
 	withdrawn *version.Version
+	// stale is the release that the work tree locks, if its constraints do not allow that and to stands in for it.
+	stale *version.Version
 }
 
 func between(s subject.Subject, from, to *version.Version) dependency {
@@ -173,6 +175,9 @@ func providerOf(
 	d.places = s.Subjects.Requirements(is)
 	if isWithdrawn {
 		d.withdrawn = locked
+	}
+	if inFile := work.locks.Version(is.Product.Provider); inFile != nil && !inFile.Equal(locked) {
+		d.stale = inFile
 	}
 	if was.ID == is.ID {
 		return d, nil

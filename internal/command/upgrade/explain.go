@@ -18,7 +18,7 @@ func (c *comparison) explain(ctx context.Context, now probe.Run) error {
 	if err := c.raiseNeeded(ctx, now); err != nil {
 		return err
 	}
-	rest := c.raised
+	rest := c.accepted()
 	for len(rest) > 0 {
 		doubt, err := c.walk(ctx, without(rest, c.needed...))
 		if err != nil {
@@ -74,7 +74,7 @@ func (c *comparison) raiseNeeded(ctx context.Context, now probe.Run) error {
 		if err != nil {
 			return err
 		}
-		rest := without(c.raised, c.needed...)
+		rest := without(c.accepted(), c.needed...)
 		fault, why, stuck := faultOf(old.Seen, now.Seen)
 		if !stuck || len(rest) == 0 {
 			return nil

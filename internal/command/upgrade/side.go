@@ -1,6 +1,8 @@
 package upgrade
 
 import (
+	"github.com/hashicorp/go-version"
+
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"cmp"
@@ -42,7 +44,7 @@ func workTree(ctx context.Context, s session.Session, repo versions.Repository) 
 	if w.locks, err = tflang.ReadLocks(filepath.Join(dir, tflang.LockFileName)); err != nil {
 		return w, err
 	}
-	w.providers, err = chosen(ctx, s.Subjects.Providers)
+	w.providers, err = chosen(ctx, s.Subjects.Providers, w.snapshot)
 	return w, err
 }
 
@@ -84,7 +86,7 @@ func atCommit(ctx context.Context, s session.Session, repo versions.Repository, 
 	if err != nil {
 		return base, err
 	}
-	base.providers, err = chosen(ctx, providers)
+	base.providers, err = chosen(ctx, providers, base.snapshot)
 	return base, err
 }
 
@@ -99,23 +101,41 @@ func (s side) withLocks(locks tflang.Locks) side {
 }
 
 // chosen returns the providers as `init -upgrade` leaves those whose constraint was raised without their lock entry.
-func chosen(ctx context.Context, providers []subject.Subject) (_ []subject.Subject, err error) {
+// Where a downloaded module allows no release that the user does, the user's constraints decide.
+func chosen(ctx context.Context, providers []subject.Subject, in *workspace.Snapshot) ([]subject.Subject, error) {
 	providers = slices.Clone(providers)
 	for i := range providers {
 		p := &providers[i]
 		if p.Override != "" {
 			continue
 		}
-		if p.Pinned != nil && !p.Constraints.Check(p.Pinned) {
-			if p.Pinned, err = p.Newest(ctx, p.Constraints.Check); err != nil {
-				return nil, err
+		var own version.Constraints
+		for _, r := range in.Requirements(p.Product.Provider) {
+			if r.Module == "" {
+				own = append(own, r.Constraints...)
 			}
 		}
-		if err := p.Unpinnable(); err != nil {
+		var err error
+		p.Pinned, err = firstFitting(ctx, *p, p.Constraints, own)
+		if err = cmp.Or(err, p.Unpinnable()); err != nil {
 			return nil, err
 		}
 	}
 	return providers, nil
+}
+
+// firstFitting returns, for the first constraints that allow any release, the pinned one or else the newest.
+func firstFitting(ctx context.Context, p subject.Subject, choices ...version.Constraints) (*version.Version, error) {
+	for _, limits := range choices {
+		if p.Pinned != nil && limits.Check(p.Pinned) {
+			return p.Pinned, nil
+		}
+		newest, err := p.Newest(ctx, func(v *version.Version) bool { return limits.Check(v) && v.Prerelease() == "" })
+		if newest != nil || err != nil {
+			return newest, err
+		}
+	}
+	return nil, nil
 }
 
 func (s side) provider(address tfaddr.Provider) (subject.Subject, bool) {
