@@ -81,8 +81,10 @@ func (s Matcher) findIn(seen Observation) (message string, present bool) {
 		}
 		return matching(seen).Message, true
 	}
-	if s.Kind == failure.Warning { // which only --match asks about, in whatever words fit
-		i := slices.IndexFunc(seen.Warnings, func(w Symptom) bool { return w.MatchesRule })
+	if s.Kind == failure.Warning {
+		// Under --match, any warning whose words fit is the same symptom.
+		same := func(w Symptom) bool { return w.Key == s.Key || w.MatchesRule && s.MatchesRule }
+		i := slices.IndexFunc(seen.Warnings, same)
 		if i < 0 {
 			return "", false
 		}
