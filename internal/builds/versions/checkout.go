@@ -26,10 +26,7 @@ type Checkout struct {
 
 // Checkout writes a commit into scratch, an empty directory. It changes nothing in the repository.
 func (r Repository) Checkout(ctx context.Context, commit, scratch string) (Checkout, error) {
-	top := r.dir
-	for range r.Depth() {
-		top = filepath.Dir(top)
-	}
+	top := r.Top()
 	scratch, err := filepath.EvalSymlinks(scratch)
 	if err != nil {
 		return Checkout{}, err
@@ -53,6 +50,11 @@ func (c Checkout) Path(users string) string {
 		return users
 	}
 	return filepath.Join(c.copied, relative)
+}
+
+// AtHome returns a text with the user's paths in place of the checkout's.
+func (c Checkout) AtHome(text string) string {
+	return strings.ReplaceAll(text, filepath.ToSlash(c.copied), filepath.ToSlash(c.top))
 }
 
 // linkSurroundings makes whatever lies beside a directory, and beside those above it, appear beside its copy.

@@ -23,15 +23,18 @@ const (
 	toolVersionsFile     = ".tool-versions"
 )
 
+// CLIFileNames are those, the stronger first.
+var CLIFileNames = []string{terraformVersionFile, toolVersionsFile}
+
 // CLIFile finds the nearest version file that speaks of Terraform, in a root module or up to so many directories
 // above it. It returns nil if there is none, or if that names no one release, as "latest" does not.
 func CLIFile(root string, above int) *File {
 	for up := range above + 1 {
 		relative := path.Clean(strings.Repeat("../", up))
 		dir := filepath.Join(root, filepath.FromSlash(relative))
-		for _, name := range []string{terraformVersionFile, toolVersionsFile} {
+		for _, name := range CLIFileNames {
 			text, _ := tflang.ReadText(filepath.Join(dir, name)) // most directories have neither
-			word, line := versionIn(name, string(text))
+			word, line := VersionIn(name, string(text))
 			if line == 0 {
 				continue
 			}
@@ -44,8 +47,8 @@ func CLIFile(root string, above int) *File {
 	return nil
 }
 
-// versionIn returns what a version file gives for Terraform, and on which line. That is 0 if it gives nothing.
-func versionIn(name, text string) (word string, line int) {
+// VersionIn returns what a version file gives for Terraform, and on which line. That is 0 if it gives nothing.
+func VersionIn(name, text string) (word string, line int) {
 	for i, content := range strings.Split(text, "\n") {
 		content, _, _ = strings.Cut(content, "#")
 		switch fields := strings.Fields(content); {

@@ -23,7 +23,7 @@ func TestVersionIn(t *testing.T) {
 		{toolVersionsFile, "terraform-docs 0.19.0\nterraform 1.9.0 1.8.0\n", "1.9.0", 2},
 		{toolVersionsFile, "# terraform 1.9.0\nterraform\n", "", 0},
 	} {
-		if word, line := versionIn(c.name, c.text); word != c.word || line != c.line {
+		if word, line := VersionIn(c.name, c.text); word != c.word || line != c.line {
 			t.Errorf("%s with %q gives %q on line %d, want %q on line %d", c.name, c.text, word, line, c.word, c.line)
 		}
 	}

@@ -1,0 +1,126 @@
+// Package roots finds the root modules and Terragrunt units of a repository, and tells those whose dependencies
+// cannot have changed from the rest. It reads only text and git, so it needs no state, credentials or download.
+// What it cannot read or work out counts as changed.
+package roots
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+)
+
+// A Root is a root module, a Terragrunt unit, or a stack that generates units.
+type Root struct {
+	// Dir is absolute, and Name is its path from the surveyed directory, with slashes.
+	Dir, Name string
+	// Generates is set for a directory with a terragrunt.stack.hcl.
+	Generates bool
+	// MayHaveChanged is false only if it takes the dependencies that it took at the base.
+	MayHaveChanged bool
+
+	reach *reach
+}
+
+// Uses reports whether a root reads a file, given by its real path.
+func (r Root) Uses(file string) bool { return r.reach.files[file] }
+
+// A Survey is what lies in and below a directory.
+type Survey struct {
+	// Roots are sorted by name.
+	Roots []Root
+	// Unused names the modules whose dependencies may have changed, and which nothing calls.
+	Unused []string
+}
+
+// Find surveys a directory. from is the base's git ref, or "" for both the merge base and HEAD.
+func Find(ctx context.Context, dir, from string) (s Survey, err error) {
+	t, err := readTree(ctx, dir, from)
+	if err != nil {
+		return s, err
+	}
+	reaches := map[string]*reach{}
+	called := map[string]bool{}
+	for _, dir := range t.configDirs() {
+		if ctx.Err() != nil {
+			return s, ctx.Err()
+		}
+		reaches[dir] = t.reachOf(dir)
+		for other := range reaches[dir].dirs {
+			called[other] = called[other] || other != dir
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(reaches)) {
+		name, _ := filepath.Rel(t.dir, dir)
+		if !filepath.IsLocal(name) {
+			continue
+		}
+		r := reaches[dir]
+		root := Root{Dir: dir, Name: filepath.ToSlash(name), reach: r, MayHaveChanged: t.mayHaveChanged(dir, r)}
+		root.Generates = disk.Exists(filepath.Join(dir, stackFile))
+		switch {
+		case t.signsOf(dir, called[dir]).isRoot():
+			s.Roots = append(s.Roots, root)
+		case root.MayHaveChanged && !called[dir] && !isTerragrunt(dir):
+			s.Unused = append(s.Unused, root.Name)
+		}
+	}
+	return s, nil
+}
+
+// IsOne reports whether a directory is to be judged by itself, rather than by the roots below it.
+func IsOne(dir string) bool {
+	m := readModule(dir)
+	if m.declares || disk.Exists(filepath.Join(dir, tflang.LockFileName)) {
+		return true
+	}
+	holds := holdsConfiguration(dir)
+	return !holds && !disk.Exists(filepath.Join(dir, stackFile)) || readUnitFile(unitFileIn(dir)).hasSource
+}
+
+// signs are what tells a root from a module that is only there to be called, or a file to be included.
+type signs struct {
+	// terragrunt is set if it has Terragrunt's file, and parent if that is only there to be included.
+	terragrunt, parent bool
+	// called is set if another configuration calls it or has it for its source.
+	called bool
+	// declares is set if it has more than settings, such as a resource.
+	declares bool
+	// kept is set if it has a state, a case file or a backend with settings.
+	kept bool
+	// runnable is set if it has a lock file or configures a provider.
+	runnable bool
+	// library is set below a directory that is named modules.
+	library bool
+}
+
+func (s signs) isRoot() bool {
+	switch {
+	case s.terragrunt:
+		return !s.parent
+	case s.kept:
+		return true
+	}
+	return !s.called && s.declares && (s.runnable || !s.library)
+}
+
+func (t *tree) signsOf(dir string, called bool) signs {
+	has := func(name string) bool { return disk.Exists(filepath.Join(dir, name)) }
+	m := t.module(dir)
+	name, _ := filepath.Rel(t.top, dir)
+	s := signs{
+		terragrunt: isTerragrunt(dir), called: called, declares: m.declares,
+		kept:     m.hasBackend || has("terraform.tfstate") || has("terraform.tfstate.d") || has("tfbisect.hcl"),
+		runnable: m.hasProvider || has(tflang.LockFileName),
+		library:  slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "modules"),
+	}
+	if s.terragrunt {
+		isBare := !m.declares && !has(stackFile) && !t.unitFile(unitFileIn(dir)).hasSource
+		s.parent = t.templates[dir] || isBare && holdsConfiguration(dir)
+	}
+	return s
+}

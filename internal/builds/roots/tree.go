@@ -1,0 +1,139 @@
+package roots
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/builds/versions"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
+)
+
+// A tree is a repository's work tree, with what has changed in it. All paths are absolute.
+type tree struct {
+	top, dir string
+	// files are those that git tracks or would add.
+	files []string
+	// changes has the texts that each changed file had, by its directory and then its name.
+	changes map[string]map[string][][]byte
+	// dataChanged is set if a file has changed that may give a variable or a local its value, and
+	// anyRaised if any module names other versions.
+	dataChanged, anyRaised bool
+
+	modules   map[string]*module
+	unitFiles map[string]*unitFile
+	endings   map[string][]string
+	raised    map[string]bool
+	// templates are the directories that stacks copy their units from.
+	templates map[string]bool
+}
+
+func readTree(ctx context.Context, dir, from string) (*tree, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	dir = realPath(dir)
+	repo, err := versions.OpenRepository(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{
+		top: repo.Top(), dir: dir, changes: map[string]map[string][][]byte{},
+		modules: map[string]*module{}, unitFiles: map[string]*unitFile{}, endings: map[string][]string{},
+		raised: map[string]bool{}, templates: map[string]bool{},
+	}
+	if t.files, err = repo.Files(ctx); err != nil {
+		return nil, err
+	}
+	changes, err := repo.Changes(ctx, from, isRead)
+	for path, texts := range changes {
+		dir := filepath.Dir(path)
+		name := filepath.Base(path)
+		if t.changes[dir] == nil {
+			t.changes[dir] = map[string][][]byte{}
+		}
+		t.changes[dir][name] = texts
+		t.dataChanged = t.dataChanged || !isModuleFile(name) && filepath.Ext(name) != ".md"
+	}
+	for path := range changes {
+		t.anyRaised = t.anyRaised || tflang.IsConfigFile(filepath.Base(path)) && t.namesOtherVersions(path)
+	}
+	return t, err
+}
+
+// isModuleFile reports whether a file counts only for the module in whose directory it is.
+func isModuleFile(name string) bool { return tflang.IsConfigFile(name) || name == tflang.LockFileName }
+
+// isRead reports whether the old text of a file is needed in order to tell if its change matters.
+func isRead(name string) bool {
+	return isModuleFile(name) || name == unitName || slices.Contains(versions.CLIFileNames, name)
+}
+
+// configDirs lists the directories with a configuration, in the whole repository.
+func (t *tree) configDirs() []string {
+	dirs := map[string]bool{t.dir: isTerragrunt(t.dir) || t.module(t.dir).declares}
+	for _, path := range t.files {
+		name, _ := filepath.Rel(t.top, path)
+		if isConfiguration(filepath.Base(path)) && !slices.ContainsFunc(steps(name), isFetched) && disk.Exists(path) {
+			dirs[filepath.Dir(path)] = true
+		}
+	}
+	maps.DeleteFunc(dirs, func(_ string, has bool) bool { return !has })
+	return slices.Collect(maps.Keys(dirs))
+}
+
+func steps(path string) []string { return strings.Split(filepath.ToSlash(path), "/") }
+
+func isConfiguration(name string) bool {
+	return tflang.IsConfigFile(name) || name == unitName || name == unitName+".json" || name == stackFile
+}
+
+// isFetched reports whether a directory of this name holds only copies that some program has made.
+func isFetched(name string) bool {
+	return slices.Contains([]string{".git", ".terraform", ".terragrunt-cache", "node_modules"}, name)
+}
+
+// holdsConfiguration reports whether any directory below dir has a configuration.
+func holdsConfiguration(dir string) (holds bool) {
+	dir = realPath(dir)
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // what is unreadable has none
+		switch {
+		case entry == nil || path == dir:
+		case entry.IsDir() && isFetched(entry.Name()):
+			return fs.SkipDir
+		case filepath.Dir(path) != dir && isConfiguration(entry.Name()):
+			holds = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return holds
+}
+
+// realPath resolves symbolic links, in a path that exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func (t *tree) textsOf(path string) (old [][]byte, changed bool) {
+	old, changed = t.changes[filepath.Dir(path)][filepath.Base(path)]
+	return old, changed
+}
+
+// movedAbove reports whether a directory is, or lies in, a submodule or a link that has changed.
+func (t *tree) movedAbove(dir string) bool {
+	for ; len(dir) > len(t.top); dir = filepath.Dir(dir) {
+		if _, changed := t.textsOf(dir); changed {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,118 @@
+package versions
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/builds/git"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+)
+
+// Top is the top of the work tree.
+func (r Repository) Top() string {
+	top := r.dir
+	for range r.Depth() {
+		top = filepath.Dir(top)
+	}
+	return top
+}
+
+// Files returns the path of every file in the repository that git tracks or would add.
+func (r Repository) Files(ctx context.Context) (paths []string, err error) {
+	names, err := r.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	for _, name := range names {
+		paths = append(paths, filepath.Join(r.Top(), name))
+	}
+	return paths, err
+}
+
+func (r Repository) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := git.Run(ctx, r.Top(), args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+// Changes returns the paths of the files that differ from a ref's, or if that is "", from the merge base's or HEAD's.
+// Each has the texts that it had there, if its base name is wanted. A text is empty if there was no such file.
+func (r Repository) Changes(ctx context.Context, ref string, wanted func(string) bool) (map[string][][]byte, error) {
+	bases, err := r.bases(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	added, err := r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	changes := map[string][][]byte{}
+	for _, commit := range bases {
+		// Unlike diff, this never writes the index. It also lists the files that were only touched.
+		names, err := r.list(ctx, "diff-index", "-z", "--name-only", "--no-renames", commit, "--")
+		if err != nil {
+			return nil, err
+		}
+		names = slices.Concat(names, added)
+		texts, err := r.textsAt(ctx, commit, names, wanted)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			file := filepath.Join(r.Top(), name)
+			if text, isRead := texts[name]; !isRead || !holds(file, text) {
+				changes[file] = append(changes[file], asUTF8(text))
+			}
+		}
+	}
+	return changes, nil
+}
+
+func holds(file string, text []byte) bool {
+	now, err := os.ReadFile(file)
+	return err == nil && bytes.Equal(now, text)
+}
+
+func asUTF8(text []byte) []byte {
+	decoded, _ := io.ReadAll(tflang.Decode(bytes.NewReader(text))) // what is left of a faulty one differs too
+	return decoded
+}
+
+func (r Repository) bases(ctx context.Context, ref string) ([]string, error) {
+	if ref != "" {
+		commit, err := r.Commit(ctx, ref)
+		return []string{commit}, err
+	}
+	head, err := r.Commit(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	mergeBase, _, err := r.MergeBase(ctx)
+	if mergeBase == "" || mergeBase == head {
+		return []string{head}, err
+	}
+	return []string{mergeBase, head}, err
+}
+
+// textsAt reads those of a commit's files that are wanted.
+func (r Repository) textsAt(
+	ctx context.Context, commit string, names []string, wanted func(string) bool,
+) (map[string][]byte, error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !wanted(path.Base(name)) || strings.Contains(name, "\n")
+	})
+	var request strings.Builder
+	for _, name := range names {
+		request.WriteString(commit + ":" + name + "\n")
+	}
+	objects, err := git.WithInput(ctx, r.Top(), request.String(), "cat-file", "--batch")
+	answers := bufio.NewReader(strings.NewReader(objects + "\n"))
+	texts := map[string][]byte{}
+	for _, name := range names {
+		texts[name], _, _ = readObject(answers) // a new file has none
+	}
+	return texts, err
+}
