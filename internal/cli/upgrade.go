@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,8 @@ func upgradeCommand(p *program) *cobra.Command {
 new crash, error or change, it names the provider, module or Terraform release
 behind that, and the versions to use. If no upgrade is under way, the newest
 releases are tried. Exits 2 if a dependency regressed, else 1 if one could not
-be judged.`,
+be judged. At the top of a repository or a Terragrunt stack, it judges each root
+whose dependencies changed, and plans no other.`,
 		Example: `  tfbisect upgrade                    # this branch, or else how far you can go
   tfbisect upgrade --fail-on replace  # let updates pass
   tfbisect upgrade -- validate        # with no credentials
@@ -50,7 +52,16 @@ be judged.`,
 		if err != nil {
 			return err
 		}
-		u, err := upgrade.Run(cmd.Context(), o.parse(args, cmd.ArgsLenAtDash()), env)
+		options := o.parse(args, cmd.ArgsLenAtDash())
+		if upgrade.HoldsRoots(options.Path) {
+			all, err := upgrade.RunAll(cmd.Context(), options, env)
+			env.Display.Close()
+			if all == nil {
+				return err
+			}
+			return cmp.Or(errors.Join(err, p.answer(cmd, all, *format)), errorForRoots(all))
+		}
+		u, err := upgrade.Run(cmd.Context(), options, env)
 		env.Display.Close()
 		if u == nil {
 			return err
@@ -86,6 +97,17 @@ func errorForUpgrade(u *report.Upgrade) error {
 		return errors.New("the branch's own edit fails: correct it, and run again")
 	case len(u.Having(report.Untestable)) > 0:
 		return errors.New("some upgrades could not be judged: fix what the answer names, and run again")
+	}
+	return nil
+}
+
+// errorForRoots does the same for many roots.
+func errorForRoots(all *report.Roots) error {
+	switch {
+	case len(all.Having(report.Regressed)) > 0:
+		return errNegative
+	case len(all.Having(report.Untestable)) > 0:
+		return errors.New("some roots could not be judged: fix what the answer names, and run again")
 	}
 	return nil
 }

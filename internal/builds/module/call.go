@@ -15,6 +15,9 @@ import (
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
+// UnitSource is the address of the call that a Terragrunt unit's source amounts to.
+const UnitSource = "terraform.source"
+
 // A Call is a module block of the user's own.
 type Call struct {
 	// Address is as in module.net.module.vpc, and Name is its last word.
@@ -124,6 +127,9 @@ func IsDownloaded(file string) bool { return strings.Contains(file, downloaded) 
 
 // Holds reports whether a place is in the call's block, or in the module that was downloaded for it.
 func (c Call) Holds(at failure.Location) bool {
+	if c.Address == UnitSource {
+		return true
+	}
 	key := strings.ReplaceAll(strings.TrimPrefix(c.Address, "module."), ".module.", ".")
 	if strings.Contains(at.File, downloaded+key+"/") || strings.Contains(at.File, downloaded+key+".") {
 		return true

@@ -218,3 +218,30 @@ func marksOf(r spec.Request) (marks []string) {
 	}
 	return append(marks, namesCommand)
 }
+
+// WithValues is WithDefaults for only the variables, the state, the workspace and the timeout.
+// The rest of the file is about one failure, and could hide another.
+func WithValues(o session.Options) (session.Options, error) {
+	c, err := Read(o.Path)
+	if err != nil {
+		return o, err
+	}
+	values := File{
+		VarFiles: c.VarFiles, Vars: c.Vars, State: c.State, Workspace: c.Workspace, Timeout: c.Timeout,
+		dir: c.dir, timeout: c.timeout,
+	}
+	r := o.Request
+	var given []string
+	for flag, isGiven := range map[string]bool{
+		"state": r.Values.State != "", "backend-config": len(r.Values.BackendConfig) > 0,
+		"workspace": r.Values.Workspace != "", "timeout": r.Timeout != 0,
+	} {
+		if isGiven {
+			given = append(given, flag)
+		}
+	}
+	var notes []string
+	o.Request, notes = values.applyDefaults(r, given, false)
+	o.Notes = slices.Concat(o.Notes, notes)
+	return o, nil
+}

@@ -29,6 +29,7 @@ const (
 	reportFile   = "report.json"
 	upgradeFile  = "upgrade.json"
 	checkFile    = "check.json"
+	rootsFile    = "roots.json"
 	// format covers findings.json and the ledger's files, down to how a symptom's key is made.
 	// Format 3 adds encrypted records, which an older release would take for empty ones.
 	format = 3
@@ -57,7 +58,7 @@ type findings struct {
 	Notes          []string `json:"notes"`
 	// Spoiled is set once the infrastructure has been seen to change, so that no run may be reused.
 	Spoiled bool `json:"spoiled,omitempty"`
-	// Check is set for a check, whose Folder holds the cases. It has nothing to resume.
+	// Check is set for a check or an upgrade of many roots, whose Folder holds those. It has nothing to resume.
 	Check bool `json:"check,omitempty"`
 	// Migrated is set if the run began in format 1.
 	Migrated bool `json:"migrated,omitempty"`
@@ -195,7 +196,7 @@ func (r *Run) rewrite(progress Progress) error {
 }
 
 type document interface {
-	findings | findings1 | storedEntry | report.Report | report.Upgrade | report.Check
+	findings | findings1 | storedEntry | report.Report | report.Upgrade | report.Check | report.Roots
 }
 
 func readJSON[T document](run *cache.Run, name string, into *T) error {
@@ -281,17 +282,26 @@ func (r *Run) SaveUpgrade(answer *report.Upgrade, worldChanged bool) error {
 // KeepCheck saves a check of the cases in dir, and gives it the run's id. Its run begins
 // only now, so that it is later than the searches that the check made.
 func KeepCheck(c *cache.Cache, dir string, answer *report.Check, j *journal.Journal) error {
+	return keep(c, dir, checkFile, answer, &answer.Run, j)
+}
+
+// KeepRoots does the same for an upgrade of the roots in dir, each of which has a run of its own.
+func KeepRoots(c *cache.Cache, dir string, answer *report.Roots, j *journal.Journal) error {
+	return keep(c, dir, rootsFile, answer, &answer.Run, j)
+}
+
+func keep(c *cache.Cache, dir, name string, answer report.Answer, runID *string, j *journal.Journal) error {
 	var id Identity
 	id.Folder, _ = filepath.Abs(dir) // without these, only its id finds the run
 	id.StartedIn, _ = os.Getwd()
 	r, err := Begin(c, id, j)
 	if err != nil {
-		return fmt.Errorf("cannot save the check: %w", err)
+		return fmt.Errorf("cannot save the answer: %w", err)
 	}
 	defer r.Close()
-	answer.Run = r.ID
+	*runID = r.ID
 	r.head.Check = true
-	return r.saveAnswer(checkFile, answer, false)
+	return r.saveAnswer(name, answer, false)
 }
 
 func (r *Run) saveAnswer(name string, answer report.Answer, spoiled bool) error {

@@ -56,6 +56,10 @@ func ReportOf(run *cache.Run) (report.Answer, error) {
 	if readJSON(run, upgradeFile, &upgrade) == nil {
 		return &upgrade, nil
 	}
+	var roots report.Roots
+	if err := readJSON(run, rootsFile, &roots); !errors.Is(err, fs.ErrNotExist) {
+		return &roots, unreadable(run, roots.FormatVersion, err)
+	}
 	var check report.Check
 	if err := readJSON(run, checkFile, &check); !errors.Is(err, fs.ErrNotExist) {
 		return &check, unreadable(run, check.FormatVersion, err)

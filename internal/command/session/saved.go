@@ -26,7 +26,8 @@ func (s Session) Save(question string) (_ *saved.Run, m investigate.Checkpoint, 
 	var earlier saved.Progress
 	if s.options.Resume {
 		run, earlier, err = saved.Resume(s.env.Cache, id, s.Journal, s.Subjects)
-	} else {
+	}
+	if !s.options.Resume || err != nil && s.options.MayBeginAnew {
 		run, err = saved.Begin(s.env.Cache, id, s.Journal)
 	}
 	if err != nil {

@@ -63,6 +63,8 @@ type Options struct {
 	Builds  Builds
 
 	Resume, Verbose bool
+	// MayBeginAnew lets Resume begin a new run where the last one cannot be taken up.
+	MayBeginAnew bool
 	// NoCaseFile is set if the directory's case file was not to be read.
 	NoCaseFile bool
 	// Notes say where options came from that the user did not type.

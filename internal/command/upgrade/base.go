@@ -21,7 +21,7 @@ type baseFinder struct {
 // chooseSides compares the work tree with its base, or if no dependency differs there, with the newest releases.
 func chooseSides(ctx context.Context, s session.Session, configs *configs, o Options) (sides, error) {
 	from := o.From
-	repo, noRepo := versions.OpenRepository(ctx, s.Lab.Config.Dir)
+	repo, noRepo := versions.OpenRepository(ctx, homeOf(s.Lab))
 	work, err := workTree(ctx, s, repo)
 	if err != nil {
 		return sides{}, err

@@ -18,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -62,6 +63,8 @@ type configs struct {
 	// omissions are the edits behind each build of code, and made the configurations by their modules and code.
 	omissions map[string][]tflang.Edit
 	made      map[string]*workspace.Snapshot
+	// units are those that were laid out from another source than the work tree's.
+	units map[*workspace.Snapshot]*terragrunt.Unit
 }
 
 // A movable is a module dependency, with what its calls took on the old side.
@@ -74,6 +77,7 @@ func newConfigs(s session.Session) *configs {
 	return &configs{
 		Lab: s.Lab, lab: s.Lab, command: s.Spec.Command,
 		omissions: map[string][]tflang.Edit{}, made: map[string]*workspace.Snapshot{},
+		units: map[*workspace.Snapshot]*terragrunt.Unit{},
 	}
 }
 
@@ -159,26 +163,52 @@ func (c *configs) snapshotOf(ctx context.Context, builds trial.Builds) (*workspa
 		return c.base.snapshot, nil
 	}
 	edits := slices.Clone(c.omissions[name])
+	source := ""
 	for _, m := range c.modules {
 		build := builds.Of(m.Product)
 		name += " " + build.String()
 		for _, call := range m.calls {
-			if target := m.targetOf(call, build); target != call.Target() {
+			switch target := m.targetOf(call, build); {
+			case target == call.Target():
+			case call.Address == module.UnitSource:
+				source = terragrunt.SourceOf(target)
+			default:
 				edits = append(edits, call.EditsFor(target)...)
 			}
 		}
 	}
-	if len(edits) == 0 {
+	if len(edits) == 0 && source == "" {
 		return c.work.snapshot, nil
 	}
 	if c.made[name] == nil {
-		snapshot, err := c.lab.Edited(ctx, edits)
+		snapshot, err := c.edited(ctx, source, edits)
 		if err != nil {
 			return nil, err
 		}
 		c.made[name] = snapshot
 	}
 	return c.made[name], nil
+}
+
+// edited returns the work tree with some edits, and unless source is "", as a unit that has that source.
+func (c *configs) edited(ctx context.Context, source string, edits []tflang.Edit) (*workspace.Snapshot, error) {
+	if source == "" {
+		return c.lab.Edited(ctx, edits)
+	}
+	other, err := c.lab.UnitFrom(ctx, source, edits)
+	c.units[other.Snapshot] = other.Unit
+	return other.Snapshot, err
+}
+
+// requirements tells those that came with a unit's downloaded source from the user's own.
+func (c *configs) requirements(snapshot *workspace.Snapshot, of trial.Product) []workspace.Requirement {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := snapshot.Requirements(of.Provider)
+	if unit := cmp.Or(c.units[snapshot], c.work.unit); unit != nil && snapshot != c.base.snapshot {
+		return unit.Editable(all)
+	}
+	return all
 }
 
 func (m movable) targetOf(call module.Call, build trial.Build) module.Target {
@@ -203,7 +233,7 @@ func (c *configs) conflicts(ctx context.Context, builds trial.Builds) (conflicts
 		if build.Product.Module != "" || build.Version == nil {
 			continue
 		}
-		for _, r := range snapshot.Requirements(build.Product.Provider) {
+		for _, r := range c.requirements(snapshot, build.Product) {
 			if r.Module == "" || meets(build, r.Constraints) {
 				continue
 			}
@@ -230,6 +260,9 @@ func (c *configs) dependencyAt(address string) trial.Product {
 		}) {
 			return m.Product
 		}
+	}
+	if address != module.UnitSource && c.work.unit != nil && !c.work.unit.Source.IsLocal() {
+		return c.dependencyAt(module.UnitSource)
 	}
 	return code
 }

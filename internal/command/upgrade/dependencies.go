@@ -18,6 +18,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/report"
+	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -76,6 +77,12 @@ type sides struct {
 	inexact string
 	// unjudged are the dependencies of which one side has no version that is known.
 	unjudged []report.Dependency
+
+	// home is the directory from which the places of versions are given.
+	home string
+	// unitFiles are the user's own, among those of a unit. It is nil for a plain root module.
+	unitFiles map[string]*tflang.File
+	siblings  siblings
 }
 
 // sidesOf lists the differences between a base and the work tree, and tells configs how to plan them.

@@ -36,7 +36,9 @@ func (c *comparison) migrationOf(d dependency) (steps []report.Step) {
 
 // asksForEdit reports whether a symptom is an error in the user's own files.
 func (c *comparison) asksForEdit(s symptom.Symptom) bool {
-	isOwn := func(at failure.Location) bool { return !module.IsDownloaded(at.File) }
+	isOwn := func(at failure.Location) bool {
+		return !module.IsDownloaded(at.File) && (c.unitFiles == nil || c.unitFiles[at.File] != nil)
+	}
 	return s.Kind == failure.Error && slices.ContainsFunc(s.Locations, isOwn)
 }
 

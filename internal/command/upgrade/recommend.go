@@ -73,6 +73,9 @@ func (c *comparison) choose(ctx context.Context, cautious bool) (builds trial.Bu
 		default:
 			o.recommended, err = choice.ofCulprit(ctx)
 		}
+		if err == nil {
+			o.recommended, err = choice.underCeiling(ctx, o.recommended)
+		}
 		if err != nil {
 			return nil, false, err
 		}

@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
+	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -28,28 +30,49 @@ type Options struct {
 // Run judges an upgrade in a real lab, as a saved run. If it stops early,
 // it returns the error together with what is known, if anything is.
 func Run(ctx context.Context, o Options, env session.Env) (*report.Upgrade, error) {
+	if o.ChangedOnly {
+		if u := surelyUnchanged(ctx, o, env); u != nil {
+			return u, nil
+		}
+	}
+	judged, err := run(ctx, o, env, env.NewJournal(""), siblings{})
+	return judged.answer, err
+}
+
+// A result is one root's answer, and what the other roots have to agree with.
+type result struct {
+	answer  *report.Upgrade
+	choices []choice
+}
+
+func run(ctx context.Context, o Options, env session.Env, j *journal.Journal, others siblings) (result, error) {
 	pending, err := prepare(o.Options)
 	if err != nil {
-		return nil, err
+		return result{}, j.MaskError(err)
 	}
-	j := env.NewJournal("")
 	s, err := pending.Open(ctx, env, j)
 	if err != nil {
-		return nil, j.MaskError(err)
+		return result{}, j.MaskError(err)
 	}
 	defer s.Close()
-	u, err := runIn(ctx, s, o)
-	return u, j.MaskError(err)
+	judged, err := runIn(ctx, s, o, others)
+	return judged, j.MaskError(err)
 }
 
 func prepare(o session.Options) (session.Pending, error) {
+	o, err := casefile.WithValues(o)
+	if err != nil {
+		return session.Pending{}, err
+	}
 	pending, err := session.Prepare(o)
 	if err != nil {
 		return pending, err
 	}
-	if _, isDirectory := pending.Source.(source.Directory); !isDirectory {
-		return pending, errors.New("upgrade reads versions from a plain directory and its git history. For a " +
-			"Terragrunt unit, a recording or an issue's text, `tfbisect run --fail-on change` finds the release " +
+	switch pending.Source.(type) {
+	case source.Directory, source.Unit:
+	default:
+		return pending, errors.New("upgrade reads versions from a directory and its git history. For " +
+			"a recording or an issue's text, `tfbisect run --fail-on change` finds the release " +
 			"that changed the plan; add `--bad latest` to try the newest release first")
 	}
 	if pending.Spec.Command.Kind != trial.PlanOnly {
@@ -59,12 +82,12 @@ func prepare(o session.Options) (session.Pending, error) {
 	return session.Prepare(o)
 }
 
-func runIn(ctx context.Context, s session.Session, o Options) (*report.Upgrade, error) {
+func runIn(ctx context.Context, s session.Session, o Options, others siblings) (result, error) {
 	configs := newConfigs(s)
 	defer configs.close()
 	both, err := chooseSides(ctx, s, configs, o)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	s.Journal.Say("%s", both.compared)
 	if len(both.raised) > 0 && len(s.Lab.Snapshot.Resources()) == 0 && !s.Spec.Stateless() {
@@ -73,7 +96,7 @@ func runIn(ctx context.Context, s session.Session, o Options) (*report.Upgrade, 
 	}
 	run, memory, err := s.Save("upgrade from " + both.old.Key() + " to " + raising(both.old, both.raised...).Key())
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	defer run.Close()
 	s.Prober.Lab = configs
@@ -85,11 +108,16 @@ func runIn(ctx context.Context, s session.Session, o Options) (*report.Upgrade, 
 	}
 
 	c := newComparison(s.Setting, configs, memory.Ledger, both)
+	c.home = homeOf(s.Lab)
+	c.siblings = others
+	if configs.work.unit != nil {
+		c.unitFiles = configs.work.own.Files
+	}
 	c.baseline.onlyReplacements = o.OnlyReplacements
 	err = c.compare(ctx)
 	if err == nil {
 		err = c.noteSchemas(ctx, s.Lab)
 	}
 	u := c.answer(err, ctx.Err() != nil)
-	return u, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
+	return result{u, c.choices()}, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
 }

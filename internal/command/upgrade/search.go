@@ -92,12 +92,16 @@ func (c *comparison) searchReleases(
 		c.outcomes[d.Product].addReason(fmt.Sprint("Its releases could not be searched: ", err))
 		return nil, ctx.Err() // the culprit is known all the same
 	}
+	if err := c.confirm(ctx, d, start, symptoms); err != nil {
+		return nil, err
+	}
 	verdict := symptom.MatchersFor(start.Seen, symptoms[0])[0].Judge(start.Seen)
 	c.Journal.Say("After %s, searching %s for: %s",
 		words.Count(c.workshop.plans(), "plan"), d.Name, c.Journal.Reason(verdict))
 	s := c.Asking(bounded)
 	s.Prober.Lab = searching{c.workshop, c.raised, d.Product}
 	ranges, err := investigate.Ranges(ctx, s, d.Subject, start, symptoms, c.ledger)
+	c.siblings.tell(d, ranges)
 	for _, r := range ranges {
 		c.worldChanged = c.worldChanged || r.Report.WorldChanged
 	}

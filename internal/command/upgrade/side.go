@@ -16,6 +16,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/builds/versions"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
+	"github.com/tfbisect/tfbisect/internal/lab"
+	"github.com/tfbisect/tfbisect/internal/lab/source/terragrunt"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -32,14 +34,20 @@ type side struct {
 	// locks is nil if there is no lock file, and cliFile if no file names the CLI's version.
 	locks   tflang.Locks
 	cliFile *versions.File
+	// unit is set if Terragrunt laid it out.
+	unit *terragrunt.Unit
 }
 
 // workTree reads the side that the session has open.
 func workTree(ctx context.Context, s session.Session, repo versions.Repository) (w side, err error) {
 	dir := s.Lab.Config.Dir
-	w = side{name: "the work tree", snapshot: s.Lab.Snapshot, cliFile: versions.CLIFile(dir, repo.Depth())}
+	w = side{name: "the work tree", snapshot: s.Lab.Snapshot, unit: s.Lab.Input.Unit}
+	w.cliFile = versions.CLIFile(homeOf(s.Lab), repo.Depth())
 	if w.own, err = s.Lab.Modules(); err != nil {
 		return w, err
+	}
+	if w.unit != nil {
+		w.own = ownOfUnit(w.unit, w.own)
 	}
 	if w.locks, err = tflang.ReadLocks(filepath.Join(dir, tflang.LockFileName)); err != nil {
 		return w, err
@@ -62,18 +70,12 @@ func atCommit(ctx context.Context, s session.Session, repo versions.Repository, 
 	if err != nil {
 		return base, err
 	}
-	files, _ := tflang.ConfigFiles(checkout.Dir, s.Lab.CLI.Tofu) // there are none if the directory is new
-	if len(files) == 0 {
-		return base, errNoConfiguration
-	}
 	base.cliFile = versions.CLIFile(checkout.Dir, repo.Depth())
-	if base.locks, err = tflang.ReadLocks(filepath.Join(checkout.Dir, tflang.LockFileName)); err != nil {
-		return base, err
+	read := base.readDirectory
+	if work.unit != nil {
+		read = base.readUnit
 	}
-	if base.snapshot, err = s.Lab.CheckedOut(ctx, checkout); err != nil {
-		return base, err
-	}
-	if base.own, err = s.Lab.Own(checkout.Dir, base.snapshot); err != nil {
+	if err := read(ctx, s.Lab, checkout); err != nil {
 		return base, err
 	}
 	used := slices.Clone(base.snapshot.Providers)
@@ -88,6 +90,22 @@ func atCommit(ctx context.Context, s session.Session, repo versions.Repository, 
 	}
 	base.providers, err = chosen(ctx, providers, base.snapshot)
 	return base, err
+}
+
+// readDirectory fills in the side of a commit from its copy of the root module.
+func (s *side) readDirectory(ctx context.Context, l *lab.Lab, checkout versions.Checkout) (err error) {
+	files, _ := tflang.ConfigFiles(checkout.Dir, l.CLI.Tofu) // there are none if the directory is new
+	if len(files) == 0 {
+		return errNoConfiguration
+	}
+	if s.locks, err = tflang.ReadLocks(filepath.Join(checkout.Dir, tflang.LockFileName)); err != nil {
+		return err
+	}
+	if s.snapshot, err = l.CheckedOut(ctx, checkout); err != nil {
+		return err
+	}
+	s.own, err = l.Own(checkout.Dir, s.snapshot)
+	return err
 }
 
 // withLocks returns the side as it would be under another lock file.

@@ -46,6 +46,8 @@ type Options struct {
 	// BackendConfig is --backend-config, and Terraform the CLI that the user named.
 	BackendConfig []string
 	Terraform     string
+	// UnitSource, if set, takes the place of a Terragrunt unit's terraform.source.
+	UnitSource string
 
 	Command trial.Command
 	Timeout time.Duration
@@ -64,6 +66,8 @@ type Input struct {
 
 	// Home is the user's directory or file that it was laid out from, or "" if that is Workspace.Dir itself.
 	Home string
+	// Unit is set if Terragrunt laid it out.
+	Unit *terragrunt.Unit
 	// Editable, if set, turns places in the laid-out files into those that the user edits.
 	Editable func([]workspace.Requirement) []workspace.Requirement
 	// Digest, if set, stands in for the snapshot's, which would differ each time that the input is laid out.

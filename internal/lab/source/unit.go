@@ -43,6 +43,7 @@ func (u Unit) Open(ctx context.Context, o Options) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Unit = unit
 	in.Home = unit.Home
 	in.CLIDir = unit.Home
 	in.Editable = unit.Editable
@@ -61,7 +62,7 @@ func (u Unit) layOut(ctx context.Context, o Options) (*terragrunt.Unit, error) {
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	unit, err := terragrunt.Open(ctx, terragrunt.Options{
-		Dir: string(u), Command: o.Command.TerraformName(), Terraform: o.Terraform,
+		Dir: string(u), Command: o.Command.TerraformName(), Terraform: o.Terraform, Source: o.UnitSource,
 		Scratch: scratch, Sockets: o.Work.Tmp, Say: o.Journal.Say, Note: o.Journal.Note,
 		ReadState: func(ctx context.Context, m terragrunt.Module) ([]byte, error) {
 			return readState(ctx, m, scratch, o.Journal)

@@ -57,6 +57,8 @@ func of(a report.Answer) worded {
 		return check{a}
 	case *report.Upgrade:
 		return upgrade{a}
+	case *report.Roots:
+		return roots{a}
 	}
 	return result{a.(*report.Report)}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfbisect/tfbisect/internal/builds/module"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -46,9 +47,6 @@ type origins struct {
 	dir, home, source string
 	generated         map[string]generator
 }
-
-// sourceName stands for a downloaded source in a requirement.
-const sourceName = "terraform.source"
 
 // Editable turns places in the laid-out module into places in the user's files, relative to the unit.
 // Those that the user can edit come first.
@@ -91,7 +89,7 @@ func (o origins) trace(place workspace.Requirement) workspace.Requirement {
 	case sameText(inSource, text):
 		path = inSource
 	case o.source != o.home:
-		place.Module = sourceName
+		place.Module = module.UnitSource
 		return place
 	}
 	if rel, err := filepath.Rel(o.home, path); err == nil {

@@ -10,10 +10,13 @@
 package terragrunt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/tfbisect/tfbisect/internal/builds/module"
 )
 
 // Options say which unit to open, and with what.
@@ -23,6 +26,8 @@ type Options struct {
 	Command string
 	// Terraform is the CLI that the user named, if they did.
 	Terraform string
+	// Source, if set, takes the place of the unit's terraform.source.
+	Source string
 	// Scratch and Sockets are private directories, which the caller removes. The path of Sockets is short.
 	Scratch, Sockets string
 
@@ -51,6 +56,8 @@ type Unit struct {
 	Module
 	// Home is the unit's own directory, with symbolic links resolved.
 	Home string
+	// Source is its terraform.source, placed from Home. A unit that has none is its own.
+	Source module.Call
 	// Protected is the unit's prevent_destroy.
 	Protected bool
 	Notes     []string // sentences for the report
@@ -107,13 +114,15 @@ func (s *session) open(ctx context.Context, home string) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if source := firstEnv("TG_SOURCE", "TERRAGRUNT_SOURCE"); source != "" {
+	if source := cmp.Or(s.Source, firstEnv("TG_SOURCE", "TERRAGRUNT_SOURCE")); source != "" {
 		e.Terraform.Source = source
 	}
 	u, err := s.layOut(ctx, e, filepath.Join(s.Scratch, "unit"))
 	if err != nil {
 		return nil, err
 	}
+	u.Source = callOf(u.origins.source, home)
+	e.placeCall(&u.Source)
 	if len(e.hooks) > 0 {
 		s.Note("Terragrunt's hooks were not run, so whatever they prepare was missing: %s.", listed(e.hooks))
 	}
