@@ -169,7 +169,8 @@ func (t *tree) resolve(m mention, unit, beside string) (found []string) {
 				break
 			}
 		}
-		if name = filepath.Clean(name); len(name) > len(t.top) && t.isThereOrWas(name) {
+		name = filepath.Clean(name)
+		if len(name) > len(t.top) && t.isThereOrWas(name) {
 			found = append(found, name)
 		}
 	}
