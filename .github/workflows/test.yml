@@ -24,6 +24,31 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
+  # The Action, built from this checkout, on a directory that has nothing to raise.
+  action:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: ./
+        id: tfbisect
+        with:
+          directory: testdata/demo
+          version: source
+          comment: false
+      - run: test "$VERDICT" = unchanged
+        env:
+          VERDICT: ${{ steps.tfbisect.outputs.verdict }}
+
   other-systems:
     strategy:
       fail-fast: false

@@ -4,48 +4,50 @@ name: upgrade
 on:
   pull_request:
 
-permissions:
-  contents: read
-  pull-requests: write
+permissions: {}
+
+# An older push must not overwrite a newer one's comment.
+concurrency:
+  group: upgrade-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
 
 jobs:
   judge:
-    if: contains(fromJSON('["renovate[bot]", "dependabot[bot]"]'), github.event.pull_request.user.login)
     runs-on: ubuntu-24.04
-    strategy:
-      fail-fast: false
-      matrix:
-        root: [envs/staging, envs/production]
-    env:
-      ROOT: ${{ matrix.root }}
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
+      id-token: write # for the login
+    outputs:
+      verdict: ${{ steps.tfbisect.outputs.verdict }}
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the old versions are read from the base branch
-      - uses: actions/setup-go@v5
+          persist-credentials: false
+
+      # Your cloud's login. This role only reads, and trusts the subject repo:OWNER/REPO:pull_request.
+      - uses: aws-actions/configure-aws-credentials@v4
+        if: github.event.pull_request.head.repo.full_name == github.repository # a fork cannot log in
         with:
-          go-version: stable
-      - uses: hashicorp/setup-terraform@v3
-        with:
-          terraform_wrapper: false
-      - run: go install github.com/tfbisect/tfbisect/cmd/tfbisect@latest
+          role-to-assume: arn:aws:iam::111122223333:role/terraform-plan
+          aws-region: us-east-1
 
-      # Log in here as your plan job does. Read-only credentials are enough.
+      - uses: tfbisect/tfbisect@main # or a release's tag
+        id: tfbisect
 
-      # A root module in which nothing is raised is compared with the newest releases instead, and must not fail the job.
-      - name: Judge the upgrade
-        run: |
-          code=0
-          tfbisect upgrade "$ROOT" --format json >answer.json || code=$?
-          if [ "$(jq .under_way answer.json)" = false ]; then exit 0; fi
-          tfbisect report --format markdown >answer.md
-          exit "$code"
-
-      - name: Comment
-        if: ${{ !cancelled() && hashFiles('answer.md') != '' }}
+  # Optional. It is a job of its own, so that no provider runs beside a token that can push.
+  merge:
+    needs: judge
+    if: >-
+      needs.judge.outputs.verdict == 'clean'
+      && contains(fromJSON('["renovate[bot]", "dependabot[bot]"]'), github.event.pull_request.user.login)
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - run: gh pr merge --auto --squash --match-head-commit "$COMMIT" "$URL"
         env:
           GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-        run: |
-          test -s answer.md || exit 0
-          { echo "## $ROOT"; cat answer.md; } | gh pr comment "$NUMBER" --body-file -
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          URL: ${{ github.event.pull_request.html_url }}

@@ -128,8 +128,11 @@ func TestManualHasEveryCommandAndFlag(t *testing.T) {
 }
 
 func TestManualNamesOnlyFlagsThatExist(t *testing.T) {
-	// These are docker's, gh's and Terragrunt's.
-	foreign := []string{"--rm", "--user", "--security-opt", "--entrypoint", "--body-file", "--in-download-dir"}
+	// These are docker's, gh's, Terragrunt's and Atlantis's.
+	foreign := []string{
+		"--rm", "--user", "--security-opt", "--entrypoint", "--auto", "--squash", "--match-head-commit",
+		"--body-file", "--in-download-dir", "--checkout-strategy",
+	}
 	root := rootCommand(&program{version: "dev"})
 	known := slices.Concat(flagsOf(root), foreign)
 	for name, page := range manual(t) {
