@@ -77,6 +77,14 @@ func (t *tree) mayHaveChanged(root string, r *reach) bool {
 	return false
 }
 
+func (t *tree) cliFileOf(root string) string {
+	file := versions.CLIFile(root, len(steps(root))-len(steps(t.top)))
+	if file == nil {
+		return ""
+	}
+	return realPath(filepath.Join(root, filepath.FromSlash(file.Path)))
+}
+
 // cliMayHaveChanged looks at the version files from a root upwards, until one names Terraform's version.
 func (t *tree) cliMayHaveChanged(root string) bool {
 	for dir := root; len(dir) >= len(t.top); dir = filepath.Dir(dir) {

@@ -24,17 +24,21 @@ type Root struct {
 	MayHaveChanged bool
 
 	reach *reach
+	// cliFile is the real path of the file that names Terraform's version, if any does.
+	cliFile string
 }
 
 // Uses reports whether a root reads a file, given by its real path.
-func (r Root) Uses(file string) bool { return r.reach.files[file] }
+func (r Root) Uses(file string) bool { return r.reach.files[file] || r.cliFile == file }
 
 // A Survey is what lies in and below a directory.
 type Survey struct {
-	// Roots are sorted by name.
-	Roots []Root
+	// Roots are sorted by name. Outside are the repository's other roots, which may use the same files.
+	Roots, Outside []Root
 	// Unused names the modules whose dependencies may have changed, and which nothing calls.
 	Unused []string
+	// LacksBranch is set if no default branch was found, so that what the commits have changed is not known.
+	LacksBranch bool
 }
 
 // Find surveys a directory. from is the base's git ref, or "" for both the merge base and HEAD.
@@ -43,6 +47,7 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 	if err != nil {
 		return s, err
 	}
+	s.LacksBranch = t.lacksBranch
 	reaches := map[string]*reach{}
 	called := map[string]bool{}
 	for _, dir := range t.configDirs() {
@@ -56,14 +61,19 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(reaches)) {
 		name, _ := filepath.Rel(t.dir, dir)
+		r := reaches[dir]
+		root := Root{Dir: dir, Name: filepath.ToSlash(name), reach: r, cliFile: t.cliFileOf(dir)}
+		isRoot := t.signsOf(dir, called[dir]).isRoot()
 		if !filepath.IsLocal(name) {
+			if isRoot {
+				s.Outside = append(s.Outside, root)
+			}
 			continue
 		}
-		r := reaches[dir]
-		root := Root{Dir: dir, Name: filepath.ToSlash(name), reach: r, MayHaveChanged: t.mayHaveChanged(dir, r)}
+		root.MayHaveChanged = t.mayHaveChanged(dir, r)
 		root.Generates = disk.Exists(filepath.Join(dir, stackFile))
 		switch {
-		case t.signsOf(dir, called[dir]).isRoot():
+		case isRoot:
 			s.Roots = append(s.Roots, root)
 		case root.MayHaveChanged && !called[dir] && !isTerragrunt(dir):
 			s.Unused = append(s.Unused, root.Name)
@@ -72,14 +82,15 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 	return s, nil
 }
 
-// IsOne reports whether a directory is to be judged by itself, rather than by the roots below it.
+// IsOne reports whether a directory is a root itself, rather than only the place of those below it.
 func IsOne(dir string) bool {
-	m := readModule(dir)
-	if m.declares || disk.Exists(filepath.Join(dir, tflang.LockFileName)) {
+	switch {
+	case readModule(dir).declares:
 		return true
+	case disk.Exists(unitFileIn(dir)):
+		return !isParent(dir, readUnitFile(unitFileIn(dir)))
 	}
-	holds := holdsConfiguration(dir)
-	return !holds && !disk.Exists(filepath.Join(dir, stackFile)) || readUnitFile(unitFileIn(dir)).hasSource
+	return !disk.Exists(filepath.Join(dir, stackFile)) && !HasAnyBelow(dir)
 }
 
 // signs are what tells a root from a module that is only there to be called, or a file to be included.
@@ -119,8 +130,7 @@ func (t *tree) signsOf(dir string, called bool) signs {
 		library:  slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "modules"),
 	}
 	if s.terragrunt {
-		isBare := !m.declares && !has(stackFile) && !t.unitFile(unitFileIn(dir)).hasSource
-		s.parent = t.templates[dir] || isBare && holdsConfiguration(dir)
+		s.parent = t.templates[dir] || !m.declares && !has(stackFile) && isParent(dir, t.unitFile(unitFileIn(dir)))
 	}
 	return s
 }

@@ -23,6 +23,7 @@ type tree struct {
 	// dataChanged is set if a file has changed that may give a variable or a local its value, and
 	// anyRaised if any module names other versions.
 	dataChanged, anyRaised bool
+	lacksBranch            bool
 
 	modules   map[string]*module
 	unitFiles map[string]*unitFile
@@ -50,7 +51,12 @@ func readTree(ctx context.Context, dir, from string) (*tree, error) {
 	if t.files, err = repo.Files(ctx); err != nil {
 		return nil, err
 	}
-	changes, err := repo.Changes(ctx, from, isRead)
+	bases, hasBranch, err := repo.Bases(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	t.lacksBranch = !hasBranch
+	changes, err := repo.Changes(ctx, bases, isRead)
 	for path, texts := range changes {
 		dir := filepath.Dir(path)
 		name := filepath.Base(path)
@@ -98,21 +104,26 @@ func isFetched(name string) bool {
 	return slices.Contains([]string{".git", ".terraform", ".terragrunt-cache", "node_modules"}, name)
 }
 
-// holdsConfiguration reports whether any directory below dir has a configuration.
-func holdsConfiguration(dir string) (holds bool) {
+// HasAnyBelow reports whether any directory below dir has a configuration.
+func HasAnyBelow(dir string) bool {
+	return anyBelow(dir, func(path string) bool { return isConfiguration(filepath.Base(path)) })
+}
+
+// anyBelow reports whether any file in the directories below dir fits. It looks below no unit.
+func anyBelow(dir string, fits func(path string) bool) (found bool) {
 	dir = realPath(dir)
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // what is unreadable has none
-		switch {
+		switch parent := filepath.Dir(path); {
 		case entry == nil || path == dir:
-		case entry.IsDir() && isFetched(entry.Name()):
+		case entry.IsDir() && (isFetched(entry.Name()) || parent != dir && isTerragrunt(parent)):
 			return fs.SkipDir
-		case filepath.Dir(path) != dir && isConfiguration(entry.Name()):
-			holds = true
+		case parent != dir && fits(path):
+			found = true
 			return fs.SkipAll
 		}
 		return nil
 	})
-	return holds
+	return found
 }
 
 // realPath resolves symbolic links, in a path that exists.

@@ -35,6 +35,8 @@ func isTerragrunt(dir string) bool {
 type unitFile struct {
 	mentions  []mention
 	hasSource bool
+	// includes is set if it has an include block, and includesParent if that is of a terragrunt.hcl above it.
+	includes, includesParent bool
 	// opaque is set if it may read files that it does not name, and open if its source may be any local module.
 	opaque, open bool
 }
@@ -53,7 +55,24 @@ func (t *tree) unitFile(name string) *unitFile {
 	return t.unitFiles[name]
 }
 
-var remoteSource = lazyregexp.New(`://|git::|git@|[?&](ref|version)=`)
+// isParent reports whether a directory's Terragrunt file is only there to be included by the units below it.
+// One that includes another cannot be, as Terragrunt allows only one level.
+func isParent(dir string, own *unitFile) bool {
+	switch {
+	case own.includes:
+		return false
+	case !own.hasSource:
+		return HasAnyBelow(dir)
+	}
+	return anyBelow(dir, func(name string) bool {
+		return filepath.Base(name) == unitName && readUnitFile(name).includesParent
+	})
+}
+
+var (
+	remoteSource = lazyregexp.New(`://|git::|git@|[?&](ref|version)=`)
+	parentFile   = lazyregexp.New(`find_in_parent_folders\(\s*(\)|"terragrunt\.hcl")|\.\./terragrunt\.hcl"`)
+)
 
 func readUnitFile(name string) *unitFile {
 	text, err := tflang.ReadText(name)
@@ -64,6 +83,10 @@ func readUnitFile(name string) *unitFile {
 	u := &unitFile{opaque: diags.HasErrors()}
 	body := file.Body.(*hclsyntax.Body)
 	for _, b := range body.Blocks {
+		if b.Type == "include" {
+			u.includes = true
+			u.includesParent = u.includesParent || parentFile.MatchString(string(b.Range().SliceBytes(text)))
+		}
 		if source := b.Body.Attributes["source"]; source != nil && b.Type == "terraform" {
 			u.hasSource = true
 			u.open = mentionOf(source.Expr).text == "" && !remoteSource.MatchString(string(source.Range().SliceBytes(text)))

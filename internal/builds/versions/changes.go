@@ -38,13 +38,11 @@ func (r Repository) list(ctx context.Context, args ...string) ([]string, error) 
 	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
 }
 
-// Changes returns the paths of the files that differ from a ref's, or if that is "", from the merge base's or HEAD's.
+// Changes returns the paths of the files that differ from those of some commits.
 // Each has the texts that it had there, if its base name is wanted. A text is empty if there was no such file.
-func (r Repository) Changes(ctx context.Context, ref string, wanted func(string) bool) (map[string][][]byte, error) {
-	bases, err := r.bases(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
+func (r Repository) Changes(
+	ctx context.Context, bases []string, wanted func(string) bool,
+) (map[string][][]byte, error) {
 	added, err := r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
@@ -81,20 +79,22 @@ func asUTF8(text []byte) []byte {
 	return decoded
 }
 
-func (r Repository) bases(ctx context.Context, ref string) ([]string, error) {
+// Bases returns a ref's commit, or if that is "", the merge base and HEAD.
+// They are not complete if there is no default branch to have a merge base with.
+func (r Repository) Bases(ctx context.Context, ref string) (commits []string, complete bool, err error) {
 	if ref != "" {
 		commit, err := r.Commit(ctx, ref)
-		return []string{commit}, err
+		return []string{commit}, true, err
 	}
 	head, err := r.Commit(ctx, "HEAD")
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	mergeBase, _, err := r.MergeBase(ctx)
 	if mergeBase == "" || mergeBase == head {
-		return []string{head}, err
+		return []string{head}, mergeBase != "", err
 	}
-	return []string{mergeBase, head}, err
+	return []string{mergeBase, head}, true, err
 }
 
 // textsAt reads those of a commit's files that are wanted.

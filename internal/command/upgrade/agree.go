@@ -201,7 +201,7 @@ func (r *repository) sharedEdits() (edits []report.SharedEdit) {
 			File: filepath.ToSlash(file), Line: at.line, Subject: lowest.subject, Recommended: lowest.name,
 			Verified: []string{},
 		}
-		for _, root := range r.survey.Roots {
+		for _, root := range slices.Concat(r.survey.Roots, r.survey.Outside) {
 			var own []choice
 			i := slices.IndexFunc(r.members, func(m *member) bool { return m.Directory == root.Name })
 			if i >= 0 {
