@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 )
@@ -35,6 +36,8 @@ const (
 type Cache struct {
 	dir   string
 	limit int64
+	// moreRuns is how many runs Prune keeps beyond the usual number.
+	moreRuns atomic.Int64
 
 	mu       sync.Mutex
 	openRuns map[string]*flock.Flock

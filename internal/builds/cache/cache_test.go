@@ -196,6 +196,12 @@ func TestRuns(t *testing.T) {
 		r.Close()
 		ids = append(ids, r.ID)
 	}
+	c.MakeRoomForRuns(1)
+	must(c.Prune())
+	if runs := must(c.Runs()); len(runs) != keepRuns+1 {
+		t.Errorf("with room for one more, %d runs are left", len(runs))
+	}
+	c.MakeRoomForRuns(0)
 	must(c.Prune())
 	if runs := must(c.Runs()); len(runs) != keepRuns || runs[keepRuns-1].ID != ids[2] {
 		t.Errorf("%d runs are left", len(runs))

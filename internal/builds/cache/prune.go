@@ -49,7 +49,10 @@ func (c *Cache) Usage() (Usage, error) {
 
 // Prune removes the least recently used builds down to the limit, old unfinished downloads,
 // and all but the newest 100 runs. It spares what is in use and returns the bytes freed.
-func (c *Cache) Prune() (int64, error) { return c.shrink(c.limit, keepRuns) }
+func (c *Cache) Prune() (int64, error) { return c.shrink(c.limit, keepRuns+int(c.moreRuns.Load())) }
+
+// MakeRoomForRuns has this process's Prune keep n more runs, for a command that saves many and may go back to them.
+func (c *Cache) MakeRoomForRuns(n int) { c.moreRuns.Store(int64(n)) }
 
 // Clear removes every build, download, list and run that is not in use, and returns the bytes freed.
 func (c *Cache) Clear() (int64, error) {
