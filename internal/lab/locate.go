@@ -45,12 +45,31 @@ func (p Project) locate(res *trial.Result, s stage) {
 	}
 }
 
+// reword passes what a run has said of its failure through change.
+func reword(res *trial.Result, change func(string) string) {
+	rewordErrors := func(diagnostics []failure.Diagnostic) {
+		for i, d := range diagnostics {
+			diagnostics[i].Summary = change(d.Summary)
+			diagnostics[i].Detail = change(d.Detail)
+		}
+	}
+	res.Output = change(res.Output)
+	if res.Fence != nil {
+		rewordErrors(res.Fence.Errors)
+	}
+	if f := res.Failure; f != nil {
+		f.Message = change(f.Message)
+		rewordErrors(f.Errors)
+	}
+}
+
 // addUse says in a result what its run asked of the recorded calls. session may be nil.
 func addUse(res *trial.Result, session *replay.Session) {
 	if session == nil {
 		return
 	}
 	res.Replay = new(session.Use())
+	reword(res, session.AsRecorded)
 	if f := res.Fence; f != nil {
 		for _, miss := range res.Replay.Misses {
 			f.Requests = append(f.Requests, miss.Request)

@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +56,41 @@ func sealedInput(path string, seal *Seal, tree recording.Tree, digest string, o 
 	if err := seal.load(o.Work.Dir); err != nil {
 		return nil, err
 	}
+	if err := seal.spell(tree, o.Workspace.Vars); err != nil {
+		return nil, errors.Join(err, seal.tape.Close())
+	}
 	return in, nil
+}
+
+// spell tells the tape of all that a run is given, so that it can tell what the run makes up.
+func (s *Seal) spell(tree recording.Tree, vars []workspace.Var) error {
+	if s.tape.Calls() == 0 {
+		return nil
+	}
+	for _, value := range s.Manifest.VariableEnv() {
+		s.tape.Spell(value)
+	}
+	spellFile := func(path string) {
+		text, _ := os.ReadFile(path) // there may be no state, and a variable file that is missing is reported later
+		s.tape.Spell(string(text))
+	}
+	spellFile(tree.State)
+	for _, v := range vars {
+		s.tape.Spell(v.Assignment)
+		spellFile(v.File)
+		spellFile(filepath.Join(tree.Top, filepath.FromSlash(s.Manifest.Dir), v.File))
+	}
+	return filepath.WalkDir(tree.Top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		const largest = 4 << 20 // a larger file is an archive or a program
+		info, err := entry.Info()
+		if err == nil && info.Size() <= largest {
+			spellFile(path)
+		}
+		return err
+	})
 }
 
 // sealedWorkspace says how to read the laid-out files. The user's own variables come last.

@@ -122,7 +122,7 @@ func TestMatching(t *testing.T) {
 		for i, line := range test.played {
 			request, want, _ := strings.Cut(line, " -> ")
 			got := "miss"
-			if c, ok := session.take(parse(request)); ok {
+			if c, _, ok := session.take(parse(request)); ok {
 				got = fmt.Sprint(c.status, " ", string(must(io.ReadAll(io.NewSectionReader(tape.replies, c.offset+c.headerSize, c.bodySize)))))
 			}
 			if got != want {
@@ -181,3 +181,5 @@ func TestSessionAnswersForAnyServer(t *testing.T) {
 		t.Errorf("the entries played are %v", got)
 	}
 }
+
+func shapeOf(r traffic.Request) shape { return partsOf(r).shape(r) }

@@ -16,18 +16,27 @@ import (
 type Session struct {
 	tape *Tape
 
-	mu     sync.Mutex
-	player *player
-	taken  map[digest]bool
-	missed map[digest]int // how often
-	use    Use
+	mu      sync.Mutex
+	player  *player
+	taken   map[digest]bool
+	missed  map[digest]int // how often
+	learner *learner
+	calls   []call // the first with each reply that was taken, logins aside
+	misses  []missedRequest
 
 	activity traffic.Activity
 }
 
+type missedRequest struct {
+	Miss
+	asked shape
+}
+
 // Play begins a session.
 func (t *Tape) Play() *Session {
-	return &Session{tape: t, player: newPlayer(t), taken: map[digest]bool{}, missed: map[digest]int{}}
+	return &Session{
+		tape: t, player: newPlayer(t), learner: newLearner(t), taken: map[digest]bool{}, missed: map[digest]int{},
+	}
 }
 
 // Roots is the certificate, as PEM, that providers have to trust.
@@ -38,7 +47,8 @@ func (s *Session) Serve(client net.Conn) {
 	s.tape.authority.Impersonate(client, http.HandlerFunc(s.answer), func(address string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.miss(digestOf(address), traffic.Request{Method: http.MethodConnect, URL: &url.URL{Host: address}})
+		request := traffic.Request{Method: http.MethodConnect, URL: &url.URL{Host: address}}
+		s.miss(shape{exact: digestOf(address)}, Miss{Request: request.String()})
 	})
 }
 
@@ -53,40 +63,70 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 		request.Unread = true
 		_, _ = io.Copy(io.Discard, r.Body)
 	}
-	if c, ok := s.take(request); !ok {
+	c, values, ok := s.take(request)
+	if !ok {
 		why := "it is not in the recording"
 		if s.tape.Blank {
 			why = "there is no API behind the fence"
 		}
 		traffic.Refuse(w, request, why)
-	} else if s.tape.send(w, r.Method, c) != nil {
+	} else if s.tape.send(w, r.Method, c, values) != nil {
 		panic(http.ErrAbortHandler) // how a handler breaks off a reply
 	}
 }
 
-func (s *Session) take(request traffic.Request) (call, bool) {
-	asked := shapeOf(request)
+// take returns the call that answers a request, and the values to put into its reply.
+func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool) {
+	sent := partsOf(request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	values := s.learner.known
+	recorded := sent.with(values.toRecorded)
+	asked := recorded.shape(request)
+	var alike []likeness
+	if asked.kind != traffic.Login && len(s.tape.byExact[asked.exact]) == 0 {
+		alike = s.learner.nearest(outlineOf(request, recorded), asked.kind == traffic.Write)
+	}
+	if len(alike) > 0 {
+		values = values.with(alike[0].pairs)
+		recorded = sent.with(values.toRecorded)
+		asked = recorded.shape(request)
+	}
 	played := len(s.player.used)
-	found := s.player.match(asked)
+	found := none
+	rejected, fields := s.player.rejectedAs(asked, outlineOf(request, recorded))
+	if rejected == none {
+		found = s.player.match(asked)
+	}
+	if len(alike) > 0 && (found != none || rejected != none || len(alike[0].others) == 0) {
+		s.learner.learn(alike)
+	}
 	if len(s.player.used) > played {
 		s.activity.Progress = time.Now()
 	}
 	if found == none {
-		s.miss(asked.exact, request)
-		return call{}, false
+		miss := Miss{Request: request.String()}
+		if rejected != none {
+			miss.Rejected = uint64(s.tape.calls[rejected].reply)
+			miss.Fields = slices.DeleteFunc(fields, func(name string) bool { return name == "" })
+		}
+		s.miss(asked, miss)
+		return call{}, nil, false
 	}
 	c := s.tape.calls[found]
+	if c.kind == traffic.Write {
+		s.learner.wrote(*c.outline)
+	}
 	if c.kind != traffic.Login && !s.taken[c.reply] {
 		s.taken[c.reply] = true
-		s.use.Replies = append(s.use.Replies, uint64(c.reply))
+		s.calls = append(s.calls, c)
 	}
-	return c, true
+	return c, values, true
 }
 
-func (s *Session) miss(key digest, request traffic.Request) {
+func (s *Session) miss(asked shape, miss Miss) {
 	const most, retries = 1000, 4
+	key := asked.exact
 	s.activity.Refused = time.Now()
 	if s.missed[key] == 0 && len(s.missed) >= most {
 		return
@@ -96,9 +136,18 @@ func (s *Session) miss(key digest, request traffic.Request) {
 		s.activity.Stuck = time.Now()
 	}
 	if s.missed[key] == 1 {
-		s.use.Misses = append(s.use.Misses,
-			Miss{Request: request.String(), Key: uint64(key), After: len(s.use.Replies)})
+		miss.Key = uint64(key)
+		miss.After = len(s.calls)
+		s.misses = append(s.misses, missedRequest{miss, asked})
 	}
+}
+
+// AsRecorded returns text with the recorded values in place of those that the run has generated,
+// so that what two runs say can be compared.
+func (s *Session) AsRecorded(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.learner.show(text)
 }
 
 // Activity says how the session is getting on.
@@ -112,8 +161,23 @@ func (s *Session) Activity() traffic.Activity {
 func (s *Session) Use() Use {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	use := Use{Replies: slices.Clone(s.use.Replies), Misses: slices.Clone(s.use.Misses), Recorded: s.tape.distinct}
-	use.Blank = s.tape.Blank
+	use := Use{Recorded: s.tape.distinct, Blank: s.tape.Blank}
+	things := things{tape: s.tape, values: map[int][]digest{}}
+	for i, c := range s.calls {
+		use.Replies = append(use.Replies, uint64(c.reply))
+		rejected := s.tape.isRejected(c)
+		if rejected {
+			use.Rejected = append(use.Rejected, uint64(c.reply))
+		}
+		if rejected || i >= len(s.calls)-inFlight {
+			use.Suspects = append(use.Suspects, Suspect{Reply: uint64(c.reply), Thing: things.about(c.shape)})
+		}
+	}
+	for _, m := range s.misses {
+		m.Request = s.learner.show(m.Request)
+		m.Thing = things.about(m.asked)
+		use.Misses = append(use.Misses, m.Miss)
+	}
 	for i := range s.player.used {
 		use.Entries = append(use.Entries, s.tape.calls[i].entry)
 	}

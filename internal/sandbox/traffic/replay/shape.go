@@ -55,10 +55,8 @@ type field struct{ name, value string }
 
 var (
 	position = lazyregexp.New(`\.\d+\b`)
-	// generated is the suffix that providers give to a name that was left to them.
-	generated = lazyregexp.New(`20\d{16}[0-9a-f]{8}`)
-	verb      = lazyregexp.New(`^[A-Z][a-z]+`)
-	naming    = lazyregexp.New(`^(?i:name|id|query|method)$|^\w*([a-z](Name|Id|Arn|Url|Identifier)|_(name|id))$`)
+	verb     = lazyregexp.New(`^[A-Z][a-z]+`)
+	naming   = lazyregexp.New(`^(?i:name|id|query|method)$|^\w*([a-z](Name|Id|Arn|Url|Identifier)|_(name|id))$`)
 )
 
 // selfVarying are the fields that differ between two runs of one release.
@@ -70,18 +68,19 @@ var selfVarying = []string{
 
 const maxValues = 200
 
-func shapeOf(r traffic.Request) shape {
-	host := r.Host()
+// shape is that of r, with these parts in place of its own.
+func (p parts) shape(r traffic.Request) shape {
+	host := p.host
 	operation := r.Operation()
-	path := generated.ReplaceAllString(strings.TrimSuffix(r.URL.Path, "/"), "*")
+	path := p.path
 	s := shape{kind: r.Kind(), host: digestOf(host), signer: digestOf(r.Signature().KeyID)}
 	if s.kind == traffic.Login {
 		s.place = digestOf(r.Method, host, path, operation)
 		s.exact = digestOf(r.Method, host, path, operation, har.Identity(r.URL, r.Body))
 		return s
 	}
-	query := steady(r.URL.Hostname(), formFields(r.URL.RawQuery))
-	body := steady("", bodyFields(r.Body, r.IsForm()))
+	query := p.query
+	body := slices.Clip(p.body)
 	s.place = digestOf(append([]string{r.Method, host, path, operation, r.Header.Get("Range")}, flatten(query)...)...)
 	s.exact = digestOf(append([]string{fmt.Sprint(s.place, r.Unread)}, flatten(body)...)...)
 	s.deletes = r.Method == http.MethodDelete ||
@@ -132,8 +131,6 @@ func steady(host string, fields []field) []field {
 	for i, f := range fields {
 		if _, err := time.Parse(time.RFC3339, f.value); err == nil {
 			fields[i].value = "*"
-		} else {
-			fields[i].value = generated.ReplaceAllString(f.value, "*")
 		}
 	}
 	return fields

@@ -4,6 +4,8 @@ package replay
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/util/cbor"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
@@ -32,6 +35,12 @@ type Tape struct {
 	byExact, byPlace            map[digest][]int
 	writesByValue, writesByHost map[digest][]int
 	writesByObject              map[digest][]int
+	byValue, byHost             map[digest][]int
+	readsWithoutValues          map[digest][]int // by host
+	rejected                    map[digest][]int // by family
+
+	outlines map[digest][]*outline // of the distinct requests, by family
+	words    *vocabulary
 
 	distinct int // how many different replies there are, logins aside
 	regions  map[string]int
@@ -40,9 +49,10 @@ type Tape struct {
 // call is a recorded request, and where its reply is.
 type call struct {
 	shape
-	entry  int // its position in the archive
-	began  time.Time
-	status int
+	outline *outline
+	entry   int // its position in the archive
+	began   time.Time
+	status  int
 	// reply is equal for two calls that asked and were told the same.
 	reply digest
 	// mentions are the request's values and, for a write, its reply's.
@@ -63,7 +73,8 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tape{authority: authority, replies: replies, regions: map[string]int{}}
+	t := &Tape{authority: authority, replies: replies, regions: map[string]int{}, words: newVocabulary()}
+	outlines := map[digest]*outline{}
 	out := bufio.NewWriter(replies)
 	offset := int64(0)
 	err = har.Read(archive, func(recorded har.Call) error {
@@ -72,6 +83,9 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 			return err
 		}
 		c := newCall(recorded)
+		c.outline = cmp.Or(outlines[c.exact], c.outline)
+		outlines[c.exact] = c.outline
+		t.hear(c, string(header), recorded.Body)
 		c.entry = len(t.calls)
 		c.offset = offset
 		c.headerSize = int64(len(header))
@@ -89,6 +103,7 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 		return nil, errors.Join(err, t.Close())
 	}
 	t.index()
+	t.indexByContent()
 	return t, nil
 }
 
@@ -96,7 +111,9 @@ func Load(archive io.Reader, dir string) (*Tape, error) {
 var requestID = lazyregexp.New(`(?i)<(request|host)id>[^<]*<`)
 
 func newCall(recorded har.Call) call {
-	c := call{shape: shapeOf(recorded.Request), began: recorded.Began, status: recorded.Status}
+	p := partsOf(recorded.Request)
+	c := call{shape: p.shape(recorded.Request), began: recorded.Began, status: recorded.Status}
+	c.outline = new(outlineOf(recorded.Request, p))
 	body := recorded.Body
 	if len(body) <= traffic.MaxRequestBody {
 		body = requestID.ReplaceAll(body, nil)
@@ -109,6 +126,20 @@ func newCall(recorded har.Call) call {
 		c.mentions = slices.Compact(c.mentions)
 	}
 	return c
+}
+
+func (t *Tape) hear(c call, header string, body []byte) {
+	for _, f := range slices.Concat(c.outline.address, c.outline.fields) {
+		t.words.hear(f.value, c.began, false)
+	}
+	t.words.hear(header, c.began, true)
+	if cbor.IsMap(body) { // whose lengths may read as letters
+		for _, f := range cborFields(body) {
+			t.words.hear(f.value, c.began, true)
+		}
+	} else if len(body) <= traffic.MaxRequestBody {
+		t.words.hear(string(body), c.began, true)
+	}
 }
 
 func (t *Tape) index() {
@@ -139,6 +170,34 @@ func (t *Tape) index() {
 	}
 }
 
+// indexByContent is for finding calls that are similar to a request, or about the same thing.
+func (t *Tape) indexByContent() {
+	t.byValue = map[digest][]int{}
+	t.byHost = map[digest][]int{}
+	t.readsWithoutValues = map[digest][]int{}
+	t.rejected = map[digest][]int{}
+	t.outlines = map[digest][]*outline{}
+	for i, c := range t.calls {
+		if c.kind == traffic.Login {
+			continue
+		}
+		family := c.outline.family
+		if t.byExact[c.exact][0] == i {
+			t.outlines[family] = append(t.outlines[family], c.outline)
+		}
+		if t.isRejected(c) {
+			t.rejected[family] = append(t.rejected[family], i)
+		}
+		t.byHost[c.host] = append(t.byHost[c.host], i)
+		for _, value := range c.mentions {
+			t.byValue[value] = append(t.byValue[value], i)
+		}
+		if c.kind == traffic.Read && len(c.values) == 0 {
+			t.readsWithoutValues[c.host] = append(t.readsWithoutValues[c.host], i)
+		}
+	}
+}
+
 // Close removes the copy of the replies.
 func (t *Tape) Close() error { return errors.Join(t.replies.Close(), os.Remove(t.replies.Name())) }
 
@@ -158,11 +217,24 @@ func (t *Tape) AWSRegion() string {
 	return best
 }
 
-// send writes a recorded reply.
-func (t *Tape) send(w http.ResponseWriter, method string, c call) error {
+func (t *Tape) body(c call) ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(t.replies, c.offset+c.headerSize, c.bodySize))
+}
+
+// send writes a recorded reply, with the run's generated values in place of the recorded ones.
+func (t *Tape) send(w http.ResponseWriter, method string, c call, values translation) error {
 	var header http.Header
 	if err := json.NewDecoder(io.NewSectionReader(t.replies, c.offset, c.headerSize)).Decode(&header); err != nil {
 		return err
+	}
+	body := io.NewSectionReader(t.replies, c.offset+c.headerSize, c.bodySize)
+	if len(values) > 0 && header.Get("Content-Encoding") == "" {
+		recorded, err := t.body(c)
+		if err != nil {
+			return err
+		}
+		live := values.reply(header, recorded)
+		body = io.NewSectionReader(bytes.NewReader(live), 0, int64(len(live)))
 	}
 	w.Header()["Content-Type"] = nil // or one would be guessed
 	maps.Copy(w.Header(), header)
@@ -171,9 +243,9 @@ func (t *Tape) send(w http.ResponseWriter, method string, c call) error {
 		w.Header().Del(name)
 	}
 	if method != http.MethodHead {
-		w.Header().Set("Content-Length", strconv.FormatInt(c.bodySize, 10))
+		w.Header().Set("Content-Length", strconv.FormatInt(body.Size(), 10))
 	}
 	w.WriteHeader(c.status)
-	_, err := io.Copy(w, io.NewSectionReader(t.replies, c.offset+c.headerSize, c.bodySize))
+	_, err := io.Copy(w, body)
 	return err
 }

@@ -7,7 +7,11 @@ type Use struct {
 	// Replies stand for the distinct replies that the run took, logins aside, in the order in which it took them.
 	Replies []uint64 `json:"replies,omitempty"`
 	Misses  []Miss   `json:"misses,omitempty"`
-	// Recorded is how many such replies there are.
+	// Rejected are the replies to writes that the API refused.
+	Rejected []uint64 `json:"rejected,omitempty"`
+	// Suspects are those and the last replies, one of which has set off the run's crash, if it had one.
+	Suspects []Suspect `json:"suspects,omitempty"`
+	// Recorded is how many distinct replies there are.
 	Recorded int `json:"recorded"`
 	// Blank is the tape's.
 	Blank bool `json:"blank,omitempty"`
@@ -20,6 +24,46 @@ type Miss struct {
 	Request string `json:"request"` // its method, server, path and operation
 	Key     uint64 `json:"key"`
 	After   int    `json:"after"` // how many replies had been taken by then
+	// Thing has the replies that may be about the same thing, sorted. It is empty if that cannot be told.
+	Thing []uint64 `json:"thing,omitempty"`
+	// Rejected is set for a write that the API refused in another form. It is that reply,
+	// and Fields are the names of those that differ, if the body has fields.
+	Rejected uint64   `json:"rejected,omitempty"`
+	Fields   []string `json:"fields,omitempty"`
+}
+
+// A Suspect is a reply that may have made a run fail.
+type Suspect struct {
+	Reply uint64   `json:"reply"`
+	Thing []uint64 `json:"thing,omitempty"` // as in a Miss
+}
+
+// inFlight is how many resources Terraform works on at once, unless it is told otherwise.
+const inFlight = 10
+
+func (m Miss) isAbout(reply uint64) bool {
+	_, found := slices.BinarySearch(m.Thing, reply)
+	return found
+}
+
+// Own narrows a failing run to the calls of the resource that stopped at a miss in another run. It keeps
+// them all unless the miss is about the same thing as a suspect.
+func (u Use) Own(stop Miss) Use {
+	if slices.ContainsFunc(u.Suspects, func(s Suspect) bool { return stop.isAbout(s.Reply) }) {
+		u.Replies = slices.DeleteFunc(slices.Clone(u.Replies), func(reply uint64) bool {
+			return !stop.isAbout(reply) && !slices.ContainsFunc(u.Suspects, func(s Suspect) bool {
+				return stop.isAbout(s.Reply) && slices.Contains(s.Thing, reply)
+			})
+		})
+	}
+	return u
+}
+
+// IsBeside reports whether a miss is known to be about another thing than each suspect of a failing run.
+func (m Miss) IsBeside(failing Use) bool {
+	return len(m.Thing) > 0 && len(failing.Suspects) > 0 && !slices.ContainsFunc(failing.Suspects, func(s Suspect) bool {
+		return len(s.Thing) == 0 || slices.ContainsFunc(s.Thing, m.isAbout)
+	})
 }
 
 // NewMisses are the run's misses that the failing run did not have too.
