@@ -16,7 +16,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
 
-// A cloud keeps the sample provider's topics, behind TLS and a login. Topics whose names begin with "odd" have no shards.
+// A cloud keeps the sample provider's topics, behind TLS and a login. Topics whose names begin with "odd" have no shards,
+// and those that begin with "plain" may have no tier.
 type cloud struct {
 	*httptest.Server
 
@@ -40,7 +41,12 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	case r.Method != http.MethodGet:
 		body, _ := io.ReadAll(r.Body)
-		c.topics[name], c.writes = string(body), c.writes+1
+		if strings.HasPrefix(name, "plain") && strings.Contains(string(body), "tier") {
+			w.WriteHeader(http.StatusUnprocessableEntity)
+			return
+		}
+		c.topics[name] = string(body)
+		c.writes++
 	case name == "limits" || name == "tags":
 	case !exists:
 		w.WriteHeader(http.StatusNotFound)

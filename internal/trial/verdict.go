@@ -58,6 +58,7 @@ const AtFence Cause = "fence"
 const (
 	EndOfRecording Cause = "end_of_recording" // good: it had taken the replies that the failure needs
 	NotRecorded    Cause = "not_recorded"     // untestable: it had not
+	OtherRequest   Cause = "other_request"    // untestable: it sends the write that the API rejected in another form
 )
 
 // Untestable makes a verdict of that kind.

@@ -154,7 +154,12 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 			Repeats: e.Repeats, FalseGood: search.FalseGood(e.Hits, e.Misses, e.Repeats), DataRace: q.DataRace(),
 		}
 	}
+	if !f.worldChanged {
+		r.RequestChanges = q.requestChanges(s)
+	}
 	switch {
+	case f.outcome == report.Everywhere && len(r.RequestChanges) > 0:
+		r.Next = stepsAfterOtherRequest(r.RequestChanges)
 	case f.outcome == report.Everywhere:
 		r.Cleared = cleared(r.Probes, c.Bounded())
 		r.Next = stepsWithoutRange(s.Spec, q.noRange(r.Probes))

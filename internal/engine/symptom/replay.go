@@ -7,6 +7,8 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/words"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 func notRecorded(use replay.Use, request string) trial.Verdict {
@@ -24,6 +26,14 @@ func endOfRecording(use replay.Use, request string) trial.Verdict {
 		"no failure on the recorded replies; then asks for "+request+", which is not recorded")
 }
 
+func otherRequest(miss replay.Miss) trial.Verdict {
+	fields := "its body"
+	if len(miss.Fields) > 0 {
+		fields = words.List(miss.Fields)
+	}
+	return trial.Untestable(trial.OtherRequest, "differs in "+fields+" from the "+miss.Request+" that the API rejected")
+}
+
 // judgeReplay judges a replayed run that lacks the symptom. One that left the
 // recording too early may never have met the reply that sets the symptom off.
 func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
@@ -32,9 +42,13 @@ func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
 	}
 	use := *seen.Replay
 	failing := *s.start.Replay
+	if miss, found := s.OtherRequest(seen); found {
+		return otherRequest(miss)
+	}
 	for _, miss := range use.NewMisses(failing) {
 		// A provider that goes on after a refusal may do so on another path.
-		if !seen.Fence.stoppedAt(miss.Request) && !use.HadAll(failing, miss.After) {
+		beside := s.hasSuspects() && miss.IsBeside(failing)
+		if !beside && !seen.Fence.stoppedAt(miss.Request) && !use.HadAll(failing, miss.After) {
 			return notRecorded(use, miss.Request)
 		}
 	}
@@ -51,7 +65,7 @@ func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
 	// A resource that fails at a refusal takes no more, so here it does not matter when the replies were taken.
 	request := s.requestAt(seen)
 	switch {
-	case !hadAll || s.change != nil && seen.Plan == nil:
+	case !hadAll && !s.hadOwn(seen) || s.change != nil && seen.Plan == nil:
 		return notRecorded(use, request)
 	case verdict.Cause != trial.AtFence:
 		return verdict
@@ -59,6 +73,45 @@ func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
 		return endOfRecording(use, request)
 	}
 	return notRecorded(use, request)
+}
+
+// hasSuspects reports whether the reply that set the symptom off is among the suspects of the start's replay.
+func (s Matcher) hasSuspects() bool {
+	return s.Kind == failure.Crash ||
+		s.Kind == failure.Error && !s.Blames && len(s.start.Failures) <= len(s.start.Replay.Rejected)
+}
+
+// ownStops returns the misses at which the symptom's resources may have stopped. Several may have one name.
+func (s Matcher) ownStops(seen Observation) []replay.Miss {
+	return slices.DeleteFunc(slices.Clone(seen.Replay.Misses), func(m replay.Miss) bool {
+		return seen.Fence == nil || !slices.ContainsFunc(s.Watched(), func(address string) bool {
+			return seen.Fence.Stops[address] == m.Request
+		})
+	})
+}
+
+// hadOwn reports whether a run has taken the replies that the symptom's own resources took in the start.
+func (s Matcher) hadOwn(seen Observation) bool {
+	stops := s.ownStops(seen)
+	return len(stops) > 0 && !slices.ContainsFunc(stops, func(stop replay.Miss) bool {
+		return !seen.Replay.HadAll(s.start.Replay.Own(stop), len(seen.Replay.Replies))
+	})
+}
+
+// OtherRequest returns the write that a run sent in place of one that the API rejected in the start,
+// unless it is known to be another resource's.
+func (s Matcher) OtherRequest(seen Observation) (_ replay.Miss, found bool) {
+	if seen.Replay == nil || s.start.Replay == nil {
+		return replay.Miss{}, false
+	}
+	for _, miss := range seen.Replay.NewMisses(*s.start.Replay) {
+		isOwn := slices.ContainsFunc(s.ownStops(seen), func(stop replay.Miss) bool { return stop.Key == miss.Key })
+		unplaced := !seen.Fence.stoppedAt(miss.Request) && s.Kind == failure.Error && len(s.start.Failures) == 1
+		if slices.Contains(s.start.Replay.Rejected, miss.Rejected) && (isOwn || unplaced) {
+			return miss, true
+		}
+	}
+	return replay.Miss{}, false
 }
 
 // changesFinished reports whether the changes that the symptom came from have all succeeded.
@@ -126,6 +179,10 @@ func maskedUse(use replay.Use, mask func(string) string) *replay.Use {
 	use.Misses = slices.Clone(use.Misses)
 	for i := range use.Misses {
 		use.Misses[i].Request = mask(use.Misses[i].Request)
+		use.Misses[i].Fields = slices.Clone(use.Misses[i].Fields)
+		for j, name := range use.Misses[i].Fields { // the key of a map may be anything
+			use.Misses[i].Fields[j] = mask(name)
+		}
 	}
 	return &use
 }

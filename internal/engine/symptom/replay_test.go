@@ -84,3 +84,36 @@ func TestAReplayThatTheFenceItselfStops(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAReplayIsJudgedByTheResourcesOwnCalls(t *testing.T) {
+	a := []string{"x.a"}
+	for name, test := range map[string]struct {
+		steps    string
+		thing    []uint64 // of the miss
+		rejected uint64
+		want     trial.Cause
+	}{
+		"it had its own replies":            {"2a", []uint64{'2'}, 0, trial.EndOfRecording},
+		"it lacks one of them":              {"2a", []uint64{'1', '2'}, 0, trial.NotRecorded},
+		"it stops at another thing":         {"1a", []uint64{'1'}, 0, trial.NotRecorded},
+		"another resource goes on":          {"?12", []uint64{'1'}, 0, trial.Ended},
+		"the resource itself goes on":       {"?12", []uint64{'2'}, 0, trial.NotRecorded},
+		"it sends the rejected write anew":  {"1a", nil, '2', trial.OtherRequest},
+		"the start never sent that request": {"1a", nil, '3', trial.NotRecorded},
+	} {
+		start := crashIn(trial.Applying)
+		start.Replay = &replay.Use{
+			Replies: []uint64{'1', '2'}, Rejected: []uint64{'2'},
+			Suspects: []replay.Suspect{{Reply: '2', Thing: []uint64{'2'}}},
+		}
+		run := replayed(trial.Applying, test.steps, a, nil)
+		miss := &run.Replay.Misses[0]
+		miss.Thing = test.thing
+		miss.Rejected = test.rejected
+		miss.Fields = []string{"signoff"}
+		got := judgeAgainst(start, run)
+		if got.Cause != test.want || strings.Contains(got.Reason, "signoff") != (test.want == trial.OtherRequest) {
+			t.Errorf("%s: got %+v, want %s", name, got, test.want)
+		}
+	}
+}

@@ -109,6 +109,8 @@ type Report struct {
 	MajorChange bool `json:"major_change,omitempty"`
 	// Cleared is set, with Everywhere, if there is evidence that the subject is not at fault.
 	Cleared bool `json:"cleared,omitempty"`
+	// RequestChanges say where a request that the API rejected in a recording changes, older end first.
+	RequestChanges []RequestChange `json:"request_changes,omitempty"`
 	// WorldChanged is set, with Stopped, if a release stopped doing what it did earlier in the search.
 	WorldChanged bool `json:"world_changed,omitempty"`
 	// InCheck is set if a check made this search, for a case that regressed.
@@ -179,6 +181,17 @@ type Attribute struct {
 	Before string `json:"before"`
 	After  string `json:"after"`
 	Forces bool   `json:"forces_replacement"`
+}
+
+// A RequestChange lies between a release that sends a rejected request and one that sends it in another form.
+type RequestChange struct {
+	Request  string   `json:"request"`
+	Fields   []string `json:"fields"` // those that differ
+	Rejected string   `json:"rejected"`
+	Other    string   `json:"other"`
+	// Newer is set if Other is the newer release, and Exact if there is none between them.
+	Newer bool `json:"newer"`
+	Exact bool `json:"exact"`
 }
 
 // A Release is one version of a provider.

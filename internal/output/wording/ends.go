@@ -13,12 +13,12 @@ import (
 // ends says where the failure begins and ends, claiming no more than the verdicts show.
 func (r result) ends() []layout.Line {
 	if r.Outcome == report.Everywhere {
-		return r.mayWork()
+		return append(r.requestLines(), r.mayWork()...)
 	}
 	if !r.HasRange() {
 		return nil
 	}
-	return slices.Concat(r.olderEnd(), commitLines("Introduced", r.IntroducedCommit),
+	return slices.Concat(r.requestLines(), r.olderEnd(), commitLines("Introduced", r.IntroducedCommit),
 		r.newerEnd(), commitLines(r.fixVerb(), r.FixedCommit), r.elsewhere())
 }
 

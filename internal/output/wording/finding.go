@@ -108,6 +108,8 @@ func (r result) headline() string {
 // everywhere clears the subject only on evidence, and never speaks for releases that were not tested.
 func (r result) everywhere() string {
 	switch {
+	case len(r.RequestChanges) > 0:
+		return r.requestChanged()
 	case !r.Cleared:
 		return "No release of " + r.name() + " was seen to work: each that got far enough " + r.symptom() + "."
 	case len(having(r.Probes, bisect.Untestable)) > 0:

@@ -107,6 +107,14 @@ func shapes() map[string]*report.Report {
 		"interrupted":      history("..gS.b....", func(r *report.Report) { r.Outcome = report.Interrupted }),
 		"stopped-early":    {Outcome: report.Stopped, Notes: []string{"The download failed: GET https://example.com/x: 503."}},
 		"everywhere":       history("ub.Sb", anError, func(r *report.Report) { r.Outcome = report.Everywhere }),
+		"other-request": history("ubSb", anError, func(r *report.Report) {
+			r.Outcome = report.Everywhere
+			r.Replayed = true
+			r.RequestChanges = []report.RequestChange{{
+				Request: "PATCH api.example/repos/a", Fields: []string{"signoff", "rules.#.<b>"},
+				Rejected: r.Probes[1].Version, Other: r.Probes[0].Version, Exact: true,
+			}}
+		}),
 		"cleared": history("b.Sb", anError, func(r *report.Report) {
 			r.Outcome, r.Cleared, r.Next = report.Everywhere, true, []string{"Search Terraform's releases with --core."}
 		}),
