@@ -150,8 +150,8 @@ func Load(opts Options) (*Config, error) {
 	return c, nil
 }
 
-// UsesTofu reports whether dir has .tofu files or a lock file that names
-// OpenTofu's registry.
+// UsesTofu reports whether dir has .tofu files or a lock file that names OpenTofu's registry.
+// If it locks nothing, the nearest version file in its repository decides.
 func UsesTofu(dir string) bool {
 	names, _ := tflang.ConfigFiles(dir, true)
 	for _, name := range names {
@@ -162,6 +162,24 @@ func UsesTofu(dir string) bool {
 	lock, _ := tflang.ReadLocks(filepath.Join(dir, lockFileName)) // Load reports a broken one
 	for addr := range lock {
 		if addr.Hostname == tflang.TofuHost {
+			return true
+		}
+	}
+	return len(lock) == 0 && namesTofuVersion(dir)
+}
+
+func namesTofuVersion(dir string) bool {
+	dir, _ = filepath.Abs(dir) // if that fails, so does reading the configuration
+	var upwards []string
+	for at := dir; !slices.Contains(upwards, at); at = filepath.Dir(at) {
+		upwards = append(upwards, at)
+	}
+	top := slices.IndexFunc(upwards, func(at string) bool { return disk.Exists(filepath.Join(at, ".git")) })
+	for _, at := range upwards[:max(top, 0)+1] {
+		switch {
+		case disk.Exists(filepath.Join(at, tflang.TerraformVersionFile)):
+			return false
+		case disk.Exists(filepath.Join(at, tflang.TofuVersionFile)):
 			return true
 		}
 	}

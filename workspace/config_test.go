@@ -213,7 +213,10 @@ func TestOpenTofu(t *testing.T) {
 	same(t, "UsesTofu", []bool{
 		UsesTofu(dir), UsesTofu(filepath.Join(dir, "dev")),
 		UsesTofu(directory(t, files{lockFileName: `provider "registry.opentofu.org/a/b" { version = "1.0.0" }`})),
-	}, []bool{true, false, true})
+		UsesTofu(filepath.Join(directory(t, files{".git": "", ".opentofu-version": "", "a/main.tf": ""}), "a")),
+		UsesTofu(filepath.Join(directory(t, files{".opentofu-version": "", "a/main.tf": ""}), "a")),
+		UsesTofu(directory(t, files{".opentofu-version": "", ".terraform-version": ""})),
+	}, []bool{true, false, true, true, false, false})
 	c, err := Load(Options{Dir: dir, Tofu: true})
 	must(t, err)
 	same(t, "key", c.Backend.Settings["key"].AsString(), "dev/state")

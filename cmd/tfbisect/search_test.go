@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -157,11 +156,5 @@ func TestCrashOfTerraformItself(t *testing.T) {
 	l.useSite(core)
 	if r := l.finds("0.20.0 good [0.21.0 0.23.0] good 0.24.0"); r.Subject != "terraform" || r.Start != "0.22.0" {
 		t.Errorf("got subject %s and start %s", r.Subject, r.Start)
-	}
-
-	tofu := filepath.Join(l.home, "tofu")
-	l.must(os.WriteFile(tofu, []byte(strings.Replace(read(t, core.Binaries["0.22.0"]), "Terraform v", "OpenTofu v", 1)), 0o755))
-	if r := l.run("--terraform", tofu).exits(1).says("cannot be searched yet").report(); r.Outcome != report.Unsearchable || r.Failure.Message != "panic: cannot render" {
-		t.Errorf("got %+v", r)
 	}
 }

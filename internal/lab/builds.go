@@ -55,7 +55,7 @@ func (in *installer) install(ctx context.Context, t trial.Trial) (toolset, error
 		path, err := in.executable(ctx, build, &tools)
 		if err != nil && build.Product != t.Subject && ctx.Err() == nil {
 			// Not wrapped: no build of a bystander says nothing about the release under test.
-			return tools, fmt.Errorf("%s, which the configuration uses: %s", fullName(build), err.Error())
+			return tools, fmt.Errorf("%s, which the configuration uses: %s", in.fullName(build), err.Error())
 		}
 		if err != nil {
 			return tools, err
@@ -69,9 +69,9 @@ func (in *installer) install(ctx context.Context, t trial.Trial) (toolset, error
 	return tools, nil
 }
 
-func fullName(build trial.Build) string {
+func (in *installer) fullName(build trial.Build) string {
 	if build.Product == trial.CLI {
-		return "Terraform " + build.String()
+		return in.cli.Name() + " " + build.String()
 	}
 	return build.Product.Provider.ForDisplay() + " " + build.String()
 }

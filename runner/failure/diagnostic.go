@@ -172,11 +172,15 @@ var (
 // CannotLoad reports whether Terraform could not start the provider or give it the state.
 func (d Diagnostic) CannotLoad() bool { return cannotLoad.MatchString(d.String()) }
 
+func (d Diagnostic) rejectedBySchema() bool {
+	return slices.Contains(schemaRejects, d.Summary) || strings.Contains(d.Summary, " does not have an action schema ")
+}
+
 // Blocked returns the error that kept the run from reaching the code under test:
 // a provider or state that cannot be loaded, or a schema that rejects the configuration.
 func (f *Failure) Blocked() (Diagnostic, bool) {
 	for _, d := range f.Errors {
-		if f.Kind == Error && (d.CannotLoad() || slices.Contains(schemaRejects, d.Summary)) {
+		if f.Kind == Error && (d.CannotLoad() || d.rejectedBySchema()) {
 			return d, true
 		}
 	}

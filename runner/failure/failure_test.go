@@ -143,11 +143,12 @@ func TestLostTraceAndBlocked(t *testing.T) {
 		t.Error("LostTrace must hold without a trace, and only then")
 	}
 	for text, want := range map[string]bool{
-		"Error: Failed to load plugin schemas\n\nIncompatible API\nversion with plugin":        true,
-		"Error: Resource instance managed by newer provider version":                           true,
-		"Error: state snapshot was created by Terraform v9.0.0, which is newer than current":   true,
-		"Error: Unsupported block type\n\n  on a.tf line 2, in resource \"a_b\" \"c\":\n 2: x": true,
-		"Error: Invalid Attribute Combination":                                                 false,
+		"Error: Failed to load plugin schemas\n\nIncompatible API\nversion with plugin":                                 true,
+		"Error: Resource instance managed by newer provider version":                                                    true,
+		"Error: state snapshot was created by Terraform v9.0.0, which is newer than current":                            true,
+		"Error: Unsupported block type\n\n  on a.tf line 2, in resource \"a_b\" \"c\":\n 2: x":                          true,
+		"Error: failed to read schema for action.a_b.c in x/y/a: provider x/y/a does not have an action schema for a_b": true,
+		"Error: Invalid Attribute Combination":                                                                          false,
 	} {
 		if _, got := Parse(text).Blocked(); got != want {
 			t.Errorf("%q: blocked is %v", text, got)

@@ -22,10 +22,11 @@ var mentions = []struct {
 	{"provider", lazyregexp.New(`provider[. ](?:\S+/)?([a-z0-9-]+)` + release)},
 	{"nstall", lazyregexp.New(`(?:Install(?:ed|ing)|previously-installed) \S+/([a-z0-9-]+)` + release)},
 	{"Terraform v", lazyregexp.New(`\b(Terraform)` + release)},
+	{"OpenTofu v", lazyregexp.New(`\b(OpenTofu)` + release)},
 }
 
 // Releases returns the versions that text gives for each provider type, and for
-// "Terraform". The file name of a crashed plugin outranks any other mention.
+// "Terraform" and "OpenTofu". The file name of a crashed plugin outranks any other mention.
 func Releases(text string) map[string]string {
 	named := map[string]string{}
 	for _, mention := range mentions {

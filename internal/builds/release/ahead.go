@@ -38,6 +38,7 @@ func (c *Catalog) FetchAhead(ctx context.Context, wishes []PrefetchRequest) {
 	var missing []PrefetchRequest
 	var ids []releaseID
 	for _, w := range wishes {
+		w.Provider = c.meant(w.Provider)
 		if len(missing) < maxAhead && !slices.Contains(ids, w.id()) && !c.Ready(w.Provider, w.Version) {
 			missing = append(missing, w)
 			ids = append(ids, w.id())

@@ -25,6 +25,14 @@ const (
 
 // archive downloads a zip, verifies it and unpacks it into job.dir. verify is nil if the source gives no checksum.
 func (f *fetcher) archive(ctx context.Context, u *url.URL, job job, verify verifier) error {
+	return f.unpacked(ctx, u, job, verify, unzip)
+}
+
+// An unpacker puts the files of an archive in a directory.
+type unpacker func(ctx context.Context, archive, dir string) error
+
+// unpacked is archive for any format.
+func (f *fetcher) unpacked(ctx context.Context, u *url.URL, job job, verify verifier, unpack unpacker) error {
 	file, err := os.OpenFile(job.partial, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -34,7 +42,7 @@ func (f *fetcher) archive(ctx context.Context, u *url.URL, job job, verify verif
 	withLogin, netrcErr := withNetrc(u)
 	err = job.onLink(ctx, func(ctx context.Context) error { return d.get(ctx, f.Client, withLogin) })
 	if err == nil {
-		err = unzip(ctx, job.partial, job.dir)
+		err = unpack(ctx, job.partial, job.dir)
 	}
 	worthKeeping := err != nil && (ctx.Err() != nil || isOutOfReach(err)) && d.size() > 0
 	_ = file.Close()

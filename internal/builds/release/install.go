@@ -38,6 +38,7 @@ func (c *Catalog) key(s source, p tfaddr.Provider, v *version.Version) cache.Key
 
 // Ready reports whether Install would need no download.
 func (c *Catalog) Ready(p tfaddr.Provider, v *version.Version) bool {
+	p = c.meant(p)
 	return c.atHand(p, v) != nil || c.installed(p, v) != nil
 }
 
@@ -60,6 +61,7 @@ func (c *Catalog) atHand(p tfaddr.Provider, v *version.Version) source {
 // reason, if it makes just this release untestable, and ErrOutOfReach if only for today. Any other is a fault, and
 // has been retried where that can help.
 func (c *Catalog) Install(ctx context.Context, p tfaddr.Provider, v *version.Version) (*Build, error) {
+	p = c.meant(p)
 	defer c.link.need(releaseID{p, v.String()})()
 	return c.install(ctx, p, v)
 }

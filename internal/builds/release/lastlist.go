@@ -108,6 +108,7 @@ func (c *Catalog) Notes() []string {
 
 // Outage returns why the list of p's releases may lack the newest, or nil if it is today's.
 func (c *Catalog) Outage(ctx context.Context, p tfaddr.Provider) error {
+	p = c.meant(p)
 	offers, err := c.offers(ctx, p)
 	if IsUnknown(err) {
 		return nil

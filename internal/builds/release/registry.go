@@ -1,17 +1,13 @@
 package release
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
-	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 	svchost "github.com/hashicorp/terraform-svchost"
@@ -231,25 +227,13 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 	if err != nil {
 		return err
 	}
+	var keys []string
 	for _, key := range pkg.SigningKeys.Keys {
-		err = checkSignature(key.Armor, sums, signature)
-		if err == nil {
-			return nil
-		}
+		keys = append(keys, key.Armor)
 	}
-	return unverifiedf("the signature on its checksums is not valid: %v; tell whoever publishes it", err)
-}
-
-func checkSignature(armoredKey string, sums, signature []byte) error {
-	ring, err := openpgp.ReadArmoredKeyRing(strings.NewReader(armoredKey))
-	if err != nil {
-		return err
-	}
-	_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(sums), bytes.NewReader(signature), nil)
-	// Old releases outlive their keys, and Terraform installs them. Expiry is
-	// reported only for a signature that is otherwise right.
-	if errors.Is(err, pgperrors.ErrKeyExpired) {
+	err = checkSignature(keys, sums, signature, r.cli.Tofu)
+	if err == nil {
 		return nil
 	}
-	return err
+	return unverifiedf("the signature on its checksums is not valid: %v; tell whoever publishes it", err)
 }

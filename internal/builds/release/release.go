@@ -1,5 +1,5 @@
-// Package release lists and installs builds of providers and of Terraform
-// itself, from the releases site, provider registries and mirrors.
+// Package release lists and installs builds of providers and of the CLIs
+// themselves, from releases sites, provider registries and mirrors.
 package release
 
 import (
@@ -19,9 +19,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/httpclient"
 )
-
-// Terraform stands for Terraform itself wherever a provider is asked for.
-var Terraform tfaddr.Provider
 
 var (
 	// ErrNoBuild means that one release cannot or must not be run here, and trying again will not help.
@@ -56,8 +53,8 @@ func WhyOutOfReach(err error) string {
 // Options say where builds come from.
 type Options struct {
 	Mirror          string // a directory or URL that is the only source of providers
-	ReleasesURL     string // replaces HashiCorp's releases site
-	ReleasesKeyFile string // replaces HashiCorp's signing key
+	ReleasesURL     string // replaces HashiCorp's and OpenTofu's releases sites
+	ReleasesKeyFile string // replaces HashiCorp's signing key, and is trusted beside OpenTofu's
 	CLI             *cliconfig.Config
 	ConfigDir       string // holds the lock file and terraform.d/plugins; relative paths start there
 	Platform        string // of the CLI, such as linux_amd64; empty means NativePlatform
@@ -96,7 +93,7 @@ type Catalog struct {
 	notes    []string
 }
 
-// product is what is known of one provider, or of Terraform.
+// product is what is known of one provider or CLI.
 type product struct {
 	sources func() ([]source, error)
 	listing memo[[]offer]
@@ -149,7 +146,7 @@ func (c *Catalog) Platform() string { return c.platforms[0] }
 
 // Mirrored reports whether p's releases come only from mirrors, so that its list may have gaps.
 func (c *Catalog) Mirrored(p tfaddr.Provider) bool {
-	sources, _ := c.product(p).sources()
+	sources, _ := c.product(c.meant(p)).sources()
 	for _, s := range sources {
 		if !isMirror(s) {
 			return false
@@ -187,6 +184,7 @@ func (c *Catalog) List(ctx context.Context, p tfaddr.Provider) ([]Release, error
 
 // offers returns p's releases, each with its source. The sources are asked once.
 func (c *Catalog) offers(ctx context.Context, p tfaddr.Provider) ([]offer, error) {
+	p = c.meant(p)
 	return c.product(p).listing.get(ctx, func() ([]offer, error) { return c.mergeLists(ctx, p) })
 }
 
@@ -254,9 +252,12 @@ func cannotList(p tfaddr.Provider, err error) error {
 // Repository returns the web address of p's source code, or "" if it is not known.
 // The public registries take a provider only from the GitHub repository of its name.
 func (c *Catalog) Repository(p tfaddr.Provider) string {
+	p = c.meant(p)
 	switch {
 	case p == Terraform:
 		return "https://github.com/hashicorp/terraform"
+	case p == OpenTofu:
+		return "https://github.com/opentofu/opentofu"
 	case tflang.IsPublic(p):
 		return "https://github.com/" + p.Namespace + "/" + productName(p)
 	}
@@ -264,16 +265,16 @@ func (c *Catalog) Repository(p tfaddr.Provider) string {
 }
 
 func name(p tfaddr.Provider) string {
-	if p == Terraform {
-		return "terraform"
+	if isCLI(p) {
+		return p.Type
 	}
 	return p.String()
 }
 
 // productName is p's name on the releases site, and how the name of its executable begins.
 func productName(p tfaddr.Provider) string {
-	if p == Terraform {
-		return "terraform"
+	if isCLI(p) {
+		return p.Type
 	}
 	return "terraform-provider-" + p.Type
 }

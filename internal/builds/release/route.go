@@ -55,6 +55,8 @@ func (c *Catalog) route(p tfaddr.Provider) ([]source, error) {
 	switch {
 	case p == Terraform:
 		return []source{c.site}, nil
+	case p == OpenTofu:
+		return []source{newTofuSite(c.site, c.opts.ReleasesURL != "")}, nil
 	case c.mirror != nil:
 		return []source{c.mirror}, nil
 	case c.opts.ReleasesURL != "" && tflang.IsPublic(p) && p.Namespace == "hashicorp":

@@ -176,7 +176,7 @@ type handover struct {
 	filename string
 	last     []byte // the last document served: the checksums, by the time they are verified
 	verified bool
-	zip      *url.URL
+	zip      *url.URL // below the site, wherever the release's description has it
 }
 
 // verify has hc-install find the build and verify the signature on its checksums, and stops it at the request for
@@ -198,7 +198,7 @@ func (h *handover) verify(ctx context.Context) error {
 	exact.SetLogger(log.New(h, "", 0))
 	_, err := exact.Install(ctx)
 	switch {
-	case errors.Is(r.err, errHandedOver):
+	case errors.Is(r.err, errHandedOver), onlyExpired(err, false):
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -206,7 +206,7 @@ func (h *handover) verify(ctx context.Context) error {
 		return r.err
 	}
 	return unverifiedf("its signature or checksums are not valid: %v; if %s signs with another key, "+
-		"or the key has been renewed, name it with --releases-key", err, h.site)
+		"name it with --releases-key", err, h.site)
 }
 
 // Write reads hc-install's log, the only place where it confirms a signature.
@@ -218,7 +218,6 @@ func (h *handover) Write(line []byte) (int, error) {
 
 func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) {
 	if h.verified {
-		h.zip = u
 		return nil, errHandedOver
 	}
 	h.last, err = h.site.web.releaseFile(ctx, u)
@@ -237,6 +236,11 @@ func (h *handover) serve(ctx context.Context, u *url.URL) (_ []byte, err error) 
 	if build == nil {
 		return nil, noBuild(h.site.platforms.missing())
 	}
+	zip, err := url.Parse(build.URL)
+	if err != nil {
+		return nil, unverifiedf("%s has a link that is no URL; tell whoever runs the site", display(u))
+	}
+	h.zip = h.site.base.JoinPath(zip.Path)
 	h.filename = build.Filename
 	// hc-install takes only a build for this program's platform, so it is shown the chosen one as that.
 	build.OS = runtime.GOOS

@@ -144,11 +144,10 @@ func TestKeys(t *testing.T) {
 	install(t, r.Catalog, r.provider, one)
 
 	r = viaSite(t, rt.Config{ExpiredKey: true})
-	_, err := r.Install(t.Context(), sample, one)
-	wantError(t, err, "key expired")
+	install(t, r.Catalog, r.provider, one)
 
 	s := serve(t, rt.Site, rt.Config{})
-	_, err = catalog(t, Options{ReleasesURL: s.URL}).Install(t.Context(), sample, one)
+	_, err := catalog(t, Options{ReleasesURL: s.URL}).Install(t.Context(), sample, one)
 	wantError(t, err, "--releases-key")
 
 	saved := "\ufeff" + strings.ReplaceAll(string(must(os.ReadFile(s.KeyFile))), "\n", "\r\n")

@@ -1,10 +1,14 @@
 package release
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
+	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
@@ -28,6 +32,29 @@ func verifyTwice(verify func() error) error {
 		return err
 	}
 	return verify()
+}
+
+// checkSignature returns nil if one of the keys, of which there must be one at least, signed the checksums.
+func checkSignature(armoredKeys []string, sums, signature []byte, tofu bool) (err error) {
+	for _, key := range armoredKeys {
+		var ring openpgp.EntityList
+		ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(key))
+		if err == nil {
+			_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(sums), bytes.NewReader(signature), nil)
+		}
+		if err == nil || onlyExpired(err, tofu) {
+			return nil
+		}
+	}
+	return err
+}
+
+// onlyExpired reports whether the CLI would accept a signature in spite of err. Old releases outlive their keys, and
+// expiry is reported only for a signature that is otherwise right.
+// https://github.com/hashicorp/terraform/blob/v1.11.4/internal/getproviders/package_authentication.go
+// https://github.com/opentofu/opentofu/blob/v1.11.0/internal/getproviders/package_authentication.go
+func onlyExpired(err error, tofu bool) bool {
+	return errors.Is(err, pgperrors.ErrKeyExpired) || tofu && errors.Is(err, pgperrors.ErrSignatureExpired)
 }
 
 // A verifier checks a downloaded zip, given its path and its SHA-256 in hex.

@@ -1,11 +1,13 @@
 package roots
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/builds/versions"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/workspace"
 )
 
 // A reach is all in the repository that a root may take a dependency from.
@@ -48,7 +50,8 @@ func (t *tree) addModule(r *reach, path string) {
 
 // mayHaveChanged is the choice of roots.
 func (t *tree) mayHaveChanged(root string, r *reach) bool {
-	if r.computed && t.dataChanged || r.open && t.anyRaised || t.cliMayHaveChanged(root) {
+	if r.computed && t.dataChanged || r.open && t.anyRaised || t.cliMayHaveChanged(root, false) ||
+		t.cliMayHaveChanged(root, true) {
 		return true
 	}
 	matters := func(path string) bool {
@@ -78,20 +81,22 @@ func (t *tree) mayHaveChanged(root string, r *reach) bool {
 }
 
 func (t *tree) cliFileOf(root string) string {
-	file := versions.CLIFile(root, len(steps(root))-len(steps(t.top)))
+	above := len(steps(root)) - len(steps(t.top))
+	tofu := workspace.UsesTofu(root)
+	file := cmp.Or(versions.CLIFile(root, above, tofu), versions.CLIFile(root, above, !tofu))
 	if file == nil {
 		return ""
 	}
 	return realPath(filepath.Join(root, filepath.FromSlash(file.Path)))
 }
 
-// cliMayHaveChanged looks at the version files from a root upwards, until one names Terraform's version.
-func (t *tree) cliMayHaveChanged(root string) bool {
+// cliMayHaveChanged looks at the version files from a root upwards, until one names a CLI's version.
+func (t *tree) cliMayHaveChanged(root string, tofu bool) bool {
 	for dir := root; len(dir) >= len(t.top); dir = filepath.Dir(dir) {
 		for _, name := range versions.CLIFileNames {
 			path := filepath.Join(dir, name)
 			text, _ := tflang.ReadText(path) // most directories have none
-			now, line := versions.VersionIn(name, string(text))
+			now, line := versions.VersionIn(name, string(text), tofu)
 			old, _ := t.textsOf(path)
 			if target := realPath(path); line > 0 && target != path {
 				if _, changed := t.textsOf(target); changed {
@@ -99,7 +104,7 @@ func (t *tree) cliMayHaveChanged(root string) bool {
 				}
 			}
 			if slices.ContainsFunc(old, func(text []byte) bool {
-				before, _ := versions.VersionIn(name, string(text))
+				before, _ := versions.VersionIn(name, string(text), tofu)
 				return before != now
 			}) {
 				return true

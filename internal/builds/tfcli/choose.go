@@ -3,11 +3,11 @@ package tfcli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/builds/release"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
@@ -43,7 +43,7 @@ type Choice struct {
 	Build *release.Build // nil unless Choose installed the CLI; the caller releases it
 }
 
-// Choose takes the first installed CLI that meets the need, or else installs the newest Terraform that does.
+// Choose takes the first installed CLI that meets the need, or else installs the newest release that does.
 func Choose(ctx context.Context, installed []CLI, need Need, catalog *release.Catalog) (Choice, error) {
 	if need.Given && len(installed) > 0 {
 		return chooseGiven(ctx, installed[0], need)
@@ -108,10 +108,7 @@ func chooseInstalled(ctx context.Context, cli CLI, need Need, catalog *release.C
 	}
 	problem := fmt.Sprintf("%s runs %s in the configuration's directory but %s in a sandbox: "+
 		"name the executable behind it with --terraform", cli.Path, cli, other)
-	if cli.Tofu {
-		return Choice{}, errors.New(problem)
-	}
-	choice, err := install(ctx, cli.Version, catalog)
+	choice, err := install(ctx, cli, catalog)
 	if err != nil {
 		return Choice{}, fmt.Errorf("%s, as that release could not be fetched: %w", problem, err)
 	}
@@ -135,21 +132,18 @@ func otherInSandbox(ctx context.Context, cli CLI, need Need) string {
 }
 
 func installNewest(ctx context.Context, need Need, catalog *release.Catalog) (Choice, error) {
-	if workspace.UsesTofu(need.Dir) {
-		return Choice{}, errors.New("this configuration is for OpenTofu, and no tofu on PATH meets its " +
-			"required_version: install one, or name it with --terraform")
-	}
-	releases, err := catalog.List(ctx, release.Terraform)
+	cli := CLI{Tofu: workspace.UsesTofu(need.Dir)}
+	releases, err := catalog.List(ctx, cli.product())
 	if err != nil {
 		return Choice{}, fmt.Errorf(
-			"no terraform on PATH is suitable, and none could be fetched (name one with --terraform): %w", err)
+			"no %s on PATH is suitable, and none could be fetched (name one with --terraform): %w", cli.product().Type, err)
 	}
-	v := newest(releases, need.Required)
-	if v == nil {
-		return Choice{}, fmt.Errorf("no Terraform release from %s on meets required_version %q: "+
-			"correct it, or name a CLI with --terraform", oldest, need.Required)
+	cli.Version = newest(releases, need.Required)
+	if cli.Version == nil {
+		return Choice{}, fmt.Errorf("no %s release from %s on meets required_version %q: "+
+			"correct it, or name a CLI with --terraform", cli.Name(), oldest, need.Required)
 	}
-	return install(ctx, v, catalog)
+	return install(ctx, cli, catalog)
 }
 
 // newest returns the newest usable release that meets required, or nil.
@@ -161,10 +155,19 @@ func newest(releases []release.Release, required version.Constraints) *version.V
 	})
 }
 
-func install(ctx context.Context, v *version.Version, catalog *release.Catalog) (Choice, error) {
-	build, err := catalog.Install(ctx, release.Terraform, v)
+// install fetches the release that cli names.
+func install(ctx context.Context, cli CLI, catalog *release.Catalog) (Choice, error) {
+	build, err := catalog.Install(ctx, cli.product(), cli.Version)
 	if err != nil {
-		return Choice{}, fmt.Errorf("cannot get Terraform %s: %w", v, err)
+		return Choice{}, fmt.Errorf("cannot get %s: %w", cli, err)
 	}
-	return Choice{CLI: CLI{Path: build.Path, Version: v, Platform: catalog.Platform()}, Build: build}, nil
+	fetched := CLI{Path: build.Path, Version: cli.Version, Tofu: cli.Tofu, Platform: catalog.Platform()}
+	return Choice{CLI: fetched, Build: build}, nil
+}
+
+func (c CLI) product() tfaddr.Provider {
+	if c.Tofu {
+		return release.OpenTofu
+	}
+	return release.Terraform
 }

@@ -42,11 +42,14 @@ func (c CLI) Driver(users environ.Overlay) func(dir string, extra map[string]str
 }
 
 // String gives the name and version, such as "Terraform 1.11.4". Saved runs depend on its form.
-func (c CLI) String() string {
+func (c CLI) String() string { return c.Name() + " " + c.Version.String() }
+
+// Name is "Terraform" or "OpenTofu".
+func (c CLI) Name() string {
 	if c.Tofu {
-		return "OpenTofu " + c.Version.String()
+		return "OpenTofu"
 	}
-	return "Terraform " + c.Version.String()
+	return "Terraform"
 }
 
 // Installed returns the CLI that was given with --terraform, or else those on PATH, the likelier for dir first.

@@ -160,7 +160,7 @@ func TestRequiredVersionDecides(t *testing.T) {
 	m.must(os.WriteFile(filepath.Join(m.dir, "main.tofu"), nil, 0o600))
 	m.chooses("", "1.5.7", tofu, "")
 	m.script("tofu", "echo OpenTofu v1.11.5")
-	m.refuses("", "1.2.3", "is for OpenTofu")
+	m.refuses("", "1.2.3", "no tofu on PATH is suitable")
 }
 
 func TestUnusableCLI(t *testing.T) {

@@ -32,7 +32,7 @@ func filesAt(minor int, save func(string) string) map[string]string {
 func describe(t *testing.T, dir string) (lines []string) {
 	t.Helper()
 	own, err := ReadOwn(dir, false, []tflang.ModuleRecord{{Key: "net"}, {Key: "net.vpc"}})
-	cli := CLIFile(dir, 1)
+	cli := CLIFile(dir, 1, false)
 	if err != nil || cli == nil {
 		t.Fatalf("got %+v, %v", cli, err)
 	}

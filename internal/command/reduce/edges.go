@@ -52,7 +52,7 @@ func (d *draft) movedEdges(ctx context.Context) (moved []edge, err error) {
 // which values the good ones go on to read. An error says why some edges may be missing.
 func (d *draft) findEdges(ctx context.Context) error {
 	start := d.start.Builds.Of(d.subject.Product).Version
-	if d.subject.Unsearchable || start == nil {
+	if start == nil {
 		return nil
 	}
 	d.Journal.Say("Finding the releases at which the failure begins and ends")

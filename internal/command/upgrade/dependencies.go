@@ -133,10 +133,6 @@ func (s *sides) add(d dependency) {
 // cliOf takes the CLI's versions from the files that name them, or else from what the base requires.
 func cliOf(ctx context.Context, s session.Session, base, work side) (dependency, error) {
 	cli := s.Subjects.CLI
-	d := between(cli, cli.Pinned, cli.Pinned)
-	if cli.Unsearchable {
-		return d, nil
-	}
 	to := cli.Pinned
 	places := s.Subjects.Requirements(cli)
 	if file := work.cliFile; file != nil {
@@ -145,23 +141,27 @@ func cliOf(ctx context.Context, s session.Session, base, work side) (dependency,
 		places = slices.Insert(places, 0, place)
 	}
 	from := to
-	var required version.Constraints
-	for _, r := range base.snapshot.Requirements(tfaddr.Provider{}) {
-		required = append(required, r.Constraints...)
-	}
+	required := requiredVersion(base.snapshot)
 	if base.cliFile != nil {
 		from = base.cliFile.Version
-	} else if !required.Check(to.Core()) {
+	} else if !required.Check(to.Core()) && requiredVersion(work.snapshot).Check(to.Core()) {
 		newest, err := cli.Newest(ctx, required.Check)
 		if err != nil {
-			return d, fmt.Errorf("%s requires another release of Terraform: %w", base.name, err)
+			return dependency{}, fmt.Errorf("%s requires another release of %s: %w", base.name, cli.Name, err)
 		}
 		from = cmp.Or(newest, to)
 	}
-	d = between(cli, from, to)
+	d := between(cli, from, to)
 	d.present = to
 	d.places = places
 	return d, nil
+}
+
+func requiredVersion(config *workspace.Snapshot) (required version.Constraints) {
+	for _, r := range config.Requirements(tfaddr.Provider{}) {
+		required = append(required, r.Constraints...)
+	}
+	return required
 }
 
 func providerOf(

@@ -27,7 +27,7 @@ func toNewest(ctx context.Context, s session.Session, configs *configs, work sid
 			both.inexact = fmt.Sprintf("%s %s is no longer offered.", d.Name, d.withdrawn)
 			d.withdrawn = nil
 		}
-		if d.Override != "" || d.IsCLI() && (work.cliFile == nil || d.Unsearchable) {
+		if d.Override != "" || d.IsCLI() && work.cliFile == nil {
 			both.add(d)
 			continue
 		}

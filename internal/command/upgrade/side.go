@@ -42,7 +42,7 @@ type side struct {
 func workTree(ctx context.Context, s session.Session, repo versions.Repository) (w side, err error) {
 	dir := s.Lab.Config.Dir
 	w = side{name: "the work tree", snapshot: s.Lab.Snapshot, unit: s.Lab.Input.Unit}
-	w.cliFile = versions.CLIFile(homeOf(s.Lab), repo.Depth())
+	w.cliFile = versions.CLIFile(homeOf(s.Lab), repo.Depth(), s.Lab.CLI.Tofu)
 	if w.own, err = s.Lab.Modules(); err != nil {
 		return w, err
 	}
@@ -70,7 +70,7 @@ func atCommit(ctx context.Context, s session.Session, repo versions.Repository, 
 	if err != nil {
 		return base, err
 	}
-	base.cliFile = versions.CLIFile(checkout.Dir, repo.Depth())
+	base.cliFile = versions.CLIFile(checkout.Dir, repo.Depth(), s.Lab.CLI.Tofu)
 	read := base.readDirectory
 	if work.unit != nil {
 		read = base.readUnit

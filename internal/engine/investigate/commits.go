@@ -19,7 +19,7 @@ type Commits func(ctx context.Context, providerType string) (*commit.Repo, error
 // findCommits narrows each end of a range of releases to a commit.
 func findCommits(ctx context.Context, s Setting, open Commits, q *symptomSearch, r *report.Report) error {
 	if q.subject.IsCLI() {
-		s.Journal.Note("--repo was not used: it searches a provider's commits, and this failure is Terraform's own.")
+		s.Journal.Note("--repo was not used: it searches a provider's commits, and this failure is %s's own.", q.subject.Name)
 		return nil
 	}
 	repo, err := open(ctx, q.subject.Product.Provider.Type)

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -108,11 +107,6 @@ func Investigate(ctx context.Context, s Setting, m Checkpoint) (*report.Report, 
 	questions, err := questionsAbout(s, *m.Start)
 	if err != nil {
 		return nil, err
-	}
-	if lead := questions[0]; lead.subject.Unsearchable {
-		return withNotes(s, startReport(s, report.Unsearchable, *m.Start, lead)),
-			fmt.Errorf("%s itself crashed, and its releases cannot be searched yet: "+
-				"report the crash at https://github.com/opentofu/opentofu/issues", lead.subject.Name)
 	}
 	searches, err := prepareSearches(ctx, s, *m.Start, m.Ledger, questions)
 	if err != nil {

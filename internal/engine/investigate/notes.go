@@ -164,7 +164,7 @@ func notSearchedNote(symptoms int) string {
 func (q *symptomSearch) noRange(probes []report.Probe) noRange {
 	c := q.history
 	set := q.history.setting.Subjects
-	s := noRange{bounded: c.Bounded(), core: !c.Subject.IsCLI() && !set.CLI.Unsearchable}
+	s := noRange{bounded: c.Bounded(), core: !c.Subject.IsCLI()}
 	s.rejected = q.Obstacle == trial.Rejected && !q.forced
 	for _, p := range probes {
 		s.causes = append(s.causes, p.Cause)

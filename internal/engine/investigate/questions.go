@@ -186,8 +186,6 @@ func questionsAbout(s Setting, start probe.Run) ([]question, error) {
 // whyNotSearched says what keeps a second subject from being searched, or returns "".
 func whyNotSearched(other subject.Subject, start probe.Run, command trial.Command) string {
 	switch {
-	case other.Unsearchable:
-		return "its releases are not available"
 	case start.Builds.Of(other.Product).Version == nil:
 		return "it is your dev_overrides build"
 	case !command.UpTo(start.Seen.Phase).Harmless():

@@ -3,7 +3,6 @@ package investigate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -110,8 +109,6 @@ func presumedSubject(ctx context.Context, s Setting) (_ subject.Subject, known b
 		return provider, true, err
 	case given.Module != "":
 		return set.Modules[0], true, nil
-	case given.CLI && set.CLI.Unsearchable:
-		return set.CLI, true, errors.New("OpenTofu's releases cannot be searched yet: run --core with Terraform")
 	case given.CLI || len(set.Providers) == 0 || pasted != nil && pasted.Core:
 		return set.CLI, true, nil
 	case len(set.Providers) == 1:
@@ -198,7 +195,7 @@ func (o firstRun) standIns(ctx context.Context, s Setting) (builds []trial.Build
 	var rest []trial.Build
 	allListed = true
 	for _, suspect := range o.suspects {
-		if suspect.Unsearchable || suspect.IsCLI() && !s.Spec.Subject.CLI {
+		if suspect.IsCLI() && !s.Spec.Subject.CLI {
 			continue
 		}
 		ran := o.Builds.Of(suspect.Product).Version

@@ -200,7 +200,7 @@ func (s Subject) NamedIn(text string) *version.Version {
 	named := failure.Releases(text)
 	found := named[s.Product.Provider.Type]
 	if s.IsCLI() {
-		found = named["Terraform"]
+		found = named[s.Name]
 	}
 	for name, v := range named {
 		if found == "" && siblings(name, s.Product.Provider.Type) {

@@ -39,8 +39,6 @@ type Subject struct {
 	StandIns []*version.Version
 	// Override is the executable that the user's dev_overrides put in its place.
 	Override string
-	// Unsearchable is set if other releases cannot be had.
-	Unsearchable bool
 
 	catalog Catalog
 	// call is where a module is called.
@@ -53,7 +51,6 @@ func CLI(v *version.Version, tofu bool, catalog Catalog) Subject {
 	if tofu {
 		s.Name = "OpenTofu"
 		s.ID = "opentofu"
-		s.Unsearchable = true
 	}
 	return s
 }
@@ -166,9 +163,6 @@ func (s Subject) MustHave(ctx context.Context, v *version.Version) error {
 
 // Repository returns the web address of the subject's source code, or "" if it is not known.
 func (s Subject) Repository() string {
-	if s.Unsearchable {
-		return ""
-	}
 	return s.catalog.Repository(s.Product.Provider)
 }
 

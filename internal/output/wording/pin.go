@@ -35,7 +35,11 @@ func (r result) workaround() (advice, hcl string) {
 		return "Use a version of the module that " + works + ":", fmt.Sprintf("version = %s", quote(*r.Pin))
 	}
 	if r.is(report.CLI) {
-		return "Use a release that " + works + ", and require it:",
+		where := ""
+		if r.Tofu {
+			where = " (OpenTofu 1.12 and later heed this only in a .tofu file)"
+		}
+		return "Use a release that " + works + ", and require it" + where + ":",
 			fmt.Sprintf("terraform {\n  required_version = %s\n}", quote(*r.Pin))
 	}
 	name := r.LocalName

@@ -14,6 +14,12 @@ const (
 	TofuHost      svchost.Hostname = "registry.opentofu.org"
 )
 
+// The files by which a version manager chooses a release of one CLI.
+const (
+	TerraformVersionFile = ".terraform-version"
+	TofuVersionFile      = ".opentofu-version"
+)
+
 // IsPublic reports whether a provider comes from one of those registries.
 func IsPublic(p tfaddr.Provider) bool { return p.Hostname == TerraformHost || p.Hostname == TofuHost }
 

@@ -8,6 +8,9 @@ import (
 // Site starts a server laid out like HashiCorp's releases site, over plain HTTP.
 func Site(config Config) (*Server, error) {
 	return start(config, false, func(s *Server, mux *http.ServeMux) {
+		tofu := http.NewServeMux()
+		s.routeTofu(tofu)
+		mux.Handle("GET /", tofu)
 		mux.HandleFunc("GET /{product}/index.json", func(w http.ResponseWriter, r *http.Request) {
 			versions := object{}
 			for v, rel := range s.releases[r.PathValue("product")] {

@@ -33,14 +33,16 @@ type Product struct {
 
 // Config describes a server. A registry or mirror serves its products under every namespace and host.
 type Config struct {
-	Products   []Product
-	Token      string // if set, a registry or mirror demands it, except for downloads
-	Platform   string // of the builds, such as darwin_amd64; empty for this machine's
-	Rate       int64  // bytes per second for all zips together; 0 for no limit
-	Compress   bool   // make the zips as small as real ones, which takes seconds to pack and unpack
-	NoRanges   bool   // ignore Range headers
-	PlainHTTP  bool   // serve a mirror without TLS
-	ExpiredKey bool   // sign with a key that has since expired
+	Products         []Product
+	OpenTofu         map[string]string // for a site: the executable of each version
+	Token            string            // if set, a registry or mirror demands it, except for downloads
+	Platform         string            // of the builds, such as darwin_amd64; empty for this machine's
+	Rate             int64             // bytes per second for all zips together; 0 for no limit
+	Compress         bool              // make the zips as small as real ones, which takes seconds to pack and unpack
+	NoRanges         bool              // ignore Range headers
+	PlainHTTP        bool              // serve a mirror without TLS
+	ExpiredKey       bool              // sign with a key that has since expired
+	ExpiredSignature bool              // make signatures that have since expired, with a key that has not
 }
 
 // Server is a running source of releases. The caller must close it.

@@ -16,8 +16,13 @@ import (
 
 func (s *Server) signing() *packet.Config {
 	config := &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}
-	if s.config.ExpiredKey {
+	if s.config.ExpiredKey || s.config.ExpiredSignature {
 		config.Time = func() time.Time { return time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) }
+	}
+	if s.config.ExpiredSignature {
+		config.SigLifetimeSecs = 3600
+	}
+	if s.config.ExpiredKey {
 		config.KeyLifetimeSecs = 3600
 	}
 	return config

@@ -293,8 +293,12 @@ func productOfField(heading string, v *version.Version, types []string) string {
 // Releases writes the versions as `terraform version` does.
 func (is *Issue) Releases() string {
 	var text strings.Builder
-	if is.CLI.Version != "" && !is.CLI.Tofu {
-		fmt.Fprintf(&text, "Terraform v%s\n", is.CLI.Version)
+	cli := terraformCLI
+	if is.CLI.Tofu {
+		cli = tofuCLI
+	}
+	if is.CLI.Version != "" {
+		fmt.Fprintf(&text, "%s v%s\n", cli, is.CLI.Version)
 	}
 	for _, p := range is.Providers {
 		if p.Version != "" {
