@@ -20,8 +20,10 @@ type Root struct {
 	Dir, Name string
 	// Generates is set for a directory with a terragrunt.stack.hcl.
 	Generates bool
-	// MayHaveChanged is false only if it takes the dependencies that it took at the base.
+	// MayHaveChanged is false only if it takes the dependencies that it took at the base, or if it is new.
 	MayHaveChanged bool
+	// IsNew is set if the base has no configuration there, so that there is nothing to compare.
+	IsNew bool
 
 	reach *reach
 	// cliFile is the real path of the file that names Terraform's version, if any does.
@@ -70,7 +72,8 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 			}
 			continue
 		}
-		root.MayHaveChanged = t.mayHaveChanged(dir, r)
+		root.IsNew = t.isNew(dir)
+		root.MayHaveChanged = !root.IsNew && t.mayHaveChanged(dir, r)
 		root.Generates = disk.Exists(filepath.Join(dir, stackFile))
 		switch {
 		case isRoot:

@@ -81,6 +81,7 @@ func TestChoiceOfRoots(t *testing.T) {
 		"the CLI": {
 			plain, files{".terraform-version": "1.10.0"}, "envs/computed envs/dev envs/linked (modules/unused) (shared)",
 		},
+		"a new root":    {plain, files{"envs/new/main.tf": resource + requiring("1.1.0")}, "envs/computed +envs/new"},
 		"another tool":  {plain, files{"envs/prod/.tool-versions": "terraform 1.8.0\nnodejs 22"}, "envs/computed"},
 		"an input":      {stack, edited("a/web/terragrunt.hcl", "size = 1", "size = 2"), ""},
 		"a source":      {stack, edited("b/web/terragrunt.hcl", "v1.0.0", "v1.1.0"), "b/web"},
@@ -110,6 +111,18 @@ func TestChoiceOfRoots(t *testing.T) {
 	}
 }
 
+func TestANewRootThatTheWorkTreeRaises(t *testing.T) {
+	testbed.NeedGit(t)
+	repo := testbed.NewGit(t.TempDir())
+	repo.Commit("First", files{"README.md": ""})
+	repo.Run("checkout", "-qb", "add")
+	repo.Commit("Add", files{"a/main.tf": resource + requiring("1.0.0")})
+	repo.Commit("Raise", files{"a/main.tf": resource + requiring("1.1.0")})
+	wantChosen(t, repo, "+a")
+	repo.Run("reset", "-q", "HEAD~")
+	wantChosen(t, repo, "a")
+}
+
 func wantChosen(t *testing.T, repo *testbed.Git, want string) {
 	t.Helper()
 	s, err := Find(t.Context(), repo.Dir, "")
@@ -120,6 +133,9 @@ func wantChosen(t *testing.T, repo *testbed.Git, want string) {
 	for _, r := range s.Roots {
 		if r.MayHaveChanged {
 			chosen = append(chosen, r.Name)
+		}
+		if r.IsNew {
+			chosen = append(chosen, "+"+r.Name)
 		}
 	}
 	for _, name := range s.Unused {

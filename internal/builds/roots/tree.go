@@ -20,6 +20,8 @@ type tree struct {
 	files []string
 	// changes has the texts that each changed file had, by its directory and then its name.
 	changes map[string]map[string][][]byte
+	// existed has the directories that had a configuration at a base.
+	existed map[string]bool
 	// dataChanged is set if a file has changed that may give a variable or a local its value, and
 	// anyRaised if any module names other versions.
 	dataChanged, anyRaised bool
@@ -44,7 +46,7 @@ func readTree(ctx context.Context, dir, from string) (*tree, error) {
 		return nil, err
 	}
 	t := &tree{
-		top: repo.Top(), dir: dir, changes: map[string]map[string][][]byte{},
+		top: repo.Top(), dir: dir, changes: map[string]map[string][][]byte{}, existed: map[string]bool{},
 		modules: map[string]*module{}, unitFiles: map[string]*unitFile{}, endings: map[string][]string{},
 		raised: map[string]bool{}, templates: map[string]bool{},
 	}
@@ -56,21 +58,51 @@ func readTree(ctx context.Context, dir, from string) (*tree, error) {
 		return nil, err
 	}
 	t.lacksBranch = !hasBranch
-	changes, err := repo.Changes(ctx, bases, isRead)
-	for path, texts := range changes {
+	for i, commit := range bases {
+		if err := t.compareWith(ctx, repo, commit, i == 0); err != nil {
+			return nil, err
+		}
+	}
+	for dir, names := range t.changes {
+		for name := range names {
+			t.dataChanged = t.dataChanged || !isModuleFile(name) && filepath.Ext(name) != ".md"
+			t.anyRaised = t.anyRaised || tflang.IsConfigFile(name) && t.namesOtherVersions(filepath.Join(dir, name))
+		}
+	}
+	return t, nil
+}
+
+// compareWith adds what has changed since a base. A later base than the first is
+// the base of a root only if the work tree has changed some file of versions since.
+func (t *tree) compareWith(ctx context.Context, repo versions.Repository, commit string, isFirst bool) error {
+	changes, err := repo.Changes(ctx, commit, isRead)
+	if err != nil {
+		return err
+	}
+	mayBeBase := isFirst
+	for path, text := range changes {
 		dir := filepath.Dir(path)
 		name := filepath.Base(path)
 		if t.changes[dir] == nil {
 			t.changes[dir] = map[string][][]byte{}
 		}
-		t.changes[dir][name] = texts
-		t.dataChanged = t.dataChanged || !isModuleFile(name) && filepath.Ext(name) != ".md"
+		t.changes[dir][name] = append(t.changes[dir][name], text)
+		mayBeBase = mayBeBase || isRead(name) || filepath.Ext(name) == ".hcl"
 	}
-	for path := range changes {
-		t.anyRaised = t.anyRaised || tflang.IsConfigFile(filepath.Base(path)) && t.namesOtherVersions(path)
+	if !mayBeBase {
+		return nil
 	}
-	return t, err
+	files, err := repo.FilesAt(ctx, commit)
+	for _, path := range files {
+		if isConfiguration(filepath.Base(path)) {
+			t.existed[filepath.Dir(path)] = true
+		}
+	}
+	return err
 }
+
+// isNew reports whether a directory had no configuration at any base.
+func (t *tree) isNew(dir string) bool { return !t.existed[dir] && !t.movedAbove(dir) }
 
 // isModuleFile reports whether a file counts only for the module in whose directory it is.
 func isModuleFile(name string) bool { return tflang.IsConfigFile(name) || name == tflang.LockFileName }

@@ -25,12 +25,9 @@ func (r Repository) Top() string {
 }
 
 // Files returns the path of every file in the repository that git tracks or would add.
-func (r Repository) Files(ctx context.Context) (paths []string, err error) {
+func (r Repository) Files(ctx context.Context) ([]string, error) {
 	names, err := r.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	for _, name := range names {
-		paths = append(paths, filepath.Join(r.Top(), name))
-	}
-	return paths, err
+	return r.pathsOf(names), err
 }
 
 func (r Repository) list(ctx context.Context, args ...string) ([]string, error) {
@@ -38,32 +35,41 @@ func (r Repository) list(ctx context.Context, args ...string) ([]string, error) 
 	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
 }
 
-// Changes returns the paths of the files that differ from those of some commits.
-// Each has the texts that it had there, if its base name is wanted. A text is empty if there was no such file.
-func (r Repository) Changes(
-	ctx context.Context, bases []string, wanted func(string) bool,
-) (map[string][][]byte, error) {
+// FilesAt returns the path that each file of a commit has in the work tree.
+func (r Repository) FilesAt(ctx context.Context, commit string) ([]string, error) {
+	names, err := r.list(ctx, "ls-tree", "-z", "-r", "--name-only", commit)
+	return r.pathsOf(names), err
+}
+
+func (r Repository) pathsOf(names []string) (paths []string) {
+	top := r.Top()
+	for _, name := range names {
+		paths = append(paths, filepath.Join(top, name))
+	}
+	return paths
+}
+
+// Changes returns the paths of the files that differ from a commit's. Each has the text that it had there,
+// if its base name is wanted. A text is empty if there was no such file.
+func (r Repository) Changes(ctx context.Context, commit string, wanted func(string) bool) (map[string][]byte, error) {
 	added, err := r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
 	}
-	changes := map[string][][]byte{}
-	for _, commit := range bases {
-		// Unlike diff, this never writes the index. It also lists the files that were only touched.
-		names, err := r.list(ctx, "diff-index", "-z", "--name-only", "--no-renames", commit, "--")
-		if err != nil {
-			return nil, err
-		}
-		names = slices.Concat(names, added)
-		texts, err := r.textsAt(ctx, commit, names, wanted)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			file := filepath.Join(r.Top(), name)
-			if text, isRead := texts[name]; !isRead || !holds(file, text) {
-				changes[file] = append(changes[file], asUTF8(text))
-			}
+	// Unlike diff, this never writes the index. It also lists the files that were only touched.
+	names, err := r.list(ctx, "diff-index", "-z", "--name-only", "--no-renames", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	names = slices.Concat(names, added)
+	texts, err := r.textsAt(ctx, commit, names, wanted)
+	if err != nil {
+		return nil, err
+	}
+	changes := map[string][]byte{}
+	for i, file := range r.pathsOf(names) {
+		if text, isRead := texts[names[i]]; !isRead || !holds(file, text) {
+			changes[file] = asUTF8(text)
 		}
 	}
 	return changes, nil
