@@ -137,6 +137,9 @@ func TestUpgradeOfTerragruntUnits(t *testing.T) {
 	l.upgradesAll(2, "db clean use 1.1.0 at ../common.hcl:2\n"+
 		"own regressed use 2.0.0 at ../modules/own/main.tf:3 [2.1.0 3.0.0]\n"+
 		"web regressed use 1.1.0 at ../common.hcl:2 [1.2.0 1.3.0]")
+	if said := l.start("report", filepath.Join(l.dir, "web")).exits(0).stdout.String(); strings.Contains(said, "lock file") {
+		t.Errorf("a unit's source is taken for a provider:\n%s", said)
+	}
 	l.dir = filepath.Join(l.dir, "db")
 	l.upgrades(0, "terraform.source 1.0.0-1.3.0 clean use 1.3.0")
 }

@@ -60,6 +60,9 @@ const (
 	Provider
 )
 
+// unitSource is the subject for the module that a Terragrunt unit runs.
+const unitSource = "terraform.source"
+
 // KindOf returns the kind of subject that an address names.
 func KindOf(subject string) Kind {
 	switch {
@@ -67,7 +70,7 @@ func KindOf(subject string) Kind {
 		return NoSubject
 	case subject == Terraform || subject == OpenTofu:
 		return CLI
-	case strings.HasPrefix(subject, "module."):
+	case strings.HasPrefix(subject, "module."), subject == unitSource:
 		return Module
 	}
 	return Provider
