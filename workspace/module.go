@@ -24,6 +24,7 @@ type module struct {
 	dynamic         []tflang.RequiredProvider // not in required until a call has evaluated them
 	configured      map[string][]versionLimit // provider blocks by local name
 	resources       map[string]string         // [mode.]type.name to local provider name
+	repeated        map[string]hcl.Attributes // the arguments of those resources that have count or for_each
 	variables       tflang.Variables
 	locals          hcl.Attributes
 	calls           map[string]hcl.Attributes
@@ -41,7 +42,7 @@ func readModule(dir string, opts Options) (*module, error) {
 	}
 	m := &module{
 		dir: dir, tofu: opts.Tofu, files: sandboxFiles(read), variables: read.Variables(), locals: read.Locals(),
-		resources: map[string]string{}, calls: map[string]hcl.Attributes{},
+		resources: map[string]string{}, repeated: map[string]hcl.Attributes{}, calls: map[string]hcl.Attributes{},
 	}
 	if m.backend, err = read.Backend(); err != nil {
 		return nil, err
@@ -80,7 +81,11 @@ func (m *module) addResources(blocks []*tflang.Block) {
 
 func (m *module) addResource(b *tflang.Block, mode, resourceType, name string) {
 	key := strings.TrimPrefix(mode+"."+resourceType+"."+name, "resource.")
-	if attr := b.Attributes()["provider"]; attr != nil {
+	args := b.Attributes()
+	if args["count"] != nil || args["for_each"] != nil {
+		m.repeated[key] = args
+	}
+	if attr := args["provider"]; attr != nil {
 		m.resources[key] = referencedName(attr.Expr)
 	}
 	if m.resources[key] == "" {

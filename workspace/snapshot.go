@@ -34,7 +34,7 @@ type Tools struct {
 // concurrent use.
 type Snapshot struct {
 	Providers     []Provider // by address; without the built-in provider
-	ResourceCount int        // instances in the state or blocks in the configuration, whichever is more
+	ResourceCount int        // instances in the state or in the configuration, whichever has more
 	UsesCwd       bool       // path.cwd or abspath() appears, so values differ between sandboxes
 	RunsPrograms  bool       // an argument or a block may run a program, as a provisioner does
 	Digest        string     // changes when any input does
@@ -312,13 +312,11 @@ func (s *Snapshot) writeSettings(c *Config, t *tree, fetched recordsByKey) error
 }
 
 func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
-	blocks := 0
 	for _, n := range s.root.all() {
-		blocks += len(n.mod.resources)
 		s.UsesCwd = s.UsesCwd || n.mod.UsesCwd
 		s.RunsPrograms = s.RunsPrograms || n.mod.Programs
 	}
-	s.ResourceCount = max(blocks, state.instances)
+	s.ResourceCount = s.root.size(state.instances)
 	s.managed = state.managed
 	state.secrets.addConfiguration(s.root)
 	s.secrets = sortedKeys(state.secrets.values)
