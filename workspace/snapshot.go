@@ -48,6 +48,7 @@ type Snapshot struct {
 	configured map[tfaddr.Provider]bool
 	inState    map[string]tfaddr.Provider
 	managed    []string
+	settings   string // the inputs that are in no file, bar the versions and the state
 	secrets    []string
 
 	mu   sync.Mutex
@@ -318,6 +319,7 @@ func (s *Snapshot) describe(c *Config, t *tree, state *stateSummary) {
 	}
 	s.ResourceCount = s.root.size(state.instances)
 	s.managed = state.managed
+	s.settings = fmt.Sprintf("%q %q", c.Workspace, c.envVars)
 	state.secrets.addConfiguration(s.root)
 	s.secrets = sortedKeys(state.secrets.values)
 	if c.Backend != nil && len(state.resources) == 0 {

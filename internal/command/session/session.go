@@ -129,6 +129,7 @@ func (p Pending) Open(ctx context.Context, env Env, j *journal.Journal) (Session
 	}
 	s.Journal = j
 	s.Resources = l.Snapshot.ResourceCount
+	s.Stored = l.Snapshot.Resources()
 	s.Outage = l.Catalog.Outage
 	if l.Input.Seal == nil {
 		s.LockedBefore = p.lockedBefore

@@ -3,7 +3,6 @@ package upgrade
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/investigate"
@@ -59,7 +58,6 @@ func (c *comparison) compare(ctx context.Context) error {
 		return err
 	}
 	if c.base != nil && len(c.verdict.fresh)+len(c.verdict.unknown) > 0 {
-		c.step(2, "planning the branch's code with the old versions")
 		if err := c.planOwnEdit(ctx, now); err != nil {
 			return err
 		}
@@ -104,12 +102,12 @@ func (c *comparison) planSides(ctx context.Context) (now probe.Run, err error) {
 // judge settles the verdict, once it is known which of the values that two plans differ in would do so anyway.
 func (c *comparison) judge(ctx context.Context, old, now probe.Run) error {
 	c.verdict = c.baseline.compare(now.Seen)
-	isValue := func(s symptom.Symptom) bool {
-		_, is := s.OtherValue()
-		return is
-	}
-	if !slices.ContainsFunc(c.verdict.fresh, isValue) {
+	values := valuesOf(c.verdict.fresh)
+	if len(values) == 0 {
 		return nil
+	}
+	if steady, err := c.areSteady(ctx, values, old, now); steady || err != nil {
+		return err
 	}
 	volatile := map[symptom.Planned]bool{}
 	maps.Copy(volatile, c.baseline.volatile)
@@ -130,7 +128,7 @@ func (c *comparison) judge(ctx context.Context, old, now probe.Run) error {
 
 // repeat returns a second plan of a run's set.
 func (c *comparison) repeat(ctx context.Context, run probe.Run) (symptom.Observation, error) {
-	made := slices.DeleteFunc(c.ledger.Runs(), func(e probe.Entry) bool { return e.Key != run.Builds.Key() })
+	made := c.wholeRuns(run.Builds)
 	if len(made) > 1 {
 		return made[len(made)-1].Seen, nil
 	}
@@ -140,6 +138,10 @@ func (c *comparison) repeat(ctx context.Context, run probe.Run) (symptom.Observa
 
 // planOwnEdit tells what the branch's code does by itself from what the versions do.
 func (c *comparison) planOwnEdit(ctx context.Context, now probe.Run) error {
+	if c.baseServesAsOld(ctx) {
+		return c.takeAsPlanOf(c.old, c.first)
+	}
+	c.step(2, "planning the branch's code with the old versions")
 	own, err := c.plan(ctx, "the branch's code with the old versions", c.old)
 	if err != nil {
 		return err

@@ -41,6 +41,8 @@ type minors map[rune]int
 // A table is a lab and a catalog. shows lists what a plan has, as "KIND ADDRESS".
 type table struct {
 	shows func(m minors, plan int) []string
+	// resources is the configuration's size.
+	resources int
 
 	mu     sync.Mutex
 	trials []trial.Trial
@@ -59,7 +61,11 @@ func (tb *table) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
 		m[name] = t.Builds.Of(trial.Product{Provider: address(string(name))}).Version.Segments()[1]
 	}
 	tb.trials = append(tb.trials, t)
-	return resultOf(tb.shows(m, len(tb.trials)-1)), nil
+	return resultOf(slices.DeleteFunc(tb.shows(m, len(tb.trials)-1), func(shown string) bool {
+		isAt := func(target string) bool { return slices.Contains(strings.Fields(shown), target) }
+		validates := strings.HasPrefix(shown, "reject")
+		return len(t.Command.Targets) > 0 && !slices.ContainsFunc(t.Command.Targets, isAt) && !validates
+	})), nil
 }
 
 // resultOf reads lines of the form "KIND ADDRESS". A change may have a planned value after that.
@@ -97,6 +103,8 @@ func resultOf(lines []string) (res trial.Result) {
 func (tb *table) plans() int { return len(tb.trials) }
 
 func (*table) conflicts(context.Context, trial.Builds) ([]conflict, error) { return nil, nil }
+
+func (*table) hasCodeOfBase(context.Context, trial.Builds) bool { return false }
 
 func (*table) leaveOut(trial.Builds, []symptom.Symptom) (_ trial.Builds, gone []string) {
 	return nil, nil
@@ -139,7 +147,10 @@ func (tb *table) upgrade(t *testing.T) *report.Upgrade {
 		d.present = at(newMinor)
 		both.add(d)
 	}
-	s := investigate.Setting{Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Prober: probe.Prober{Lab: tb, Rule: sp.Rule}}
+	s := investigate.Setting{
+		Spec: sp, Subjects: set, Journal: journal.New(nil, ""), Prober: probe.Prober{Lab: tb, Rule: sp.Rule},
+		Resources: tb.resources,
+	}
 	c := newComparison(s, tb, &probe.Ledger{}, both)
 	err = c.compare(t.Context())
 	return c.answer(err, false)
@@ -215,6 +226,25 @@ func TestCompare(t *testing.T) {
 			want:     "g regressed, use 1.3.0; panic [1.7.0 1.11.0]; g.r must be replaced (x) [1.4.0 1.6.0]",
 			verified: true,
 		},
+		"a fix that breaks another resource is not recommended": {
+			shows: func(m minors, _ int) []string {
+				return []string{when(m['c'] >= 5 && m['c'] < 10, "replace c.r"), when(m['c'] >= 10, "replace c.other")}
+			},
+			want:     "c regressed, use 1.4.0; c.r must be replaced (x) [1.5.0 1.9.0]",
+			verified: true, says: "c.other must be replaced",
+		},
+		"another value is new, unless it always differs": {
+			shows: func(m minors, plan int) []string {
+				return []string{fmt.Sprint("update a.clock ", plan), fmt.Sprint("update b.r ", m['b'] >= 6)}
+			},
+			want:     "b regressed, use 1.5.0; b.r will be updated in place with another x [1.6.0 1.11.0]",
+			verified: true,
+		},
+		"another value alone": {
+			shows:    func(m minors, _ int) []string { return []string{fmt.Sprint("update b.r ", m['b'] >= 6)} },
+			want:     "b regressed, use 1.5.0; b.r will be updated in place with another x [1.6.0 1.11.0]",
+			verified: true,
+		},
 		"only a pair fails": {
 			shows:    func(m minors, _ int) []string { return []string{when(m['b'] >= 6 && m['g'] >= 4, "error g.r")} },
 			want:     "b regressed with g, use 1.8.0; no [1.6.0 1.11.0]\ng regressed with b, use 1.3.0; no [1.4.0 1.11.0]",
@@ -287,16 +317,19 @@ func TestCompare(t *testing.T) {
 			want: "a regressed, use 1.2.0; no [1.5.0 1.9.0]", verified: true, says: "does not go with the others",
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			u := (&table{shows: c.shows}).upgrade(t)
-			var text strings.Builder
-			if err := wording.Write(&text, u, "text", layout.Style{}); err != nil {
-				t.Fatal(err)
-			}
-			if got := summary(u); got != c.want || u.Verified != c.verified || !strings.Contains(text.String(), c.says) {
-				t.Errorf("got\n%s\nwant\n%s\nin\n%s", got, c.want, text.String())
-			}
-		})
+		// The answer is the same in a configuration that is large enough to be searched by its targets.
+		for _, resources := range []int{1, 200} {
+			t.Run(fmt.Sprint(name, " among ", resources), func(t *testing.T) {
+				u := (&table{shows: c.shows, resources: resources}).upgrade(t)
+				var text strings.Builder
+				if err := wording.Write(&text, u, "text", layout.Style{}); err != nil {
+					t.Fatal(err)
+				}
+				if got := summary(u); got != c.want || u.Verified != c.verified || !strings.Contains(text.String(), c.says) {
+					t.Errorf("got\n%s\nwant\n%s\nin\n%s", got, c.want, text.String())
+				}
+			})
+		}
 	}
 }
 

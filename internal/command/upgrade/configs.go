@@ -33,6 +33,8 @@ type workshop interface {
 	// leaveOut returns a set whose code also lacks what some errors point at, and the addresses of the blocks
 	// that are gone with that. It returns nil if there is no such thing in the user's own files.
 	leaveOut(builds trial.Builds, errors []symptom.Symptom) (_ trial.Builds, gone []string)
+	// hasCodeOfBase reports whether a set's configuration differs from the base's in nothing but the versions it asks for.
+	hasCodeOfBase(ctx context.Context, builds trial.Builds) bool
 	// plans counts those that have begun, controls and second tries included.
 	plans() int
 }
@@ -113,8 +115,8 @@ func (c *configs) addBase(base side, cli trial.Build) trial.Builds {
 
 func (c *configs) plans() int { return int(c.begun.Load()) }
 
-// Run implements trial.Runner. Every trial runs the whole command and reads
-// its changes, so that it serves whichever comparison finds it in the ledger.
+// Run implements trial.Runner. Every trial runs all phases of the command and reads its
+// changes, so that one without targets serves whichever comparison finds it in the ledger.
 func (c *configs) Run(ctx context.Context, t trial.Trial) (trial.Result, error) {
 	builds := t.Builds
 	conflicts, err := c.conflicts(ctx, builds)
@@ -132,11 +134,18 @@ func (c *configs) Run(ctx context.Context, t trial.Trial) (trial.Result, error) 
 		return trial.Result{}, err
 	}
 	t.Builds = c.executablesOf(builds, t.Config)
+	targets := t.Command.Targets
 	t.Command = c.command
+	t.Command.Targets = targets
 	t.ReadChanges = c.command.Plans()
 	t.Reading = trial.WithValues
 	c.begun.Add(1)
 	return c.lab.Run(ctx, t)
+}
+
+func (c *configs) hasCodeOfBase(ctx context.Context, builds trial.Builds) bool {
+	snapshot, err := c.snapshotOf(ctx, builds)
+	return err == nil && snapshot.SameCode(c.base.snapshot)
 }
 
 func refusal(c conflict) trial.Verdict {

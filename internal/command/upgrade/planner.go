@@ -106,12 +106,17 @@ func nextMove(c conflict, builds trial.Builds, movable []dependency, how directi
 	return trial.Build{}, false
 }
 
-// planned returns what a set of builds showed, if it has run.
-func (p planner) planned(builds trial.Builds) (run probe.Run, ran bool) {
+// wholeRuns returns the runs of a set of builds that planned every resource.
+func (p planner) wholeRuns(builds trial.Builds) []probe.Entry {
 	key := builds.Key()
-	for _, entry := range p.ledger.Runs() {
+	return slices.DeleteFunc(slices.Clone(p.ledger.Runs()), func(e probe.Entry) bool { return e.Key != key || e.Narrow })
+}
+
+// planned returns what a set of builds showed, if it has run on the whole.
+func (p planner) planned(builds trial.Builds) (run probe.Run, ran bool) {
+	for _, entry := range p.wholeRuns(builds) {
 		mayHavePassedByCollision := entry.Crowded && p.Prober.CollisionMayPass()
-		if entry.Key == key && !mayHavePassedByCollision && (!ran || outweighs(entry, run)) {
+		if !mayHavePassedByCollision && (!ran || outweighs(entry, run)) {
 			request := probe.Request{Builds: builds, Conditions: search.Conditions{Crowded: entry.Crowded}}
 			run = probe.Run{Request: request, Seen: entry.Seen, Took: entry.Took}
 			ran = true

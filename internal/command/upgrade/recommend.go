@@ -242,6 +242,10 @@ func (c chooser) try(ctx context.Context, v *version.Version) (clean bool, _ pro
 	if err != nil {
 		return false, probe.Run{}, err
 	}
+	// A release on the way to the new build may be the start of a search, which takes a whole plan.
+	if run, shown := c.shownNarrowly(builds); shown && v.GreaterThan(c.dependency.to.Version) {
+		return false, run, nil
+	}
 	run, err := c.plan(ctx, c.dependency.Name+" "+v.String(), builds)
 	return err == nil && c.baseline.compare(run.Seen).isClean(), run, err
 }

@@ -39,8 +39,8 @@ func (s siblings) tell(d dependency, found []investigate.Range) {
 	}
 }
 
-// edgesFor returns the releases on both sides of each end of the ranges in which other roots have such symptoms.
-func (s siblings) edgesFor(d dependency, at *version.Version, symptoms []symptom.Symptom) (edges []*version.Version) {
+// edgesFor returns the releases on each side of each end of the range in which another root has such symptoms.
+func (s siblings) edgesFor(d dependency, at *version.Version, symptoms []symptom.Symptom) (good, bad []*version.Version) {
 	for _, r := range s.ranges[d.origin()] {
 		alike := func(own symptom.Symptom) bool {
 			// A change is known by its address, which roots need not share.
@@ -49,23 +49,32 @@ func (s siblings) edgesFor(d dependency, at *version.Version, symptoms []symptom
 		if r.Good == nil || at.LessThan(r.First) || at.GreaterThan(r.Last) || !slices.ContainsFunc(symptoms, alike) {
 			continue
 		}
-		for _, name := range []*string{r.Report.LastGood, r.Report.Introduced, r.Report.LastBad, r.Report.Fixed} {
-			if name == nil {
-				continue
-			}
-			if v, err := version.NewVersion(*name); err == nil && v.GreaterThan(d.from.Version) {
-				edges = append(edges, v)
-			}
-		}
-		return edges
+		return d.afterOld(r.Report.LastGood, r.Report.Fixed), d.afterOld(r.Report.Introduced, r.Report.LastBad)
 	}
-	return nil
+	return nil, nil
+}
+
+// afterOld returns those of some names, which may be nil, that are releases after the old one.
+func (d dependency) afterOld(names ...*string) (releases []*version.Version) {
+	for _, name := range names {
+		if name == nil {
+			continue
+		}
+		if v, err := version.NewVersion(*name); err == nil && v.GreaterThan(d.from.Version) {
+			releases = append(releases, v)
+		}
+	}
+	return releases
 }
 
 // confirm plans the ends of a range that another root has found. If they hold here, the search has nothing to try.
 // If not, it goes on from what they showed.
 func (c *comparison) confirm(ctx context.Context, d dependency, start probe.Run, symptoms []symptom.Symptom) error {
-	for _, v := range c.siblings.edgesFor(d, start.Builds.Of(d.Product).Version, symptoms) {
+	edges, bad := c.siblings.edgesFor(d, start.Builds.Of(d.Product).Version, symptoms)
+	if !c.Narrows() { // else the search finds those with fewer requests
+		edges = append(edges, bad...)
+	}
+	for _, v := range edges {
 		builds, err := accommodate(ctx, c.workshop, start.Builds.With(d.At(v)), c.raised,
 			[]trial.Product{d.Product}, eitherWay)
 		if err != nil {

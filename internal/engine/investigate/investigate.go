@@ -28,16 +28,16 @@ type Setting struct {
 	Prober   probe.Prober
 	Subjects subject.Set
 	Journal  *journal.Journal
-	// Resources is how many the configuration has.
+	// Resources is how many instances the configuration has, and Stored lists those in the state.
 	Resources int
+	Stored    []string
 	Info      RunInfo
 	// Outage, if set, says why the list of a provider's or Terraform's releases is not today's.
 	Outage func(context.Context, tfaddr.Provider) error
 	// LockedBefore, if set, returns what the lock file held before a release.
 	LockedBefore func(context.Context, tfaddr.Provider, *version.Version) (_ tflang.LockEntry, found bool)
 
-	// rangesOnly is set for a caller that has a baseline of its own. It needs whole plans, and no word
-	// on what else they show.
+	// rangesOnly is set for a caller that chooses the version to use by itself, and so needs no pin.
 	rangesOnly bool
 }
 
@@ -131,10 +131,13 @@ func Investigate(ctx context.Context, s Setting, m Checkpoint) (*report.Report, 
 // may add a run that reopens another's answer, so it goes round until none does.
 func settle(ctx context.Context, searches []*symptomSearch, ledger *probe.Ledger) ([]finding, error) {
 	for {
+		searched := ledger.Len()
 		if err := searchAll(ctx, searches); err != nil {
 			return unconfirmed(searches, err), err
 		}
-		searched := ledger.Len()
+		if ledger.Len() > searched {
+			continue
+		}
 		findings := findingsOf(searches)
 		if err := choosePins(ctx, findings); err != nil {
 			return unconfirmed(searches, err), err

@@ -84,12 +84,13 @@ func (q *symptomSearch) retryUnreached(ctx context.Context) error {
 	i := gaps[0]
 	q.lookedAgain[i] = true
 	if q.search.Evidence().Tallies[q.history.keys[i]].Cause == trial.NotFetched {
-		entry, err := q.search.Try(ctx, i, search.Conditions{Tuned: q.search.Evidence().Tuned})
+		e := q.search.Evidence()
+		entry, err := q.search.TryUnder(ctx, i, search.Conditions{Tuned: e.Tuned, Narrow: e.Narrow})
 		if err != nil {
 			return err
 		}
 		// A release that is fetched at last may yet need a second look at its errors.
-		q.lookedAgain[i] = q.Judge(entry.Seen).Cause == trial.NotFetched
+		q.lookedAgain[i] = q.search.Verdict(entry).Cause == trial.NotFetched
 		return q.addSecondLook(i, entry)
 	}
 	run, err := q.alternate(ctx, q.lastRun(i, bisect.Untestable), nearestGood(q.search.Known(), i, q.history.Start))
@@ -100,7 +101,7 @@ func (q *symptomSearch) retryUnreached(ctx context.Context) error {
 }
 
 func (q *symptomSearch) addSecondLook(i int, entry probe.Entry) error {
-	if verdict := q.Judge(entry.Seen); !verdict.Cause.Temporary() {
+	if verdict := q.search.Verdict(entry); !verdict.Cause.Temporary() {
 		q.history.setting.showVerdict(q.history.request(i), verdict, entry.Took)
 	}
 	return q.search.Ledger.Add(entry)
@@ -125,12 +126,12 @@ func nearestGood(known map[int]bisect.Verdict, i, fallback int) int {
 // lastRun returns the newest of a candidate's runs that has a verdict.
 func (q *symptomSearch) lastRun(i int, verdict bisect.Verdict) probe.Run {
 	var last probe.Entry
-	for _, entry := range q.search.Ledger.Runs() {
-		if entry.Key == q.history.keys[i] && q.Judge(entry.Seen).Is == verdict {
+	for _, entry := range q.search.Runs() {
+		if entry.Key == q.history.keys[i] && q.search.Verdict(entry).Is == verdict {
 			last = entry
 		}
 	}
-	conditions := search.Conditions{Tuned: last.Tuned, Narrow: last.Narrow}
+	conditions := search.Conditions{Tuned: last.Tuned, Narrow: last.Narrow, Scope: last.Scope}
 	return probe.Run{Request: q.history.requestUnder(i, conditions), Seen: last.Seen, Took: last.Took}
 }
 

@@ -18,10 +18,10 @@ import (
 // configuration, if it has not run so yet. The pin holds only if that took no new run.
 func choosePins(ctx context.Context, findings []finding) error {
 	for i, f := range findings {
-		if f.outcome != report.Found {
+		q := f.lead()
+		if f.outcome != report.Found || q.history.setting.rangesOnly {
 			continue
 		}
-		q := f.lead()
 		pins := q.history.pins(q.search.Known())
 		if len(pins) == 0 {
 			continue
@@ -31,7 +31,7 @@ func choosePins(ctx context.Context, findings []finding) error {
 		best := pins[max(0, slices.IndexFunc(pins, func(p subject.Pin) bool {
 			return tallies[q.history.keys[p.Selects]].Cause != trial.OtherErrors
 		}))]
-		_, err := q.search.SettleOnWhole(ctx, best.Selects)
+		err := q.search.ConfirmOnWhole(ctx, best.Selects)
 		if err := q.stopOnOwnError(ctx, err); err != nil {
 			return err
 		}

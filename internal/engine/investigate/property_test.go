@@ -54,6 +54,16 @@ func changed(random *rand.Rand, bugs []bug) []bug {
 	return append(after, outage)
 }
 
+// dependingOnOthers has some bugs need a resource outside the targets: in all their releases, or in some.
+func dependingOnOthers(random *rand.Rand, bugs []bug, releases int) func(bug, int) bool {
+	needs := map[string]bug{}
+	for _, b := range bugs {
+		at := random.IntN(releases)
+		needs[b.name] = []bug{{}, {}, {until: forever}, {until: at}, {from: at, until: forever}}[random.IntN(5)]
+	}
+	return func(b bug, minor int) bool { return !needs[b.name].has(minor) }
+}
+
 // untruth returns a claim of a finding that does not hold of the bugs, or "".
 func untruth(tb *table, f *report.Report, bugs []bug) string {
 	i := slices.IndexFunc(bugs, func(b bug) bool { return slices.Contains(f.Failure.Addresses, b.address()) })
@@ -116,6 +126,10 @@ func TestNeverWrong(t *testing.T) {
 			request.Subject.Provider, tb.stockTakes = before[0].provider, time.Duration(random.IntN(2))*time.Second
 		}
 		tb.fallsBack = seed%4 == 0
+		if seed%3 == 0 {
+			tb.resources = []int{50, 1000}[seed%2]
+			tb.shows = dependingOnOthers(random, before, tb.releases)
+		}
 		if before[0].kind == aReplacement {
 			request.Rule = symptom.Replacement{}
 		}
@@ -158,6 +172,10 @@ func TestLoneBugIsFoundExactly(t *testing.T) {
 		b := bug{"a", "it", []bugKind{anError, aCrash}[random.IntN(2)], 1 + random.IntN(pinned), 0, nil}
 		b.until = pinned + 1 + random.IntN(tb.releases-pinned-1)
 		tb.bugs = steadily(b, bug{"b", "constant", anError, 0, forever, nil})
+		if seed%2 == 0 {
+			tb.resources = 50
+			tb.shows = dependingOnOthers(random, []bug{b}, tb.releases)
+		}
 		r, err := tb.investigate(pinned, spec.Request{Subject: spec.Subject{Provider: "a"}})
 		if err != nil || *r.Introduced != tb.version(b.from).String() || *r.Fixed != tb.version(b.until).String() {
 			t.Fatalf("seed %d, %v: got %s and %v", seed, b, summary(r), err)

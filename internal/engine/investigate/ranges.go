@@ -46,7 +46,6 @@ func Ranges(ctx context.Context, s Setting, tested subject.Subject, start probe.
 	}
 	findings, err := settle(ctx, searches, ledger)
 	for _, f := range findings {
-		f.pin = nil
 		releases := f.lead().history.Releases
 		r := Range{
 			Report: findingReport(ctx, s, f), Symptoms: f.symptoms(), Stopped: f.lead().stopped,

@@ -50,7 +50,6 @@ func prepareSearches(
 	ctx context.Context, s Setting, start probe.Run, ledger *probe.Ledger, questions []question,
 ) ([]*symptomSearch, error) {
 	s.Prober = s.Prober.After(start)
-	narrow := worthNarrowing(s, start)
 	histories := map[trial.Product]*subjectHistory{}
 	var searches []*symptomSearch
 	var collided atomic.Bool
@@ -70,13 +69,12 @@ func prepareSearches(
 		if c != nil {
 			c.collided = &collided
 			policy := PolicyFor(s, q.Symptom)
-			policy.MayNarrow = narrow
 			policy.Controlled = true
 			searches = append(searches, c.searchFor(ctx, q, ledger, policy, len(searches) == 0))
 		}
 	}
 	linkRivals(searches)
-	return searches, nil
+	return searches, narrow(ctx, s, searches)
 }
 
 // linkToSubject begins a sentence about what a second subject has to do with the run.
@@ -96,16 +94,6 @@ func PolicyFor(s Setting, sought symptom.Symptom) search.Policy {
 		MayTune: s.Spec.Repeat == 0 && s.Spec.Command.Harmless() && !s.Spec.Command.Timed &&
 			sought.Obstacle != trial.CannotLoad,
 	}
-}
-
-// largeFrom is the number of resources from which the rest of a configuration is likely to be most of a probe.
-const largeFrom = 30
-
-// worthNarrowing reports whether the failing resources should be tried in the place of the whole configuration.
-func worthNarrowing(s Setting, start probe.Run) bool {
-	failing := len(s.Prober.After(start).Failing())
-	return !s.rangesOnly && s.Resources >= largeFrom && failing > 0 && failing <= s.Resources/2 &&
-		s.Spec.Command.MayNarrow() && !s.Spec.All
 }
 
 func historyOf(ctx context.Context, s Setting, start probe.Run, tested subject.Subject, main bool) (*subjectHistory, error) {
@@ -139,8 +127,8 @@ func (c *subjectHistory) request(i int) probe.Request {
 func (c *subjectHistory) requestUnder(i int, conditions search.Conditions) probe.Request {
 	request := c.request(i)
 	request.Conditions = conditions
-	// The control of a good release is also the test of the pin, whose plan the report describes.
-	request.ReadChanges = conditions.Control && i != c.Start
+	// The last whole run of a good release is also the test of the pin, whose plan the report describes.
+	request.ReadChanges = (conditions.Control || conditions.Confirming) && !conditions.Narrow && i != c.Start
 	request.Reading = trial.IfHarmful
 	return request
 }
@@ -160,6 +148,11 @@ func (c *subjectHistory) try(ctx context.Context, i int, conditions search.Condi
 	}
 	if missed, is := errors.AsType[*trial.NotFetchedError](err); is {
 		return notRun(request, trial.NotFetched, missed.Error()), nil
+	}
+	if err == nil && conditions.Narrow && i != c.Start && mayComeOfTargeting(c.start.Seen, run.Seen) {
+		conditions.Narrow = false
+		conditions.Scope = ""
+		return c.try(ctx, i, conditions)
 	}
 	return run.Entry(), err
 }
@@ -187,16 +180,17 @@ func (c *subjectHistory) searchFor(
 	in.search = search.Search[symptom.Observation]{
 		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
 		Try: func(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
-			if !first && !conditions.Control {
+			seeks := !conditions.Control && !conditions.Confirming && (!conditions.Narrow || i != c.Start)
+			if !first && seeks {
 				introduced.Do(func() {
 					s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen)))
 				})
 			}
-			if conditions.Narrow && i != c.Start {
+			if conditions.Narrow && seeks {
 				narrowed.Do(func() {
 					s.Journal.Say("Searching with %s alone, which fails alike; "+
-						"the boundaries will be confirmed on the whole",
-						words.List(s.Prober.Failing()))
+						"the good release at each end will be confirmed on the whole",
+						words.List(conditions.Scope.Targets()))
 				})
 			}
 			e := in.search.Evidence()

@@ -70,6 +70,8 @@ type table struct {
 	fallsBack bool
 	// fetch, if set, may keep a trial from running.
 	fetch func(t trial.Trial) error
+	// shows, if set, says whether a bug shows in a run of some targets, its own among them.
+	shows func(b bug, minor int) bool
 	// takes is how long every run takes, in simulated time.
 	takes time.Duration
 
@@ -139,8 +141,12 @@ func (tb *table) run(t trial.Trial) trial.Result {
 	tb.mu.Lock()
 	defer tb.mu.Unlock()
 	active := slices.DeleteFunc(slices.Clone(tb.bugs(len(tb.trials), t)), func(b bug) bool {
-		targeted := len(t.Command.Targets) == 0 || slices.Contains(t.Command.Targets, b.address())
-		return !targeted || !b.has(minorOf(t.Builds.Of(trial.Product{Provider: address(b.provider)}).Version))
+		minor := minorOf(t.Builds.Of(trial.Product{Provider: address(b.provider)}).Version)
+		showsAlone := slices.Contains(t.Command.Targets, b.address()) && (tb.shows == nil || tb.shows(b, minor))
+		isNeeded := slices.ContainsFunc(b.hides, func(name string) bool {
+			return slices.ContainsFunc(t.Command.Targets, func(target string) bool { return strings.HasSuffix(target, "."+name+"_1") })
+		})
+		return !b.has(minor) || len(t.Command.Targets) > 0 && !showsAlone && !isNeeded
 	})
 	tb.trials = append(tb.trials, t)
 	res := resultOf(active, t.ReadChanges)

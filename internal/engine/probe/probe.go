@@ -278,19 +278,7 @@ func (p Prober) trial(r Request) trial.Trial {
 	// An identity that the start cannot decode either may be the very failure.
 	t.DropIdentities = r.Older && p.baseline != nil && len(p.baseline.Seen.UnreadableIdentities) == 0
 	if r.Narrow {
-		t.Command.Targets = p.Failing()
+		t.Command.Targets = r.Scope.Targets()
 	}
 	return t
-}
-
-// Failing returns the resources that the start's symptoms name, or nil if any of those names none.
-func (p Prober) Failing() (addresses []string) {
-	for _, s := range slices.Concat(p.Rule.Pick(p.baseline.Seen), symptom.Unpicked(p.Rule, p.baseline.Seen)) {
-		if len(s.Addresses) == 0 || symptom.IsProviderAddress(s.Addresses[0]) || trial.IsOutput(s.Addresses[0]) {
-			return nil
-		}
-		addresses = append(addresses, s.Addresses...)
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
 }

@@ -51,8 +51,8 @@ func (s Search[O]) passIsInDoubt(i int) bool {
 
 // runsAlone returns the runs of a candidate that gave a verdict while no other ran.
 func (s Search[O]) runsAlone(i int, verdict bisect.Verdict) (runs []Run[O]) {
-	for _, run := range s.Ledger.Runs() {
-		if run.Key == s.Keys[i] && !run.Crowded && s.Judge(run.Seen).Is == verdict {
+	for _, run := range s.Runs() {
+		if run.Key == s.Keys[i] && !run.Crowded && s.Verdict(run).Is == verdict {
 			runs = append(runs, run)
 		}
 	}
@@ -64,15 +64,15 @@ func (s Search[O]) rerunAlone(ctx context.Context, i int) error {
 	e := s.Evidence()
 	runs, err := Repeat(max(e.Repeats, repeatsFor(e.Hits, e.Misses+1)), func(made []Run[O]) (Run[O], error) {
 		first := len(made) == 0
-		return s.Try(ctx, i, Conditions{Alone: true, Tuned: e.Tuned && first, Narrow: e.Narrow && first})
+		return s.TryUnder(ctx, i, Conditions{Alone: true, Tuned: e.Tuned && first, Narrow: e.Narrow && first})
 	}, func(run Run[O]) bool {
-		verdict := s.Judge(run.Seen).Is
+		verdict := s.Verdict(run).Is
 		return verdict == bisect.Bad || verdict == bisect.Untestable
 	})
 	if err != nil {
 		return err
 	}
-	now := s.Judge(runs[len(runs)-1].Seen)
+	now := s.Verdict(runs[len(runs)-1])
 	if now.Is == bisect.Untestable || now.Is != bisect.Bad && i == s.Walk.Start {
 		return &EnvironmentChanged{Candidate: i, Was: bisect.Bad, Now: now, Runs: len(runs)}
 	}

@@ -35,17 +35,18 @@ func (w *EnvironmentChanged) Error() string {
 const maxUntestable = 2
 
 // rerun tries a candidate until it gives its earlier verdict again, as often as it takes to tell a
-// symptom that is intermittent from one that is gone. Only the first try may be tuned.
+// symptom that is intermittent from one that is gone. Only the first try may be tuned or narrow.
 func (s Search[O]) rerun(
-	i int, was bisect.Verdict, try func(number int, tuned bool) (Run[O], error),
+	i int, was bisect.Verdict, try func(number int, c Conditions) (Run[O], error),
 ) ([]Run[O], error) {
 	e := s.Evidence()
 	untestable := 0
 	limit := max(e.Repeats, repeatsFor(e.Hits, e.Misses+1))
 	runs, err := Repeat(limit, func(made []Run[O]) (Run[O], error) {
-		return try(len(made), e.Tuned && len(made) == 0)
+		first := len(made) == 0
+		return try(len(made), Conditions{Tuned: e.Tuned && first, Narrow: e.Narrow && first, Alone: s.Policy.MayBeHidden})
 	}, func(run Run[O]) bool {
-		verdict := s.Judge(run.Seen).Is
+		verdict := s.Verdict(run).Is
 		if verdict == bisect.Untestable {
 			untestable++
 		}
@@ -54,7 +55,7 @@ func (s Search[O]) rerun(
 	if err != nil {
 		return nil, err
 	}
-	if now := s.Judge(runs[len(runs)-1].Seen); now.Is != was {
+	if now := s.Verdict(runs[len(runs)-1]); now.Is != was {
 		return nil, &EnvironmentChanged{Candidate: i, Was: was, Now: now, Runs: len(runs)}
 	}
 	return runs, nil
@@ -81,8 +82,8 @@ func (s Search[O]) confirmSteady(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			runs, err := s.rerun(s.Walk.Start, bisect.Bad, func(_ int, tuned bool) (Run[O], error) {
-				return s.Try(ctx, s.Walk.Start, Conditions{Tuned: tuned, Alone: s.Policy.MayBeHidden})
+			runs, err := s.rerun(s.Walk.Start, bisect.Bad, func(_ int, c Conditions) (Run[O], error) {
+				return s.TryUnder(ctx, s.Walk.Start, c)
 			})
 			if err != nil {
 				return err
@@ -103,7 +104,7 @@ type Controls[O any] struct {
 type controlID struct {
 	key    string
 	number int
-	tuned  bool
+	Conditions
 }
 
 func (c *Controls[O]) once(id controlID, try func() (Run[O], error)) (Run[O], error) {
@@ -127,20 +128,21 @@ func (c *Controls[O]) once(id controlID, try func() (Run[O], error)) (Run[O], er
 }
 
 // Control runs the start release once more, and the candidate good unless that is -1, and returns
-// what they showed. If either has changed for good, the error is a *EnvironmentChanged. If either
-// wavers, its runs join the ledger, and the search must be run again.
+// what they showed: for a narrow control of good, what its run on the whole did. If either has changed for good,
+// the error is a *EnvironmentChanged. If either wavers, its runs join the ledger, and the search must be run again.
 func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int) (onStart, onGood O, err error) {
 	control := func(ctx context.Context, i int, was bisect.Verdict) ([]Run[O], error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		return s.rerun(i, was, func(number int, tuned bool) (Run[O], error) {
-			return s.tryControl(ctx, controls, i, number, tuned)
+		return s.rerun(i, was, func(number int, c Conditions) (Run[O], error) {
+			return s.tryControl(ctx, controls, i, number, c)
 		})
 	}
 	if s.passIsInDoubt(good) {
 		// Its first run alone is a verdict like any other. If it passes, it serves as the control too.
-		first, err := s.tryControl(ctx, controls, good, 0, s.Evidence().Tuned)
+		e := s.Evidence()
+		first, err := s.tryControl(ctx, controls, good, 0, Conditions{Tuned: e.Tuned, Narrow: e.Narrow, Alone: true})
 		if err != nil {
 			return onStart, onGood, err
 		}
@@ -172,22 +174,27 @@ func (s Search[O]) Control(ctx context.Context, controls *Controls[O], good int)
 		news = append(news, goodRuns...)
 	}
 	if good >= 0 {
-		onGood = goodRuns[len(goodRuns)-1].Seen
+		last := goodRuns[len(goodRuns)-1]
+		if whole, confirmed := s.confirmation(good); confirmed && last.Narrow {
+			last = whole
+		}
+		onGood = last.Seen
 	}
 	return startRuns[len(startRuns)-1].Seen, onGood, s.Ledger.Add(news...)
 }
 
 // tryControl makes a candidate's control run with a number, unless another symptom's search has made it.
-func (s Search[O]) tryControl(ctx context.Context, controls *Controls[O], i, number int, tuned bool) (Run[O], error) {
-	return controls.once(controlID{s.Keys[i], number, tuned}, func() (Run[O], error) {
-		return s.Try(ctx, i, Conditions{Tuned: tuned, Control: true, Alone: s.Policy.MayBeHidden})
-	})
+func (s Search[O]) tryControl(
+	ctx context.Context, controls *Controls[O], i, number int, c Conditions,
+) (Run[O], error) {
+	c.Control = true
+	return controls.once(controlID{s.Keys[i], number, c}, func() (Run[O], error) { return s.TryUnder(ctx, i, c) })
 }
 
 // waver reports whether any of the runs speaks against a verdict.
 func (s Search[O]) waver(runs []Run[O], was bisect.Verdict) bool {
 	return slices.ContainsFunc(runs, func(run Run[O]) bool {
-		now := s.Judge(run.Seen)
+		now := s.Verdict(run)
 		return now.Is != was && now.Is != bisect.Untestable && (was == bisect.Good || !now.Hidden)
 	})
 }

@@ -32,7 +32,7 @@ type Tally struct {
 	Runs int // untestable ones count only if there is no other
 	Hits int // runs that showed the symptom
 	Took time.Duration
-	// Narrow is set if the runs were of the failing resources alone.
+	// Narrow is set if the runs targeted some of the resources.
 	Narrow bool
 
 	passes int // runs that could have shown it, and did not
@@ -67,12 +67,7 @@ func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 		runs = slices.DeleteFunc(runs, func(r Run[trial.Verdict]) bool { return r.Crowded && isMiss(r.Seen) })
 	}
 	e.Tallies, e.Narrow = tallyEitherWay(runs, start, policy)
-	for _, t := range e.Tallies {
-		if t.Hits > 0 {
-			e.Hits = e.Hits + t.Hits
-			e.Misses = e.Misses + t.passes
-		}
-	}
+	e.Hits, e.Misses = sightings(runs, e.Narrow)
 	e.Intermittent = e.Misses > 0 || policy.Racy
 	e.Tuned = policy.MayTune && !e.Intermittent
 	if e.Intermittent {
@@ -87,6 +82,20 @@ func Weigh(runs []Run[trial.Verdict], start string, policy Policy) Evidence {
 		e.Repeats = repeatsFor(e.Hits, e.Misses)
 	}
 	return e
+}
+
+// sightings counts the runs of the builds on which the symptom showed. Narrow runs
+// that no longer stand in count only where they show it to come and go.
+func sightings(runs []Run[trial.Verdict], narrowHolds bool) (hits, misses int) {
+	for _, narrow := range []bool{false, true} {
+		for _, t := range tally(runs, narrow) {
+			if t.Hits > 0 && (!narrow || narrowHolds || t.passes > 0) {
+				hits = hits + t.Hits
+				misses = misses + t.passes
+			}
+		}
+	}
+	return hits, misses
 }
 
 // withoutPastOutages leaves out each run that met an outage, if its builds have run since.

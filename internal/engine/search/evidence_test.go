@@ -40,7 +40,8 @@ func TestWeigh(t *testing.T) {
 		"one failure outweighs passes":  {"s:B b:G b:G b:B", Policy{Repeat: 5}, "b=bad s=bad, 2/2 x5"},
 		"a crash in the way is no miss": {"s:B s:Dh", free, "s=bad, 1/0 x1 tuned"},
 		"nor is an untestable run":      {"s:B s:U", free, "s=bad, 1/0 x1 tuned"},
-		"narrow runs stand in":          {"s:B s:Bn a:Gn b:Bn b:B", free, "a=good b=bad s=bad, 2/0 x1 tuned narrow"},
+		"narrow runs stand in":          {"s:B s:Bn a:Gn b:Bn b:B", free, "a=good b=bad s=bad, 4/0 x1 tuned narrow"},
+		"a narrow miss is a miss":       {"s:B s:Bn s:Gn a:Gn", free, "a= s=bad, 2/1 x11 narrow"},
 		"unless the start passes alone": {"s:B s:Gn a:Gn", free, "s=bad, 1/0 x1 tuned"},
 		"or the whole disagrees":        {"s:B s:Bn a:Gn b:Gn b:D", free, "b=different s=bad, 1/0 x1 tuned"},
 	} {

@@ -15,8 +15,11 @@ import (
 type Conditions struct {
 	// Tuned is set if speed-ups altered its timing.
 	Tuned bool `json:"tuned,omitempty"`
-	// Narrow is set if it ran the failing resources alone.
-	Narrow bool `json:"narrow,omitempty"`
+	// Narrow is set if it targeted some of the resources, and Scope says which.
+	Narrow bool  `json:"narrow,omitempty"`
+	Scope  Scope `json:"scope,omitempty"`
+	// Confirming is set for a run that checks the verdict of a narrower one.
+	Confirming bool `json:"confirming,omitempty"`
 	// Control is set for a run made after the last verdict.
 	Control bool `json:"control,omitempty"`
 	// Alone is set if other runs were made to wait, and Crowded if another did run meanwhile.

@@ -18,6 +18,8 @@ type Search[O any] struct {
 	Keys   []string
 	Walk   bisect.Search
 	Policy Policy
+	// Narrowing says which narrow runs bear on the symptom, if the policy allows any.
+	Narrowing Narrowing[O]
 
 	// Try runs a candidate once, and Judge says whether a run shows the symptom.
 	Try   func(ctx context.Context, i int, c Conditions) (Run[O], error)
@@ -26,13 +28,29 @@ type Search[O any] struct {
 	OnVerdict func(i int, e Evidence)
 }
 
+// Runs returns the runs of this history, bar those that targeted other resources.
+func (s Search[O]) Runs() (runs []Run[O]) {
+	for _, run := range s.Ledger.Runs() {
+		if (!run.Narrow || run.Scope == s.Narrowing.Scope) && slices.Contains(s.Keys, run.Key) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Verdict judges one of Runs.
+func (s Search[O]) Verdict(run Run[O]) trial.Verdict {
+	if run.Narrow && s.Narrowing.StandIn != nil {
+		return s.Narrowing.StandIn(run.Seen)
+	}
+	return s.Judge(run.Seen)
+}
+
 // Evidence weighs the runs of this history.
 func (s Search[O]) Evidence() Evidence {
 	var judged []Run[trial.Verdict]
-	for _, run := range s.Ledger.Runs() {
-		if slices.Contains(s.Keys, run.Key) {
-			judged = append(judged, Run[trial.Verdict]{run.Key, run.Conditions, s.Judge(run.Seen), run.Took})
-		}
+	for _, run := range s.Runs() {
+		judged = append(judged, Run[trial.Verdict]{run.Key, run.Conditions, s.Verdict(run), run.Took})
 	}
 	return Weigh(judged, s.startKey(), s.Policy)
 }
@@ -55,7 +73,7 @@ func (s Search[O]) Known() map[int]bisect.Verdict {
 // settled, by showing the symptom to be intermittent or a speed-up to mislead, so the
 // steps are taken until none has anything left to run. The error may be a *EnvironmentChanged.
 func (s Search[O]) Run(ctx context.Context) error {
-	steps := []func(context.Context) error{s.tryNarrow, s.findEdges, s.confirmSteady, s.confirmOnWhole}
+	steps := []func(context.Context) error{s.tryNarrow, s.findEdges, s.confirmSteady, s.confirmEnds}
 	for {
 		before := s.Ledger.Len()
 		for _, step := range steps {
@@ -69,31 +87,25 @@ func (s Search[O]) Run(ctx context.Context) error {
 	}
 }
 
-// tryNarrow finds out, once, whether the failing resources fail alike alone.
-func (s Search[O]) tryNarrow(ctx context.Context) error {
-	tried := slices.ContainsFunc(s.Ledger.Runs(), func(r Run[O]) bool { return r.Narrow && r.Key == s.startKey() })
-	if tried || !s.Policy.MayNarrow {
-		return nil
-	}
-	e := s.Evidence()
-	if e.Intermittent {
-		return nil
-	}
-	_, err := s.record(ctx, s.Walk.Start, Conditions{Tuned: e.Tuned, Narrow: true})
-	return err
-}
-
 func (s Search[O]) findEdges(ctx context.Context) error {
 	return s.Walk.Run(ctx, s.Known(), s.Settle)
 }
 
-// record runs a candidate once, for the ledger.
-func (s Search[O]) record(ctx context.Context, i int, c Conditions) (trial.Verdict, error) {
-	run, err := s.Try(ctx, i, c)
-	if err != nil {
-		return trial.Verdict{}, err
+// TryUnder runs a candidate once. A narrow run has this search's targets, unless the conditions name others.
+func (s Search[O]) TryUnder(ctx context.Context, i int, c Conditions) (Run[O], error) {
+	if c.Narrow && c.Scope == "" {
+		c.Scope = s.Narrowing.Scope
 	}
-	return s.Judge(run.Seen), s.Ledger.Add(run)
+	return s.Try(ctx, i, c)
+}
+
+// record runs a candidate once, for the ledger.
+func (s Search[O]) record(ctx context.Context, i int, c Conditions) (Run[O], error) {
+	run, err := s.TryUnder(ctx, i, c)
+	if err != nil {
+		return run, err
+	}
+	return run, s.Ledger.Add(run)
 }
 
 // Settle runs a candidate until it has a verdict: at the first failure, or after enough passes.
@@ -112,39 +124,6 @@ func (s Search[O]) Settle(ctx context.Context, i int) (bisect.Verdict, error) {
 		s.OnVerdict(i, e)
 	}
 	return e.Settled(key), err
-}
-
-// SettleOnWhole is Settle for a verdict that the answer will name, which a narrow run cannot give.
-func (s Search[O]) SettleOnWhole(ctx context.Context, i int) (bisect.Verdict, error) {
-	if e := s.Evidence(); e.conditionsFor(s.Keys[i]).Narrow {
-		alone := s.Policy.MayBeHidden && e.Tallies[s.Keys[i]].Is == bisect.Good
-		if _, err := s.record(ctx, i, Conditions{Tuned: e.Tuned, Alone: alone}); err != nil {
-			return "", err
-		}
-	}
-	return s.Settle(ctx, i)
-}
-
-// confirmOnWhole reruns each release that the answer names, if only its failing resources have run.
-func (s Search[O]) confirmOnWhole(ctx context.Context) error {
-	if !s.Evidence().Narrow {
-		return nil
-	}
-	known := s.Known()
-	older, newer := s.Walk.Edges(known)
-	named := slices.Concat(s.Walk.Also,
-		[]int{older.Good, older.Bad - 1, older.Bad, newer.Bad, newer.Bad + 1, newer.Good})
-	slices.Sort(named)
-	group, ctx := s.group(ctx)
-	for _, i := range slices.Compact(named) {
-		if known[i] != "" {
-			group.Go(func() error {
-				_, err := s.SettleOnWhole(ctx, i)
-				return err
-			})
-		}
-	}
-	return group.Wait()
 }
 
 // group runs as many functions at once as the search may run probes.
