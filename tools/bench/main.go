@@ -11,8 +11,11 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/testbed"
 	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
@@ -25,7 +28,10 @@ var (
 	repeats = flag.Int("repeats", 3, "runs of which the median is shown")
 	size    = flag.Int64("size", 60, "megabytes in a release")
 	rate    = flag.Int64("rate", 50, "megabytes a second on the link that all downloads share")
-	only    = flag.String("only", "", "run only the part named race or scale")
+	only    = flag.String("only", "", "run only the part named api, tenfold, race or scale")
+
+	resources = flag.Int("resources", 500, "resources that read from the API")
+	latency   = flag.Duration("latency", 100*time.Millisecond, "how long the API takes for each reply")
 )
 
 // A bench is the scratch directory and the programs that all measurements use.
@@ -39,8 +45,15 @@ func main() {
 }
 
 func run() error {
-	if *only != "" && *only != "race" && *only != "scale" {
-		return fmt.Errorf("-only takes race or scale, not %q", *only)
+	parts := map[string]func(bench) error{
+		"api": bench.api, "tenfold": bench.tenfold, "race": bench.race, "scale": bench.scale,
+	}
+	names := slices.Sorted(maps.Keys(parts))
+	if *only != "" {
+		if parts[*only] == nil {
+			return fmt.Errorf("-only takes one of %s, not %q", names, *only)
+		}
+		names = []string{*only}
 	}
 	var b bench
 	var errs [4]error
@@ -50,11 +63,10 @@ func run() error {
 	b.dir, errs[3] = os.MkdirTemp("", "bench")
 	defer func() { _ = os.RemoveAll(b.dir) }()
 	err := errors.Join(errs[:]...)
-	if err == nil && *only != "scale" {
-		err = b.race()
-	}
-	if err == nil && *only != "race" {
-		err = b.scale()
+	for _, name := range names {
+		if err == nil {
+			err = parts[name](b)
+		}
 	}
 	return err
 }
@@ -62,8 +74,15 @@ func run() error {
 // release names the ith release, counting from 0.
 func release(i int) string { return fmt.Sprintf("1.%d.0", i) }
 
-// registry serves so many releases of the sample provider, padded with bytes that do not compress.
-func (b bench) registry(releases int, megabytes, bytesPerSecond int64) (*releasetest.Server, error) {
+func firstReleases(n int) (releases []string) {
+	for i := range n {
+		releases = append(releases, release(i))
+	}
+	return releases
+}
+
+// registry serves releases of the sample provider, padded with bytes that do not compress.
+func (b bench) registry(releases []string, megabytes, bytesPerSecond int64) (*releasetest.Server, error) {
 	binary, err := os.ReadFile(b.provider)
 	if err != nil {
 		return nil, err
@@ -77,10 +96,7 @@ func (b bench) registry(releases int, megabytes, bytesPerSecond int64) (*release
 	if err := errors.Join(writeErr, padErr, padded.Close()); err != nil {
 		return nil, err
 	}
-	product := releasetest.Product{Type: "sample", Executable: padded.Name()}
-	for i := range releases {
-		product.Versions = append(product.Versions, release(i))
-	}
+	product := releasetest.Product{Type: "sample", Executable: padded.Name(), Versions: releases}
 	return releasetest.Registry(releasetest.Config{Products: []releasetest.Product{product}, Rate: bytesPerSecond, Compress: true})
 }
 

@@ -24,6 +24,7 @@ import (
 type sample struct {
 	seconds     float64
 	probes      int
+	requests    int64   // that the API got
 	downloaded  float64 // megabytes
 	cpu, ownCPU float64 // seconds, with and without child processes
 	peak        float64 // megabytes of memory, without child processes
@@ -82,8 +83,8 @@ func watch(pid int) (cpu, peak float64) {
 }
 
 // search measures tfbisect, and checks its answer.
-func (b bench) search(server *releasetest.Server, home, config, want string) (sample, error) {
-	s, out, err := b.measure(server, home, b.tool, "run", config, "--format", "json")
+func (b bench) search(server *releasetest.Server, home, config, want string, flags ...string) (sample, error) {
+	s, out, err := b.measure(server, home, append([]string{b.tool, "run", config, "--format", "json"}, flags...)...)
 	var r report.Report
 	if err == nil {
 		err = json.Unmarshal(out, &r)

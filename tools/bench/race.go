@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strconv"
 
 	"github.com/tfbisect/tfbisect/internal/testbed/releasetest"
 )
@@ -17,6 +16,7 @@ var baseline string
 
 const (
 	raceReleases = 250
+	planted      = "panic: planted"
 	// lockedBefore is how many releases back the last commit's lock file is, in the row that has git history.
 	lockedBefore = 119
 )
@@ -40,7 +40,7 @@ type row struct {
 
 // race times the script, and tfbisect cold and warm, on bugs of several ages.
 func (b bench) race() error {
-	server, err := b.registry(raceReleases, *size, *rate*megabyte)
+	server, err := b.registry(firstReleases(raceReleases), *size, *rate*megabyte)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,9 @@ func (b bench) heats(server *releasetest.Server, age int, alsoWithHistory bool) 
 	warm := row{name: "tfbisect, warm"}
 	search := func(home string) (sample, error) { return b.search(server, home, config, want) }
 	for range *repeats {
-		err := b.inNewHome(func(home string) (sample, error) { return b.script(server, home, config, want) }, &script)
+		err := b.inNewHome(func(home string) (sample, error) {
+			return b.script(server, home, want, append([]string{config, planted}, firstReleases(raceReleases)...))
+		}, &script)
 		if err == nil {
 			err = b.inNewHome(search, &cold, &warm)
 		}
@@ -122,8 +124,8 @@ func (b bench) inNewHome(measure func(home string) (sample, error), rows ...*row
 }
 
 // script measures the scripted search, and checks its answer.
-func (b bench) script(server *releasetest.Server, home, config, want string) (sample, error) {
-	s, out, err := b.measure(server, home, "/bin/sh", "-c", baseline, "baseline", config, strconv.Itoa(raceReleases))
+func (b bench) script(server *releasetest.Server, home, want string, args []string) (sample, error) {
+	s, out, err := b.measure(server, home, append([]string{"/bin/sh", "-c", baseline, "baseline"}, args...)...)
 	if err != nil {
 		return s, err
 	}

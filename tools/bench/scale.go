@@ -39,7 +39,7 @@ func (b bench) scale() error {
 }
 
 func (b bench) cost(in input) (sample, error) {
-	server, err := b.registry(in.releases, in.providerMB, 0)
+	server, err := b.registry(firstReleases(in.releases), in.providerMB, 0)
 	if err != nil {
 		return sample{}, err
 	}
