@@ -42,9 +42,10 @@ func TestASecretKeyIsNotSavedAndTheRunResumes(t *testing.T) {
 			files{"main.tf": keyed("1.4.0", `data "sample_fault" "it"`, "mode = \"panic\"\nfrom = \"1.4.0\"\nuntil = \"1.5.0\"")},
 			[]string{"--versions", ">= 1.3.0, <= 1.5.0"}, "1.3.0 good [1.4.0 1.4.0] good 1.5.0",
 		},
-		"a replacement": {
+		"a replacement that is searched by its target": {
 			files{
 				"main.tf":           keyed("2.1.0", `resource "sample_token" "it"`, `name = "a"`),
+				"rest.tf":           `resource "terraform_data" "rest" { count = 10 }`,
 				"terraform.tfstate": strings.Replace(state, `"schema_version"`, `"index_key":"`+key+`","schema_version"`, 1),
 			},
 			[]string{"--fail-on", "replace", "--versions", ">= 2.0.0, <= 2.3.0"}, "2.0.0 good [2.1.0 2.2.0] good 2.3.0",
