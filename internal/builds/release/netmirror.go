@@ -69,31 +69,38 @@ func (m *networkMirror) list(ctx context.Context, p tfaddr.Provider) ([]Release,
 	return releases, err
 }
 
-func (m *networkMirror) fetch(ctx context.Context, job job) error {
+// A mirrorArchive is a network mirror's description of one build.
+type mirrorArchive struct {
+	URL    string
+	Hashes []string
+}
+
+// archives returns a release's builds by platform, and the base for their links.
+func (m *networkMirror) archives(ctx context.Context, job job) (map[string]mirrorArchive, *url.URL, error) {
 	at, token, err := m.endpoint(ctx, job.provider, job.version.Original()+".json")
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	release, base, err := getJSON[struct {
-		Archives map[string]struct {
-			URL    string
-			Hashes []string
-		}
-	}](ctx, m.web, at, token)
+	release, base, err := getJSON[struct{ Archives map[string]mirrorArchive }](ctx, m.web, at, token)
 	if isNotFound(err) { // the index lists the release, and only this file says for which platforms
-		return gone(at)
+		return nil, nil, gone(at)
 	}
+	return release.Archives, base, err
+}
+
+func (m *networkMirror) fetch(ctx context.Context, job job) error {
+	archives, base, err := m.archives(ctx, job)
 	if err != nil {
 		return err
 	}
 	i := slices.IndexFunc(m.platforms, func(platform string) bool {
-		_, listed := release.Archives[platform]
+		_, listed := archives[platform]
 		return listed
 	})
 	if i < 0 {
 		return noBuild(m.platforms.missing() + " in " + m.String())
 	}
-	archive := release.Archives[m.platforms[i]]
+	archive := archives[m.platforms[i]]
 	zip, err := resolve(base, archive.URL)
 	if err != nil {
 		return noBuild(err.Error())

@@ -186,7 +186,7 @@ func (r *registry) fetch(ctx context.Context, job job) error {
 	if problem := protocolProblem(pkg.Protocols); problem != "" {
 		return noBuild(problem)
 	}
-	if err := verifyTwice(func() error { return r.authenticate(ctx, pkg, base) }); err != nil {
+	if _, err := r.signedSums(ctx, pkg, base); err != nil {
 		return err
 	}
 	zip, err := resolve(base, pkg.DownloadURL)
@@ -196,8 +196,8 @@ func (r *registry) fetch(ctx context.Context, job job) error {
 	return r.web.archive(ctx, zip, job, hasSum(pkg.Sum))
 }
 
-// authenticate checks that the publisher signed pkg.Sum.
-func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *url.URL) error {
+// signedSums returns the text of the checksums that the publisher signed, pkg.Sum among them.
+func (r *registry) signedSums(ctx context.Context, pkg registryPackage, base *url.URL) (sums []byte, err error) {
 	get := func(ref string) ([]byte, error) {
 		u, err := resolve(base, ref)
 		if err != nil {
@@ -205,10 +205,18 @@ func (r *registry) authenticate(ctx context.Context, pkg registryPackage, base *
 		}
 		return r.web.releaseFile(ctx, u)
 	}
-	sums, err := get(pkg.SumsURL)
-	if err != nil {
-		return err
-	}
+	err = verifyTwice(func() (err error) {
+		sums, err = get(pkg.SumsURL)
+		if err != nil {
+			return err
+		}
+		return r.authenticate(pkg, sums, get)
+	})
+	return sums, err
+}
+
+// authenticate checks that the publisher signed sums, and that they hold pkg.Sum. get fetches a link in pkg.
+func (r *registry) authenticate(pkg registryPackage, sums []byte, get func(string) ([]byte, error)) error {
 	if sum, err := signedSum(sums, pkg.Filename); err != nil {
 		return err
 	} else if !strings.EqualFold(sum, pkg.Sum) {

@@ -113,6 +113,14 @@ type offer struct {
 
 // New checks the options and returns a catalog. It uses no network.
 func New(store *cache.Cache, opts Options) (*Catalog, error) {
+	runnable, err := runnableOn(opts.Platform)
+	if err != nil {
+		return nil, err
+	}
+	return newCatalog(store, opts, runnable)
+}
+
+func newCatalog(store *cache.Cache, opts Options, runnable platforms) (*Catalog, error) {
 	if opts.CLI == nil {
 		opts.CLI = &cliconfig.Config{}
 	}
@@ -121,15 +129,12 @@ func New(store *cache.Cache, opts Options) (*Catalog, error) {
 	}
 	c := &Catalog{
 		cache: store, opts: opts, web: &fetcher{httpclient.New(opts.CLI.Env)}, lists: cmp.Or(opts.Lists, &Lists{}),
-		products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
+		platforms: runnable, products: map[tfaddr.Provider]*product{}, flights: map[cache.Key]*flight{},
 		refused: map[cache.Key]error{}, vouched: map[releaseID]func() *Build{},
 		locks: map[releaseID]*lock{}, hashes: map[string]func() string{},
 		link: downloadScheduler{needed: map[releaseID]int{}}, ahead: ahead{running: map[PrefetchRequest]context.CancelFunc{}},
 	}
 	var err error
-	if c.platforms, err = runnableOn(opts.Platform); err != nil {
-		return nil, err
-	}
 	if c.site, err = newSite(c.web, c.platforms, opts.ReleasesURL, opts.ReleasesKeyFile); err != nil {
 		return nil, err
 	}
