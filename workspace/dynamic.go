@@ -69,34 +69,9 @@ func (m *module) literalBehind(expr hcl.Expression) hcl.Expression {
 		if len(refs) == 0 {
 			return expr
 		}
-		local := m.locals[tflang.AttrName(refs[0])]
-		if len(refs) > 1 || refs[0].RootName() != "local" || local == nil {
+		expr = tflang.LocalAt(m.locals, refs[0])
+		if len(refs) > 1 || expr == nil {
 			return nil
-		}
-		expr = local.Expr
-		for _, step := range refs[0][2:] {
-			expr = itemOf(expr, step)
-			if expr == nil {
-				return nil
-			}
-		}
-	}
-	return nil
-}
-
-// itemOf returns the item of a written-out object that a step such as .aws or ["aws"] selects, or nil.
-func itemOf(object hcl.Expression, step hcl.Traverser) hcl.Expression {
-	var key string
-	switch step := step.(type) {
-	case hcl.TraverseAttr:
-		key = step.Name
-	case hcl.TraverseIndex:
-		key, _ = tflang.AsString(step.Key)
-	}
-	items, _ := hcl.ExprMap(object) // none if it is no object
-	for _, item := range slices.Backward(items) {
-		if tflang.LiteralText(item.Key) == key {
-			return item.Value
 		}
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
@@ -91,4 +93,28 @@ func readLockEntry(b *hcl.Block) (addr tfaddr.Provider, entry LockEntry, err err
 	}
 	entry.Version, err = version.NewVersion(text)
 	return addr, entry, err
+}
+
+// lockOperators are in the order in which a lock file lists constraints on one version.
+var lockOperators = []string{">", ">=", "", "~>", "<=", "<", "!="}
+
+// LockConstraints writes a provider's constraints as a lock file must have them: Terraform refuses any other form.
+func LockConstraints(constraints version.Constraints) string {
+	var bounds []bound
+	for _, c := range constraints {
+		bounds = append(bounds, splitConstraint(c))
+	}
+	slices.SortFunc(bounds, func(a, b bound) int {
+		return cmp.Or(a.version.Compare(b.version),
+			slices.Index(lockOperators, a.operator)-slices.Index(lockOperators, b.operator), b.digits-a.digits)
+	})
+	var terms []string
+	for _, b := range bounds {
+		number := b.version.String()
+		if b.operator == "~>" && b.digits < 3 {
+			number = fmt.Sprintf("%d.%d", b.version.Segments()[0], b.version.Segments()[1])
+		}
+		terms = append(terms, strings.TrimSpace(b.operator+" "+number))
+	}
+	return strings.Join(slices.Compact(terms), ", ")
 }
