@@ -245,6 +245,8 @@ func TestModuleFromARegistry(t *testing.T) {
 	l.commit(usingModule(source + `"~> 1.0.0"`))
 	l.write(usingModule(source + `"~> 1.2"`))
 	l.upgrades(2, "module.net.module.app 1.0.0-1.3.0 regressed use 1.1.0 [1.2.0 1.3.0]")
+	l.edits(2, "upgrade", "--resume", "--write")
+	l.holds(usingModule(source + `"~> 1.1, < 1.2.0"`))
 }
 
 func TestUpgradeOfTheCLI(t *testing.T) {

@@ -19,7 +19,7 @@ type flagGroup struct{ title, names string }
 
 // flagGroups are in the order of the help. A flag that none of them names goes under the last.
 var flagGroups = []flagGroup{
-	{"What to write", "out budget"},
+	{"What to write", "write out budget"},
 	{"What to compare", "candidate baseline from changed-only case shard"},
 	{"What to test", "provider module core bad good versions prerelease all repo build"},
 	{"What counts as bad", "match like fail-on script"},

@@ -11,7 +11,7 @@ import (
 
 type runOptions struct {
 	questionFlags
-	resume bool
+	resume, write bool
 }
 
 func runCommand(p *program) *cobra.Command {
@@ -20,8 +20,8 @@ func runCommand(p *program) *cobra.Command {
 		Use:   "run [INPUT] [-- COMMAND]",
 		Short: "Reproduce a failure, and find the first bad and first fixed release",
 		Long: `Reproduces a configuration's failure in a sandbox, then tries other releases to
-find the one that brought it and the one that fixed it. Your directory and state
-are only read. Each plan reads from your APIs, as your own plan does.
+find the one that brought it and the one that fixed it. Without --write, your
+files are only read. Each plan reads from your APIs, as your own plan does.
 
 ` + inputHelp,
 		Example: `  tfbisect run ./config                     # a plan that crashes
@@ -39,6 +39,7 @@ are only read. Each plan reads from your APIs, as your own plan does.
 	f.StringVar(&o.request.Subject.Module, "module", "", "search the versions of the module with this `name`")
 	f.BoolVar(&o.request.All, "all", false, "run every release")
 	f.BoolVar(&o.resume, "resume", false, "go on with this directory's last run")
+	addWrite(cmd, &o.write)
 	f.StringVar(&o.request.Commits.Repo, "repo", "", "find the commits, building from this `path` or URL")
 	f.StringVar(&o.request.Commits.Build, "build", "", "`command` that builds the provider from --repo")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -51,7 +52,7 @@ are only read. Each plan reads from your APIs, as your own plan does.
 		if err != nil {
 			return err
 		}
-		r, err := run.Run(cmd.Context(), options, env)
+		r, err := run.Run(cmd.Context(), run.Options{Options: options, Write: o.write}, env)
 		env.Display.Close()
 		if r == nil {
 			return err
@@ -62,6 +63,10 @@ are only read. Each plan reads from your APIs, as your own plan does.
 		return errorFor(r.Outcome)
 	}
 	return cmd
+}
+
+func addWrite(cmd *cobra.Command, write *bool) {
+	cmd.Flags().BoolVar(write, "write", false, "edit your constraints and lock file to what was tested")
 }
 
 // errorFor returns the error that gives an outcome its exit code.

@@ -18,6 +18,7 @@ type upgradeOptions struct {
 	from, failOn  string
 	apply, resume bool
 	changedOnly   bool
+	write         bool
 }
 
 func upgradeCommand(p *program) *cobra.Command {
@@ -44,6 +45,7 @@ whose dependencies changed, and plans no other.`,
 	f.BoolVar(&o.apply, "apply", false, "apply too, behind a fence that lets nothing change")
 	f.BoolVar(&o.request.Bounds.Prerelease, "prerelease", false, "include prereleases")
 	f.BoolVar(&o.resume, "resume", false, "go on with this directory's last run")
+	addWrite(cmd, &o.write)
 	format := addFormat(cmd)
 	addTerraformFlags(cmd, &o.request)
 	o.add(cmd)
@@ -85,6 +87,7 @@ func (o *upgradeOptions) parse(args []string, dash int) upgrade.Options {
 	options.Resume = o.resume
 	return upgrade.Options{
 		Options: options, From: o.from, OnlyReplacements: o.failOn == "replace", ChangedOnly: o.changedOnly,
+		Write: o.write,
 	}
 }
 

@@ -34,6 +34,15 @@ func (l *Lab) Modules() (versions.Own, error) {
 	return v.own, v.err
 }
 
+// Resolved returns a trial with the configuration that it is run on, and with any provider that this adds.
+func (l *Lab) Resolved(ctx context.Context, t trial.Trial) (trial.Trial, error) {
+	t, err := l.withModules(ctx, t)
+	if t.Config == nil {
+		t.Config = l.Snapshot
+	}
+	return t, err
+}
+
 // withModules gives a trial the configuration with its versions of the modules, and any provider
 // that only those need. The error is release.ErrNoBuild if they cannot be used, and a
 // *trial.NotFetchedError if not today.

@@ -7,15 +7,23 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/builds/commit"
 	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/investigate"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
+// Options say what to investigate.
+type Options struct {
+	session.Options
+	// Write makes the edits that the answer names.
+	Write bool
+}
+
 // Run investigates the user's input. If it stops early, it returns the error together with what is known,
 // if anything is.
-func Run(ctx context.Context, o session.Options, env session.Env) (*report.Report, error) {
-	pending, err := session.Prepare(o)
+func Run(ctx context.Context, o Options, env session.Env) (*report.Report, error) {
+	pending, err := session.Prepare(o.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -25,14 +33,23 @@ func Run(ctx context.Context, o session.Options, env session.Env) (*report.Repor
 		return nil, j.MaskError(err)
 	}
 	defer s.Close()
+	root, err := write.Open(s, o.Write)
+	if err != nil {
+		return nil, j.MaskError(err)
+	}
 	s.Setting = s.WithStandIns(ctx)
-	r, err := In(ctx, s, nil)
+	r, err := in(ctx, s, nil, root)
 	return r, j.MaskError(err)
 }
 
 // In is Run in a session that is open already. shown, if there are any, are runs
 // of the start release that have been made there, of which the last failed.
 func In(ctx context.Context, s session.Session, shown []probe.Run) (*report.Report, error) {
+	return in(ctx, s, shown, nil)
+}
+
+// in adds the edits for root, unless that is nil.
+func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.Root) (*report.Report, error) {
 	saved, memory, err := s.Save("")
 	if err != nil {
 		return nil, err
@@ -58,6 +75,9 @@ func In(ctx context.Context, s session.Session, shown []probe.Run) (*report.Repo
 		return nil, err
 	}
 	r.InCheck = len(shown) > 0
+	if err == nil {
+		r.Write, err = editsFor(ctx, s, root, r)
+	}
 	return r, errors.Join(err, saved.SaveReport(r))
 }
 

@@ -16,10 +16,7 @@ import (
 
 // subjectsOf returns the CLI and the providers, and the module with a name unless that is "".
 func subjectsOf(ctx context.Context, l *lab.Lab, moduleName string) (set subject.Set, err error) {
-	set = subject.Set{CLI: subject.CLI(l.CLI.Version, l.CLI.Tofu, l.Catalog), Config: l.Snapshot}
-	if l.Input.Editable != nil {
-		set.Config = laidOut{l.Snapshot, l.Input.Editable}
-	}
+	set = subject.Set{CLI: subject.CLI(l.CLI.Version, l.CLI.Tofu, l.Catalog), Config: Editable(l, l.Snapshot)}
 	set.Providers, err = ProvidersOf(ctx, l, l.Snapshot.Providers)
 	if err == nil && moduleName != "" {
 		set.Modules, err = namedModule(l, moduleName)
@@ -41,6 +38,14 @@ func ProvidersOf(ctx context.Context, l *lab.Lab, providers []workspace.Provider
 		all = append(all, provider)
 	}
 	return all, nil
+}
+
+// Editable returns one of a lab's snapshots with its requirements placed in the files that the user edits.
+func Editable(l *lab.Lab, snapshot *workspace.Snapshot) subject.Config {
+	if l.Input.Editable == nil {
+		return snapshot
+	}
+	return laidOut{snapshot, l.Input.Editable}
 }
 
 // A laidOut configuration names the files that its user edits, rather than their copies.

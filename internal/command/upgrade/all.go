@@ -12,6 +12,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/builds/roots"
 	"github.com/tfbisect/tfbisect/internal/command/saved"
 	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
@@ -32,6 +33,7 @@ func RunAll(ctx context.Context, o Options, env session.Env) (*report.Roots, err
 	}
 	env.Lists = &release.Lists{}
 	o.ChangedOnly = true
+	o.oneOfMany = true
 	r := &repository{options: o, env: env, survey: survey, siblings: newSiblings()}
 	changed := slices.DeleteFunc(slices.Clone(survey.Roots), func(root roots.Root) bool { return !root.MayHaveChanged })
 	j.Say("Found %s, of which %d may have other dependencies", words.Count(len(survey.Roots), "root"), len(changed))
@@ -53,7 +55,10 @@ func RunAll(ctx context.Context, o Options, env session.Env) (*report.Roots, err
 		all.Roots = append(all.Roots, m.Root)
 		all.Plans += m.Plans
 	}
-	return all, errors.Join(ctx.Err(), saved.KeepRoots(env.Cache, o.Path, all, j))
+	if ctx.Err() == nil {
+		all.Write, err = r.edits(ctx, all.Shared)
+	}
+	return all, errors.Join(err, ctx.Err(), saved.KeepRoots(env.Cache, o.Path, all, j))
 }
 
 func surveyOf(ctx context.Context, o Options) (roots.Survey, error) {
@@ -113,6 +118,7 @@ type member struct {
 	report.Root
 	root    roots.Root
 	choices []choice
+	draft   *write.Draft
 }
 
 var errGenerated = errors.New("its terragrunt.stack.hcl, or a file that this names, has changed, and the units " +
@@ -132,7 +138,7 @@ func (r *repository) judge(ctx context.Context, root roots.Root, resume bool) *m
 	if err == nil {
 		judged, err = run(ctx, o, r.env, r.env.NewJournal(root.Name+": "), r.siblings)
 	}
-	m := &member{Root: report.Root{Directory: root.Name}, root: root, choices: judged.choices}
+	m := &member{Root: report.Root{Directory: root.Name}, root: root, choices: judged.choices, draft: judged.draft}
 	if judged.answer != nil {
 		m.Upgrade = *judged.answer
 	}

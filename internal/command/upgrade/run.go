@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/command/session"
+	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/lab/source"
 	"github.com/tfbisect/tfbisect/internal/output/journal"
@@ -25,6 +26,11 @@ type Options struct {
 	OnlyReplacements bool
 	// ChangedOnly gives an empty answer if no dependency has changed, and does not try the newest releases.
 	ChangedOnly bool
+	// Write makes the edits that the answer names.
+	Write bool
+
+	// oneOfMany leaves the edits to whoever has those of the other roots.
+	oneOfMany bool
 }
 
 // Run judges an upgrade in a real lab, as a saved run. If it stops early,
@@ -43,6 +49,7 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Upgrade, erro
 type result struct {
 	answer  *report.Upgrade
 	choices []choice
+	draft   *write.Draft
 }
 
 func run(ctx context.Context, o Options, env session.Env, j *journal.Journal, others siblings) (result, error) {
@@ -83,6 +90,10 @@ func prepare(o session.Options) (session.Pending, error) {
 }
 
 func runIn(ctx context.Context, s session.Session, o Options, others siblings) (result, error) {
+	root, err := write.Open(s, o.Write)
+	if err != nil {
+		return result{}, err
+	}
 	configs := newConfigs(s)
 	defer configs.close()
 	both, err := chooseSides(ctx, s, configs, o)
@@ -119,5 +130,12 @@ func runIn(ctx context.Context, s session.Session, o Options, others siblings) (
 		err = c.noteSchemas(ctx, s.Lab)
 	}
 	u := c.answer(err, ctx.Err() != nil)
-	return result{u, c.choices()}, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
+	judged := result{answer: u, choices: c.choices()}
+	if err == nil {
+		judged.draft = c.draft(ctx, s, root, configs, u)
+	}
+	if err == nil && !o.oneOfMany {
+		u.Write, err = write.Finish(ctx, s.Lab.Origin(), o.Write, judged.draft)
+	}
+	return judged, errors.Join(err, run.SaveUpgrade(u, c.worldChanged))
 }

@@ -86,6 +86,9 @@ func Module(call module.Call, inUse *version.Version, catalog Catalog) Subject {
 // Tag returns the git tag of a module's version, or "" if the subject is not chosen by one.
 func (s Subject) Tag(v *version.Version) string { return s.call.Tag(v) }
 
+// Call returns where a module is called.
+func (s Subject) Call() module.Call { return s.call }
+
 // Flag returns the arguments of run that choose the subject.
 func (s Subject) Flag() string {
 	switch {

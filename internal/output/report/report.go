@@ -107,6 +107,8 @@ type Report struct {
 	PinRelease string    `json:"pin_release,omitempty"`
 	PinTag     string    `json:"pin_tag,omitempty"` // that release's git tag, for a module that is chosen by one
 	PinFiles   []PinFile `json:"pin_files,omitempty"`
+	// Write is the edits for the pins of all findings.
+	Write *Write `json:"write,omitempty"`
 
 	// MajorChange is set if the failure came with a new major version, and may be intended.
 	MajorChange bool `json:"major_change,omitempty"`

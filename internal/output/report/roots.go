@@ -13,9 +13,11 @@ type Roots struct {
 	Roots     []Root `json:"roots"`
 	Unchanged int    `json:"unchanged"`
 	// Shared lists the edits to files that several of them use.
-	Shared      []SharedEdit `json:"shared,omitempty"`
-	Notes       []string     `json:"notes,omitempty"`
-	Interrupted bool         `json:"interrupted,omitempty"`
+	Shared []SharedEdit `json:"shared,omitempty"`
+	// Write is the edits of all roots.
+	Write       *Write   `json:"write,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
+	Interrupted bool     `json:"interrupted,omitempty"`
 
 	Plans   int     `json:"plans"`
 	Tool    string  `json:"tfbisect"`

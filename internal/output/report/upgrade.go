@@ -25,6 +25,8 @@ type Upgrade struct {
 	Migration []Step `json:"migration,omitempty"`
 	// Verified is set if the recommended versions ran together with no new symptom.
 	Verified bool `json:"verified"`
+	// Write is the edits for them. For one of many roots, it is in their common answer.
+	Write *Write `json:"write,omitempty"`
 	// Warnings are those that the new set prints and the old does not.
 	Warnings    []*failure.Failure `json:"warnings,omitempty"`
 	Notes       []string           `json:"notes,omitempty"`

@@ -75,6 +75,8 @@ func (u upgrade) use(d report.Dependency) layout.Line {
 		return say("Use %s %s.", name, *d.Recommended)
 	case !isRelease(*d.Recommended):
 		return quoting(*d.Recommended, "Put %s back, in %s, to", name, list(places))
+	case canWrite(u.Write):
+		return say("Use %s %s, in %s.", name, cmp.Or(d.Tag, *d.Recommended), list(places))
 	}
 	return quoting(cmp.Or(d.Tag, *d.Recommended), "Use %s %s: edit %s to say exactly", name, *d.Recommended, list(places))
 }
@@ -89,6 +91,7 @@ func (u upgrade) afterEditing() []layout.Line {
 		}
 	}
 	switch {
+	case canWrite(u.Write):
 	case len(providers) > 0:
 		return []layout.Line{say("Then take %s out of the lock file, and run init without -upgrade.", list(providers))}
 	case len(edited) > 0:

@@ -141,7 +141,7 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 		reflect.TypeFor[report.Report](), reflect.TypeFor[report.Probe](), reflect.TypeFor[report.Intermittent](), reflect.TypeFor[report.Commit](),
 		reflect.TypeFor[report.Check](), reflect.TypeFor[report.Case](), reflect.TypeFor[failure.Failure](),
 		reflect.TypeFor[report.Change](), reflect.TypeFor[report.Attribute](), reflect.TypeFor[report.PinFile](),
-		reflect.TypeFor[report.Upgrade](), reflect.TypeFor[report.Dependency](),
+		reflect.TypeFor[report.Upgrade](), reflect.TypeFor[report.Dependency](), reflect.TypeFor[report.Write](),
 	} {
 		for field := range typ.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && !strings.Contains(string(doc), "`"+name+"`") {

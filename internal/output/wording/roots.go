@@ -50,6 +50,7 @@ func (r roots) blocks() []layout.Block {
 	if advice := slices.Concat(r.sharedAdvice(), r.perRoot(r.adviceFor)); len(advice) > 0 && !r.Interrupted {
 		all = append(all, section("What to do", bullets(advice, r.afterEditing())))
 	}
+	all = append(all, edits(r.Write))
 	caveats := r.Notes[:min(len(r.Notes), maxItems)]
 	if r.Interrupted {
 		caveats = append(slices.Clip(caveats), "Run the same command with --resume to go on without repeating plans.")
@@ -218,7 +219,7 @@ func (r roots) adviceFor(root report.Root) (all []layout.Line) {
 }
 
 func (r roots) afterEditing() []layout.Line {
-	var together report.Upgrade
+	together := report.Upgrade{Write: r.Write}
 	for _, root := range r.Roots.Roots {
 		for _, d := range root.Upgrades {
 			isKnown := func(other report.Dependency) bool { return other.Subject == d.Subject }

@@ -22,6 +22,7 @@ func (r result) blocks() []layout.Block {
 		part("Releases tried", r.releases()),
 		bullets(r.ends()),
 		part("Workaround", r.pin()...),
+		edits(r.Write),
 		layout.CommentOnly{part("Links", bullets(r.links())), part("Recording", r.recording()...)},
 		part("Caveats", notes("Note", r.caveats())),
 		part("Next", notes("Next", r.next())),
@@ -76,6 +77,10 @@ func (r result) pin() []layout.Block {
 	advice, hcl := r.workaround()
 	if hcl == "" {
 		return nil
+	}
+	if r.Write != nil && r.Write.Written {
+		steps := r.pinSteps()
+		return []layout.Block{bullets(steps[len(steps)-1:])} // what it selects
 	}
 	return []layout.Block{
 		layout.Code{Caption: line(advice), Language: "hcl", Text: hcl, Limit: maxMessage},

@@ -24,6 +24,7 @@ func (u upgrade) blocks() []layout.Block {
 	if advice := u.advice(); len(advice) > 0 {
 		all = append(all, section("What to do", bullets(advice)))
 	}
+	all = append(all, edits(u.Write))
 	if len(u.Migration) > 0 {
 		all = append(all, section("To go further, make these edits in turn", bullets(u.migration())))
 	}
