@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,4 +108,44 @@ func TestARecordingHasNoUpgradeTest(t *testing.T) {
 	l.must(os.Rename(file, filepath.Join(cases, "issues", "7.tfrec")))
 	l.start("check", cases, "--mirror", mirror, "--baseline", "1.6.0", "--candidate", "1.7.0", "--apply").exits(0).
 		says("issues/7.tfrec: fixed, upgrade not tested", "its own command only")
+}
+
+func TestCheckRunsCopiesOfExamplesThatLackSomething(t *testing.T) {
+	l := newLab(t, files{
+		"resources/sample_token/resource.tf": `resource "sample_token" "a" { name = absent_user.u.name }
+			resource "absent_user" "u" {}`,
+		// Only the schema says that the delay is a number.
+		"data-sources/sample_fault/data-source.tf": `data "sample_fault" "a" {
+			  mode     = "none"
+			  delay_ms = var.delay
+			}`,
+		"resources/sample_host/resource.tf": `resource "sample_host" "a" {
+			  count = var.disabled ? 0 : 1
+			  name  = "a"
+			}`,
+	})
+	before := l.contents(l.dir)
+	var check report.Check
+	p := l.start("check", l.dir, "--mirror", mirror, "--format", "json",
+		"--candidate", localBuild("1.2.0"), "--baseline", "1.1.0").exits(1)
+	l.must(json.Unmarshal([]byte(p.stdout.String()), &check))
+	got := map[string]string{}
+	for _, c := range check.Cases {
+		got[c.Name] = fmt.Sprint(c.Status, " ", c.LeftOut, " ", c.StandIns)
+	}
+	if diff := cmp.Diff(map[string]string{
+		"resources/sample_token":    "passing [absent_user.u] [absent_user.u.name]",
+		"data-sources/sample_fault": "passing [] [var.delay]",
+		"resources/sample_host":     "untestable [] [var.disabled]",
+	}, got); diff != "" {
+		t.Fatal(diff, check.Cases)
+	}
+	covered := check.Coverage[0]
+	if fmt.Sprint(covered.Applied, covered.Planned, covered.NotReached) != "[] [data.sample_fault sample_token] [sample_host]" ||
+		!slices.Contains(covered.NoCase, "sample_queue") || !slices.Contains(covered.NoCase, "ephemeral.sample_lease") {
+		t.Errorf("got %+v", covered)
+	}
+	if !maps.Equal(before, l.contents(l.dir)) {
+		t.Error("the examples changed")
+	}
 }

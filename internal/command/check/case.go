@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/command/casefile"
+	"github.com/tfbisect/tfbisect/internal/command/check/example"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/investigate"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
@@ -22,32 +23,19 @@ import (
 )
 
 // runCase compares the two builds on one configuration, and bisects a regression.
-// Whatever goes wrong before there is a status makes the case untestable.
-func runCase(ctx context.Context, c testCase, o Options, env session.Env) report.Case {
+// An example that cannot run as it is runs as a changed copy.
+func runCase(ctx context.Context, c testCase, o Options, env session.Env, t *tally) report.Case {
 	began := time.Now()
-	j := env.NewJournal(c.name + ": ")
-	r := caseRun{testCase: c, options: o, env: env, journal: j, result: report.Case{Name: c.name}}
-	if o.Apply {
-		r.result.UpgradeTested = new(false)
+	r := caseRun{testCase: c, options: o, env: env, tally: t}
+	changes := r.rewritten(nil)
+	if !changes.Incomplete {
+		r.try(ctx, example.Copy{})
 	}
-	run := r.run
-	if c.needsCopy() {
-		run = r.runInCopy
+	if changes.Incomplete || changes.Changed() && !r.settled && ctx.Err() == nil {
+		r.try(ctx, changes)
 	}
-	err := run(ctx)
-	result := r.result
-	if err != nil && result.Status == report.Regressed {
-		result.Reason += " (the search for its first release stopped: " + err.Error() + ")"
-	} else if err != nil {
-		result.Status = report.Untestable
-		result.Reason = err.Error()
-	}
-	if r.copied != "" {
-		result.Reason = strings.ReplaceAll(result.Reason, r.copied, c.dir)
-	}
-	result.Reason = j.Mask(result.Reason)
-	result.Seconds = publish.Seconds(time.Since(began))
-	return result
+	r.result.Seconds = publish.Seconds(time.Since(began))
+	return r.result
 }
 
 // A caseRun is one case under way, with its result so far.
@@ -55,13 +43,49 @@ type caseRun struct {
 	testCase
 	options Options
 	env     session.Env
-	journal *journal.Journal
+	tally   *tally
 
-	copied string // the directory of its changed copy, if it runs as one
-	result report.Case
+	journal *journal.Journal
+	changes example.Copy
+	copied  string // the directory of its copy, if it runs as one
+	result  report.Case
+	// settled is set if leaving other providers out could not give a better result.
+	settled bool
 }
 
-func (r *caseRun) runInCopy(ctx context.Context) error {
+// try makes the result anew. Whatever goes wrong before there is a status makes the case untestable.
+func (r *caseRun) try(ctx context.Context, changes example.Copy) {
+	r.journal = r.env.NewJournal(r.name + ": ")
+	r.changes = changes
+	r.result = report.Case{Name: r.name}
+	if r.options.Apply {
+		r.result.UpgradeTested = new(false)
+	}
+	err := r.typeStandIns(ctx)
+	if err == nil {
+		err = r.inCopy(func() error { return r.run(ctx) })
+	}
+	if err != nil && r.result.Status == report.Regressed {
+		r.result.Reason += " (the search for its first release stopped: " + err.Error() + ")"
+	} else if err != nil {
+		r.result.Status = report.Untestable
+		r.result.Reason = err.Error()
+	}
+	if r.copied != "" {
+		r.result.Reason = strings.ReplaceAll(r.result.Reason, r.copied, r.dir)
+	}
+	r.result.Reason = r.journal.Mask(r.result.Reason)
+	r.result.LeftOut = changes.LeftOut
+	for _, name := range changes.StandIns {
+		r.result.StandIns = append(r.result.StandIns, r.journal.Mask(name))
+	}
+}
+
+// inCopy calls use while the case's copy exists, if it needs one.
+func (r *caseRun) inCopy(use func() error) error {
+	if !r.needsCopy() && !r.changes.Changed() {
+		return use()
+	}
 	work, err := r.env.Cache.NewWork()
 	if err != nil {
 		return err
@@ -70,10 +94,10 @@ func (r *caseRun) runInCopy(ctx context.Context) error {
 	if r.copied, err = os.MkdirTemp(work.Dir, "example"); err != nil {
 		return err
 	}
-	if err := r.copyTo(r.copied); err != nil {
+	if err := r.copyTo(r.copied, r.changes.Files); err != nil {
 		return fmt.Errorf("cannot copy the example: %w", err)
 	}
-	return r.run(ctx)
+	return use()
 }
 
 // prepare lays the case's own options over those that all share. exempt says why no upgrade is tested, if none is.
@@ -97,31 +121,43 @@ func (r *caseRun) prepare() (_ session.Pending, exempt *omission, err error) {
 	return pending, exempt, err
 }
 
-func (r *caseRun) run(ctx context.Context) error {
+// open returns the case with its two builds. Close the result.
+func (r *caseRun) open(ctx context.Context) (c openCase, exempt *omission, err error) {
 	pending, exempt, err := r.prepare()
 	if err != nil {
-		return err
+		return c, nil, err
 	}
-	upgrades := r.options.Apply && exempt == nil
 	r.result.Replayed = pending.Spec.Origin.Sealed != ""
 	r.result.Fenced = pending.Spec.Command.Kind == trial.FencedApply && !r.result.Replayed
-	s, err := pending.Open(ctx, r.env, r.journal)
+	if c.Session, err = pending.Open(ctx, r.env, r.journal); err != nil {
+		return c, nil, err
+	}
+	both := pair{candidate: r.options.Candidate.Version, local: r.options.Candidate.Path, baseline: r.options.Baseline}
+	if c.builds, err = both.buildsIn(ctx, c.Session, r.documented); err != nil {
+		c.Close()
+		return c, nil, err
+	}
+	c.Setting = c.WithStandIns(ctx, c.provider.Product)
+	c.reach = reach{}
+	return c, exempt, nil
+}
+
+func (r *caseRun) run(ctx context.Context) error {
+	c, exempt, err := r.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	c := openCase{Session: s}
-	both := pair{candidate: r.options.Candidate.Version, local: r.options.Candidate.Path, baseline: r.options.Baseline}
-	if c.builds, err = both.buildsIn(ctx, s, r.documented); err != nil {
-		return err
-	}
-	c.Setting = c.WithStandIns(ctx, c.provider.Product)
+	defer c.Close()
 	r.result.Subject = c.provider.ID
 	r.result.Baseline = c.baseline.String()
 
-	found, err := r.compare(ctx, c, upgrades)
+	found, err := r.compare(ctx, c, r.options.Apply && exempt == nil)
 	if err != nil {
 		return err
+	}
+	r.tally.add(ctx, c)
+	if r.changes.Changed() {
+		found.status = found.inCopy(r.changes, c.ownReach(), len(c.Spec.Command.Targets) > 0)
 	}
 	if r.options.Apply && exempt != nil {
 		found.status = found.without(*exempt)
@@ -134,6 +170,7 @@ func (r *caseRun) run(ctx context.Context) error {
 		}
 	}
 	r.publish(found)
+	r.settled = !othersMayBeInTheWay(found.Status, lastOf(found.before).Seen, lastOf(found.now).Seen, c.isOwn)
 	if found.Status != report.Regressed {
 		return nil
 	}

@@ -51,7 +51,11 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Check, error)
 	if err != nil {
 		return nil, err
 	}
-	cases, err := o.cases()
+	all, err := findCases(o.Shared.Path, o.Shared.Request.Subject.Provider)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := o.choose(all)
 	if err != nil {
 		return nil, err
 	}
@@ -63,31 +67,29 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Check, error)
 	o.Shared.Request.Jobs = max(1, shared.Jobs/max(1, len(cases)))
 	env.Turns = trial.NewTurns()
 	env.Lists = &release.Lists{}
+	covered := newTally(all)
 	var group errgroup.Group
 	group.SetLimit(shared.Jobs)
 	for i, c := range cases {
 		group.Go(func() error {
 			check.Cases[i] = report.Case{Name: c.name, Status: report.Untestable, Reason: "interrupted"}
 			if ctx.Err() == nil {
-				check.Cases[i] = runCase(ctx, c, o, env)
+				check.Cases[i] = runCase(ctx, c, o, env, covered)
 				env.Display.Say(c.name + ": " + wording.Label(check.Cases[i]))
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // cases return no errors
+	check.Coverage = covered.coverage()
 	check.Interrupted = ctx.Err() != nil
 	check.Seconds = publish.Seconds(time.Since(began))
 	return check, errors.Join(ctx.Err(), saved.KeepCheck(env.Cache, o.Shared.Path, check, j))
 }
 
-// cases returns those that this job runs.
-func (o Options) cases() ([]testCase, error) {
-	cases, err := findCases(o.Shared.Path, o.Shared.Request.Subject.Provider)
-	if err != nil {
-		return nil, err
-	}
-	cases, err = named(cases, o.Only)
+// choose returns the cases that this job runs.
+func (o Options) choose(all []testCase) ([]testCase, error) {
+	cases, err := named(all, o.Only)
 	return o.Shard.of(cases), err
 }
 

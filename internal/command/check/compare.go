@@ -3,6 +3,8 @@ package check
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/builds/release"
@@ -21,6 +23,24 @@ import (
 type openCase struct {
 	session.Session
 	builds
+	// reach is what the candidate's runs have got to so far.
+	reach reach
+}
+
+// ownReach leaves out the blocks of other providers.
+func (c openCase) ownReach() reach {
+	own := maps.Clone(c.reach)
+	maps.DeleteFunc(own, func(address string, _ depth) bool {
+		provider, _ := c.Lab.Snapshot.ProviderOf(address)
+		return provider != c.provider.Product.Provider
+	})
+	return own
+}
+
+// isOwn reports whether a failure may be that of the provider under test.
+func (c openCase) isOwn(f failure.Failure) bool {
+	named := c.Subjects.PointedAt(f)
+	return len(named) == 0 || slices.ContainsFunc(named, func(s subject.Subject) bool { return s.Product == c.provider.Product })
 }
 
 // A comparison is the runs of one command on both builds, and what they come to.
@@ -36,7 +56,9 @@ func lastOf(runs []probe.Run) probe.Run { return runs[len(runs)-1] }
 // compare runs the candidate, and then the baseline in the lab given.
 func (c openCase) compare(ctx context.Context, baselines probe.Lab) (found comparison, err error) {
 	found.of = c
-	if found.now, err = c.worstOf(ctx, c.Prober, c.candidate, false); err != nil {
+	watched := c.Prober
+	watched.Lab = watchedLab{c.Prober.Lab, c.reach}
+	if found.now, err = c.worstOf(ctx, watched, c.candidate, false); err != nil {
 		return found, err
 	}
 	last := lastOf(found.now)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path"
@@ -19,6 +20,8 @@ import (
 type testCase struct {
 	name string
 	dir  string // or a recording
+	// isExample is set if it is from a provider's documentation, and so may be changed to make it run.
+	isExample bool
 	// only is the one configuration file that counts, where those of dir are alternatives.
 	only string
 	// undeclared holds the sources, by local name, of providers that the example needs declared.
@@ -56,9 +59,10 @@ func findCases(root, provider string) ([]testCase, error) {
 	}
 
 	var cases []testCase
-	documented := mostUsed(slices.Collect(maps.Values(outlines)))
+	documented := cmp.Or(mostUsed(namedAfter(outlines)), mostUsed(slices.Collect(maps.Values(outlines))))
 	for _, name := range names {
 		if c := (testCase{name: name, dir: dirOf(name)}); isExample(name) {
+			c.isExample = true
 			c.documented = documented
 			cases = append(cases, c.examples(outlines[name], sources)...)
 		} else {
@@ -69,6 +73,16 @@ func findCases(root, provider string) ([]testCase, error) {
 }
 
 func inIndex(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isIndex) }
+
+// namedAfter keeps, of each example's providers, only the one whose type its directory is named after.
+func namedAfter(outlines map[string]tflang.Outline) (narrowed []tflang.Outline) {
+	for name, outline := range outlines {
+		if provider := tflang.ImpliedProvider(path.Base(name)); slices.Contains(outline.Providers, provider) {
+			narrowed = append(narrowed, tflang.Outline{Providers: []string{provider}})
+		}
+	}
+	return narrowed
+}
 
 // mostUsed returns the provider that more examples use than any other, or "".
 func mostUsed(outlines []tflang.Outline) (name string) {
@@ -123,30 +137,51 @@ func undeclared(example tflang.Outline, sources map[string]string) map[string]st
 	return needed
 }
 
-// needsCopy reports whether the case can run only as a changed copy.
+// files returns the configuration files that count, or nil if all do.
+func (c testCase) files() []string {
+	if c.only == "" {
+		return nil
+	}
+	return []string{c.only}
+}
+
+// needsCopy reports whether Terraform would load the case only as a copy.
 func (c testCase) needsCopy() bool { return c.only != "" || len(c.undeclared) > 0 }
 
-// copyTo writes that copy into an empty directory.
-func (c testCase) copyTo(to string) error {
+// copyTo writes a copy into an empty directory. changed holds the texts of files that differ or are new, by name.
+func (c testCase) copyTo(to string, changed map[string][]byte) error {
 	entries, err := os.ReadDir(c.dir)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name == ".terraform" || c.only != "" && name != c.only && tflang.IsConfigFile(name) {
+		if name == ".terraform" || changed[name] != nil || c.only != "" && name != c.only && tflang.IsConfigFile(name) {
 			continue
 		}
 		if err := copyEntry(filepath.Join(c.dir, name), filepath.Join(to, name)); err != nil {
 			return err
 		}
 	}
+	for name, text := range changed {
+		if err := os.WriteFile(filepath.Join(to, name), text, 0o600); err != nil {
+			return err
+		}
+	}
+	return c.declareProviders(to)
+}
+
+// declareProviders gives a copy the sources of those undeclared providers that it still uses.
+func (c testCase) declareProviders(to string) error {
+	outline, unreadable := tflang.ReadOutline(to)
 	// A module may have only one required_providers, but an override file can add to it.
 	file := hclwrite.NewFile()
 	required := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers", nil).Body()
 	for _, name := range slices.Sorted(maps.Keys(c.undeclared)) {
-		required.SetAttributeValue(name,
-			cty.ObjectVal(map[string]cty.Value{"source": cty.StringVal(c.undeclared[name])}))
+		if unreadable != nil || slices.Contains(outline.Providers, name) {
+			required.SetAttributeValue(name,
+				cty.ObjectVal(map[string]cty.Value{"source": cty.StringVal(c.undeclared[name])}))
+		}
 	}
 	return os.WriteFile(filepath.Join(to, "tfbisect_override.tf"), file.Bytes(), 0o600)
 }

@@ -35,7 +35,10 @@ func tree(t *testing.T, files map[string]string) string {
 
 func namesOf(t *testing.T, f Options) (names []string) {
 	t.Helper()
-	cases, err := f.cases()
+	cases, err := findCases(f.Shared.Path, "")
+	if err == nil {
+		cases, err = f.choose(cases)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,7 +100,7 @@ func TestChoosingCases(t *testing.T) {
 			t.Errorf("%v %s: got %q, want %q", f.Only, f.Shard, got, want)
 		}
 	}
-	if _, err := (Options{Shared: all, Only: []string{"a/z"}}).cases(); !strings.Contains(fmt.Sprint(err), "names no case") {
+	if _, err := (Options{Only: []string{"a/z"}}).choose([]testCase{{name: "a/x"}}); !strings.Contains(fmt.Sprint(err), "names no case") {
 		t.Errorf("got %v", err)
 	}
 }

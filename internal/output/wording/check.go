@@ -18,16 +18,28 @@ func statusLabel(s report.Status) string {
 // Label is the case's status in words, with whatever keeps a success from being a plain one.
 func Label(k report.Case) string {
 	label := statusLabel(k.Status)
-	if !succeeded(k) {
-		return label
-	}
-	if k.StoppedAtFence {
+	if succeeded(k) && k.StoppedAtFence {
 		label += " as far as the fence"
 	}
 	if upgradeOmitted(k) {
 		label += ", upgrade not tested"
 	}
+	if changesOf(k) != nil {
+		label += ", in a changed copy"
+	}
 	return label
+}
+
+// changesOf says how the copy of an example differs. It is nil for a case that ran as it is.
+func changesOf(k report.Case) (said layout.Line) {
+	if len(k.LeftOut) > 0 {
+		said = append(said, layout.Words("Left out:"), layout.Quote(inert.Line(words.List(k.LeftOut), maxSentence)).Then("."))
+	}
+	if len(k.StandIns) > 0 {
+		said = append(said, layout.Words("Stand-in values for:"),
+			layout.Quote(inert.Line(words.List(k.StandIns), maxSentence)).Then("."))
+	}
+	return said
 }
 
 func succeeded(k report.Case) bool { return k.Status == report.Passing || k.Status == report.Fixed }
@@ -39,7 +51,7 @@ func upgradeOmitted(k report.Case) bool {
 
 // plainlyPassing reports whether there is no more to say of a case than its status.
 func plainlyPassing(k report.Case) bool {
-	return k.Status == report.Passing && !k.StoppedAtFence && !upgradeOmitted(k)
+	return k.Status == report.Passing && !k.StoppedAtFence && !upgradeOmitted(k) && changesOf(k) == nil
 }
 
 func (c check) headline() string {
@@ -117,7 +129,9 @@ func details(k report.Case) []layout.Block {
 	if k.Failure != nil {
 		reason = strings.TrimSuffix(reason, inert.Line(k.Failure.Message, maxMessage/2))
 	}
-	all := []layout.Block{layout.Paragraph(line(reason)), symptom(k.Failure, k.Changes), bullets(search(k))}
+	all := []layout.Block{
+		layout.Paragraph(line(reason)), symptom(k.Failure, k.Changes), layout.Paragraph(changesOf(k)), bullets(search(k)),
+	}
 	if k.Bisect != nil {
 		all = append(all, layout.CommentOnly{bullets(result{k.Bisect}.links())})
 	}
@@ -132,7 +146,7 @@ func (c check) blocks() []layout.Block {
 		mark := markOfStatus(k.Status)
 		table.Rows = append(table.Rows, []layout.Line{
 			quoted(k.Name, maxName), {mark.Span(), layout.Words(Label(k))}, short(k.Baseline),
-			quoted(k.Reason, maxReason),
+			append(quoted(k.Reason, maxReason), changesOf(k)...),
 		})
 		entry := layout.Entry{Mark: mark, Line: line(inert.Line(k.Name, maxReason) + ": " + Label(k))}
 		if k.Baseline != "" {
@@ -147,7 +161,31 @@ func (c check) blocks() []layout.Block {
 		}
 	}
 	table.Sketch = cases
-	return []layout.Block{
-		layout.Title{Line: line(c.headline())}, table, notes("Note", c.caveats()), regressions,
+	all := []layout.Block{layout.Title{Line: line(c.headline())}, table, notes("Note", c.caveats()), regressions}
+	for _, covered := range c.Coverage {
+		all = append(all, coverage(covered))
 	}
+	return all
+}
+
+// coverage says which of a provider's types the check has reached.
+func coverage(c report.Coverage) layout.Block {
+	reached := len(c.Applied) + len(c.Planned)
+	heading := fmt.Sprintf("Reached %d of %s of %s", reached,
+		words.Count(reached+len(c.NotReached)+len(c.NoCase), "resource type"), inert.Line(c.Subject, maxReason))
+	if c.SchemaUnread {
+		heading = fmt.Sprintf("Reached %s of %s, whose schema could not be read",
+			words.Count(reached, "resource type"), inert.Line(c.Subject, maxReason))
+	}
+	var items []layout.Line
+	add := func(label string, types []string) {
+		if len(types) > 0 {
+			items = append(items, append(line(label), quoted(words.List(types), maxSentence)...))
+		}
+	}
+	add("Applied:", c.Applied)
+	add("Only planned or read:", c.Planned)
+	add("In a case, but not reached by this run:", c.NotReached)
+	add("With no case:", c.NoCase)
+	return section(heading, bullets(items))
 }

@@ -69,7 +69,7 @@ func (c check) writeJUnit(w io.Writer) error {
 		switch k.Status {
 		case report.Passing, report.Fixed:
 			if !plainlyPassing(k) {
-				test.Output = message
+				test.Output = strings.TrimSpace(message + "\n" + layout.Compact([]layout.Block{layout.Paragraph(changesOf(k))}))
 			}
 		case report.Regressed:
 			test.Failure = problem

@@ -7,76 +7,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
-// notExpressions are the arguments whose values look like references and are none, by the type of their block.
-var notExpressions = map[string][]string{
-	"lifecycle": {"ignore_changes"}, "variable": {"type"}, "module": {"providers"},
-	"resource": {"provider"}, "data": {"provider"}, "ephemeral": {"provider"}, "import": {"provider", "to"},
-	"moved": {"from", "to"}, "removed": {"from"},
-}
-
-// eachExpression visits a declaration's expressions, each with the iterators of the dynamic blocks around it.
-func (d declaration) eachExpression(visit func(expr hclsyntax.Expression, iterators []string)) {
-	var walk func(block *hclsyntax.Block, iterators []string)
-	walk = func(block *hclsyntax.Block, iterators []string) {
-		if block.Type == "dynamic" {
-			iterators = slices.Concat(iterators, block.Labels)
-			if named := block.Body.Attributes["iterator"]; named != nil {
-				iterators = append(iterators, hcl.ExprAsKeyword(named.Expr))
-			}
-		}
-		for name, attribute := range block.Body.Attributes {
-			if !slices.Contains(notExpressions[block.Type], name) {
-				visit(attribute.Expr, iterators)
-			}
-		}
-		for _, inner := range block.Body.Blocks {
-			walk(inner, iterators)
-		}
+// arguments lists those of a declaration that are expressions.
+func (d declaration) arguments() []tflang.Argument {
+	switch {
+	case d.block != nil:
+		return tflang.ArgumentsIn(d.block)
+	case d.kind == "locals":
+		return []tflang.Argument{{Attribute: d.attribute}}
 	}
-	if d.block != nil {
-		walk(d.block, nil)
-	} else if d.kind == "locals" {
-		visit(d.attribute.Expr, nil)
-	}
+	return nil
 }
 
 // references lists the names of the declarations that d refers to.
 func (d declaration) references() (names []string) {
-	d.eachExpression(func(expr hclsyntax.Expression, iterators []string) {
-		for _, reference := range expr.Variables() {
-			root := reference.RootName()
-			name := nameReferredTo(reference)
-			ownData := d.kind == "check" && root == "data" // a check block has data sources of its own
-			if name != "" && !ownData && !slices.Contains(iterators, root) {
-				names = append(names, name)
+	for _, argument := range d.arguments() {
+		for _, reference := range argument.References() {
+			ownData := d.kind == "check" && reference.RootName() == "data" // a check block has data sources of its own
+			if !ownData {
+				names = append(names, reference.Name)
 			}
 		}
-	})
+	}
 	return names
-}
-
-// nameReferredTo is empty for what needs no declaration, such as each.key or path.module.
-func nameReferredTo(reference hcl.Traversal) string {
-	steps := tflang.ReferenceSteps(reference)
-	length := 2
-	switch root := reference.RootName(); {
-	case root == "data" || root == "ephemeral":
-		length = 3
-	case root != "var" && root != "local" && root != "module" && !strings.Contains(root, "_"):
-		return ""
-	}
-	if len(steps) < length {
-		return ""
-	}
-	return strings.Join(steps[:length], ".")
 }
 
 // missingReferences names what is referred to and not declared. A root module's variables can be declared for it.
@@ -136,44 +92,11 @@ func isDataFile(name string) bool {
 
 // filesRead lists the paths, from the root module, that d is certain to read.
 func (d declaration) filesRead() (names []string) {
-	paths := cty.ObjectVal(map[string]cty.Value{
-		"module": cty.StringVal(d.module), "root": cty.StringVal(rootModule), "cwd": cty.StringVal(rootModule),
-	})
-	scope := &hcl.EvalContext{Variables: map[string]cty.Value{"path": paths}}
-	d.eachExpression(func(expr hclsyntax.Expression, _ []string) {
-		var guards []hcl.Range
-		_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-			if maySkip(node) {
-				guards = append(guards, node.Range())
-			}
-			call, isCall := node.(*hclsyntax.FunctionCallExpr)
-			if !isCall || !readsFile(call) || slices.ContainsFunc(guards, call.Range().Overlaps) {
-				return nil
-			}
-			if value, diags := call.Args[0].Value(scope); !diags.HasErrors() {
-				if name, isText := tflang.AsString(value); isText {
-					names = append(names, path.Clean(name))
-				}
-			}
-			return nil
-		})
-	})
+	for _, argument := range d.arguments() {
+		for _, read := range argument.FilesRead(d.module) {
+			names = append(names, read.Path)
+		}
+	}
 	slices.Sort(names)
 	return names
-}
-
-// maySkip reports whether an expression can succeed though a part of it fails.
-func maySkip(node hclsyntax.Node) bool {
-	if call, isCall := node.(*hclsyntax.FunctionCallExpr); isCall {
-		return call.Name == "try" || call.Name == "can"
-	}
-	_, chooses := node.(*hclsyntax.ConditionalExpr)
-	return chooses
-}
-
-func readsFile(call *hclsyntax.FunctionCallExpr) bool {
-	if len(call.Args) == 0 || call.Name == "fileexists" || call.Name == "fileset" {
-		return false
-	}
-	return call.Name == "templatefile" || strings.HasPrefix(call.Name, "file")
 }
