@@ -122,6 +122,13 @@ func TestWriteWhereThereWasNoVersion(t *testing.T) {
 	l.holds(files{"main.tf": fmt.Sprintf(entry, "      version = \"< 2.2.0\"\n") + faulty("f", "panic", "boom", "2.2.0", "")})
 }
 
+// savesInEachPlan stands for a user who goes on working during the run.
+func (l *lab) savesInEachPlan(name string) {
+	const wrapper = "#!/bin/sh\n[ \"$1\" != plan ] || echo >>'%s'\nexec '%s' \"$@\"\n"
+	l.write(files{"../wrapper": fmt.Sprintf(wrapper, filepath.Join(l.dir, name), terraform)})
+	l.source = append(l.source, "--terraform", filepath.Join(l.home, "wrapper"))
+}
+
 func TestWriteNothingThatIsInDoubt(t *testing.T) {
 	for name, test := range map[string]struct {
 		prepare func(l *lab)
@@ -135,10 +142,11 @@ func TestWriteNothingThatIsInDoubt(t *testing.T) {
 			l.write(files{"other.tf": faulty("f", "error", "boom", "1.3.0", "1.8.0") + faulty("g", "error", "denied", "0.1.0", "")})
 			l.source = append(l.source, "--match", "boom")
 		}},
-		"a file that is saved during the run": {want: "new.tf has changed", prepare: func(l *lab) {
-			wrapper := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != plan ] || touch '%s/new.tf'\nexec '%s' \"$@\"\n", l.dir, terraform)
-			l.write(files{"../wrapper": wrapper})
-			l.source = append(l.source, "--terraform", filepath.Join(l.home, "wrapper"))
+		"a file that is added during the run": {want: "new.tf has changed", prepare: func(l *lab) { l.savesInEachPlan("new.tf") }},
+		"a variable file that is saved": {want: "prod.tfvars has changed", prepare: func(l *lab) {
+			l.write(files{"env/prod.tfvars": ""})
+			l.source = append(l.source, "--var-file", "env/prod.tfvars")
+			l.savesInEachPlan("env/prod.tfvars")
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

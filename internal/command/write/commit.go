@@ -79,7 +79,7 @@ func commit(ctx context.Context, changes []change, drafts []*Draft) error {
 		if d.root == nil {
 			continue
 		}
-		if err := d.root.watched.check(slices.Sorted(maps.Keys(d.files))); err != nil {
+		if err := d.root.watched.check(slices.Concat(slices.Sorted(maps.Keys(d.files)), d.root.varFiles)); err != nil {
 			return err
 		}
 	}

@@ -16,10 +16,7 @@ func (s scope) moveUnit(m Move) error {
 	if withoutRef(m.Target.Source) != withoutRef(m.Call.Source) {
 		return m.byHand()
 	}
-	parts, err := s.partsOfSource()
-	if err != nil {
-		return err
-	}
+	parts := s.partsOfSource()
 	from := cmp.Or(refOf(m.Call.Source), m.Call.Constraint)
 	to := cmp.Or(refOf(m.Target.Source), m.Target.Version)
 	for _, pair := range spellings(from, to) {
@@ -42,7 +39,7 @@ func (s scope) moveUnit(m Move) error {
 
 // partsOfSource returns what the file adds to the unit's source: its own terraform.source, and the locals that this
 // or the unit's uses. A local that another file lends, as in include.env.locals.ref, is known by its name.
-func (s scope) partsOfSource() (parts []hcl.Expression, _ error) {
+func (s scope) partsOfSource() (parts []hcl.Expression) {
 	unit, err := s.draft.scopeOf(filepath.Join(s.draft.root.dir, "terragrunt.hcl"))
 	if err != nil {
 		unit = s // it is in JSON
@@ -60,5 +57,5 @@ func (s scope) partsOfSource() (parts []hcl.Expression, _ error) {
 			}
 		}
 	}
-	return parts, nil
+	return parts
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type Root struct {
 	// asked is set by --write. Without it, nothing is watched and no build is downloaded.
 	asked   bool
 	watched watch
+	// varFiles are those that were named, and so may lie anywhere.
+	varFiles []string
 }
 
 // Open returns the root of a session that has just been opened, or nil if that is of a recording or an issue.
@@ -51,6 +54,13 @@ func Open(s session.Session, asked bool) (*Root, error) {
 		return nil, err
 	}
 	r.watched = watchOf(dirs, s.Info.Began)
+	for _, v := range s.Spec.Variables() {
+		for _, path := range []string{v.File, r.pathOf(v.File)} {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() { // a pipe is read once
+				r.varFiles = append(r.varFiles, path)
+			}
+		}
+	}
 	return r, nil
 }
 
