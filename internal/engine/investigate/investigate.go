@@ -114,6 +114,9 @@ func Investigate(ctx context.Context, s Setting, m Checkpoint) (*report.Report, 
 	}
 
 	findings, err := settle(ctx, searches, m.Ledger)
+	if err == nil {
+		searches, findings, err = followEarlierWordings(ctx, searches, findings, m.Ledger)
+	}
 	findings[0].stopIfOutage(s)
 	r := findingsReport(ctx, s, findings, slices.DeleteFunc(slices.Clone(searches), (*symptomSearch).superseded))
 	if main := findings[0]; err == nil && main.outcome == report.Found && m.Commits != nil {

@@ -47,7 +47,12 @@ const (
 	aHang
 )
 
-func (b bug) address() string    { return b.provider + "_thing." + b.name + "_1" }
+// Bugs whose names differ only after a slash are on one resource.
+func (b bug) address() string {
+	resource, _, _ := strings.Cut(b.name, "/")
+	return b.provider + "_thing." + resource + "_1"
+}
+
 func (b bug) has(minor int) bool { return b.from <= minor && minor < b.until }
 
 // A table is a lab, a catalog and a configuration in one. Both its providers have the releases 1.0.0 to 1.N.0.
