@@ -31,7 +31,13 @@ func (l *lab) history() (repo, introduced, fixed string) {
 func TestCommits(t *testing.T) {
 	l := newLab(t, demo(t))
 	repo, introduced, fixed := l.history()
+	git := &testbed.Git{Dir: repo}
+	git.Commit("Write a changelog", files{"CHANGELOG.md": "## 1.3.0\n* Read the network\n"})
+	l.must(git.Err)
 	r := l.finds(demoAnswer, "--repo", repo)
+	if len(r.Changelog) != 1 || r.Changelog[0].Text != "Read the network" {
+		t.Errorf("the repository's changelog gave %v", r.Changelog)
+	}
 	if r.IntroducedCommit == nil || r.FixedCommit == nil || r.IntroducedCommit.Hash != introduced || r.FixedCommit.Hash != fixed {
 		t.Errorf("got %+v and %+v, want %s and %s; notes: %q", r.IntroducedCommit, r.FixedCommit, introduced, fixed, r.Notes)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfbisect/tfbisect/internal/builds/cache"
+	"github.com/tfbisect/tfbisect/internal/builds/changelog"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -72,6 +73,7 @@ type commonFlags struct {
 	jobs, repeat int
 	timeout      time.Duration
 	verbose      bool
+	changelog    string
 }
 
 func (c *commonFlags) add(cmd *cobra.Command) {
@@ -84,6 +86,10 @@ func (c *commonFlags) add(cmd *cobra.Command) {
 	f.DurationVar(&c.timeout, "timeout", 0, "limit for each Terraform command, such as 10m")
 	f.IntVar(&c.repeat, "repeat", 0, "run each release until it fails, up to `N` times")
 	f.BoolVar(&c.verbose, "verbose", false, "stream Terraform's output")
+	f.Func("changelog", "quote the changelog in this `file` or URL, or none", func(location string) error {
+		c.changelog = location
+		return changelog.CheckLocation(location)
+	})
 	addNoColor(cmd)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 }
@@ -102,6 +108,7 @@ func (c *commonFlags) options(path string, r spec.Request) session.Options {
 	r.Jobs = c.jobs
 	r.Repeat = c.repeat
 	r.Timeout = c.timeout
+	r.Changelog = c.changelog
 	return session.Options{Path: path, Request: r, Builds: c.builds, Verbose: c.verbose}
 }
 

@@ -27,7 +27,7 @@ var flagGroups = []flagGroup{
 	{"Terraform's inputs", "var var-file target refresh state workspace backend-config no-case-file"},
 	{"Where builds come from", "terraform mirror releases-url releases-key trust-provider"},
 	{"Running", "jobs timeout repeat resume"},
-	{"Output", "format verbose no-color"},
+	{"Output", "format changelog verbose no-color"},
 	{"Cache", "cache-dir cache-limit"},
 	{"Other flags", "help version"},
 }

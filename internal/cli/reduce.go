@@ -37,7 +37,7 @@ with made-up values for all that the failure does not need.
   tfbisect reduce ./config --out ./example --apply --budget 10m
   tfbisect reduce failure.tfrec --out small.tfrec`,
 		// It reports no range, and refuses to write.
-		Annotations: unlisted("good", "versions", "prerelease", "allow-writes", "reset", "allow-replace"),
+		Annotations: unlisted("good", "versions", "prerelease", "changelog", "allow-writes", "reset", "allow-replace"),
 	}
 	cmd.Flags().StringVar(&o.out, "out", "", "write the example to this new or empty `directory`, or new file")
 	cmd.Flags().DurationVar(&o.budget, "budget", 0, "stop removing after this long, keeping the best so far")

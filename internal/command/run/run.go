@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tfbisect/tfbisect/internal/builds/commit"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/investigate"
@@ -60,8 +59,9 @@ func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.R
 	if err != nil {
 		return nil, err
 	}
+	repo := &clone{Session: s}
 	if s.Spec.Commits.Repo != "" {
-		memory.Commits = commitsIn(s)
+		memory.Commits = repo.open
 	}
 	memory.Shown = shown
 
@@ -75,21 +75,9 @@ func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.R
 		return nil, err
 	}
 	r.InCheck = len(shown) > 0
+	s.QuoteChangelogs(ctx, r.Findings(), repo.files)
 	if err == nil {
 		r.Write, err = editsFor(ctx, s, root, r)
 	}
 	return r, errors.Join(err, saved.SaveReport(r))
-}
-
-func commitsIn(s session.Session) investigate.Commits {
-	return func(ctx context.Context, providerType string) (*commit.Repo, error) {
-		scratch, err := s.Lab.Scratch("repo")
-		if err != nil {
-			return nil, err
-		}
-		return commit.Open(ctx, commit.Options{
-			Source: s.Spec.Commits.Repo, BuildCommand: s.Spec.Commits.Build, ProviderType: providerType,
-			Scratch: scratch, Cache: s.Cache(), Progress: func(line string) { s.Journal.Say("%s", line) },
-		})
-	}
 }

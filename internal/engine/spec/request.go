@@ -23,6 +23,8 @@ type Request struct {
 	Action  Action
 	Values  Values
 	Commits Commits
+	// Changelog is the file or URL that a report quotes, or changelog.None. By default it is looked for.
+	Changelog string
 
 	// All has every release run, and Repeat each up to so many times.
 	All    bool

@@ -130,6 +130,8 @@ type Report struct {
 
 	IntroducedCommit *Commit `json:"introduced_commit,omitempty"`
 	FixedCommit      *Commit `json:"fixed_commit,omitempty"`
+	// Changelog has the lines on each end of the range, the most telling first.
+	Changelog []ChangelogLine `json:"changelog,omitempty"`
 
 	// Probes has one entry for each release that was run, oldest first.
 	Probes []Probe `json:"probes"`

@@ -21,6 +21,7 @@ func (r result) blocks() []layout.Block {
 	all = append(all,
 		part("Releases tried", r.releases()),
 		bullets(r.ends()),
+		part("Changelog", r.changelog(10)...),
 		part("Workaround", r.pin()...),
 		edits(r.Write),
 		layout.CommentOnly{part("Links", bullets(r.links())), part("Recording", r.recording()...)},
@@ -46,6 +47,7 @@ func (r result) brief(label string, more ...[]layout.Line) layout.Section {
 	return layout.Section{Label: label, Heading: line(r.headline()), Body: []layout.Block{
 		symptom(r.Failure, r.Changes),
 		bullets(r.ends(), slices.Concat(more...)),
+		layout.Whole(r.changelog(3)),
 		layout.CommentOnly{bullets(r.links()), inFull(r.Failure, maxMessage)},
 	}}
 }
