@@ -41,6 +41,10 @@ output "name" { value = sample_cluster.main.name }
 	if r := l.finds("1.2.0 good [1.3.0 1.7.0] good 1.8.0"); r.Start != "1.7.0" || !strings.HasSuffix(r.Failure.Frames[0], ".flattenNetwork") {
 		t.Errorf("the example starts at %s with %+v", r.Start, r.Failure)
 	}
+	shown := l.start("report", out, "--format", "markdown").exits(0).says(`resource "sample_cluster"`, "`terraform.tfstate`")
+	if strings.Contains(shown.stdout.String(), "schema_version") {
+		t.Errorf("the report holds the state:\n%s", shown.stdout.String())
+	}
 }
 
 func TestReduceKeepsTheCrashAskedFor(t *testing.T) {

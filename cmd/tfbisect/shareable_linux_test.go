@@ -80,6 +80,7 @@ func TestAReducedRecordingKeepsItsRange(t *testing.T) {
 	}
 	l.dir = small
 	l.finds("1.7.0 good [1.8.0 2.0.0-rc9] good 2.0.0-rc10", "--prerelease")
+	l.start("report", small, "--format", "markdown").exits(0).says("`main.tf`", `data "sample_fault"`)
 }
 
 func TestARangeThatWasNotCheckedIsAFailure(t *testing.T) {

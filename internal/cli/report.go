@@ -46,6 +46,9 @@ func reportCommand(p *program) *cobra.Command {
 			return fmt.Errorf("run %s has no JUnit form, as only a check has one: use text, markdown or json, "+
 				"or name the directory that `tfbisect check` was given", run.ID)
 		}
+		if ofRun, is := r.(*report.Report); is {
+			saved.AddExamples(c, run, ofRun) // its failure may have been reduced since
+		}
 		return p.answer(cmd, r, *format)
 	}
 	return cmd

@@ -23,13 +23,14 @@ const (
 	format     = 1
 	formatFile = "tfbisect-cache-format"
 
-	buildsDir  = "builds"
-	keptDir    = "kept"
-	listsDir   = "lists"
-	locksDir   = "locks"
-	partialDir = "partial"
-	runsDir    = "runs"
-	workDir    = "work"
+	buildsDir   = "builds"
+	examplesDir = "examples"
+	keptDir     = "kept"
+	listsDir    = "lists"
+	locksDir    = "locks"
+	partialDir  = "partial"
+	runsDir     = "runs"
+	workDir     = "work"
 )
 
 // Cache is an open cache directory. It is safe for concurrent use.
@@ -132,7 +133,7 @@ func (c *Cache) claim() error {
 			return fmt.Errorf("a newer tfbisect wrote it (format %d; this one reads format %d)", n, format)
 		}
 	}
-	for _, sub := range []string{buildsDir, listsDir, locksDir, partialDir, runsDir, workDir} {
+	for _, sub := range []string{buildsDir, examplesDir, listsDir, locksDir, partialDir, runsDir, workDir} {
 		if err := os.MkdirAll(c.path(sub), 0o700); err != nil {
 			return err
 		}

@@ -48,13 +48,13 @@ func (c *Cache) Usage() (Usage, error) {
 }
 
 // Prune removes the least recently used builds down to the limit, old unfinished downloads,
-// and all but the newest 100 runs. It spares what is in use and returns the bytes freed.
+// and all but the newest 100 runs and examples. It spares what is in use and returns the bytes freed.
 func (c *Cache) Prune() (int64, error) { return c.shrink(c.limit, keepRuns+int(c.moreRuns.Load())) }
 
 // MakeRoomForRuns has this process's Prune keep n more runs, for a command that saves many and may go back to them.
 func (c *Cache) MakeRoomForRuns(n int) { c.moreRuns.Store(int64(n)) }
 
-// Clear removes every build, download, list and run that is not in use, and returns the bytes freed.
+// Clear removes every build, download, list, example and run that is not in use, and returns the bytes freed.
 func (c *Cache) Clear() (int64, error) {
 	lists, listsErr := c.clearLists()
 	freed, err := c.shrink(-1, 0)
@@ -65,14 +65,15 @@ func (c *Cache) shrink(limit int64, keep int) (int64, error) {
 	swept, sweepErr := c.sweep()
 	freed, buildsErr := c.pruneBuilds(limit)
 	partials, partialsErr := c.prunePartials(min(limit, partialLimit))
+	examples, examplesErr := c.pruneExamples(keep)
 	runs, runsErr := c.Runs()
-	errs := []error{sweepErr, buildsErr, partialsErr, runsErr}
+	errs := []error{sweepErr, buildsErr, partialsErr, examplesErr, runsErr}
 	for _, r := range runs[min(keep, len(runs)):] {
 		n, err := c.removeUnused(runsDir, r.ID)
 		freed = freed + n
 		errs = append(errs, err)
 	}
-	return swept + partials + freed, errors.Join(errs...)
+	return swept + partials + examples + freed, errors.Join(errs...)
 }
 
 func (c *Cache) pruneBuilds(limit int64) (freed int64, err error) {

@@ -95,7 +95,13 @@ func Write(ctx context.Context, options Options, env session.Env) (*Result, erro
 		return r, j.MaskError(err)
 	}
 	r, err := o.write(ctx, limited, out)
-	return r, j.MaskError(err)
+	if err != nil {
+		return r, j.MaskError(err)
+	}
+	if err := o.keep(r, out, env); err != nil {
+		j.Say("Could not save the example for reports: %v", err)
+	}
+	return r, nil
 }
 
 // write reduces the configuration until limited ends, and verifies the result until ctx does.
@@ -116,7 +122,10 @@ func (o oracle) write(ctx, limited context.Context, out string) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	example.Review = append(example.Review, unknown...)
+	if unknown != nil {
+		example.Review = append(example.Review, unknown...)
+		example.Plain = nil
+	}
 	if err := example.Write(out); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,7 @@ func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.R
 		return nil, err
 	}
 	r.InCheck = len(shown) > 0
+	addRecordedExample(s, r)
 	s.QuoteChangelogs(ctx, r.Findings(), repo.files)
 	if err == nil {
 		r.Write, err = editsFor(ctx, s, root, r)

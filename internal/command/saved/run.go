@@ -43,6 +43,8 @@ type Identity struct {
 	Folder      string `json:"folder"`
 	StartedIn   string `json:"started_in,omitempty"`
 	Fingerprint string `json:"fingerprint"`
+	// Script is the user's, masked, if one judged the run.
+	Script string `json:"script,omitempty"`
 	// Digest is that of the configuration, state and variables. It is the key to what is encrypted, so it is not saved.
 	Digest string `json:"-"`
 }
@@ -266,9 +268,10 @@ func lastLog(run *cache.Run) (last int64) {
 	return last
 }
 
-// SaveReport gives a report the run's id, and keeps it.
+// SaveReport gives a report the run's id and the examples of its failures, and keeps it.
 func (r *Run) SaveReport(answer *report.Report) error {
 	answer.Run = r.ID
+	AddExamples(r.cache, r.Run, answer)
 	changed := slices.ContainsFunc(answer.Findings(), func(f *report.Report) bool { return f.WorldChanged })
 	return r.saveAnswer(reportFile, answer, changed)
 }

@@ -15,7 +15,7 @@ import (
 // Save begins a saved run, or with Resume takes up the input's last one.
 // question is whatever its verdicts depend on besides the options and the configuration.
 func (s Session) Save(question string) (_ *saved.Run, m investigate.Checkpoint, err error) {
-	id := saved.Identity{Folder: s.Lab.Origin(), Digest: s.Lab.Snapshot.Digest}
+	id := saved.Identity{Folder: s.Lab.Origin(), Digest: s.Lab.Snapshot.Digest, Script: s.Journal.Mask(s.Spec.Action.Script)}
 	id.StartedIn, _ = os.Getwd() // without it, only the configuration's directory finds the run
 	id.Fingerprint, err = saved.Fingerprint(askedOf(s.Spec.Request, s.options.Builds), s.Lab.Digest()+question,
 		s.Info.CLI, s.Subjects.Providers)

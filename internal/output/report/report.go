@@ -132,6 +132,8 @@ type Report struct {
 	FixedCommit      *Commit `json:"fixed_commit,omitempty"`
 	// Changelog has the lines on each end of the range, the most telling first.
 	Changelog []ChangelogLine `json:"changelog,omitempty"`
+	// Example is set once the failure has been reduced.
+	Example *Example `json:"example,omitempty"`
 
 	// Probes has one entry for each release that was run, oldest first.
 	Probes []Probe `json:"probes"`

@@ -25,6 +25,7 @@ func (r result) blocks() []layout.Block {
 		part("Workaround", r.pin()...),
 		edits(r.Write),
 		layout.CommentOnly{part("Links", bullets(r.links())), part("Recording", r.recording()...)},
+		layout.Optional{r.example()},
 		part("Caveats", notes("Note", r.caveats())),
 		part("Next", notes("Next", r.next())),
 		layout.CommentOnly{
@@ -37,7 +38,7 @@ func (r result) blocks() []layout.Block {
 	var others layout.Optional
 	for _, also := range r.Also {
 		f := result{also}
-		others = append(others, f.brief("Also: ", f.pinBriefly(), f.pinSteps(), lines(f.caveatsWith())))
+		others = append(others, f.brief("Also: ", f.pinBriefly(), f.pinSteps(), lines(f.caveatsWith())), f.example())
 	}
 	return append(all, others, layout.Footnote(line(r.coverage())))
 }

@@ -69,6 +69,8 @@ type Example struct {
 	Whole   string
 	// Review lists what may still be sensitive, by place and name and never by value.
 	Review []string
+	// Plain names the files that need no review: the user's own configuration. The names have slashes.
+	Plain []string
 
 	tree *tree
 }
@@ -124,7 +126,7 @@ func Reduce(ctx context.Context, in Input) (*Example, error) {
 		}
 	}
 	e.Attempts = s.attempts
-	e.Review = s.best.review(e.tree)
+	e.Review, e.Plain = s.best.review(e.tree)
 	private, err := os.MkdirTemp(in.Scratch, "withheld-")
 	if err != nil {
 		return nil, err

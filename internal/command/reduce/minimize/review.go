@@ -7,12 +7,15 @@ import (
 )
 
 // review lists what a person should look at before posting the tree: what tfbisect cannot know to be private.
-func (c *config) review(t *tree) (list []string) {
+// plain names the other files.
+func (c *config) review(t *tree) (list, plain []string) {
 	for _, name := range slices.Sorted(maps.Keys(t.texts)) {
 		if name == t.state {
 			list = append(list, name+": state, with the attributes of the resources that are left")
 		} else if _, ok := under(c.fetched, path.Join(t.top, name)); ok {
 			list = append(list, name+": code from a downloaded module")
+		} else {
+			plain = append(plain, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.copies)) {
@@ -22,5 +25,5 @@ func (c *config) review(t *tree) (list []string) {
 			list = append(list, name+": copied as it is")
 		}
 	}
-	return list
+	return list, plain
 }
