@@ -115,6 +115,20 @@ func TestChangedOnlyNeedsNoState(t *testing.T) {
 	l.start("upgrade", l.dir, "--changed-only").exits(1)
 }
 
+func TestRootsThatHaveNoBase(t *testing.T) {
+	l := newLab(t, nil)
+	const resource = "resource \"terraform_data\" \"a\" {}\n"
+	repo := l.commit(files{"a/main.tf": pinned("1.9.0") + resource})
+	repo.Run("checkout", "-qb", "add")
+	repo.Commit("Add", files{"b/main.tf": pinned("2.0.0") + resource + `variable "missing" {}`})
+	l.upgradesAll(0, "")
+	repo.Run("branch", "-m", "main", "trunk")
+	l.start("upgrade", l.dir).exits(1).says("no default branch")
+	one := []string{"upgrade", filepath.Join(l.dir, "a"), "--changed-only"}
+	l.start(slices.Concat(one, l.source)...).exits(1).says("no default branch")
+	l.upgradesAll(0, "", "--from", "trunk")
+}
+
 func TestUpgradeOfTerragruntUnits(t *testing.T) {
 	l := newLab(t, nil)
 	l.need("terragrunt", "install Terragrunt 0.79 or later, from https://terragrunt.gruntwork.io")

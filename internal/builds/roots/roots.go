@@ -5,6 +5,7 @@ package roots
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -39,9 +40,10 @@ type Survey struct {
 	Roots, Outside []Root
 	// Unused names the modules whose dependencies may have changed, and which nothing calls.
 	Unused []string
-	// LacksBranch is set if no default branch was found, so that what the commits have changed is not known.
-	LacksBranch bool
 }
+
+// ErrNoBranch means that the work tree changes no dependency, and that what the commits change is not known.
+var ErrNoBranch = errors.New("no default branch was found: name this branch's base with --from")
 
 // Find surveys a directory. from is the base's git ref, or "" for both the merge base and HEAD.
 func Find(ctx context.Context, dir, from string) (s Survey, err error) {
@@ -49,7 +51,6 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.LacksBranch = t.lacksBranch
 	reaches := map[string]*reach{}
 	called := map[string]bool{}
 	for _, dir := range t.configDirs() {
@@ -81,6 +82,9 @@ func Find(ctx context.Context, dir, from string) (s Survey, err error) {
 		case root.MayHaveChanged && !called[dir] && !isTerragrunt(dir):
 			s.Unused = append(s.Unused, root.Name)
 		}
+	}
+	if t.lacksBranch && !slices.ContainsFunc(s.Roots, func(r Root) bool { return r.MayHaveChanged }) {
+		return Survey{}, ErrNoBranch
 	}
 	return s, nil
 }

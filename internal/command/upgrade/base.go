@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/tfbisect/tfbisect/internal/builds/roots"
 	"github.com/tfbisect/tfbisect/internal/builds/versions"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
@@ -16,6 +17,8 @@ type baseFinder struct {
 	session.Session
 	repo versions.Repository
 	work side
+	// changedOnly is set if it is a pass that nothing differs from the base.
+	changedOnly bool
 }
 
 // chooseSides compares the work tree with its base, or if no dependency differs there, with the newest releases.
@@ -26,7 +29,7 @@ func chooseSides(ctx context.Context, s session.Session, configs *configs, o Opt
 	if err != nil {
 		return sides{}, err
 	}
-	f := baseFinder{Session: s, repo: repo, work: work}
+	f := baseFinder{Session: s, repo: repo, work: work, changedOnly: o.ChangedOnly}
 	configs.work = work
 	base := work
 	why := "No upgrade is under way"
@@ -76,6 +79,9 @@ func (f baseFinder) ofBranchOrHead(ctx context.Context) (side, error) {
 		head, headFault = f.ofRef(ctx, headCommit, "HEAD")
 	}
 	if mergeBase == "" && headFault == nil && !differ(head, f.work) {
+		if f.changedOnly {
+			return side{}, roots.ErrNoBranch
+		}
 		f.Journal.Note("No default branch was found. If this branch upgrades something, name its base with --from.")
 	}
 	if mergeBase == "" || mergeBase == headCommit {
