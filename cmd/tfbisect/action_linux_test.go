@@ -299,3 +299,12 @@ func TestActionBuildsItsCheckout(t *testing.T) {
 	h.inputs["version"] = "source"
 	h.push(files{}).gives("unchanged")
 }
+
+func TestActionOnARootBelowAnother(t *testing.T) {
+	config := rootAt(".", "1.9.0")
+	maps.Copy(config, rootAt("envs/prod", "1.9.0"))
+	h := newHostedRepository(t, "main", config)
+	h.push(rootAt("envs/prod", "2.2.0")).gives("regressed")
+	h.push(rootAt(".", "2.0.0")).gives("regressed")
+	h.push(rootAt("envs/prod", "1.9.0")).gives("clean")
+}

@@ -121,7 +121,9 @@ func TestRootsThatHaveNoBase(t *testing.T) {
 	repo := l.commit(files{"a/main.tf": pinned("1.9.0") + resource})
 	repo.Run("checkout", "-qb", "add")
 	repo.Commit("Add", files{"b/main.tf": pinned("2.0.0") + resource + `variable "missing" {}`})
-	l.upgradesAll(0, "")
+	if all := l.upgradesAll(0, ""); len(all.Notes) != 1 || !strings.HasPrefix(all.Notes[0], "b was not planned") {
+		t.Errorf("got the notes %q", all.Notes)
+	}
 	repo.Run("branch", "-m", "main", "trunk")
 	l.start("upgrade", l.dir).exits(1).says("no default branch")
 	one := []string{"upgrade", filepath.Join(l.dir, "a"), "--changed-only"}

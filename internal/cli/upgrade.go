@@ -55,7 +55,7 @@ whose dependencies changed, and plans no other.`,
 			return err
 		}
 		options := o.parse(args, cmd.ArgsLenAtDash())
-		if upgrade.HoldsRoots(options.Path) {
+		if upgrade.HoldsRoots(cmd.Context(), options) {
 			all, err := upgrade.RunAll(cmd.Context(), options, env)
 			env.Display.Close()
 			if all == nil {

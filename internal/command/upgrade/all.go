@@ -3,7 +3,6 @@ package upgrade
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,12 +14,8 @@ import (
 	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/publish"
 	"github.com/tfbisect/tfbisect/internal/output/report"
-	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/words"
 )
-
-// HoldsRoots reports whether a path is a matter for RunAll rather than Run.
-func HoldsRoots(path string) bool { return disk.IsDir(path) && !roots.IsOne(path) }
 
 // RunAll judges each root module and unit below a directory whose dependencies have changed, as a saved run of its
 // own. They go one after another, so that each can use what the earlier ones found. It stops early only if ctx ends.
@@ -37,9 +32,8 @@ func RunAll(ctx context.Context, o Options, env session.Env) (*report.Roots, err
 	r := &repository{options: o, env: env, survey: survey, siblings: newSiblings()}
 	changed := slices.DeleteFunc(slices.Clone(survey.Roots), func(root roots.Root) bool { return !root.MayHaveChanged })
 	j.Say("Found %s, of which %d may have other dependencies", words.Count(len(survey.Roots), "root"), len(changed))
-	for _, name := range survey.Unused {
-		j.Note("%s names other versions, and was not planned, as it is a module that no root calls.", name)
-	}
+	j.NoteAll(notesOn(survey))
+	env.Cache.MakeRoomForRuns(len(changed))
 	for _, root := range changed {
 		if m := r.judge(ctx, root, o.Resume); m.Error != "" || len(m.Upgrades) > 0 {
 			r.members = append(r.members, m)
@@ -59,49 +53,6 @@ func RunAll(ctx context.Context, o Options, env session.Env) (*report.Roots, err
 		all.Write, err = r.edits(ctx, all.Shared)
 	}
 	return all, errors.Join(err, ctx.Err(), saved.KeepRoots(env.Cache, o.Path, all, j))
-}
-
-func surveyOf(ctx context.Context, o Options) (roots.Survey, error) {
-	const inOne = "is for one root module: name that directory, or put `state` in each root's tfbisect.hcl"
-	switch {
-	case isFile(o.From):
-		return roots.Survey{}, fmt.Errorf("--from %s is a lock file, which is of one root module: give a git ref", o.From)
-	case o.Request.Values.State != "":
-		return roots.Survey{}, errors.New("--state " + inOne)
-	}
-	survey, err := roots.Find(ctx, o.Path, o.From)
-	if err != nil {
-		return survey, fmt.Errorf("%s is no root module, and it cannot be told which of those below it have changed: %w",
-			o.Path, err)
-	}
-	if len(survey.Roots) == 0 {
-		return survey, fmt.Errorf("there is no root module or Terragrunt unit below %s, outside what git ignores: "+
-			"name the directory in which you run Terraform", o.Path)
-	}
-	return survey, nil
-}
-
-func isFile(path string) bool { return disk.Exists(path) && !disk.IsDir(path) }
-
-// surelyUnchanged returns the empty answer for one root if text and git alone show that to be right, and else nil.
-func surelyUnchanged(ctx context.Context, o Options, env session.Env) *report.Upgrade {
-	if isFile(o.From) {
-		return nil
-	}
-	survey, _ := roots.Find(ctx, o.Path, o.From) // opening the root says what is wrong
-	if !slices.ContainsFunc(survey.Roots, func(r roots.Root) bool { return r.Name == "." && !r.MayHaveChanged }) {
-		return nil
-	}
-	u := &report.Upgrade{
-		FormatVersion: report.FormatVersion, Compared: "No file that names a dependency's version has changed.",
-		Tool: env.Version, Invocation: publish.CommandLine(env.NewJournal(""), env.Args),
-	}
-	for _, below := range survey.Roots {
-		if below.MayHaveChanged {
-			u.Notes = append(u.Notes, below.Name+" may have changed, and is a root of its own: run upgrade there too.")
-		}
-	}
-	return u
 }
 
 // A repository is the roots that are being judged.

@@ -6,6 +6,7 @@ package upgrade
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tfbisect/tfbisect/internal/command/casefile"
 	"github.com/tfbisect/tfbisect/internal/command/session"
@@ -41,6 +42,7 @@ func Run(ctx context.Context, o Options, env session.Env) (*report.Upgrade, erro
 			return u, nil
 		}
 	}
+	o.Notes = slices.Concat(o.Notes, notesOnRootsBelow(ctx, o))
 	judged, err := run(ctx, o, env, env.NewJournal(""), siblings{})
 	return judged.answer, err
 }

@@ -44,7 +44,7 @@ func (r roots) headline() string {
 func (r roots) blocks() []layout.Block {
 	title := layout.Title{Line: line(r.headline())}
 	if r.Unchanged > 0 {
-		title.Subtitle = say("Not planned, as their dependencies are the base's: %s.", words.Count(r.Unchanged, "root"))
+		title.Subtitle = say("Not planned, as nothing is raised there: %s.", words.Count(r.Unchanged, "root"))
 	}
 	all := []layout.Block{title, r.table(), bullets(r.perRoot(findingsOf))}
 	if advice := slices.Concat(r.sharedAdvice(), r.perRoot(r.adviceFor)); len(advice) > 0 && !r.Interrupted {
