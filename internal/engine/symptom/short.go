@@ -19,6 +19,7 @@ var failedLogin = lazyregexp.New(`(?i)` + strings.Join([]string{
 	`cannot fetch token|could not find default credentials|/computeMetadata/`,
 	`failed to (refresh cached|retrieve) credentials|no valid credential sources|NoCredentialProviders`,
 	`authorizing request|obtaining (auth\w* |access )token|could not acquire access token|\w+Credential(:| authenti)`,
+	`ManagedIdentityAuthorizer|/metadata/identity/|metadata: GCE|compute: Received \d+`,
 	`getting credentials: exec`,
 }, "|"))
 

@@ -43,6 +43,10 @@ func TestOnlyARefusedWriteIsAsFarAsTheFence(t *testing.T) {
 		"a login that is not quoted": {
 			stoppedWith("Post \"https://api/a\": getting\ncredentials: exec: executable aws failed"), "a login",
 		},
+		"a metadata server's error": {
+			stoppedWith(`Post "https://api/a": compute: Received 502 ` + "`dial tcp: no route to host`"), "a login",
+		},
+		"a managed identity":     {stoppedWith("ManagedIdentityAuthorizer: failed to request token" + refused), "a login"},
 		"a credential tool":      {stoppedWith("exit status 1", traffic.ChildConnection), traffic.ChildConnection},
 		"an error that hides it": {stoppedWith("no", "POST aws (AssumeRole)", "GET api/a"), "AssumeRole"},
 		"and a write beside it":  {stoppedWith("no", "GET api/a", "PUT api/a"), ""},

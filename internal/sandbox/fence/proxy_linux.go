@@ -9,7 +9,7 @@ import (
 // serveProxy runs the far end of the tunnels, outside the fence: an HTTP proxy
 // that decrypts nothing and goes through the proxies that env names.
 func serveProxy(listener net.Listener, env []string) (stop func()) {
-	go traffic.Serve(listener, traffic.UsersRoute(env).Tunnel)
+	go traffic.Serve(listener, routeOut(env).Tunnel)
 	return func() { _ = listener.Close() }
 }
 

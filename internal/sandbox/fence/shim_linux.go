@@ -42,6 +42,10 @@ func (f *Fence) runShim() (int, error) {
 			return 0, fmt.Errorf("opening a gate: %w", err)
 		}
 	}
+	metadata, toMetadata, err := openMetadataPorts(given.metadataServers())
+	if err != nil {
+		return 0, fmt.Errorf("opening a port for logins: %w", err)
+	}
 	// An abstract socket belongs to the fence's network namespace and has no file.
 	listener, err := net.Listen("unix", relayPrefix+rand.Text())
 	if err != nil {
@@ -58,7 +62,7 @@ func (f *Fence) runShim() (int, error) {
 
 	stdout, stdoutWriter := io.Pipe()
 	cmd := exec.Command(provider, os.Args[1:]...)
-	cmd.Env = slices.Concat(traffic.WithoutProxies(os.Environ()), t.env(), trust)
+	cmd.Env = slices.Concat(traffic.WithoutProxies(os.Environ()), t.env(), trust, toMetadata)
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = stdoutWriter
 	cmd.Stderr = io.MultiWriter(plugin.KeepCrash(f.path(crashesDir), provider), os.Stderr)
@@ -73,6 +77,7 @@ func (f *Fence) runShim() (int, error) {
 		return 1, nil
 	}
 	t.start(cmd.Process.Pid)
+	metadata.start(t, f.noteRefused)
 	var copying sync.WaitGroup
 	copying.Go(func() {
 		reader := bufio.NewReader(stdout)

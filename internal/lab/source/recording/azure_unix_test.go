@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
@@ -22,6 +23,9 @@ func TestAzAnswersWithTheRecordedLogin(t *testing.T) {
 	}
 	if err := m.WriteHome(home, ""); err != nil || m.Environment()["ARM_CLIENT_SECRET"] != "" {
 		t.Fatalf("got %v, and the environment %v", err, m.Environment())
+	}
+	if token := m.Environment()[traffic.AzureTokenVariable]; token != "a.b.c" {
+		t.Errorf("a managed identity would get %q", token)
 	}
 	var got struct{ TenantID, AccessToken string }
 	for _, command := range []string{"show", "get-access-token"} {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
@@ -120,7 +121,9 @@ func (m Manifest) Environment() map[string]string {
 		case "google", "google-beta":
 			env["GOOGLE_OAUTH_ACCESS_TOKEN"] = har.Placeholder
 		case "azurerm", "azuread", "azapi":
-			if env["ARM_USE_MSI"] != "true" && m.AzureLogin == nil {
+			if m.AzureLogin != nil {
+				env[traffic.AzureTokenVariable] = strings.ReplaceAll(m.AzureLogin.Token, "\x00", "")
+			} else if env["ARM_USE_MSI"] != "true" {
 				env["ARM_CLIENT_SECRET"] = har.Placeholder
 			}
 		}

@@ -61,7 +61,7 @@ type Manifest struct {
 	Credentials []string          `json:"credentials,omitempty"`
 	// AWSProfiles gives the region, if any, of each profile that the configuration names.
 	AWSProfiles map[string]string `json:"aws_profiles,omitempty"`
-	// AzureLogin is set if Azure's providers got their token from az.
+	// AzureLogin is set if Azure's providers got their token from az or a managed identity.
 	AzureLogin *har.AzureLogin `json:"azure_login,omitempty"`
 
 	// Named are the types that `record --provider` gave, which a saved plan's apply takes over.

@@ -9,7 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
-// An AzureLogin is what Azure's command line told a provider. That program's own calls are never recorded.
+// An AzureLogin is what Azure's command line or a managed identity told a provider, out of the recorder's sight.
 type AzureLogin struct {
 	Tenant       string `json:"tenant"`
 	Subscription string `json:"subscription,omitempty"`
@@ -21,7 +21,8 @@ var subscriptionPath = lazyregexp.New(`(?i)^/subscriptions/([\w-]+)`)
 
 // noteAzureToken learns from a request that carries a token of Microsoft Entra's, or asks for one.
 func (s *Scrubber) noteAzureToken(r traffic.Request) {
-	if r.Kind() == traffic.Login && strings.Contains(r.URL.Path, "/oauth2/") {
+	// azapi asks a managed identity through the recorder, while azurerm beside it does not.
+	if r.Kind() == traffic.Login && strings.Contains(r.URL.Path, "/oauth2/") && !r.AsksManagedIdentity() {
 		s.loggedIn = true
 	}
 	if s.azure.Token == "" {

@@ -182,6 +182,8 @@ func TestATokenFromAzIsNoted(t *testing.T) {
 	header := http.Header{"Authorization": {"Bearer e30." + claims(`{"tid":"t","upn":"LEAK"}`) + ".LEAK"}}
 	scrubber := NewScrubber(nil)
 	must(scrubbed(t, scrubber, "GET", "/subscriptions/s/providers", "", header, answering("{}")))
+	managed := http.Header{"Metadata": {"true"}}
+	must(scrubbed(t, scrubber, "GET", "/metadata/identity/oauth2/token?resource=r", "", managed, answering("{}")))
 	token := claims(`{"alg":"none"}`) + "." + claims(`{"exp":`+neverInSeconds+`,"tid":"t"}`) + "." + Placeholder
 	if diff := cmp.Diff(&AzureLogin{Tenant: "t", Subscription: "s", Token: token}, scrubber.AzureLogin()); diff != "" {
 		t.Error(diff)
