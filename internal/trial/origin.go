@@ -49,5 +49,6 @@ type Reported struct {
 	// Notes say what was taken from their text, changed and left out.
 	Notes []string
 	// AskForMore is a request, fit to be posted, for what would make their failure reproducible.
+	// It is empty if nothing would.
 	AskForMore string
 }

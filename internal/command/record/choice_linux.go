@@ -2,19 +2,12 @@ package record
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/recordable"
 )
-
-// apiClients are the types of the providers that are known to use TLS only to call their API, and to trust the
-// system's roots. Another may look at a server's certificate or keep it in the state, as tls does.
-var apiClients = []string{
-	"aws", "awscc", "azapi", "azuread", "azuredevops", "azurerm", "cloudflare", "datadog", "digitalocean", "github",
-	"gitlab", "google", "google-beta", "hcloud", "pagerduty", "tfe", "vault",
-}
-
-// withoutCalls are the types of the providers that have nothing to record.
-var withoutCalls = []string{"archive", "cloudinit", "external", "local", "null", "random", "template", "time"}
 
 // A treatment is how much of one provider's traffic is recorded.
 type treatment int
@@ -42,16 +35,20 @@ func choose(f providerFacts) (c choice, missing []string) {
 	var unknown, ownRoots, ownProxy []string
 	for _, provider := range f.used {
 		named := slices.Contains(f.named, provider)
+		obstacle := recordable.Obstacle(provider)
 		switch {
-		case !named && slices.Contains(withoutCalls, provider):
+		case !named && recordable.MakesNoCalls(provider):
 			c[provider] = leftAlone
 		case slices.Contains(f.ownProxy, provider):
 			c[provider] = leftAlone
 			ownProxy = append(ownProxy, provider)
+		case obstacle != "" && (!named || slices.Contains(f.ownRoots, provider)):
+			c[provider] = plainOnly
+			missing = append(missing, obstacle+willNotReplay)
 		case slices.Contains(f.ownRoots, provider):
 			c[provider] = plainOnly
 			ownRoots = append(ownRoots, provider)
-		case named || slices.Contains(apiClients, provider):
+		case named || recordable.IsAPIClient(provider):
 			c[provider] = decrypted
 		default:
 			c[provider] = plainOnly
@@ -70,6 +67,8 @@ func choose(f providerFacts) (c choice, missing []string) {
 	return c, missing
 }
 
+const willNotReplay = " A failure that needs them will not replay."
+
 // recordsAny reports whether any provider's traffic goes through the recorder.
 func (c choice) recordsAny() bool {
 	for _, t := range c {
@@ -79,6 +78,8 @@ func (c choice) recordsAny() bool {
 	}
 	return false
 }
+
+func (c choice) decryptsAny() bool { return slices.Contains(slices.Collect(maps.Values(c)), decrypted) }
 
 // providerType reads the type from the name of a provider's executable.
 func providerType(file string) (provider string, ok bool) {

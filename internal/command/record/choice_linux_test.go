@@ -17,6 +17,8 @@ func TestChoose(t *testing.T) {
 		{providerFacts{used: []string{"aws"}}, decrypted, ""},
 		{providerFacts{used: []string{"tls"}}, plainOnly, "--provider NAME"},
 		{providerFacts{used: []string{"acme"}, named: []string{"acme"}}, decrypted, ""},
+		{providerFacts{used: []string{"helm"}, ownRoots: []string{"helm"}}, plainOnly, "Kubernetes cluster"},
+		{providerFacts{used: []string{"yandex"}}, plainOnly, "gRPC"},
 		{providerFacts{used: []string{"external"}}, leftAlone, ""},
 		{providerFacts{used: []string{"vault"}, ownRoots: []string{"vault"}}, plainOnly, "certificate authorities"},
 		{providerFacts{used: []string{"a"}, named: []string{"a"}, ownRoots: []string{"a"}}, plainOnly, "authorities"},

@@ -45,6 +45,8 @@ func (t *session) chooseProviders() error {
 		ownRoots: ownroots.Providers(t.tree.Top, runner.UserEnv()),
 		ownProxy: ownroots.WithProxy(t.tree.Top),
 	})
+	t.missing = append(t.missing, unrecordableResources(t.tree.Top)...)
+	t.warnings = t.endpointWarnings()
 	return nil
 }
 

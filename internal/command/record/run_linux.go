@@ -83,7 +83,7 @@ func (t *session) newCommand() *exec.Cmd {
 
 // startRecorded starts the command so that its providers' calls are recorded. After an error it has not run.
 func (t *session) startRecorded(f *forwarder) (*running, error) {
-	for _, line := range t.missing {
+	for _, line := range slices.Concat(t.missing, t.warnings) {
 		t.say("%s", line)
 	}
 	cmd := t.newCommand()
@@ -114,6 +114,16 @@ func (t *session) say(format string, args ...any) {
 	_, _ = fmt.Fprintln(t.Stderr, "tfbisect:", strings.Join(fields, " "))
 }
 
+// runOnDirectory is the command that searches for the same failure without a recording.
+func (t *session) runOnDirectory() string {
+	line := []string{"tfbisect", "run", cmp.Or(t.command.Chdir, "."), "--", t.manifest.Command}
+	text := shellquote.Join(append(line, t.manifest.Options...)...)
+	if len(t.command.Vars) > 0 {
+		text += " (with your -var and -var-file options)"
+	}
+	return text
+}
+
 // announce ends with what the file holds, and what to run next.
 func (t *session) announce(calls int) {
 	for _, gap := range t.manifest.Gaps {
@@ -131,7 +141,11 @@ func (t *session) announce(calls int) {
 	}
 	out := shellquote.Join(t.Out)
 	next := "tfbisect run " + out
-	if t.manifest.SavedPlan != "" {
+	recordsApply := t.manifest.SavedPlan != "" && (calls > 0 || t.choice.decryptsAny())
+	switch {
+	case calls == 0 && len(t.missing)+len(t.warnings) > 0 && !recordsApply:
+		next = "search the directory itself: " + t.runOnDirectory()
+	case recordsApply:
 		next += ", or record the apply of this plan into the same file"
 	}
 	_, _ = fmt.Fprintf(t.Stderr, "tfbisect: recorded %s in %s. "+

@@ -32,6 +32,7 @@ type session struct {
 
 	choice   choice
 	missing  []string  // which calls that leaves out
+	warnings []string  // which others may be missing
 	follower *follower // nil unless the command is followed
 
 	cleanUps []func()

@@ -38,6 +38,6 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 			"If it happens during apply, add --apply."},
 		step{!sp.Start.Given() && !sp.All, "If the reporter ran another release, name that with --bad VERSION, " +
 			"or try every release with --all."},
-		step{true, "To ask the reporter for a recording, post: " + report.AskForMore},
+		step{report.AskForMore != "", "To ask the reporter for a recording, post: " + report.AskForMore},
 	)
 }

@@ -38,9 +38,13 @@ func (s *Spec) takeFrom(report *trial.Reported) error {
 		return err
 	}
 	if missing := s.missingFrom(report, command); len(missing) > 0 {
+		ask := ""
+		if report.AskForMore != "" {
+			ask = " Or ask the reporter for a recording:\n" + report.AskForMore
+		}
 		return fmt.Errorf("%s does not hold all that a run needs. It lacks:\n  - %s\n"+
-			"Add that to the file, or delete the blocks that need it. Or ask the reporter for a recording:\n%s",
-			s.Origin.Path, strings.Join(missing, "\n  - "), report.AskForMore)
+			"Add that to the file, or delete the blocks that need it.%s",
+			s.Origin.Path, strings.Join(missing, "\n  - "), ask)
 	}
 	s.Notes = slices.Concat(s.Notes, []string{sealedNote}, report.Notes)
 	if !s.namesCommand() {

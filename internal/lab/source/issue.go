@@ -17,6 +17,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/lab/source/issue"
 	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/recordable"
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -50,7 +51,11 @@ func (t issueText) Origin() trial.Origin {
 		Command: t.Command.Command, Evidence: t.Command.Evidence, CommandLacks: t.Command.Lacks,
 		Failure: t.Failure, Output: t.Releases() + "\n" + t.Output,
 		Change: t.Change.Heading, Replaces: t.Change.Replaces,
-		HasState: t.State != "", Missing: t.Missing, Unset: t.unset, Notes: t.Notes, AskForMore: issue.AskForRecording,
+		HasState: t.State != "", Missing: t.Missing, Unset: t.unset, Notes: t.Notes,
+	}
+	// Providers that make no calls need only the reporter's state and variables, which a recording has too.
+	if prospect := recordable.Of(t.Providers()); prospect.HoldsCalls || prospect.Obstacle == "" {
+		reported.AskForMore = issue.AskForRecording(prospect.Command)
 	}
 	for _, p := range t.Issue.Providers {
 		if p.Version != "" {

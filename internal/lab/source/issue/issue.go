@@ -48,14 +48,16 @@ type CLI struct {
 	Version string // empty if the text names none
 }
 
-// AskForRecording is fit to be posted in reply to an issue.
-const AskForRecording = "\"Could you run `tfbisect record --out failure.tfrec -- terraform apply` (or whichever " +
-	"command fails), then `tfbisect reduce failure.tfrec --out small.tfrec.zip`, read its list of what may still be " +
-	"sensitive, and attach small.tfrec.zip? It lets us reproduce this without your account.\""
+// AskForRecording is fit to be posted in reply to an issue. command is `tfbisect record`, with any flags.
+func AskForRecording(command string) string {
+	return "\"Could you run `" + command + " --out failure.tfrec -- terraform apply` (or whichever command fails), " +
+		"then `tfbisect reduce failure.tfrec --out small.tfrec.zip`, read its list of what may still be " +
+		"sensitive, and attach small.tfrec.zip? It lets us reproduce this without your account.\""
+}
 
 var errNoConfiguration = errors.New("it holds no Terraform configuration: no resource, data, module or other block, " +
 	"in a code fence or outside. Links and attachments are not followed, so paste theirs into the file. " +
-	"Or ask the reporter for a recording:\n" + AskForRecording)
+	"Or ask the reporter for a recording:\n" + AskForRecording("tfbisect record"))
 
 // Read reads an issue's text, in Markdown or plain.
 func Read(text string) (*Issue, error) {
