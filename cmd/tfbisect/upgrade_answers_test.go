@@ -65,7 +65,7 @@ func TestUpgradeKeepsTheMajorVersionAndNamesARaisedSchema(t *testing.T) {
 	config := func(constraint, release string) files {
 		return files{
 			"main.tf":           pinned(constraint) + `resource "sample_cluster" "c" { name = "c" }`,
-			"terraform.tfstate": stateOf("sample_cluster.c", `{"id":"sample","name":"c"}`), lockFile: lockedAt("hashicorp/sample", release),
+			"terraform.tfstate": stateOf("sample_cluster.c", `{"id":"sample","name":"c"}`), lockFile: lockedAt(release),
 		}
 	}
 	l := newLab(t, nil)
@@ -79,11 +79,8 @@ func TestUpgradeKeepsTheMajorVersionAndNamesARaisedSchema(t *testing.T) {
 	}
 }
 
-func lockedAt(provider, release string) string {
-	if strings.Count(provider, "/") == 1 {
-		provider = "registry.terraform.io/" + provider
-	}
-	return fmt.Sprintf("provider %q {\n  version = %q\n}\n", provider, release)
+func lockedAt(release string) string {
+	return fmt.Sprintf("provider \"registry.terraform.io/hashicorp/sample\" {\n  version = %q\n}\n", release)
 }
 
 func TestUpgradeLetsUpdatesPassIfAsked(t *testing.T) {
@@ -115,11 +112,11 @@ func TestUpgradeRunsTheCommandThatIsAskedFor(t *testing.T) {
 func TestUpgradeOfALockFileThatHasMovedOnABranch(t *testing.T) {
 	l := newLab(t, nil)
 	config := token(">= 1.0.0", `name = "a"`)
-	config[lockFile] = lockedAt("hashicorp/sample", "2.0.0")
+	config[lockFile] = lockedAt("2.0.0")
 	repo := l.commit(config)
 	repo.Run("checkout", "-qb", "bump")
-	repo.Commit("Raise", files{lockFile: lockedAt("hashicorp/sample", "2.1.0")})
-	l.write(files{lockFile: lockedAt("hashicorp/sample", "2.2.0")})
+	repo.Commit("Raise", files{lockFile: lockedAt("2.1.0")})
+	l.write(files{lockFile: lockedAt("2.2.0")})
 	l.upgrades(2, "hashicorp/sample 2.0.0-2.2.0 regressed use 2.0.0 [2.1.0 2.2.0]")
 }
 
@@ -135,7 +132,7 @@ func TestUpgradeFromAndToAWithdrawnRelease(t *testing.T) {
 	l := newLab(t, nil)
 	locking := func(release string) files {
 		config := token(">= 1.0.0", `name = "a"`)
-		config[lockFile] = lockedAt("hashicorp/sample", release)
+		config[lockFile] = lockedAt(release)
 		return config
 	}
 	l.commit(locking("1.8.7"))

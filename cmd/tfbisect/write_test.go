@@ -189,11 +189,11 @@ func TestWriteLocksWhatAModuleNeeds(t *testing.T) {
 func TestWriteNothingThatAnUntestedRootUses(t *testing.T) {
 	l := newLab(t, nil)
 	const call = `module "app" { source = "../app" }`
-	lock := func(version string) files { return files{"dev/" + lockFile: lockedAt("hashicorp/sample", version)} }
+	lock := func(version string) files { return files{"dev/" + lockFile: lockedAt(version)} }
 	l.write(files{
 		"app/main.tf": pinned(">= 1.0"), "dev/app.tf": call + "\nresource \"sample_token\" \"a\" { name = \"a\" }",
 		"dev/terraform.tfstate": stateOf("sample_token.a", `{"id":"sample","name":"a"}`),
-		"prod/app.tf":           call, "prod/" + lockFile: lockedAt("hashicorp/sample", "2.2.0"),
+		"prod/app.tf":           call, "prod/" + lockFile: lockedAt("2.2.0"),
 	})
 	l.commit(lock("1.9.0"))
 	l.write(lock("2.2.0"))

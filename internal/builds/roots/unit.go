@@ -130,16 +130,14 @@ func mentionOf(expr hcl.Expression) mention {
 		return mention{}
 	}
 	// What comes before the last verb of a format is not known either.
-	_, ending := cutLast(text, "%s")
+	ending := afterLast(text, "%s")
 	return mention{text: ending, ending: len(template.Parts) > 1 || ending != text}
 }
 
-func cutLast(text, separator string) (before, after string) {
-	i := strings.LastIndex(text, separator)
-	if i < 0 {
-		return "", text
-	}
-	return text[:i], text[i+len(separator):]
+// afterLast returns what follows the last separator, or all of a text that has none.
+func afterLast(text, separator string) string {
+	parts := strings.Split(text, separator)
+	return parts[len(parts)-1]
 }
 
 // addUnit adds whatever the Terragrunt files of a unit or a stack name, and what that names in turn.
@@ -213,7 +211,7 @@ func (t *tree) endingIn(text string) []string {
 	if found, asked := t.endings[text]; asked {
 		return found
 	}
-	_, ending := cutLast(text, "..")
+	ending := afterLast(text, "..")
 	ending = strings.TrimSuffix(path.Clean(ending), "/")
 	var found []string
 	for _, file := range t.files {

@@ -118,7 +118,7 @@ func (r Repository) textsAt(
 	answers := bufio.NewReader(strings.NewReader(objects + "\n"))
 	texts := map[string][]byte{}
 	for _, name := range names {
-		texts[name], _, _ = readObject(answers) // a new file has none
+		texts[name] = readObject(answers) // a new file has none
 	}
 	return texts, err
 }

@@ -3,7 +3,6 @@ package versions
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -51,7 +50,7 @@ func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version
 	}
 	answers := bufio.NewReader(strings.NewReader(objects + "\n"))
 	for range strings.FieldsSeq(commits) {
-		text, _, _ := readObject(answers) // a commit that deletes the file has none
+		text := readObject(answers) // a commit that deletes the file has none
 		if entry, found := tflang.FindLockEntry(text, p); found && entry.Version.LessThan(v) {
 			return entry, true
 		}
@@ -60,17 +59,21 @@ func LockedBefore(ctx context.Context, dir string, p tfaddr.Provider, v *version
 }
 
 // readObject reads one answer of `git cat-file --batch`: a line that ends in a size, and then that many bytes.
-func readObject(answers *bufio.Reader) (content []byte, isFile bool, err error) {
+// It returns nil for an object that is missing.
+func readObject(answers *bufio.Reader) []byte {
 	header, err := answers.ReadString('\n')
 	fields := strings.Fields(header)
 	if err != nil || len(fields) < 2 {
-		return nil, false, io.ErrUnexpectedEOF
+		return nil
 	}
 	size, err := strconv.Atoi(fields[len(fields)-1])
 	if err != nil {
-		return nil, false, errors.New("it is " + fields[len(fields)-1])
+		return nil
 	}
-	content = make([]byte, size+1)
+	content := make([]byte, size+1)
 	_, err = io.ReadFull(answers, content)
-	return content[:size], fields[1] == "blob", err
+	if err != nil {
+		return nil
+	}
+	return content[:size]
 }

@@ -18,7 +18,9 @@ func addRecordedExample(s session.Session, r *report.Report) {
 		return
 	}
 	top := strings.TrimSuffix(s.Lab.Config.Dir, filepath.FromSlash(path.Join("/", s.Lab.Input.Seal.Manifest.Dir)))
-	isCode := func(name string) bool { return tflang.IsConfigFile(path.Base(name)) || tflang.IsAutoVarFile(path.Base(name)) }
+	isCode := func(name string) bool {
+		return tflang.IsConfigFile(path.Base(name)) || tflang.IsAutoVarFile(path.Base(name))
+	}
 	if example, err := publish.Example(s.Journal, os.DirFS(top), isCode); err == nil && len(example.Files) > 0 {
 		r.Example = &report.Example{Files: example.Files} // the recording has the rest, and its own command
 	}
