@@ -145,7 +145,21 @@ func (p *player) relatedWrites(s shape) []int {
 			rarest = writes
 		}
 	}
-	return p.filter(rarest, func(_ int, c call) bool { return c.host == s.host })
+	return p.filter(rarest, func(i int, c call) bool { return c.host == s.host && !p.tape.isLinkBeside(i, s) })
+}
+
+// isLinkBeside reports whether a write made an association that is read by an id of its own, and not by this read.
+// That is another resource's work, which may come before or after any read of the things that it links.
+func (t *Tape) isLinkBeside(write int, read shape) bool {
+	c := t.calls[write]
+	if !c.links {
+		return false
+	}
+	ids := slices.DeleteFunc(slices.Clone(c.mentions), func(value digest) bool {
+		calls := t.byValue[value]
+		return slices.Contains(c.values, value) || calls[0] != write || len(t.readsAmong(calls)) == 0
+	})
+	return len(ids) > 0 && shared(ids, read.values) == 0
 }
 
 // ownWrites are those that certainly made, changed or removed the thing that is read.

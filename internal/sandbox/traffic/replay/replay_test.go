@@ -70,8 +70,16 @@ func TestMatching(t *testing.T) {
 	roles := []string{"AWS GetRole&RoleName=a -> 404 no-a", "AWS GetRole&RoleName=b -> 404 no-b",
 		"AWS CreateRole&RoleName=a&Path=p -> 200 made-a", "AWS CreateRole&RoleName=b&Path=p -> 200 made-b",
 		"AWS GetRole&RoleName=a -> 200 a", "AWS GetRole&RoleName=b -> 200 b"}
+	routes := []string{`AWS CreateTable&VpcId=v -> 200 {"id":"t"}`, "AWS DescribeTables&TableId.1=t -> 200 empty",
+		"AWS CreateRoute&TableId=t -> 200 ok", "AWS DescribeTables&TableId.1=t -> 200 routed",
+		`AWS AssociateTable&TableId=t&SubnetId=s -> 200 {"id":"link"}`, "AWS DescribeTables&Filter.1=link -> 200 linked"}
+	address := []string{"AWS DescribeIps&IpId.1=i -> 200 free", `AWS AssociateIp&IpId=i&HostId=h -> 200 {"id":"link"}`,
+		"AWS DescribeIps&IpId.1=i -> 200 taken"}
 	for name, test := range map[string]struct{ recorded, played []string }{
-		"as recorded": {life, life},
+		"an association comes sooner":           {routes, slices.Concat(routes[:1], routes[4:], routes[1:4])},
+		"an association is read only later":     {routes, []string{routes[0], "AWS DescribeTables&Filter.1=link -> miss"}},
+		"an association has no read of its own": {address, address[1:]},
+		"as recorded":                           {life, life},
 		"more reads than recorded": {life, []string{"GET /q/a -> 404 none", "GET /q/a -> 404 none", "GET /q/a -> 404 none",
 			"GET /q/a -> 404 none", "GET /q/a -> 404 none", "PUT /q/a {} -> 201 made", "GET /q/a -> 200 busy",
 			"GET /q/a -> 200 ready", "GET /q/a -> 200 ready"}},

@@ -46,6 +46,7 @@ type shape struct {
 	byPath  bool // whether object is the path, and so names one thing
 	deletes bool
 	posts   bool
+	links   bool              // whether it associates two things
 	values  []digest          // the names and ids that the request gives, sorted
 	names   map[digest]digest // the value of each field at the top of the body that names a thing
 }
@@ -85,6 +86,7 @@ func (p parts) shape(r traffic.Request) shape {
 	s.exact = digestOf(append([]string{fmt.Sprint(s.place, r.Unread)}, flatten(body)...)...)
 	s.deletes = r.Method == http.MethodDelete ||
 		slices.Contains([]string{"Delete", "Terminate"}, verb.FindString(operation))
+	s.links = verb.FindString(operation) == "Associate"
 	s.posts = r.Method == http.MethodPost
 	s.names = map[digest]digest{}
 	for _, f := range body {
