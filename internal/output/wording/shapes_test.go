@@ -181,6 +181,20 @@ func checks() map[string]*report.Check {
 			{Name: "repaired", Status: report.Fixed, Subject: subject, Baseline: "1.2.0", Reason: "the baseline crashes"},
 			{Name: "rules", Status: report.Regressed, Subject: subject, Baseline: "1.0.0", Reason: crash().Message, Failure: crash(), Bisect: history("ggbS")},
 		}},
+		"check-examples": {
+			Candidate: "1.3.0",
+			Cases: []report.Case{{
+				Name: "resources/sample_thing", Status: report.Passing, Subject: subject, Baseline: "1.2.0",
+				Reason: "the plan ran to its end", LeftOut: []string{"other_vm.a"}, StandIns: []string{"key.pem", "var.zone"},
+			}},
+			Coverage: []report.Coverage{
+				{
+					Subject: subject, Applied: []string{"sample_thing"}, Planned: []string{"data.sample_zone"},
+					NotReached: []string{"sample_host"}, NoCase: []string{"sample_disk", "sample_queue"},
+				},
+				{Subject: "example.com/acme/other", Planned: []string{"other_vm"}, SchemaUnread: true},
+			},
+		},
 		"check-interrupted": {Candidate: "./build/terraform-provider-sample", Interrupted: true},
 	}
 }
