@@ -16,6 +16,11 @@ func IsTransient(d failure.Diagnostic) bool {
 	return !d.BlamesProvider() && transient.MatchString(d.String())
 }
 
+var dialing = lazyregexp.New(`\bdial (?:tcp|udp|unix)[46]?\b`)
+
+// CannotConnect reports whether an error is Go's for a host that was not found or did not accept the connection.
+func CannotConnect(message string) bool { return dialing.MatchString(message) }
+
 var (
 	machineFault = lazyregexp.New(`(?i)no space left on device|not enough space on the disk|disk quota exceeded|` +
 		`dial tcp|could not resolve host|connection (refused|reset|timed out)|i/o timeout|TLS handshake timeout|` +

@@ -93,6 +93,8 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 		return status{report.Untestable, worse.Reason, now.Failures}
 	case now.FailsEarly() && before.FailsEarly():
 		return because(report.Untestable, "neither build gets as far as the resources: ", now.Failures)
+	case len(unknown) == 0 && !slices.ContainsFunc(now.Failures, gotThrough):
+		return because(report.Untestable, "neither build can connect: ", now.Failures)
 	case len(unknown) == 0:
 		return because(report.StillFailing, "", now.Failures)
 	case was.Is != bisect.Different:
@@ -105,6 +107,9 @@ func statusOfFailure(before, now symptom.Observation, worse symptom.Comparison) 
 	}
 	return because(report.Regressed, "", unknown)
 }
+
+// gotThrough reports whether a failure is more than a connection that could not be opened.
+func gotThrough(s symptom.Symptom) bool { return s.Accuses() || !trial.CannotConnect(s.Message) }
 
 // statusOfStopped is for a replay that passed, but only until it left the recording.
 // That shows something only if it got past the failure of the release that was recorded.
