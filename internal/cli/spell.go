@@ -42,7 +42,9 @@ func spell(o session.Options) []string {
 	line.add("--good", spec.AsWritten(r.Bounds.Good))
 	line.add("--versions", r.Bounds.Versions.String())
 	line.set("--prerelease", r.Bounds.Prerelease)
-	line.add("--fail-on", symptom.NameOf(r.Rule))
+	if _, fromInput := r.Rule.(*symptom.PastedPlan); !fromInput {
+		line.add("--fail-on", symptom.NameOf(r.Rule))
+	}
 	line.add("--match", match.Text)
 	line.add("--like", like.File)
 	line.add("--script", r.Action.Script)

@@ -74,6 +74,14 @@ func (c Command) UpTo(phase Phase) Command {
 	return c
 }
 
+// Creating returns the fenced apply that makes a state for a command which plans.
+func (c Command) Creating() Command {
+	options := c.Options
+	options.Destroy = false
+	options.RefreshOnly = false
+	return Command{Kind: FencedApply, Options: options}
+}
+
 // Plans reports whether the command is a plan or begins with one.
 func (c Command) Plans() bool { return c.Kind == PlanOnly || c.Applies() }
 

@@ -38,8 +38,10 @@ type Reported struct {
 	Failure *failure.Failure
 	Output  string
 	// Change is the heading of a planned change that they may mean instead, and Replaces says whether it is that.
+	// Lines are those of the plan that matter.
 	Change   string
 	Replaces bool
+	Lines    []PlanLine
 
 	HasState bool
 	// Versioned are the addresses of the providers whose release they name.

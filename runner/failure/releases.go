@@ -21,6 +21,7 @@ var mentions = []struct {
 	{"_v", lazyregexp.New(pluginFile + `(?:[^\w.-]|$)`)},
 	{"provider", lazyregexp.New(`provider[. ](?:\S+/)?([a-z0-9-]+)` + release)},
 	{"nstall", lazyregexp.New(`(?:Install(?:ed|ing)|previously-installed) \S+/([a-z0-9-]+)` + release)},
+	{"@v", lazyregexp.New(`terraform-provider-([a-z0-9-]+)(?:/v\d+)?@v(\d+\.\d+\.\d+)(?:[^\w-]|$)`)},
 	{"Terraform v", lazyregexp.New(`\b(Terraform)` + release)},
 	{"OpenTofu v", lazyregexp.New(`\b(OpenTofu)` + release)},
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/command/write"
 	"github.com/tfbisect/tfbisect/internal/engine/investigate"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 )
 
@@ -55,7 +56,16 @@ func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.R
 	}
 	defer saved.Close()
 	s.Prober.Log = saved.SaveLog
-	s, err = onStateOfGood(ctx, s)
+	memory.Shown = shown
+	// A failure that comes as a resource is created would not show on a state that has the resource.
+	if s.Spec.StateNeed() == spec.StateMayHelp && len(shown) == 0 {
+		var stateless investigate.Reproduction
+		stateless, err = investigate.Reproduce(ctx, s.Setting)
+		memory.Shown = stateless.Shown()
+	}
+	if err == nil && len(memory.Shown) == 0 {
+		s, err = onStateOfGood(ctx, s)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +73,6 @@ func in(ctx context.Context, s session.Session, shown []probe.Run, root *write.R
 	if s.Spec.Commits.Repo != "" {
 		memory.Commits = repo.open
 	}
-	memory.Shown = shown
 
 	r, err := investigate.Investigate(ctx, s.Setting, memory)
 	if left := s.Lab.Leftovers(); left != nil {

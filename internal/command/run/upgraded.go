@@ -14,33 +14,46 @@ import (
 	"github.com/tfbisect/tfbisect/internal/lab"
 )
 
-// onStateOfGood stands in for the state that a report about an upgrade lacks. It applies with --good behind
-// the fence, and returns the session for plans on the result. Any other session is returned as it is.
+// onStateOfGood stands in for the state that a report about an upgrade or a second run lacks. It applies with --good
+// behind the fence, and returns the session for runs on the result. Any other session is returned as it is.
 func onStateOfGood(ctx context.Context, s session.Session) (session.Session, error) {
-	plans, calledFor := s.Spec.AsUpgrade()
-	if !calledFor {
-		return s, nil
-	}
-	upgraded, isUpgrade, err := investigate.UpgradedSubject(ctx, s.Setting)
-	if err != nil {
-		return s, err
-	}
-	if !isUpgrade {
-		s.Journal.Note(spec.AfterApplyNote)
+	need := s.Spec.StateNeed()
+	if need == spec.NoStateNeeded {
 		return s, nil
 	}
 	good := s.Spec.Bounds.Good
-	applied, err := applyWith(ctx, s, upgraded, good)
-	if err != nil {
-		return s, fmt.Errorf(
-			"the text has no state, and an apply with --good %s makes none: %w. Name another release, "+
-				"paste terraform.tfstate into a code fence, or add --apply to judge each release's own apply",
-			good, err)
+	upgraded, isUpgrade, err := investigate.UpgradedSubject(ctx, s.Setting)
+	switch {
+	case err != nil:
+		return s, err
+	case !isUpgrade && need == spec.StateRequired:
+		return s, fmt.Errorf("the text has no state, and --good %s is too new to make one for the start release. "+
+			"Name an older release, or paste terraform.tfstate into a code fence", good)
+	case !isUpgrade && need == spec.StateOrOwnApply:
+		s.Journal.Note(spec.AfterApplyNote)
+		return s, nil
+	case !isUpgrade:
+		return s, nil
 	}
-	s.Journal.Note("The text has no state, so every release planned on the one that an apply with %s %s made behind "+
-		"the fence, without any files that it made. With --apply, each release plans after its own apply.",
-		upgraded.Name, good)
-	s.Setting = s.Setting.Asking(plans)
+	applied, err := applyWith(ctx, s, upgraded, good)
+	switch {
+	case err == nil:
+	case need == spec.StateMayHelp && ctx.Err() == nil:
+		s.Journal.Note("The text has no state, and an apply with --good %s makes none: %v.", good, err)
+		return s, nil
+	case need == spec.StateOrOwnApply:
+		return s, fmt.Errorf("the text has no state, and an apply with --good %s makes none: %w. Name another release, "+
+			"paste terraform.tfstate into a code fence, or add --apply to judge each release's own apply", good, err)
+	default:
+		return s, fmt.Errorf("the text has no state, and an apply with --good %s makes none: %w. "+
+			"Name another release, or paste terraform.tfstate into a code fence", good, err)
+	}
+	s.Journal.Note("The text has no state, so every release ran on the one that an apply with %s %s made behind "+
+		"the fence, without any files that it made.", upgraded.Name, good)
+	if need == spec.StateOrOwnApply {
+		s.Journal.Note("With --apply, each release plans after its own apply.")
+	}
+	s.Setting = s.Setting.Asking(s.Spec.WithState())
 	return s.In(applied), nil
 }
 
@@ -54,7 +67,7 @@ func applyWith(ctx context.Context, s session.Session, of subject.Subject, v *ve
 	capture := &lab.StateCapture{Lab: s.Lab}
 	prober := s.Prober
 	prober.Lab = capture
-	prober.Command.Replan = false
+	prober.Command = prober.Command.Creating()
 	run, err := prober.Try(ctx, request)
 	if err != nil {
 		return nil, err

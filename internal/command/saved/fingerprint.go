@@ -33,6 +33,8 @@ type Asked struct {
 	AllowReplace bool     `json:",omitzero"`
 	AllowReads   []string `json:",omitzero"`
 	Typed        []string `json:",omitzero"`
+	// PastedPlan is set if FailOn asks only about the changes that the input shows.
+	PastedPlan bool `json:",omitzero"`
 	// Timeout counts only where outlasting it is the failure.
 	Timeout time.Duration `json:",omitzero"`
 }

@@ -66,11 +66,12 @@ func askedOf(r spec.Request, builds Builds) saved.Asked {
 	a := r.Action
 	match, _ := r.Rule.(symptom.Match)
 	like, _ := r.Rule.(symptom.Like)
+	_, pastedPlan := r.Rule.(*symptom.PastedPlan)
 	asked := saved.Asked{
 		Provider: r.Subject.Provider, Module: r.Subject.Module, Core: r.Subject.CLI,
 		Bad: r.Start.String(), Good: spec.AsWritten(r.Bounds.Good),
 		Versions: r.Bounds.Versions.String(), Prerelease: r.Bounds.Prerelease,
-		Match: match.Text, Like: like.Text, FailOn: symptom.NameOf(r.Rule), Repeat: r.Repeat,
+		Match: match.Text, Like: like.Text, FailOn: symptom.NameOf(r.Rule), PastedPlan: pastedPlan, Repeat: r.Repeat,
 		Apply: a.Name == tfcmd.Apply, Destroy: a.Name == tfcmd.Destroy, Typed: a.Line, Script: a.Script,
 		NoRefresh: a.NoRefresh, Targets: a.Targets,
 		AllowReads: a.AllowReads, AllowWrites: a.AllowWrites, AllowReplace: a.AllowReplace, Reset: a.Reset,

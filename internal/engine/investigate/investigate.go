@@ -71,7 +71,7 @@ type Checkpoint struct {
 	Ledger *probe.Ledger
 	// Start is the run that showed the symptoms, if the ledger has it already.
 	Start *probe.Run
-	// Shown are runs of the start release that the caller has made, and the ledger lacks. The last one failed.
+	// Shown are runs that the caller has made, and the ledger lacks. The last one is the start, and failed.
 	Shown []probe.Run
 	// OnStart, if set, is told of that run once there is one.
 	OnStart func(probe.Run) error

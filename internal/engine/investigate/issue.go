@@ -21,10 +21,10 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 	}
 	stopped := !seen.Ended && (request != "" || seen.Fence != nil && len(seen.Fence.Errors) > 0)
 	hadState := existingObject.MatchString(report.Output) || pasted != nil && pasted.RPC == "ReadResource"
-	_, upgrades := sp.AsUpgrade()
-	stateless := !report.HasState && sp.Command.Plans() && (!upgrades || sp.Command.Replan)
+	stateless := !report.HasState && sp.Command.Plans()
+	mayNeedGood := stateless && sp.Bounds.Good == nil && seen.Ended
 	return fitting(
-		step{stateless && sp.Command.Replan && sp.Bounds.Good == nil && seen.Ended, "If it came with an upgrade, add " +
+		step{mayNeedGood && sp.Command.Replan, "If it came with an upgrade, add " +
 			"--good VERSION, the release before it, and no --apply. An apply with that then makes the state."},
 		step{stopped, "The run stopped at a call to an API" + request + ". The failure may need its reply, " +
 			"which an issue's text cannot give."},
@@ -33,7 +33,9 @@ func stepsAfterIssue(sp spec.Spec, seen symptom.Observation) []string {
 		step{stateless && hadState, "The reporter's run began with a state, and the text has none. " +
 			"The failure may need it."},
 		step{stateless && !hadState && seen.Ended, "The run began with an empty state. " +
-			"A failure that comes with an update, or with a second run, needs the reporter's."},
+			"A failure that comes with an update, or with a second run, needs one."},
+		step{mayNeedGood && !sp.Command.Replan, "To make a state, add --good VERSION, an older release that works. " +
+			"An apply with that then makes it."},
 		step{sp.Command.Kind == trial.PlanOnly && seen.Ended && len(sp.Action.Line) == 0 && !sp.JudgesChanges(),
 			"If it happens during apply, add --apply."},
 		step{!sp.Start.Given() && !sp.All, "If the reporter ran another release, name that with --bad VERSION, " +

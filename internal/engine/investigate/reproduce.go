@@ -39,7 +39,11 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	}
 	r.withdrawn = o.stoodIn(s)
 	for _, p := range r.withdrawn {
-		s.Journal.Note("%s", StandInNote(p))
+		if s.Spec.Origin.Reported != nil {
+			noteNearest(s, p, p.Pinned, p.Release())
+		} else {
+			s.Journal.Note("%s", StandInNote(p))
+		}
 	}
 	o.workAhead(ctx, s)
 	r.noSubject = o.noSubject
@@ -83,6 +87,22 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 		return r, r.startAt(ctx, s, r.Tried[i+1])
 	}
 	return r, fault
+}
+
+// Shown returns the runs with the start last, or none if there is no start.
+func (r Reproduction) Shown() []probe.Run {
+	if r.Start == nil {
+		return nil
+	}
+	var others, own []probe.Run
+	for _, run := range r.runs {
+		if run.Subject == r.Start.Subject && run.Label == r.Start.Label {
+			own = append(own, run)
+		} else {
+			others = append(others, run)
+		}
+	}
+	return append(others, own...)
 }
 
 // observe runs a request until it fails as asked, or --repeat is used up.

@@ -176,8 +176,7 @@ func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*
 	}
 	near := nearest(offered, own)
 	if named {
-		s.Journal.Note("The text names %s %s, which is not available, so %s was used. --bad names another.",
-			suspect.Name, own, near)
+		noteNearest(s, suspect, own, near)
 	}
 	return near, nil
 }

@@ -6,6 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfbisect/tfbisect/internal/builds/release"
+	"github.com/tfbisect/tfbisect/internal/engine/spec"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/trial"
 )
@@ -29,9 +33,13 @@ func (s Setting) WithStandIns(ctx context.Context, except ...trial.Product) Sett
 		asking.Go(func() {
 			// A source that is down has withdrawn nothing. The first run that needs it says so.
 			standIns, err := s.Subjects.StandInsFor(ctx, p, bounds)
-			if err == nil && len(standIns) > 0 && s.NewestUnknown(ctx, p) == nil {
-				providers[i].StandIns = standIns
+			if err != nil || len(standIns) == 0 || s.NewestUnknown(ctx, p) != nil {
+				return
 			}
+			if s.Spec.Origin.Reported != nil { // what was reported is likelier to be there still than to be older
+				slices.SortFunc(standIns, func(a, b *version.Version) int { return release.Compare(b, a) })
+			}
+			providers[i].StandIns = standIns
 		})
 	}
 	asking.Wait()
@@ -49,6 +57,12 @@ func StandInNote(p subject.Subject) string {
 	return note + "."
 }
 
+// noteNearest says the same of a release that a report names.
+func noteNearest(s Setting, p subject.Subject, named, used *version.Version) {
+	s.Journal.Note("The text names %s %s, which is not available, so %s was used. --bad names another.",
+		p.Name, named, used)
+}
+
 // stoodIn returns the providers whose locked release a first run was meant to have, and could not.
 func (o firstRun) stoodIn(s Setting) []subject.Subject {
 	return slices.DeleteFunc(slices.Clone(s.Subjects.Providers), func(p subject.Subject) bool {
@@ -58,7 +72,11 @@ func (o firstRun) stoodIn(s Setting) []subject.Subject {
 }
 
 // stepAfterStandIn is the advice when a failure did not show with another release in a withdrawn one's place.
-func stepAfterStandIn(p subject.Subject) string {
+func stepAfterStandIn(sp spec.Spec, p subject.Subject) string {
+	if sp.Origin.Reported != nil {
+		return fmt.Sprintf("Nothing was shown about %s %s itself. If the text is right about that release, "+
+			"name a --mirror that has it.", p.Name, p.Pinned)
+	}
 	return fmt.Sprintf("Nothing was shown about %s %s itself, which may have been withdrawn for this failure. "+
 		"Move to another release, such as %s, with `terraform init -upgrade`. To test %[2]s, run tfbisect where it is "+
 		"still installed, or name a --mirror that has it.", p.Name, p.Pinned, p.Release())

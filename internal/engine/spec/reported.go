@@ -22,12 +22,9 @@ const (
 func (s *Spec) takeFrom(report *trial.Reported) error {
 	mayMeanPlan := s.Action.Name != tfcmd.Destroy && len(s.Action.Line) == 0
 	if s.Rule == nil && report.Failure == nil && report.Change != "" && mayMeanPlan {
-		s.Rule = symptom.AnyChange{}
-		if report.Replaces {
-			s.Rule = symptom.Replacement{}
-		}
-		s.note("The text has no error, but a plan in which %s, so --fail-on %s was assumed.",
-			words.Shorten(report.Change, 200), symptom.NameOf(s.Rule))
+		s.Rule = &symptom.PastedPlan{Replaces: report.Replaces, Lines: report.Lines}
+		s.note("The text has no error, but a plan in which %s, so the changes that it shows were searched for. "+
+			"--fail-on %s takes in the others.", words.Shorten(report.Change, 200), symptom.NameOf(s.Rule))
 	}
 	if s.needsApplyFirst() && s.Bounds.Good == nil {
 		s.Action.Name = tfcmd.Apply
@@ -68,13 +65,45 @@ func (s Spec) needsApplyFirst() bool {
 	return report != nil && !report.HasState && s.JudgesChanges() && s.Action.Name == "" && len(s.Action.Line) == 0
 }
 
-// AsUpgrade returns the spec for plans on a state that an apply with the good release has made, if that is called for.
-func (s Spec) AsUpgrade() (_ Spec, calledFor bool) {
-	if !s.needsApplyFirst() {
-		return s, false
+// A StateNeed says whether a report that has no state should get one from an apply with the good release.
+type StateNeed int
+
+const (
+	// NoStateNeeded is also the answer if there is no good release to make one.
+	NoStateNeeded StateNeed = iota
+	// StateMayHelp is for a failure that may as well come with the first run.
+	StateMayHelp
+	// StateOrOwnApply is for a planned change, which can else be sought after each release's own apply.
+	StateOrOwnApply
+	// StateRequired is for a failure that an empty state cannot show.
+	StateRequired
+)
+
+// StateNeed says what a state from the good release would be for.
+func (s Spec) StateNeed() StateNeed {
+	report := s.Origin.Reported
+	switch {
+	case report == nil || report.HasState || s.Bounds.Good == nil || !s.Command.Plans():
+		return NoStateNeeded
+	case s.needsApplyFirst():
+		return StateOrOwnApply
+	case s.needsState(s.terraform) != "":
+		return StateRequired
+	case s.Command.Replan:
+		return NoStateNeeded
 	}
-	s.Command = s.Command.UpTo(trial.Planning)
-	return s, true
+	return StateMayHelp
+}
+
+// WithState returns the spec for a report that has been given the state that it lacked.
+func (s Spec) WithState() Spec {
+	if s.needsApplyFirst() {
+		s.Command = s.Command.UpTo(trial.Planning)
+	}
+	report := *s.Origin.Reported
+	report.HasState = true
+	s.Origin.Reported = &report
+	return s
 }
 
 func (r Request) namesCommand() bool {
@@ -82,19 +111,20 @@ func (r Request) namesCommand() bool {
 }
 
 // missingFrom lists what neither the report nor the request gives.
-func (r Request) missingFrom(report *trial.Reported, command tfcmd.Command) []string {
+func (s Spec) missingFrom(report *trial.Reported, command tfcmd.Command) []string {
 	missing := slices.Clone(report.Missing)
-	if report.CommandLacks != "" && !r.namesCommand() {
+	if report.CommandLacks != "" && !s.namesCommand() {
 		missing = append(missing, report.CommandLacks)
 	}
 	if len(report.Unset) > 0 && !command.Stateless() {
 		missing = append(missing, fmt.Sprintf("a value for %s: give --var %s=VALUE, or --var-file for lists and maps",
 			words.List(report.Unset), report.Unset[0]))
 	}
-	if why := r.needsState(report, command); why != "" && !report.HasState {
-		missing = append(missing, "a state, "+why+": paste terraform.tfstate into a code fence")
+	if why := s.needsState(command); why != "" && !report.HasState && s.Bounds.Good == nil {
+		missing = append(missing, "a state, "+why+": paste terraform.tfstate into a code fence, "+
+			"or have `tfbisect run --good VERSION` make one")
 	}
-	if report.Failure == nil && r.Rule == nil {
+	if report.Failure == nil && s.Rule == nil {
 		missing = append(missing, "a failure: it has no stack trace and no \"Error:\". Paste the output, "+
 			"or say what fails with --match, --like or --fail-on")
 	}
@@ -102,15 +132,19 @@ func (r Request) missingFrom(report *trial.Reported, command tfcmd.Command) []st
 }
 
 // needsState says why the failure cannot show in an empty state, or returns "" if it may.
-func (r Request) needsState(report *trial.Reported, command tfcmd.Command) string {
+func (s Spec) needsState(command tfcmd.Command) string {
+	sought := s.Pasted().Failure
+	if s.Rule == nil {
+		sought = s.Origin.Reported.Failure
+	}
 	switch {
 	case command.Destroy:
 		return "without which a destroy has nothing to do"
 	case command.RefreshOnly:
 		return "without which there is nothing to refresh"
-	case command.Name == tfcmd.Plan && r.JudgesChanges():
+	case command.Name == tfcmd.Plan && s.JudgesChanges():
 		return "without which a plan can only create"
-	case r.Rule == nil && report.Failure != nil && report.Failure.RPC == "UpgradeResourceState":
+	case sought != nil && sought.RPC == "UpgradeResourceState":
 		return "as the crash comes while an old one is upgraded"
 	}
 	return ""

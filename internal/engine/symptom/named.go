@@ -29,8 +29,11 @@ func Named(name string) Rule {
 	return nil
 }
 
-// NameOf returns "" for a rule that is not among them.
+// NameOf returns "" for a rule that is not among them. A pasted plan has the name of the rule that it narrows.
 func NameOf(rule Rule) string {
+	if pasted, isPasted := rule.(*PastedPlan); isPasted {
+		rule = pasted.Broader()
+	}
 	for _, named := range NamedRules {
 		if named.Rule == rule {
 			return named.Name

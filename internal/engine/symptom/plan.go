@@ -44,6 +44,8 @@ type unwanted struct {
 	attribute   string // "" if none is known
 	// evenAsked is set where two sets of modules are compared, which ask for different things.
 	evenAsked bool
+	// pasted is set if it is a line of a pasted plan. Unless its Path is "", only that value counts.
+	pasted *runner.Detail
 }
 
 func planOf(p *trial.Plan) *Plan {
@@ -138,12 +140,14 @@ func (p *Plan) find(u unwanted) (Change, bool) {
 
 func (u unwanted) includedIn(c Change) bool {
 	switch {
+	case u.pasted != nil:
+		return u.showsPasted(c)
 	case u.otherValue:
 		return c.Digests[u.attribute] == u.Digests[u.attribute]
 	case u.replacement, u.evenAsked && u.Action != runner.Update && u.Action != c.Action:
 		return c.Action == u.Action
 	case c.Action == runner.Update && len(c.Attributes) == 0: // all that changes is not yet known
-		return true
+		return u.attribute == "" || len(c.Details) == 0 || c.touches(u.attribute)
 	case c.Action == runner.Update || c.Action == runner.Import:
 		return u.attribute == "" || slices.Contains(c.Attributes, u.attribute)
 	}
@@ -175,10 +179,20 @@ func ChangesOf(symptoms []Symptom) (changes []Change) {
 func (c Change) only(attributes []string) Change {
 	c.Attributes = attributes
 	c.Details = slices.DeleteFunc(slices.Clone(c.Details), func(d runner.Detail) bool {
-		name, _, _ := strings.Cut(strings.ReplaceAll(d.Path, "[", "."), ".")
-		return !slices.Contains(attributes, name)
+		return !slices.Contains(attributes, attributeOf(d))
 	})
 	return c
+}
+
+// touches reports whether an attribute changes, be it to a value that is not yet known.
+func (c Change) touches(attribute string) bool {
+	return slices.Contains(c.Attributes, attribute) ||
+		slices.ContainsFunc(c.Details, func(d runner.Detail) bool { return attributeOf(d) == attribute })
+}
+
+func attributeOf(d runner.Detail) string {
+	name, _, _ := strings.Cut(strings.ReplaceAll(d.Path, "[", "."), ".")
+	return name
 }
 
 // FailureOf sums changes up as one failure.

@@ -50,7 +50,7 @@ func (t issueText) Origin() trial.Origin {
 	reported := &trial.Reported{
 		Command: t.Command.Command, Evidence: t.Command.Evidence, CommandLacks: t.Command.Lacks,
 		Failure: t.Failure, Output: t.Releases() + "\n" + t.Output,
-		Change: t.Change.Heading, Replaces: t.Change.Replaces,
+		Change: t.Change.Heading, Replaces: t.Change.Replaces, Lines: t.Change.Lines,
 		HasState: t.State != "", Missing: t.Missing, Unset: t.unset, Notes: t.Notes,
 	}
 	// Providers that make no calls need only the reporter's state and variables, which a recording has too.

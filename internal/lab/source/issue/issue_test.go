@@ -264,7 +264,45 @@ func TestTheCommand(t *testing.T) {
 	}
 }
 
+func TestThePastedChange(t *testing.T) {
+	const update = "  # module.m[\"a.b\"].acme_disk.d[0] will be updated in-place\n  ~ resource \"acme_disk\" \"d\" {\n"
+	const unknown = "      ~ id   = \"1\" -> (known after apply)\n"
+	const forcing = "      ~ zone = \"a\" -> \"b\" # forces replacement\n"
+	for text, want := range map[string]string{
+		fence("", update):         "false [{acme_disk  }]",
+		fence("", update+unknown): "false [{acme_disk id (known after apply)}]",
+		fence("", forcing):        `true [{ zone "b"}]`,
+		"I get `" + strings.TrimSpace(forcing) + "` each time": `true [{ zone "b"}]`,
+		"It # forces replacement of all.":                      "false []",
+
+		fence("", update+unknown+"  ~ size = 1 -> 2\n  ~ rule {\n    - \"a.b\" = 1 -> null\n    + port = 1\n"): "false " +
+			"[{acme_disk size 2} {acme_disk rule } {acme_disk a.b null} {acme_disk port 1}]",
+		fence("", update+"  # acme_vm.v will be created\n  + size = 1\n"): "false [{acme_disk  }]",
+		"So acme_vm.v must be replaced:\n" + fence("", update+unknown+"  # acme_vm.v must be replaced\n"+unknown+forcing): "true " +
+			`[{acme_vm zone "b"}]`,
+	} {
+		change := mustRead(t, fence("", disk)+text).Change
+		if got := fmt.Sprint(change.Replaces, change.Lines); got != want {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAVersionAfterAnAtSign(t *testing.T) {
+	for text, want := range map[string]string{
+		"corp/acme@v1.2.3": "1.2.3",
+		"https://github.com/corp/terraform-provider-acme/v2@v2.2.3.":                 "2.2.3",
+		fence("", "\t/mod/terraform-provider-acme@v1.2.3/disk.go:7 +0x1\n"):          "1.2.3",
+		fence("", "\t/mod/terraform-provider-acme@v1.2.4-0.2024-abcdef/disk.go:7\n"): "",
+	} {
+		if got := mustRead(t, fence("", disk)+text).Providers[0].Version; got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestTheFailure(t *testing.T) {
+	const frame = "github.com/corp/terraform-provider-acme/disk.(*api).read"
 	for text, want := range map[string]string{
 		"It is slow.": "",
 		fence("", "Error: Plugin did not respond\n"):                              "",
@@ -273,6 +311,16 @@ func TestTheFailure(t *testing.T) {
 		fence("", oops) + crash("f", "ReadResource"):                              "panic: boom",
 		"### Actual\nError: No zone\n### References\nnone":                        "No zone",
 		"### Expected behaviour\n" + fence("", oops) + "### Actual\nIt succeeds.": "",
+
+		"### Expected behaviour\nIt should fail with\n" + fence("", oops):                      "",
+		"### Expected behaviour\nIt should not fail with\n" + fence("", oops) + "### Actual\n": "Invalid size: It is too small.",
+		"### Expected behaviour\n" + fence("", oops) + "### Actual\nError: No zone":            "No zone",
+
+		fence("", "panic: boom\n"+frame+"\n"+frame+"\n"):       "panic: boom",
+		fence("", "panic: boom\n  "+frame+"(0x1) disk.go:7\n"): "panic: boom",
+		fence("", frame+"(0x1)\n"+frame+"(...)\n"):             "panic: (message not given)",
+		fence("", frame+"\n\t/src/disk.go:7\n"):                "panic: (message not given)",
+		"See\ngithub.com/corp/terraform-provider-acme/disk.go": "",
 	} {
 		got := ""
 		if f := mustRead(t, fence("", disk)+text).Failure; f != nil {
