@@ -76,7 +76,7 @@ func TestStatus(t *testing.T) {
 		{"crash:f", "", report.Fixed, "panic: f"},
 		{"error:old", "error:old", report.StillFailing, "old"},
 		{"error:dial_tcp:_no_such_host", "error:dial_tcp:_no_such_host", report.Untestable, "neither build can connect"},
-		{"error:dial_tcp error:old", "error:dial_tcp error:old", report.StillFailing, "old"},
+		{"error:old error:dial_tcp", "error:old error:dial_tcp", report.StillFailing, "old"},
 		{"", "error:dial_tcp:_no_such_host", report.Regressed, "no such host"},
 		{"error:old error:older", "error:old", report.StillFailing, "old"},
 		{"crash:f", "error:young", report.StillFailing, "no longer crashes"},
