@@ -12,12 +12,10 @@ type learner struct {
 	// twins gives one name to recorded values that came in equal requests, as those of two resources with
 	// one prefix do. Only a later request can tell which is which.
 	twins map[string]string
-	// written holds the recorded values that have been in a write, and so stay with their partners.
-	written map[string]bool
 }
 
 func newLearner(t *Tape) *learner {
-	return &learner{tape: t, twins: map[string]string{}, written: map[string]bool{}}
+	return &learner{tape: t, twins: map[string]string{}}
 }
 
 func (l *learner) areTwins(p pair) bool {
@@ -59,11 +57,19 @@ func (l *learner) nearest(live outline, isWrite bool) (best []likeness) {
 	return best
 }
 
-// learn keeps the pairs of the first likeness. Twins that have been written change places for one request only.
+// twinsIn returns each pair of twins in a likeness once.
+func (l *learner) twinsIn(like likeness) (twins []pair) {
+	for _, p := range like.pairs {
+		if l.areTwins(p) && !slices.Contains(twins, p) && !slices.Contains(twins, pair{p.live, p.recorded}) {
+			twins = append(twins, p)
+		}
+	}
+	return twins
+}
+
+// learn keeps the new pairs of the first likeness.
 func (l *learner) learn(alike []likeness) {
-	pairs := slices.DeleteFunc(slices.Clone(alike[0].pairs), func(p pair) bool {
-		return l.areTwins(p) && (l.written[p.live] || l.written[p.recorded])
-	})
+	pairs := slices.DeleteFunc(slices.Clone(alike[0].pairs), l.areTwins)
 	for _, p := range pairs {
 		for _, other := range alike[1:] {
 			for _, twin := range other.pairs {
@@ -87,14 +93,4 @@ func (l *learner) show(text string) string {
 		}
 	}
 	return shown.toRecorded(text)
-}
-
-// wrote notes the twins in a write that was answered.
-func (l *learner) wrote(recorded outline) {
-	fields := slices.Concat(recorded.address, recorded.fields)
-	for twin := range l.twins {
-		if slices.ContainsFunc(fields, func(f field) bool { return replace(f.value, twin, "") != f.value }) {
-			l.written[twin] = true
-		}
-	}
 }

@@ -19,6 +19,9 @@ type player struct {
 	tape    *Tape
 	used    map[int]bool
 	cursors map[digest]*cursor
+	// needed are the calls that have ever been used.
+	needed    map[int]bool
+	histories map[string]history
 }
 
 type cursor struct {
@@ -27,8 +30,13 @@ type cursor struct {
 	alike   int // how many calls before it had the same reply
 }
 
+func (c call) cursorKey() digest { return c.exact + c.signer }
+
 func newPlayer(t *Tape) *player {
-	return &player{tape: t, used: map[int]bool{}, cursors: map[digest]*cursor{}}
+	return &player{
+		tape: t, used: map[int]bool{}, cursors: map[digest]*cursor{}, needed: map[int]bool{},
+		histories: map[string]history{},
+	}
 }
 
 // match returns the position of the call that answers a request, or none.
@@ -44,6 +52,7 @@ func (p *player) match(s shape) (found int) {
 	}
 	if found != none {
 		p.used[found] = true
+		p.needed[found] = true
 	}
 	return found
 }
@@ -106,7 +115,7 @@ func (p *player) matchRead(s shape, equal []int) int {
 	if len(window) == 0 {
 		return none
 	}
-	key := s.exact + p.tape.calls[equal[0]].signer
+	key := p.tape.calls[equal[0]].cursorKey()
 	c := p.cursors[key]
 	if c == nil {
 		c = &cursor{at: none}

@@ -88,11 +88,12 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 		alike = s.learner.nearest(outlineOf(request, recorded), asked.kind == traffic.Write)
 	}
 	if len(alike) > 0 {
+		alike = s.settle(alike)
 		values = values.with(alike[0].pairs)
 		recorded = sent.with(values.toRecorded)
 		asked = recorded.shape(request)
 	}
-	played := len(s.player.used)
+	played := len(s.player.needed)
 	found := none
 	rejected, fields := s.player.rejectedAs(asked, outlineOf(request, recorded))
 	if rejected == none {
@@ -101,7 +102,7 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 	if len(alike) > 0 && (found != none || rejected != none || len(alike[0].others) == 0) {
 		s.learner.learn(alike)
 	}
-	if len(s.player.used) > played {
+	if len(s.player.needed) > played {
 		s.activity.Progress = time.Now()
 	}
 	if found == none {
@@ -114,9 +115,6 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 		return call{}, nil, false
 	}
 	c := s.tape.calls[found]
-	if c.kind == traffic.Write {
-		s.learner.wrote(*c.outline)
-	}
 	if c.kind != traffic.Login && !s.taken[c.reply] {
 		s.taken[c.reply] = true
 		s.calls = append(s.calls, c)
@@ -178,7 +176,7 @@ func (s *Session) Use() Use {
 		m.Thing = things.about(m.asked)
 		use.Misses = append(use.Misses, m.Miss)
 	}
-	for i := range s.player.used {
+	for i := range s.player.needed {
 		use.Entries = append(use.Entries, s.tape.calls[i].entry)
 	}
 	slices.Sort(use.Entries)
