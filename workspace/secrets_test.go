@@ -124,6 +124,10 @@ func TestWhatIsMadeFromASensitiveVariableIsSecret(t *testing.T) {
 		{"left|right", `split("|", var.it)[1]`, "right"},
 		{"word", `"it is ${upper(var.it)}"`, "WORD"},
 		{"password", "substr(var.it, 4, 4)", "word"},
+		{"word", "md5(var.it)", "c47d187067c6cf953245f128b5fde62a"},
+		{"word", "sha1(var.it)", "3cbcd90adc4b192a87a625850b7f231caddf0eb3"},
+		{"word", "sha256(base64encode(var.it))", "fdabeb90507be565fd2e373a5df56a633561d335ea13c7ede1560eec89504eeb"},
+		{"word", "base64sha256(var.it)", "mMHrTuk0dnQ3Y4ePy5aiX7yaF1B01kAEd57LUkL2ReY="},
 	} {
 		dir := directory(t, files{
 			"main.tf": `variable "given" { sensitive = true }

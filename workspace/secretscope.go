@@ -1,8 +1,15 @@
 package workspace
 
 import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
+	"hash"
+	"io"
 	"maps"
 	"net/url"
 	"os"
@@ -25,6 +32,12 @@ var conversions = map[string]function.Function{
 	"split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "regex": stdlib.RegexFunc, "replace": stdlib.ReplaceFunc,
 	"trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc,
 	"lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc, "strrev": stdlib.ReverseFunc,
+	"base64encode": stringFunction(encodeBase64),
+	// Whoever has the hash of a password can try guesses against it.
+	"md5": digest(md5.New, hex.EncodeToString), "sha1": digest(sha1.New, hex.EncodeToString),
+	"sha256": digest(sha256.New, hex.EncodeToString), "sha512": digest(sha512.New, hex.EncodeToString),
+	"base64sha256": digest(sha256.New, base64.StdEncoding.EncodeToString),
+	"base64sha512": digest(sha512.New, base64.StdEncoding.EncodeToString),
 }
 
 var markingFunctions = func() map[string]function.Function {
@@ -43,6 +56,18 @@ func markSensitive(v cty.Value) cty.Value { return v.Mark("sensitive") }
 func decodeBase64(text string) (string, error) {
 	data, err := base64.StdEncoding.DecodeString(text)
 	return string(data), err
+}
+
+func encodeBase64(text string) (string, error) {
+	return base64.StdEncoding.EncodeToString([]byte(text)), nil
+}
+
+func digest(newHash func() hash.Hash, spell func([]byte) string) function.Function {
+	return stringFunction(func(text string) (string, error) {
+		h := newHash()
+		_, err := io.WriteString(h, text)
+		return spell(h.Sum(nil)), err
+	})
 }
 
 func stringFunction(convert func(string) (string, error)) function.Function {
