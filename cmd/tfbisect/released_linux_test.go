@@ -107,7 +107,7 @@ func TestReleasedUpgradeIsResumed(t *testing.T) {
 	l := newResumingLab(t, "85c484f", "inputs/upgrade")
 	l.must(testbed.Mirror(filepath.Join(l.home, "mirror"), "example.com/acme/sample"))
 	l.neverStarts("2.1.0")
-	const want = "hashicorp/sample 1.9.0-2.2.0 regressed use 3.0.0 [2.1.0 2.2.0]\n" +
+	const want = "hashicorp/sample 1.9.0-2.2.0 regressed use 2.4.0 [2.1.0 2.2.0]\n" +
 		"example.com/acme/sample 1.6.0-1.7.0 clean use 1.7.0"
 	if u := l.upgrades(2, want, "--from", "inputs/upgrade/old.lock.hcl", "--resume"); u.Run != releasedUpgrade {
 		t.Errorf("got run %s", u.Run)

@@ -91,7 +91,7 @@ func TestUpgradeLetsUpdatesPassIfAsked(t *testing.T) {
 		t.Errorf("got %+v", u.AllowedChanges)
 	}
 	l.write(token("2.2.0", `name = "a"`))
-	l.upgrades(2, "hashicorp/sample 2.0.0-2.2.0 regressed use 3.0.0 [2.1.0 2.2.0]", "--fail-on", "replace")
+	l.upgrades(2, "hashicorp/sample 2.0.0-2.2.0 regressed use 2.4.0 [2.1.0 2.2.0]", "--fail-on", "replace")
 }
 
 func TestUpgradeRunsTheCommandThatIsAskedFor(t *testing.T) {
@@ -100,13 +100,13 @@ func TestUpgradeRunsTheCommandThatIsAskedFor(t *testing.T) {
 	l.commit(files{"main.tf": pinned("1.2.0") + resources})
 	l.write(files{"main.tf": pinned("1.4.0") + resources})
 	l.upgrades(0, "hashicorp/sample 1.2.0-1.4.0 clean use 1.4.0")
-	l.upgrades(2, "hashicorp/sample 1.2.0-1.4.0 regressed use 3.0.0 [1.4.0 1.6.0]", "--apply")
+	l.upgrades(2, "hashicorp/sample 1.2.0-1.4.0 regressed use 1.9.0 [1.4.0 1.6.0]", "--apply")
 
 	// A plan would crash, whatever the release.
 	zoned := "resource \"sample_cluster\" \"c\" {\nname = \"c\"\nzone = \"z\"\n}\n" + faulty("f", "panic", "boom", "", "")
 	l.commit(files{"main.tf": pinned("1.4.0") + zoned})
 	l.write(files{"main.tf": pinned("1.5.0") + zoned})
-	l.upgrades(2, "hashicorp/sample 1.4.0-1.5.0 regressed use 3.0.0 [1.5.0 1.5.1]", "--", "validate")
+	l.upgrades(2, "hashicorp/sample 1.4.0-1.5.0 regressed use 1.9.0 [1.5.0 1.5.1]", "--", "validate")
 }
 
 func TestUpgradeOfALockFileThatHasMovedOnABranch(t *testing.T) {

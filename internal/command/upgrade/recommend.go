@@ -260,10 +260,11 @@ func (c chooser) releases(ctx context.Context, end *version.Version) []*version.
 	})
 }
 
+// majorCap is the first major version that the user's ranges exclude, or that lies beyond the one they asked about.
 func (c chooser) majorCap() int {
 	d := c.dependency
 	own := slices.DeleteFunc(d.requirements(), func(r workspace.Requirement) bool { return r.Module != "" })
-	return subject.MajorCap(own, cmp.Or(d.present, d.from.Version))
+	return min(subject.MajorCap(own, cmp.Or(d.present, d.from.Version)), majorOf(d.to.Version)+1)
 }
 
 func majorOf(v *version.Version) int { return v.Segments()[0] }
