@@ -15,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/tfbisect/tfbisect/internal/command/reduce/minimize"
+	"github.com/tfbisect/tfbisect/internal/command/reduce/shareable"
 	"github.com/tfbisect/tfbisect/internal/command/session"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/output/report"
@@ -138,7 +139,11 @@ func (o oracle) write(ctx, limited context.Context, out string) (*Result, error)
 	}
 	runnable := cmp.Or(example.Whole, filepath.Join(out, example.Root))
 	r.Verified, err = o.failsAlike(ctx, runnable, example.VarFiles, false)
-	if err == nil && !r.Verified {
+	switch {
+	case err != nil || r.Verified:
+	case o.Lab.Input.Seal != nil: // out is only a draft, which the user never sees
+		err = shareable.ErrUnsteady
+	default:
 		err = fmt.Errorf("the configuration written to %s did not fail in its last run: "+
 			"if the failure is intermittent, try again with --repeat", out)
 	}
@@ -162,7 +167,7 @@ func (o oracle) input() (minimize.Input, error) {
 		Root: sandbox.Root, Dir: sandbox.Dir, State: sandbox.State, VarFiles: sandbox.VarFiles,
 		Workspace: o.Lab.Config.Workspace, Addresses: o.sought.Addresses, Keep: wordsOf(o.Spec.Command.Shell),
 		Subject: o.subject.Product.Provider, Pins: map[tfaddr.Provider]string{}, Tofu: o.Lab.CLI.Tofu,
-		Masker: o.Journal.Masker, Env: o.Lab.Environment(),
+		Masker: o.Journal.Masker, Env: o.Lab.Environment(), Applies: o.Prober.Command.Applies(),
 		KeepSecrets: o.Lab.Input.Seal != nil, // all the values of a recording are made up afterwards
 		Jobs:        o.Spec.Jobs, Progress: func(line string) { o.Journal.Say("%s", line) },
 		Try: func(ctx context.Context, dir string, varFiles []string) (bool, error) {

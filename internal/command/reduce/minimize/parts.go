@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -37,7 +38,7 @@ func (c *config) mayDrop(b *block, name string, users map[string][]string) bool 
 		return !c.frozen()[variable] && slices.ContainsFunc(c.index().byID[variable], func(v *block) bool {
 			return v.attrs["default"] != nil
 		})
-	case c.frozen()[b.id] || slices.Contains([]string{"provider", "providers"}, name):
+	case c.frozen()[b.id] || slices.Contains([]string{"provider", "providers"}, name) || c.shapesDraw(b, name):
 		return false
 	case name == "count" || name == "for_each":
 		root := map[string]string{"count": "count", "for_each": "each"}[name]
@@ -46,6 +47,14 @@ func (c *config) mayDrop(b *block, name string, users map[string][]string) bool 
 			!slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(b.refs))...), uses)
 	}
 	return b.isResource() || b.kind == "terraform" || b.kind == "module" && name == "depends_on"
+}
+
+// shapesDraw says whether an argument bears on the values that a random resource can draw for others.
+// An attempt without it may fail alike by luck, as when a name that may now have capitals happens to have none.
+func (c *config) shapesDraw(b *block, name string) bool {
+	isRandom := b.kind == "resource" && strings.HasPrefix(b.labels[0], "random_")
+	return c.in.Applies && isRandom && !slices.Contains(c.failing, b.id) &&
+		!slices.Contains([]string{"keepers", "count", "for_each", "depends_on", "lifecycle"}, name)
 }
 
 // parts offers the nested blocks and arguments at one depth.

@@ -26,6 +26,8 @@ type Input struct {
 	Env map[string]string
 	// Addresses are the failing resources, where known.
 	Addresses []string
+	// Applies is set if an attempt is an apply, in which random resources draw their values.
+	Applies bool
 	// Keep are paths, relative to Dir, that every attempt and the result retain with their modes, together with the
 	// files that they name in turn. A configuration file among them is reduced, but stays. What is no path is ignored.
 	Keep []string
