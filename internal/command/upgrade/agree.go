@@ -52,6 +52,8 @@ type choice struct {
 	release *version.Version
 	// places all name its version, and edited are those that have to change.
 	places, edited []place
+	// mayRise is set if the root is clean, and has not been asked yet whether a later release would do too.
+	mayRise bool
 }
 
 func (c *comparison) choices() (all []choice) {
@@ -65,40 +67,77 @@ func (c *comparison) choices() (all []choice) {
 		for _, edit := range editsOf(d, d.requirements(), build) {
 			one.edited = append(one.edited, placeOf(c.home, d, edit.File, edit.Line))
 		}
+		one.mayRise = c.keepsNew(d, build) && len(one.edited) == 0 && len(c.ceilingsFor(d)) == 0
 		all = append(all, one)
 	}
 	return all
 }
 
-// underCeiling returns the newest clean build that the other roots can have too, given this root's own choice.
-func (c chooser) underCeiling(ctx context.Context, own *trial.Build) (*trial.Build, error) {
-	d := c.dependency
-	var ceilings []*version.Version
+// keepsNew reports whether a build is the new release of a dependency that is clean. Later ones were never tried.
+func (c *comparison) keepsNew(d dependency, build *trial.Build) bool {
+	return c.outcomes[d.Product].status == report.Clean && d.hasHistory() && build != nil && d.to.Version.Equal(build.Version)
+}
+
+func (c *comparison) ceilingsFor(d dependency) (ceilings []*version.Version) {
 	for _, at := range c.placesOf(d) {
 		if ceiling, has := c.siblings.ceilings[at]; has {
 			ceilings = append(ceilings, ceiling)
 		}
 	}
+	return ceilings
+}
+
+const sharedNote = "Its version is written in a file that other roots use, and the recommendation is the one for them all."
+
+// underCeiling returns the newest clean build that the other roots can have too, given this root's own choice.
+func (c chooser) underCeiling(ctx context.Context, own *trial.Build) (*trial.Build, error) {
+	d := c.dependency
+	ceilings := c.ceilingsFor(d)
 	if own == nil || len(ceilings) == 0 {
 		return own, nil
 	}
 	ceiling := slices.MinFunc(ceilings, compareReleases)
+	if c.keepsNew(d, own) && compareReleases(own.Version, ceiling) < 0 {
+		return c.riseTo(ctx, ceiling, own)
+	}
 	if own.Version != nil && compareReleases(own.Version, ceiling) <= 0 || own.Name != "" && own.Name == d.from.Name {
 		return own, nil
 	}
 	o := c.outcomes[d.Product]
-	o.addNote("Its version is written in a file that other roots use, and the recommendation is the one for them all.")
+	o.addNote(sharedNote)
 	if ceiling == nil || !d.hasHistory() {
 		return c.old(), nil
 	}
-	clean, run, err := c.try(ctx, ceiling)
+	clean, err := c.tryCeiling(ctx, ceiling)
 	if clean || err != nil {
 		return new(d.At(ceiling)), err
 	}
-	if fresh := c.baseline.compare(run.Seen).fresh; len(fresh) > 0 {
-		o.addDeadEnd(ceiling.String(), symptom.Summary(fresh).Message)
-	}
 	return c.lastClean(ctx, slices.DeleteFunc(c.releases(ctx, ceiling), o.covers))
+}
+
+// riseTo takes a clean root on to the release that mends another, if that is clean here too.
+func (c chooser) riseTo(ctx context.Context, ceiling *version.Version, own *trial.Build) (*trial.Build, error) {
+	if majorOf(ceiling) >= c.majorCap() {
+		return own, nil
+	}
+	clean, err := c.tryCeiling(ctx, ceiling)
+	if !clean {
+		return own, err
+	}
+	c.outcomes[c.dependency.Product].addNote(sharedNote)
+	return new(c.dependency.At(ceiling)), nil
+}
+
+// tryCeiling notes what the release shows, unless a finding says so already.
+func (c chooser) tryCeiling(ctx context.Context, ceiling *version.Version) (clean bool, _ error) {
+	clean, run, err := c.try(ctx, ceiling)
+	if clean || err != nil {
+		return clean, err
+	}
+	if fresh := c.unaccounted(c.baseline.compare(run.Seen).fresh); len(fresh) > 0 {
+		c.outcomes[c.dependency.Product].addDeadEnd(ceiling.String(), symptom.Summary(fresh).Message)
+	}
+	return false, nil
 }
 
 // compareReleases puts nil first.
@@ -114,7 +153,8 @@ func compareReleases(a, b *version.Version) int {
 	return 0
 }
 
-// ceilingsOf returns the lowest recommendation for each place that some root would have edited.
+// ceilingsOf returns the lowest recommendation for each place that some root would have edited. One that may still
+// rise holds no other back.
 func ceilingsOf(choices []choice) map[place]*version.Version {
 	ceilings := map[place]*version.Version{}
 	for _, c := range choices {
@@ -123,8 +163,9 @@ func ceilingsOf(choices []choice) map[place]*version.Version {
 		}
 	}
 	for _, c := range choices {
+		holdsBack := c.release != nil && !c.mayRise
 		for _, at := range c.places {
-			if ceiling, isEdited := ceilings[at]; isEdited && c.release != nil && compareReleases(c.release, ceiling) < 0 {
+			if ceiling, isEdited := ceilings[at]; isEdited && holdsBack && compareReleases(c.release, ceiling) < 0 {
 				ceilings[at] = c.release
 			}
 		}
@@ -132,16 +173,17 @@ func ceilingsOf(choices []choice) map[place]*version.Version {
 	return ceilings
 }
 
-// exceeds reports whether a choice is above the ceiling of one of its places.
-func (c choice) exceeds(ceilings map[place]*version.Version) bool {
+// misses reports whether a choice is above the ceiling of one of its places, or below it and may rise.
+func (c choice) misses(ceilings map[place]*version.Version) bool {
 	return c.name != "" && slices.ContainsFunc(c.places, func(at place) bool {
 		ceiling, has := ceilings[at]
 		staysOnFork := ceiling == nil && !slices.Contains(c.edited, at)
-		return has && (staysOnFork || compareReleases(c.release, ceiling) > 0)
+		order := compareReleases(c.release, ceiling)
+		return has && (staysOnFork || order > 0 || order < 0 && c.mayRise)
 	})
 }
 
-// agree lowers the recommendations until the roots that share a place have the same. A root that is asked again goes
+// agree moves the recommendations until the roots that share a place have the same. A root that is asked again goes
 // on with its saved run, so it plans only what is new. The ceilings only ever fall, so this ends.
 func (r *repository) agree(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -156,7 +198,7 @@ func (r *repository) agree(ctx context.Context) {
 			return
 		}
 		for _, m := range r.members {
-			if slices.ContainsFunc(m.choices, func(c choice) bool { return c.exceeds(r.siblings.ceilings) }) {
+			if slices.ContainsFunc(m.choices, func(c choice) bool { return c.misses(r.siblings.ceilings) }) {
 				r.askAgain(ctx, m)
 			}
 		}
