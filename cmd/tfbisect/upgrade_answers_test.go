@@ -171,3 +171,36 @@ func TestUpgradeOfAModuleThatNeedsAProviderWhichTheRootForbids(t *testing.T) {
 		t.Errorf("got %s", u.Upgrades[0].Reason)
 	}
 }
+
+// callingWith has a provider's release, and the call of a module from tagged.
+func callingWith(release, source string, minor int, more string) files {
+	return files{"main.tf": pinned(release) + fmt.Sprintf("module \"m\" { source = %q }\n", fmt.Sprintf(source, minor)) + more}
+}
+
+func TestAProviderThatAModuleRequiresIsNotItsPartner(t *testing.T) {
+	l := newLab(t, nil)
+	source := l.tagged(pinned(">= 1.0"), pinned(">= 2.0"), pinned(">= 2.0")+`resource "terraform_data" "added" {}`)
+	l.commit(callingWith("1.9.0", source, 0, ""))
+	l.write(callingWith("2.0.0", source, 2, ""))
+	u := l.upgrades(2, "module.m 1.0.0-1.2.0 regressed use 1.1.0 [1.2.0 1.2.0]\nhashicorp/sample 1.9.0-2.0.0 clean use 2.0.0")
+	if with := u.Upgrades[0].With; len(with) > 0 {
+		t.Errorf("it is said to fail only together with %q", with)
+	}
+}
+
+func TestAModuleThatIsHeldBackCostsOnePlan(t *testing.T) {
+	l := newLab(t, nil)
+	var texts []string
+	for minor, required := range slices.Concat(slices.Repeat([]string{">= 1.0"}, 9), slices.Repeat([]string{">= 2.1"}, 3)) {
+		texts = append(texts, fmt.Sprintln(pinned(required), "#", minor))
+	}
+	source := l.tagged(texts...)
+	fails := faulty("f", "error", "late", "2.1.0", "")
+	l.commit(callingWith("2.0.0", source, 0, fails))
+	l.write(callingWith("2.1.0", source, 11, fails))
+	p := l.start(slices.Concat([]string{"upgrade", l.dir}, l.source)...).exits(2).says("Use module.m v1.8.0")
+	_, choosing, _ := strings.Cut(p.stderr.String(), "Step 4")
+	if plans := strings.Count(choosing, "of module.m"); plans != 1 {
+		t.Errorf("its release took %d plans:\n%s", plans, choosing)
+	}
+}

@@ -186,7 +186,12 @@ func (c *comparison) charge(
 	}
 	for _, s := range all {
 		for _, d := range s.owners {
-			c.outcomes[d.Product].addPartners(without(s.moved, d))
+			// What it cannot be raised without was never seen apart from it, so is not known to have a part in this.
+			inseparable, _, err := c.raise(ctx, floor, d)
+			if err != nil {
+				return err
+			}
+			c.outcomes[d.Product].addPartners(without(s.moved, append(inseparable, d)...))
 			if err := c.search(ctx, d, s.run, s.symptoms, found.fresh); err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
@@ -120,6 +121,15 @@ func (c chooser) setWith(ctx context.Context, build trial.Build) (trial.Builds, 
 	return accommodate(ctx, c.workshop, c.beside.With(build), c.raised, c.settled, eitherWay)
 }
 
+// conflictsWith returns what would make init refuse a build, whatever else may move.
+func (c chooser) conflictsWith(ctx context.Context, build trial.Build) ([]conflict, error) {
+	builds, err := c.setWith(ctx, build)
+	if err != nil {
+		return nil, err
+	}
+	return c.workshop.conflicts(ctx, builds)
+}
+
 // old returns nil if the present code does not run on the old build.
 func (c chooser) old() *trial.Build {
 	if indexOf(c.needed, c.dependency.Product) >= 0 {
@@ -131,11 +141,7 @@ func (c chooser) old() *trial.Build {
 // ofClean keeps the new build, unless that is beyond the user's major version or needs what is held back.
 func (c chooser) ofClean(ctx context.Context) (*trial.Build, error) {
 	d := c.dependency
-	builds, err := c.setWith(ctx, d.to)
-	if err != nil {
-		return nil, err
-	}
-	conflicts, err := c.workshop.conflicts(ctx, builds)
+	conflicts, err := c.conflictsWith(ctx, d.to)
 	if err != nil {
 		return nil, err
 	}
@@ -151,14 +157,7 @@ func (c chooser) ofClean(ctx context.Context) (*trial.Build, error) {
 	if !d.hasHistory() {
 		return c.old(), nil
 	}
-	releases := c.releases(ctx, d.to.Version)
-	if len(releases) > 0 {
-		clean, _, err := c.try(ctx, releases[len(releases)-1])
-		if clean || err != nil {
-			return new(d.At(releases[len(releases)-1])), err
-		}
-	}
-	return c.lastClean(ctx, releases)
+	return c.lastClean(ctx, c.releases(ctx, d.to.Version))
 }
 
 // maxTries bounds the releases of a culprit that are planned one by one, each of which may lead to a search.
@@ -220,21 +219,41 @@ func (c chooser) learnFrom(ctx context.Context, v *version.Version, run probe.Ru
 	return nil
 }
 
-// lastClean halves some releases for the last that is clean, and else returns the old build.
-func (c chooser) lastClean(ctx context.Context, releases []*version.Version) (_ *trial.Build, err error) {
-	best := c.old()
-	sort.Search(len(releases), func(i int) bool {
-		if err != nil {
-			return true
-		}
-		var clean bool
-		clean, _, err = c.try(ctx, releases[i])
+// lastClean returns the last of some releases that is clean, and else the old build. It works down in growing steps
+// from the newest that init would accept, as that is the likeliest.
+func (c chooser) lastClean(ctx context.Context, releases []*version.Version) (*trial.Build, error) {
+	releases, err := c.withoutRefusedEnd(ctx, releases)
+	if err != nil {
+		return nil, err
+	}
+	// The old build comes before the releases, and what was given up comes after them.
+	walk := bisect.Search{Len: len(releases) + 2, Start: len(releases) + 1}
+	known := map[int]bisect.Verdict{0: bisect.Good, walk.Start: bisect.Bad}
+	err = walk.Run(ctx, known, func(ctx context.Context, n int) (bisect.Verdict, error) {
+		clean, _, err := c.try(ctx, releases[n-1])
 		if clean {
-			best = new(c.dependency.At(releases[i]))
+			return bisect.Good, err
 		}
-		return !clean
+		return bisect.Bad, err
 	})
-	return best, err
+	if edge, _ := walk.Edges(known); edge.Good > 0 {
+		return new(c.dependency.At(releases[edge.Good-1])), err
+	}
+	return c.old(), err
+}
+
+// withoutRefusedEnd drops the releases from which on init would refuse the set. It plans none.
+func (c chooser) withoutRefusedEnd(ctx context.Context, releases []*version.Version) (_ []*version.Version, err error) {
+	isRefused := func(n int) bool {
+		conflicts, fault := c.conflictsWith(ctx, c.dependency.At(releases[n]))
+		err = cmp.Or(err, fault)
+		return len(conflicts) > 0
+	}
+	if len(releases) == 0 || !isRefused(len(releases)-1) {
+		return releases, err
+	}
+	end := sort.Search(len(releases)-1, isRefused)
+	return releases[:end], err
 }
 
 func (c chooser) try(ctx context.Context, v *version.Version) (clean bool, _ probe.Run, _ error) {
