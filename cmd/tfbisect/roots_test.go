@@ -87,20 +87,21 @@ func TestRootsAgreeOnAVersionInASharedModule(t *testing.T) {
 func TestCleanRootsFollowAnotherToItsFix(t *testing.T) {
 	const calls = "module \"pins\" { source = \"../modules/pins\" }\n"
 	for name, c := range map[string]struct{ other, use string }{
-		"the fix serves all":     {faulty("f", "error", "late", "3.0.0", ""), "2.4.0"},
-		"the fix breaks another": {faulty("f", "error", "late", "2.2.0", ""), "2.0.0"},
+		"the fix serves all":      {"", "3.0.0"},
+		"the fix breaks another":  {faulty("f", "error", "late", "2.2.0", ""), "2.0.0"},
+		"an earlier fix does not": {faulty("f", "error", "late", "2.4.0", ""), "2.3.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, nil)
 			l.commit(files{
 				"modules/pins/main.tf": pinned("1.9.0"),
-				"a/main.tf":            calls + faulty("f", "error", "late", "3.0.0", ""),
-				"b/main.tf":            calls + faulty("f", "error", "early", "2.1.0", "2.4.0") + faulty("g", "error", "late", "3.0.0", ""),
+				"a/main.tf":            calls,
+				"b/main.tf":            calls + faulty("f", "error", "early", "2.1.0", "2.3.0"),
 				"c/main.tf":            calls + c.other,
 			})
 			l.write(files{"modules/pins/main.tf": pinned("2.1.0")})
 			use := " use " + c.use + " at ../modules/pins/main.tf:3"
-			all := l.upgradesAll(2, "a clean"+use+"\nb regressed"+use+" [2.1.0 2.3.0]\nc clean"+use)
+			all := l.upgradesAll(2, "a clean"+use+"\nb regressed"+use+" [2.1.0 2.2.0]\nc clean"+use)
 			if len(all.Shared) != 1 || !slices.Equal(all.Shared[0].Verified, []string{"a", "b", "c"}) {
 				t.Errorf("the shared edits are %+v", all.Shared)
 			}

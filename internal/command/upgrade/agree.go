@@ -87,8 +87,6 @@ func (c *comparison) ceilingsFor(d dependency) (ceilings []*version.Version) {
 	return ceilings
 }
 
-const sharedNote = "Its version is written in a file that other roots use, and the recommendation is the one for them all."
-
 // underCeiling returns the newest clean build that the other roots can have too, given this root's own choice.
 func (c chooser) underCeiling(ctx context.Context, own *trial.Build) (*trial.Build, error) {
 	d := c.dependency
@@ -97,14 +95,13 @@ func (c chooser) underCeiling(ctx context.Context, own *trial.Build) (*trial.Bui
 		return own, nil
 	}
 	ceiling := slices.MinFunc(ceilings, compareReleases)
-	if c.keepsNew(d, own) && compareReleases(own.Version, ceiling) < 0 {
-		return c.riseTo(ctx, ceiling, own)
-	}
-	if own.Version != nil && compareReleases(own.Version, ceiling) <= 0 || own.Name != "" && own.Name == d.from.Name {
+	mayRise := c.keepsNew(d, own) && compareReleases(own.Version, ceiling) < 0 && majorOf(ceiling) < c.majorCap()
+	fits := own.Version != nil && compareReleases(own.Version, ceiling) <= 0 || own.Name != "" && own.Name == d.from.Name
+	if fits && !mayRise {
 		return own, nil
 	}
 	o := c.outcomes[d.Product]
-	o.addNote(sharedNote)
+	o.addNote("Its version is written in a file that other roots use, and the recommendation is the one for them all.")
 	if ceiling == nil || !d.hasHistory() {
 		return c.old(), nil
 	}
@@ -112,20 +109,11 @@ func (c chooser) underCeiling(ctx context.Context, own *trial.Build) (*trial.Bui
 	if clean || err != nil {
 		return new(d.At(ceiling)), err
 	}
-	return c.lastClean(ctx, slices.DeleteFunc(c.releases(ctx, ceiling), o.covers))
-}
-
-// riseTo takes a clean root on to the release that mends another, if that is clean here too.
-func (c chooser) riseTo(ctx context.Context, ceiling *version.Version, own *trial.Build) (*trial.Build, error) {
-	if majorOf(ceiling) >= c.majorCap() {
-		return own, nil
+	below := c.releases(ctx, ceiling)
+	if mayRise {
+		return c.lastClean(ctx, slices.DeleteFunc(below, own.Version.GreaterThanOrEqual), own)
 	}
-	clean, err := c.tryCeiling(ctx, ceiling)
-	if !clean {
-		return own, err
-	}
-	c.outcomes[c.dependency.Product].addNote(sharedNote)
-	return new(c.dependency.At(ceiling)), nil
+	return c.lastClean(ctx, slices.DeleteFunc(below, o.covers), c.old())
 }
 
 // tryCeiling notes what the release shows, unless a finding says so already.

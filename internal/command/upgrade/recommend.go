@@ -157,7 +157,7 @@ func (c chooser) ofClean(ctx context.Context) (*trial.Build, error) {
 	if !d.hasHistory() {
 		return c.old(), nil
 	}
-	return c.lastClean(ctx, c.releases(ctx, d.to.Version))
+	return c.lastClean(ctx, c.releases(ctx, d.to.Version), c.old())
 }
 
 // maxTries bounds the releases of a culprit that are planned one by one, each of which may lead to a search.
@@ -182,7 +182,7 @@ func (c chooser) ofCulprit(ctx context.Context) (*trial.Build, error) {
 			return nil, err
 		}
 	}
-	return c.lastClean(ctx, slices.DeleteFunc(releases, o.covers))
+	return c.lastClean(ctx, slices.DeleteFunc(releases, o.covers), c.old())
 }
 
 // nextCandidate returns the newest release that is worth a plan: at first the very newest, or one beside a finding.
@@ -219,14 +219,16 @@ func (c chooser) learnFrom(ctx context.Context, v *version.Version, run probe.Ru
 	return nil
 }
 
-// lastClean returns the last of some releases that is clean, and else the old build. It works down in growing steps
+// lastClean returns the last of some releases that is clean, and else a fallback. It works down in growing steps
 // from the newest that init would accept, as that is the likeliest.
-func (c chooser) lastClean(ctx context.Context, releases []*version.Version) (*trial.Build, error) {
+func (c chooser) lastClean(
+	ctx context.Context, releases []*version.Version, fallback *trial.Build,
+) (*trial.Build, error) {
 	releases, err := c.withoutRefusedEnd(ctx, releases)
 	if err != nil {
 		return nil, err
 	}
-	// The old build comes before the releases, and what was given up comes after them.
+	// The fallback comes before the releases, and what was given up comes after them.
 	walk := bisect.Search{Len: len(releases) + 2, Start: len(releases) + 1}
 	known := map[int]bisect.Verdict{0: bisect.Good, walk.Start: bisect.Bad}
 	err = walk.Run(ctx, known, func(ctx context.Context, n int) (bisect.Verdict, error) {
@@ -239,7 +241,7 @@ func (c chooser) lastClean(ctx context.Context, releases []*version.Version) (*t
 	if edge, _ := walk.Edges(known); edge.Good > 0 {
 		return new(c.dependency.At(releases[edge.Good-1])), err
 	}
-	return c.old(), err
+	return fallback, err
 }
 
 // withoutRefusedEnd drops the releases from which on init would refuse the set. It plans none.
