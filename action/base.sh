@@ -41,5 +41,6 @@ fi
 
 # A guess, which decides only whether the cache is worth restoring.
 fork=$(git merge-base HEAD "$base") || fail "The checkout shares no history with the base branch."
-git diff --quiet "$fork" -- ':/*.tf' ':/*.tofu' ':/*.tf.json' ':/*.hcl' ':/*.terraform-version' ':/*.tool-versions' ||
+git diff --quiet "$fork" -- ':/*.tf' ':/*.tofu' ':/*.tf.json' ':/*.tofu.json' ':/*.hcl' \
+  ':/*.terraform-version' ':/*.opentofu-version' ':/*.tool-versions' ||
   output may-plan true

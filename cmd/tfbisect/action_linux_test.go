@@ -183,6 +183,18 @@ func TestActionCachesBuilds(t *testing.T) {
 	}
 }
 
+func TestActionRestoresBuildsForOpenTofusFiles(t *testing.T) {
+	for name, restores := range map[string]bool{".opentofu-version": true, "main.tofu.json": true, "notes.json": false} {
+		t.Run(name, func(t *testing.T) {
+			h := newHostedRepository(t, "main", files{"README.md": ""})
+			h.github.release(h.lab, cleanRelease)
+			if j := h.push(files{name: "changed"}).gives("clean"); slices.Contains(j.used, "actions/cache/restore") != restores {
+				t.Errorf("after a change to %s, the job used %q", name, j.used)
+			}
+		})
+	}
+}
+
 func TestActionTakesNamesAsText(t *testing.T) {
 	const dir = "-a $(touch ran) `b` <i>@octocat ##[error]c"
 	h := newHostedRepository(t, `release/$(touch${IFS}ran);'"`, rootAt(dir, "1.9.0"))
