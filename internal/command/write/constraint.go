@@ -60,8 +60,7 @@ func (r rule) admitting(written string, v *version.Version) (string, error) {
 	return strings.Join(terms, ","), nil
 }
 
-// gains returns what limits have to gain, so that they admit no release with one of the findings, and none of the
-// offered ones after v.
+// gains returns what limits have to gain, so that they admit no release with one of the findings.
 func gains(limits version.Constraints, v *version.Version, findings []*report.Report, offered []*version.Version) []string {
 	var terms []string
 	gain := func(term string) {
@@ -91,9 +90,6 @@ func gains(limits version.Constraints, v *version.Version, findings []*report.Re
 		default:
 			gain("> " + last.String())
 		}
-	}
-	if slices.ContainsFunc(offered, func(other *version.Version) bool { return other.GreaterThan(v) && limits.Check(other) }) {
-		gain("<= " + v.String())
 	}
 	return terms
 }

@@ -35,6 +35,13 @@ type demand struct {
 	fixed version.Constraints
 	// gains go to the first slot.
 	gains []string
+	// later are the releases after the version, which were not tested and must not be admitted.
+	later []*version.Version
+}
+
+// overshoots reports whether init could choose a later release under some limits.
+func (d *demand) overshoots(limits version.Constraints) bool {
+	return slices.ContainsFunc(d.later, limits.Check)
 }
 
 // namesItsPrerelease reports whether the version is a prerelease that the user has chosen. The ranges beside that
@@ -45,11 +52,12 @@ func (d *demand) namesItsPrerelease() bool {
 	return d.version.Prerelease() != "" && (slices.ContainsFunc(d.slots, names) || slices.ContainsFunc(d.fixed, fixes))
 }
 
-// narrow works out the demand's gains.
+// narrow works out what the demand shuts out.
 func (d *demand) narrow(findings []*report.Report, offered []*version.Version) error {
 	met, err := meet([]demand{*d})
 	if err == nil && d.version.Prerelease() == "" {
 		d.gains = gains(met.limitsOf(*d), d.version, findings, offered)
+		d.later = slices.DeleteFunc(slices.Clone(offered), d.version.GreaterThanOrEqual)
 	}
 	return err
 }
@@ -83,10 +91,12 @@ func meet(demands []demand) (solution, error) {
 		}
 	}
 	for _, d := range demands {
-		if len(d.slots) > 0 {
-			first := s[d.slots[0].id()]
-			first.constraint = gaining(first.constraint, d.gains)
-			s[first.id()] = first
+		s.gain(d, d.gains...)
+	}
+	// This comes last, as another root's gains may have shut the later releases out.
+	for _, d := range demands {
+		if d.overshoots(s.limitsOf(d)) {
+			s.gain(d, "<= "+d.version.String())
 		}
 	}
 	for _, d := range demands {
@@ -98,6 +108,15 @@ func meet(demands []demand) (solution, error) {
 		}
 	}
 	return s, nil
+}
+
+// gain adds terms to a demand's first slot, if it has one.
+func (s solution) gain(d demand, terms ...string) {
+	if len(d.slots) > 0 {
+		first := s[d.slots[0].id()]
+		first.constraint = gaining(first.constraint, terms)
+		s[first.id()] = first
+	}
 }
 
 // limitsOf returns all constraints on a demand's subject, as they will be.

@@ -76,7 +76,8 @@ func (d *Draft) moveProvider(ctx context.Context, selected Selection, provider t
 			return err
 		}
 	}
-	if len(wanted.gains) > 0 && len(wanted.slots) == 0 && d.lock == nil {
+	isTooWide := len(wanted.gains) > 0 || wanted.overshoots(wanted.fixed)
+	if isTooWide && len(wanted.slots) == 0 && d.lock == nil {
 		return fmt.Errorf("there is no lock file, and no constraint on %s to edit: add it to required_providers",
 			wanted.name)
 	}

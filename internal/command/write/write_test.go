@@ -54,18 +54,27 @@ func TestGains(t *testing.T) {
 		finding         *report.Report
 		want            string
 	}{
-		{"~> 1.2", "1.5.0", fixed, ">= 1.5.0"},
-		{">= 1.2", "1.5.0", fixed, ">= 1.5.0, <= 1.5.0"},
-		{"~> 1.5", "1.5.0", fixed, ""},
-		{"1.5.0", "1.5.0", fixed, ""},
-		{"~> 1.2", "1.2.0", fixed, "< 1.3.0"},
-		{"~> 1.2", "1.5.0", single, "!= 1.3.0"},
+		{"~> 1.2", "1.5.0", fixed, "~> 1.2, >= 1.5.0"},
+		{">= 1.2", "1.5.0", fixed, ">= 1.2, >= 1.5.0, <= 1.5.0"},
+		{"~> 1.5", "1.5.0", fixed, "~> 1.5"},
+		{"1.5.0", "1.5.0", fixed, "1.5.0"},
+		{"~> 1.2", "1.2.0", fixed, "~> 1.2, < 1.3.0"},
+		{"~> 1.2", "1.5.0", single, "~> 1.2, != 1.3.0"},
 		{"", "1.3.0", lasting, "< 1.4.0"},
-		{"~> 1.2", "1.4.0", &report.Report{}, "<= 1.4.0"},
+		{"~> 1.2", "1.4.0", &report.Report{}, "~> 1.2, <= 1.4.0"},
 	} {
-		got := gains(forProviders.parse(test.limits), ver(test.version), []*report.Report{test.finding}, offered)
-		if strings.Join(got, ", ") != test.want {
-			t.Errorf("%q at %s: got %q, want %q", test.limits, test.version, got, test.want)
+		f := &file{path: "versions.tf", text: test.limits}
+		at := slot{span: span{f, 0, len(f.text)}, written: f.text}
+		// A root that shares the constraint, and has no finding, adds nothing to it.
+		alone := demand{version: ver(test.version), rule: forProviders, slots: []slot{at}}
+		clean := alone
+		must(t, alone.narrow([]*report.Report{test.finding}, offered))
+		must(t, clean.narrow(nil, offered))
+		for _, demands := range [][]demand{{alone}, {clean, alone}} {
+			met, err := meet(demands)
+			if got := met[at.id()].constraint; err != nil || got != test.want {
+				t.Errorf("%q at %s for %d: got %q and %v, want %q", test.limits, test.version, len(demands), got, err, test.want)
+			}
 		}
 	}
 }
