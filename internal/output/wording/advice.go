@@ -67,11 +67,18 @@ func (u upgrade) placesOf(d report.Dependency) (places []string) {
 	return places
 }
 
+// allowsAlready reports whether every constraint admits the recommended version. Then the lock file may be all to edit.
+func (u upgrade) allowsAlready(d report.Dependency) bool {
+	return !slices.ContainsFunc(u.callsOf(d), func(call report.Dependency) bool {
+		return slices.ContainsFunc(call.Edits, func(edit report.PinFile) bool { return edit.Excludes })
+	})
+}
+
 func (u upgrade) use(d report.Dependency) layout.Line {
 	name := subjectName(d.Subject)
 	places := u.placesOf(d)
 	switch {
-	case len(places) == 0:
+	case len(places) == 0 || canWrite(u.Write) && u.allowsAlready(d):
 		return say("Use %s %s.", name, *d.Recommended)
 	case !isRelease(*d.Recommended):
 		return quoting(*d.Recommended, "Put %s back, in %s, to", name, list(places))

@@ -60,6 +60,9 @@ func TestGolden(t *testing.T) {
 		golden(t, name, r, "text", "markdown", "json")
 	}
 	golden(t, "upgrade", anUpgrade(), "text", "markdown", "json")
+	golden(t, "upgrade-stopped", aStoppedUpgrade(), "markdown")
+	root := report.Root{Directory: "prod", Status: report.Untestable, Upgrade: *aStoppedUpgrade()}
+	golden(t, "roots-stopped", &report.Roots{Roots: []report.Root{root}}, "text")
 	for name, c := range checks() {
 		golden(t, name, c, "text", "markdown", "json", "junit")
 	}

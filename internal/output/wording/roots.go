@@ -143,13 +143,11 @@ func findingsOf(root report.Root) (all []layout.Line) {
 	if root.Error != "" {
 		all = append(all, layout.Line{layout.Words("Not judged:"), layout.Quote(inert.Line(root.Error, 2*maxReason))})
 	}
-	for _, d := range (upgrade{&root.Upgrade}).dependencies() {
-		d.Notes = nil
-		for _, sentence := range about(d) {
-			all = append(all, append(say("%s:", subjectName(d.Subject)), sentence...))
-		}
+	dependencies := upgrade{&root.Upgrade}.dependencies()
+	for i := range dependencies {
+		dependencies[i].Notes = nil
 	}
-	return all
+	return append(all, summaryOf(dependencies)...)
 }
 
 func notesOf(root report.Root) (all []layout.Line) {

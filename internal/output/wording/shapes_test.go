@@ -199,6 +199,20 @@ func checks() map[string]*report.Check {
 	}
 }
 
+// aStoppedUpgrade has two dependencies with one reason, and a third with its own.
+func aStoppedUpgrade() *report.Upgrade {
+	unjudged := func(subject, reason string) report.Dependency {
+		return report.Dependency{Subject: subject, From: "1.0.0", To: "1.1.0", Status: report.Untestable, Reason: reason}
+	}
+	const ended = "The run ended before it was judged: no build."
+	return &report.Upgrade{
+		Compared: "The work tree is compared with HEAD.", UnderWay: true,
+		Upgrades: []report.Dependency{
+			unjudged("module.a", ended), unjudged("module.b", "Its newest release is not known."), unjudged("module.c", ended),
+		},
+	}
+}
+
 func anUpgrade() *report.Upgrade {
 	replaces := history("gSg", func(r *report.Report) {
 		r.Failure, r.Changes = &failure.Failure{Kind: failure.Diff, Message: "sample_thing.a must be replaced"}, replacement()

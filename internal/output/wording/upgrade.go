@@ -19,7 +19,7 @@ func (u upgrade) blocks() []layout.Block {
 	all := []layout.Block{
 		layout.Title{Line: line(u.headline()), Subtitle: line(u.Compared)},
 		u.table(),
-		layout.CommentOnly{bullets(u.summary())},
+		layout.CommentOnly{bullets(summaryOf(u.dependencies()))},
 	}
 	if advice := u.advice(); len(advice) > 0 {
 		all = append(all, section("What to do", bullets(advice)))
@@ -135,12 +135,21 @@ func (u upgrade) table() layout.Table {
 	return table
 }
 
-// summary says what is behind each status in the table.
-func (u upgrade) summary() (all []layout.Line) {
-	for _, d := range u.dependencies() {
+// summaryOf says what is behind each status in a table. What holds for several dependencies is said once.
+func summaryOf(dependencies []report.Dependency) (all []layout.Line) {
+	var sentences []layout.Line
+	names := map[string][]string{}
+	for _, d := range dependencies {
 		for _, sentence := range about(d) {
-			all = append(all, append(say("%s:", subjectName(d.Subject)), sentence...))
+			key := fmt.Sprint(sentence)
+			if names[key] == nil {
+				sentences = append(sentences, sentence)
+			}
+			names[key] = slices.Compact(append(names[key], subjectName(d.Subject)))
 		}
+	}
+	for _, sentence := range sentences {
+		all = append(all, append(say("%s:", list(names[fmt.Sprint(sentence)])), sentence...))
 	}
 	return all
 }

@@ -22,4 +22,8 @@ func TestEdits(t *testing.T) {
 		u.Write = w
 		golden(t, name, u, "text", "markdown")
 	}
+	u := anUpgrade()
+	u.Upgrades[0].Edits[0] = report.PinFile{File: "versions.tf", Line: 3, Constraint: "~> 1.0"}
+	u.Write = &report.Write{Files: files[1:], Diff: lock}
+	golden(t, "edits-of-the-lock-alone", u, "text")
 }
