@@ -74,3 +74,17 @@ func TestAReleaseIsJudgedByTheFailingResourcesCalls(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 }
+
+// An error names a generated value, which is hidden only while the configuration speaks of a password.
+func TestAReductionMayRemoveThePassword(t *testing.T) {
+	l := newLab(t, nil)
+	c := l.newCloud(`locals { kind = "random_password" }
+	resource "sample_topic" "it" { name = "plain-${uuid()}" }`)
+	whole := l.record("apply", "-auto-approve")
+	l.leaveWith(whole, c)
+	p, small := l.reduceRecording(whole, "--versions=1.6.0")
+	p.begin().exits(0).says("-[generated]: 422")
+	if text := l.unzipped(small); strings.Contains(text, "random_password") {
+		t.Errorf("the password is still there:\n%s", text)
+	}
+}

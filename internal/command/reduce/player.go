@@ -79,6 +79,7 @@ func (p *player) play(
 		return refused(ctx, err)
 	}
 	defer s.Close()
+	s.Lab.Input.Seal.ShowLike(p.Lab.Input.Seal) // the version may have lost a random_password
 	return p.compare(ctx, s.Prober, v, tuned, edges)
 }
 

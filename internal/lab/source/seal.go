@@ -36,6 +36,11 @@ func (s *Seal) Begin() (*runner.Seal, *replay.Session) {
 	return &runner.Seal{Env: env, Home: s.home, API: session}, session
 }
 
+// ShowLike has runs show generated values as those of another seal do, so that what they say can be compared.
+func (s *Seal) ShowLike(other *Seal) {
+	s.tape.HidesGenerated = s.tape.HidesGenerated || other.tape.HidesGenerated
+}
+
 // sealedInput makes an input of files that have been laid out. digest changes when what they came from does.
 func sealedInput(path string, seal *Seal, tree recording.Tree, digest string, o Options) (*Input, error) {
 	in := &Input{

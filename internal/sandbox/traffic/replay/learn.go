@@ -83,11 +83,10 @@ func (l *learner) learn(alike []likeness) {
 	l.known = l.known.with(pairs)
 }
 
-// show returns text with the recorded values in place of the run's own. It hides them if any may be a password,
-// since the recorded one is real, and nothing else knows it for a secret.
+// show returns text with the recorded values in place of the run's own. The tape may have them hidden.
 func (l *learner) show(text string) string {
 	shown := slices.Clone(l.known)
-	if makers := l.tape.words.makers; makers["password"] || makers["bytes"] {
+	if l.tape.HidesGenerated {
 		for i := range shown {
 			shown[i].recorded = "[generated]"
 		}

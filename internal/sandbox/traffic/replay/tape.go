@@ -26,6 +26,9 @@ import (
 type Tape struct {
 	// Blank is set by a caller whose tape has no calls as nothing was recorded, so that no message speaks of that.
 	Blank bool
+	// HidesGenerated keeps generated values out of what a session shows. Spell sets it if any may be a password,
+	// since the recorded one is real, and nothing else knows it for a secret.
+	HidesGenerated bool
 
 	authority *traffic.Authority
 	replies   *os.File

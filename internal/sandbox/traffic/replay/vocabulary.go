@@ -51,6 +51,7 @@ func (t *Tape) Spell(text string) {
 	if strings.Contains(text, `"random_`) || strings.Contains(text, "uuid()") {
 		for _, m := range maker.FindAllStringSubmatch(text, -1) {
 			t.words.makers[m[1]+m[2]] = true
+			t.HidesGenerated = t.HidesGenerated || m[1] == "password" || m[1] == "bytes"
 		}
 	}
 }
