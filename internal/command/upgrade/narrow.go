@@ -33,18 +33,41 @@ func (p planner) takeAsPlanOf(builds trial.Builds, run probe.Run) error {
 	return p.ledger.Add(run.Entry())
 }
 
-// shownNarrowly returns a search's narrow run of a set that has had no whole plan, if that shows something new.
-func (c *comparison) shownNarrowly(builds trial.Builds) (_ probe.Run, shown bool) {
+// shownNarrowly returns a narrow run of a set that has had no whole plan, if that shows something new.
+// It makes one with the targets of a search, unless the search has.
+func (c *comparison) shownNarrowly(
+	ctx context.Context, label string, builds trial.Builds,
+) (_ probe.Run, shown bool, err error) {
 	if len(c.wholeRuns(builds)) > 0 {
-		return probe.Run{}, false
+		return probe.Run{}, false, nil
+	}
+	conflicts, err := c.workshop.conflicts(ctx, builds)
+	if err != nil {
+		return probe.Run{}, false, err
+	}
+	if targets := provenTargets(c.ledger.Runs()); len(targets) > 0 && len(conflicts) == 0 {
+		_, err = c.planTargets(ctx, label, builds, targets)
+		if err != nil {
+			return probe.Run{}, false, err
+		}
 	}
 	key := builds.Key()
 	for _, e := range c.ledger.Runs() {
 		if e.Key == key && !e.Seen.MayHaveCollided(nil) && areOfResources(c.baseline.compare(e.Seen).fresh) {
-			return probe.Run{Request: probe.Request{Builds: builds, Conditions: e.Conditions}, Seen: e.Seen}, true
+			return probe.Run{Request: probe.Request{Builds: builds, Conditions: e.Conditions}, Seen: e.Seen}, true, nil
 		}
 	}
-	return probe.Run{}, false
+	return probe.Run{}, false, nil
+}
+
+// provenTargets are those of the last narrow run that did not fail, which shows that they can be planned alone.
+func provenTargets(runs []probe.Entry) []string {
+	for _, e := range slices.Backward(runs) {
+		if e.Narrow && len(e.Seen.Failures) == 0 && e.Seen.Inconclusive == nil {
+			return e.Scope.Targets()
+		}
+	}
+	return nil
 }
 
 // areOfResources reports whether there are symptoms, and none is of an output, which targets may leave half planned.
@@ -77,7 +100,7 @@ func (c *comparison) areSteady(ctx context.Context, values map[symptom.Planned]b
 	}
 	var again []symptom.Observation
 	for _, side := range []probe.Run{old, now} {
-		seen, err := c.planTargets(ctx, side.Builds, targets)
+		seen, err := c.planTargets(ctx, "one side's changed values again", side.Builds, targets)
 		if err != nil || len(symptom.OtherValues(side.Seen, seen)) > 0 {
 			return false, err
 		}
@@ -93,7 +116,9 @@ func (c *comparison) areSteady(ctx context.Context, values map[symptom.Planned]b
 }
 
 // planTargets plans some resources with a set of builds, unless that has been done.
-func (p planner) planTargets(ctx context.Context, builds trial.Builds, targets []string) (symptom.Observation, error) {
+func (p planner) planTargets(
+	ctx context.Context, label string, builds trial.Builds, targets []string,
+) (symptom.Observation, error) {
 	conditions := search.Conditions{Narrow: true, Scope: search.ScopeOf(targets)}
 	key := builds.Key()
 	for _, e := range p.ledger.Runs() {
@@ -101,9 +126,7 @@ func (p planner) planTargets(ctx context.Context, builds trial.Builds, targets [
 			return e.Seen, nil
 		}
 	}
-	run, err := p.Prober.Try(ctx, probe.Request{
-		Label: "one side's changed values again", Builds: builds, Conditions: conditions,
-	})
+	run, err := p.Prober.Try(ctx, probe.Request{Label: label, Builds: builds, Conditions: conditions})
 	if err != nil {
 		return run.Seen, err
 	}

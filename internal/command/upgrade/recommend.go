@@ -263,11 +263,14 @@ func (c chooser) try(ctx context.Context, v *version.Version) (clean bool, _ pro
 	if err != nil {
 		return false, probe.Run{}, err
 	}
+	label := c.dependency.Name + " " + v.String()
 	// A release on the way to the new build may be the start of a search, which takes a whole plan.
-	if run, shown := c.shownNarrowly(builds); shown && v.GreaterThan(c.dependency.to.Version) {
-		return false, run, nil
+	if v.GreaterThan(c.dependency.to.Version) {
+		if run, shown, err := c.shownNarrowly(ctx, label, builds); shown || err != nil {
+			return false, run, err
+		}
 	}
-	run, err := c.plan(ctx, c.dependency.Name+" "+v.String(), builds)
+	run, err := c.plan(ctx, label, builds)
 	return err == nil && c.baseline.compare(run.Seen).isClean(), run, err
 }
 
