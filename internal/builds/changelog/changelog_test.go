@@ -54,6 +54,8 @@ func TestBearing(t *testing.T) {
 		"storage: a disk may be larger":                             unrelated,
 		"**New Resource:** `acme_tape`":                             unrelated,
 		"`cdn` - use the new API":                                   unrelated,
+		"Switch to another linter":                                  unrelated,
+		"Update the README":                                         unrelated,
 		"Add `max_size` to pools":                                   unrelated,
 		"storage: see [the guide](https://x.test/guides/acme_disk)": unrelated,
 	} {

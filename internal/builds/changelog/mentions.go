@@ -79,12 +79,15 @@ var (
 	// scope matches what an entry begins with to say what it is about: "compute:", "`cdn` -", "**New Resource:**".
 	scope     = lazyregexp.New("^[*_`]*([\\w/-]+(?: [\\w/-]+){0,2})[*_`]*(?::| - )")
 	wideScope = lazyregexp.New(`(?i)^(?:provider|all|all resources|core|dependencies|deps|auth|authentication)$`)
+	// upkeep is in an entry about the repository, and not about what a release does.
+	upkeep = lazyregexp.New(`(?i)\b(?:docs|documentation|README|lint(?:ers?|ing)?|tests)\b`)
 )
 
 // WithoutLinks leaves of each Markdown link only its label.
 func WithoutLinks(text string) string { return inlineLink.ReplaceAllString(text, "$1") }
 
-// bearingOf takes an entry for provider-wide if it says so, or names neither a service, a type nor an argument.
+// bearingOf takes an entry for provider-wide if it says so, or names neither a service, a type nor an argument
+// and is not about upkeep.
 func bearingOf(entry string, names map[string]bool) bearing {
 	text := strings.ReplaceAll(WithoutLinks(entry), `\_`, "_")
 	words := word.FindAllString(text, -1)
@@ -93,7 +96,9 @@ func bearingOf(entry string, names map[string]bool) bearing {
 	switch {
 	case slices.ContainsFunc(words, func(w string) bool { return names[w] }):
 		return namesType
-	case about != nil && wideScope.MatchString(about[1]), about == nil && !slices.ContainsFunc(words, isIdentifier):
+	case about != nil && wideScope.MatchString(about[1]):
+		return providerWide
+	case about == nil && !slices.ContainsFunc(words, isIdentifier) && !upkeep.MatchString(text):
 		return providerWide
 	}
 	return unrelated
