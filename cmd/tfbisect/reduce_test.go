@@ -60,3 +60,17 @@ func TestReduceKeepsTheCrashAskedFor(t *testing.T) {
 		}
 	}
 }
+
+// Without the state of what it is named after, the token would be replaced on every release.
+func TestAReducedChangeIsStillNotPlannedByAGoodRelease(t *testing.T) {
+	config := token("2.1.0", `name = terraform_data.name.id`)
+	config["main.tf"] += `resource "terraform_data" "name" {}`
+	config["terraform.tfstate"] = strings.Replace(config["terraform.tfstate"], `"resources":[`, `"resources":[
+		{"mode": "managed", "type": "terraform_data", "name": "name",
+		 "provider": "provider[\"terraform.io/builtin/terraform\"]", "instances": [{"attributes": {"id": "a"}}]},`, 1)
+	l := newLab(t, config)
+	out := filepath.Join(l.home, "example")
+	l.start("reduce", l.dir, "--out", out, "--mirror", mirror, "--fail-on", "replace").exits(0)
+	l.dir = out
+	l.finds("2.0.0 good [2.1.0 2.1.0] bounded -", "--fail-on", "replace", "--versions", "<= 2.1.0")
+}

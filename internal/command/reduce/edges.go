@@ -13,6 +13,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/search"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // An edge is a release at an end of the failure's range, with what it does on the real values.
@@ -51,14 +52,37 @@ func (d *draft) movedEdges(ctx context.Context) (moved []edge, err error) {
 // findEdges searches the releases with the draft. The start release stops at the failure, so it cannot show
 // which values the good ones go on to read. An error says why some edges may be missing.
 func (d *draft) findEdges(ctx context.Context) error {
-	start := d.start.Builds.Of(d.subject.Product).Version
-	if start == nil {
+	edges, err := d.edgesAround(ctx, d.first)
+	d.edges = append(d.edges, edges...)
+	return err
+}
+
+// goodBound returns a release that does not plan the unwanted change, if that is the symptom and there is one.
+// Taking an argument away from a resource in the state brings a change too, but on every release.
+func (o oracle) goodBound(ctx context.Context) []edge {
+	if o.sought.Kind != failure.Diff || o.subject.IsCLI() {
 		return nil
 	}
-	d.Journal.Say("Finding the releases at which the failure begins and ends")
-	history, err := d.subject.History(ctx, start, d.Spec.Bounds)
+	edges, err := o.edgesAround(ctx, o.start)
+	if i := slices.IndexFunc(edges, func(e edge) bool { return e.verdict == bisect.Good }); i >= 0 {
+		return edges[i : i+1]
+	}
 	if err != nil {
-		return fmt.Errorf("the other releases were not tried (%w)", err)
+		o.Journal.Note("The example may plan its change on any release, as %v.", err)
+	}
+	return nil
+}
+
+// edgesAround searches the releases with the configuration of a run that has shown the symptom.
+func (o oracle) edgesAround(ctx context.Context, first probe.Run) (edges []edge, _ error) {
+	start := o.start.Builds.Of(o.subject.Product).Version
+	if start == nil {
+		return nil, nil
+	}
+	o.Journal.Say("Finding the releases at which the failure begins and ends")
+	history, err := o.subject.History(ctx, start, o.Spec.Bounds)
+	if err != nil {
+		return nil, fmt.Errorf("the other releases were not tried (%w)", err)
 	}
 	var (
 		mu        sync.Mutex
@@ -66,17 +90,17 @@ func (d *draft) findEdges(ctx context.Context) error {
 		unfetched error
 	)
 	walk := history.Walk()
-	walk.Jobs = d.Spec.Jobs
+	walk.Jobs = o.Spec.Jobs
 	known := map[int]bisect.Verdict{history.Start: bisect.Bad}
 	err = walk.Run(ctx, known, func(ctx context.Context, i int) (bisect.Verdict, error) {
 		if history.Releases[i].Unusable != "" {
 			return bisect.Untestable, nil
 		}
-		request := d.first.Request
+		request := first.Request
 		request.Label = history.Name(i)
-		request.Builds = request.Builds.With(d.subject.At(history.Releases[i].Version))
+		request.Builds = request.Builds.With(o.subject.At(history.Releases[i].Version))
 		request.Older = i < history.Start
-		tried, err := d.tryBeside(ctx, d.first, request)
+		tried, err := o.tryBeside(ctx, first, request)
 		mu.Lock()
 		defer mu.Unlock()
 		if errors.Is(err, release.ErrOutOfReach) {
@@ -92,13 +116,13 @@ func (d *draft) findEdges(ctx context.Context) error {
 	ends := endsOf(walk, known)
 	for _, i := range slices.Sorted(maps.Keys(runs)) {
 		if slices.Contains(ends, i) {
-			d.edges = append(d.edges, runs[i])
+			edges = append(edges, runs[i])
 		}
 	}
 	if err := errors.Join(err, unfetched); err != nil {
-		return fmt.Errorf("not all the other releases were tried (%w)", err)
+		return edges, fmt.Errorf("not all the other releases were tried (%w)", err)
 	}
-	return nil
+	return edges, nil
 }
 
 // endsOf returns the candidates that a report on a search would name.
