@@ -11,8 +11,12 @@ import (
 
 // changelog quotes up to shown lines for each end. It never says that one of them is the cause.
 func (r result) changelog(shown int) []layout.Block {
+	beginning := "Where it begins, the changelog mentions:"
+	if r.LastGood == nil {
+		beginning = "For the oldest release seen with it, the changelog mentions:"
+	}
 	return slices.Concat(
-		r.mentions(report.Beginning, "Where it begins, the changelog mentions:", shown),
+		r.mentions(report.Beginning, beginning, shown),
 		r.mentions(report.Ending, "Where it ends, the changelog mentions:", shown),
 	)
 }

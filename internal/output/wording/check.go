@@ -133,6 +133,7 @@ func details(k report.Case) []layout.Block {
 		layout.Paragraph(line(reason)), symptom(k.Failure, k.Changes), layout.Paragraph(changesOf(k)), bullets(search(k)),
 	}
 	if k.Bisect != nil {
+		all = append(all, result{k.Bisect}.changelog(3)...)
 		all = append(all, layout.CommentOnly{bullets(result{k.Bisect}.links())})
 	}
 	return append(all, inFull(k.Failure, maxTrace/3))
