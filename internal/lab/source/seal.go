@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
@@ -91,11 +92,18 @@ func (s *Seal) spell(tree recording.Tree, vars []workspace.Var) error {
 		}
 		const largest = 4 << 20 // a larger file is an archive or a program
 		info, err := entry.Info()
-		if err == nil && info.Size() <= largest {
+		if err == nil && info.Size() <= largest && !isModuleProse(path) {
 			spellFile(path)
 		}
 		return err
 	})
+}
+
+// isModuleProse reports whether a file is a downloaded module's documentation or workflow.
+// No run is given its words, and there are enough of them to spell a pet name.
+func isModuleProse(path string) bool {
+	_, inModule, _ := strings.Cut(filepath.ToSlash(path), "/.terraform/modules/")
+	return strings.HasSuffix(inModule, ".md") || strings.Contains(inModule, "/.github/")
 }
 
 // sealedWorkspace says how to read the laid-out files. The user's own variables come last.
