@@ -16,12 +16,13 @@ import (
 type metadataPorts map[net.Listener]traffic.MetadataServer
 
 // metadataServers are real only for the providers whose own cloud has one.
-func (r rules) metadataServers() []traffic.MetadataServer {
+func (r rules) metadataServers(route traffic.Route) []traffic.MetadataServer {
 	switch {
 	case r.KeepOpen:
 		return traffic.ReplayedMetadataServers(os.Getenv)
 	case r.Reads == traffic.FetchesAndLogins:
-		return traffic.MetadataServers(os.Getenv)
+		isAbsent := func(server traffic.MetadataServer) bool { return server.IsAbsent(route) }
+		return slices.DeleteFunc(traffic.MetadataServers(os.Getenv), isAbsent)
 	}
 	return nil
 }

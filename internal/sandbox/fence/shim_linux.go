@@ -42,7 +42,7 @@ func (f *Fence) runShim() (int, error) {
 			return 0, fmt.Errorf("opening a gate: %w", err)
 		}
 	}
-	metadata, toMetadata, err := openMetadataPorts(given.metadataServers())
+	metadata, toMetadata, err := openMetadataPorts(given.metadataServers(routeBy(t.dial)))
 	if err != nil {
 		return 0, fmt.Errorf("opening a port for logins: %w", err)
 	}

@@ -2,11 +2,15 @@ package traffic
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"path"
+	"strings"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
@@ -20,6 +24,8 @@ type MetadataServer struct {
 	address  url.URL // at Azure, with the path of the login
 	// token, if set, is handed out here, and no server is asked.
 	token string
+	// assumed is set for Google's server if no variable names it, so that the machine may have none.
+	assumed bool
 }
 
 // AzureTokenVariable holds, in a replay, the token that stands for a managed identity's.
@@ -40,7 +46,7 @@ var googleLoginPath = lazyregexp.New(`^/computeMetadata/v1/(` +
 // MetadataServers lists those at which the providers of Google and Azure would log in.
 func MetadataServers(getenv func(string) string) []MetadataServer {
 	google := url.URL{Scheme: "http", Host: cmp.Or(getenv(googleVariable), linkLocalHost)}
-	servers := []MetadataServer{{variable: googleVariable, address: google}}
+	servers := []MetadataServer{{variable: googleVariable, address: google, assumed: getenv(googleVariable) == ""}}
 	usual := map[string]string{azureVariable: "http://" + linkLocalHost + azureLoginPath}
 	for _, variable := range []string{azureVariable, "MSI_ENDPOINT", "IDENTITY_ENDPOINT"} {
 		address, err := url.Parse(cmp.Or(getenv(variable), usual[variable]))
@@ -59,6 +65,34 @@ func ReplayedMetadataServers(getenv func(string) string) []MetadataServer {
 	}
 	address := url.URL{Scheme: "http", Host: "managed-identity", Path: azureLoginPath}
 	return []MetadataServer{{variable: azureVariable, address: address, token: token}}
+}
+
+// IsAbsent reports whether the server was only assumed, and does not answer as Google's. Its clients must then not
+// be told of it: they would take the machine for one of Google's, and retry the server for a second at each start.
+func (m MetadataServer) IsAbsent(route Route) bool {
+	if !m.assumed {
+		return false
+	}
+	// The server is on the machine's own host, and elsewhere its address is often silent.
+	patience := 200 * time.Millisecond
+	product, _ := os.ReadFile("/sys/class/dmi/id/product_name")
+	if strings.HasPrefix(string(product), "Google") {
+		patience = 5 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	m.address.Path = "/computeMetadata/v1/project/project-id"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.address.String(), nil)
+	if err != nil {
+		return true
+	}
+	request.Header.Set("Metadata-Flavor", "Google")
+	reply, err := route.transport().RoundTrip(request)
+	if err != nil {
+		return true
+	}
+	_ = reply.Body.Close()
+	return reply.Header.Get("Metadata-Flavor") != "Google"
 }
 
 // MovedTo returns the variable, as NAME=VALUE, that sends the server's clients to another host and port.

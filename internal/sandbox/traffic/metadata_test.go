@@ -1,11 +1,14 @@
 package traffic
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"slices"
 	"testing"
 )
 
-// These tests send nothing.
+// These tests send nothing, except to a stand-in on loopback.
 
 func TestWhereAMetadataServersClientsAreSent(t *testing.T) {
 	const google = "GCE_METADATA_HOST=here:1"
@@ -54,5 +57,30 @@ func TestWhatIsALoginAtAMetadataServer(t *testing.T) {
 		if got := slices.ContainsFunc(servers, logsIn); got != want {
 			t.Errorf("%s: got %t", line, got)
 		}
+	}
+}
+
+func TestAnAssumedMetadataServerMustAnswerAsGoogles(t *testing.T) {
+	for name, c := range map[string]struct {
+		flavor                  string
+		assumed, closed, absent bool
+	}{
+		"Google's":           {flavor: "Google", assumed: true},
+		"another cloud's":    {assumed: true, absent: true},
+		"none":               {assumed: true, closed: true, absent: true},
+		"named by the user":  {},
+		"named, and is down": {closed: true},
+	} {
+		standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Metadata-Flavor", c.flavor)
+		}))
+		if c.closed {
+			standIn.Close()
+		}
+		server := MetadataServer{address: url.URL{Scheme: "http", Host: standIn.Listener.Addr().String()}, assumed: c.assumed}
+		if got := server.IsAbsent(UsersRoute(nil)); got != c.absent {
+			t.Errorf("%s: absent is %t", name, got)
+		}
+		standIn.Close()
 	}
 }
