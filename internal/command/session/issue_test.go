@@ -36,8 +36,8 @@ func TestARequestOutranksAnIssue(t *testing.T) {
 		{code, spec.Request{Rule: symptom.AnyChange{}}, "apply symptom.AnyChange"},
 		{code, spec.Request{Rule: symptom.AnyChange{}, Bounds: subject.Bounds{Good: version.Must(version.NewVersion("1.0.0"))}}, "apply symptom.AnyChange"},
 		{code + state, spec.Request{Rule: symptom.AnyChange{}}, "plan symptom.AnyChange"},
-		{code + "```\n  # a_b.c\x1b[0m must be \x1b[31mreplaced\n```\n", spec.Request{}, "apply symptom.Replacement"},
-		{code + state + "```\n  # a_b.c will be updated in-place\n```\n", spec.Request{}, "plan symptom.AnyChange"},
+		{code + "```\n  # a_b.c\x1b[0m must be \x1b[31mreplaced\n```\n", spec.Request{}, "apply *symptom.PastedPlan replace"},
+		{code + state + "```\n  # a_b.c will be updated in-place\n```\n", spec.Request{}, "plan *symptom.PastedPlan change"},
 		{failing + "# a_b.c must be replaced", spec.Request{}, "plan symptom.Like Out of luck"},
 		{code + "### Expected\n\na_b.c must be replaced", spec.Request{}, "- a failure:"},
 		{failing + state, spec.Request{Action: spec.Action{Name: tfcmd.Destroy}}, "destroy symptom.Like"},
@@ -55,6 +55,9 @@ func TestARequestOutranksAnIssue(t *testing.T) {
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprintf("%s %T", p.Spec.Command.Name(), p.Spec.Rule)
+		}
+		if name := symptom.NameOf(p.Spec.Rule); name != "" {
+			got += " " + name
 		}
 		if pasted := p.Spec.Pasted().Failure; pasted != nil {
 			got += " " + pasted.Message
