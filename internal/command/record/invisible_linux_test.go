@@ -103,8 +103,7 @@ var generatedID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 
 // apply runs from an empty state, and returns the output too.
 func (u *user) apply(s *servers, recorded bool) (effect, string) {
-	u.state = nil
-	u.requests = nil
+	u.startFrom(nil)
 	written := filepath.Join(u.dir, "written")
 	_ = os.Remove(written)
 	args := []string{"apply", "-auto-approve", "-no-color"}
@@ -125,8 +124,8 @@ func (u *user) apply(s *servers, recorded bool) (effect, string) {
 	text, _ := os.ReadFile(written)
 	return effect{
 		ExitCode: cmd.ProcessState.ExitCode(),
-		State:    generatedID.ReplaceAllString(string(u.state), "ID"),
-		Requests: append(s.take(), u.requests...),
+		State:    generatedID.ReplaceAllString(string(u.stored()), "ID"),
+		Requests: append(s.take(), u.sent()...),
 		Written:  string(text),
 	}, output
 }

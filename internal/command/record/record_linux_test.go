@@ -94,6 +94,26 @@ func (u *user) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (u *user) sent() []string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.requests)
+}
+
+func (u *user) stored() []byte {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.state
+}
+
+// startFrom gives the backend a state, and forgets the requests so far.
+func (u *user) startFrom(state []byte) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.state = state
+	u.requests = nil
+}
+
 func newUser(t *testing.T, resources string) *user {
 	t.Parallel()
 	home := t.TempDir()
@@ -218,9 +238,7 @@ func (u *user) recorded() (m recording.Manifest, calls []string, state string) {
 }
 
 func (u *user) stateHas(text string) bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return strings.Contains(string(u.state), text)
+	return strings.Contains(string(u.stored()), text)
 }
 
 func (u *user) scratchIsEmpty() bool { return len(must(os.ReadDir(u.scratch))) == 0 }
@@ -229,7 +247,7 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 	u := newUser(t, `resource "sample_queue" "old" { name = "old" }`)
 	u.start("yes\n", "apply").want(t, 0, "holds secrets")
 	u.write("new.tf", "variable \"name\" {}\nresource \"sample_queue\" \"new\" {\n name = var.name\n read_back = true\n}")
-	u.requests = nil
+	u.startFrom(u.stored())
 	u.start("", "apply", "-auto-approve", "-var", "name=fresh", "-parallelism=1").want(t, 1, "tfbisect run "+u.out)
 
 	m, calls, state := u.recorded()
@@ -241,7 +259,7 @@ func TestRecordsAnApplyThatCrashes(t *testing.T) {
 			"POST /queues/fresh " + token,
 		}
 	}
-	if diff := cmp.Diff(sent("Bearer the-token"), u.requests) + cmp.Diff(sent(har.Placeholder), calls); diff != "" {
+	if diff := cmp.Diff(sent("Bearer the-token"), u.sent()) + cmp.Diff(sent(har.Placeholder), calls); diff != "" {
 		t.Errorf("what the API got, and what was kept:\n%s", diff)
 	}
 	if !strings.Contains(state, `"old"`) || strings.Contains(state, "fresh") {
