@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,7 +108,7 @@ func Write(ctx context.Context, options Options, env session.Env) (*Result, erro
 
 // write reduces the configuration until limited ends, and verifies the result until ctx does.
 func (o oracle) write(ctx, limited context.Context, out string) (*Result, error) {
-	o.bounds = o.goodBound(limited)
+	o.bounds = slices.Concat(o.goodBound(limited), o.bounds)
 	in, err := o.input()
 	if err != nil {
 		return nil, err
