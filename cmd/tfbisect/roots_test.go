@@ -87,7 +87,7 @@ func TestRootsAgreeOnAVersionInASharedModule(t *testing.T) {
 func TestCleanRootsFollowAnotherToItsFix(t *testing.T) {
 	const calls = "module \"pins\" { source = \"../modules/pins\" }\n"
 	for name, c := range map[string]struct{ other, use string }{
-		"the fix serves all":      {"", "3.0.0"},
+		"the fix serves all":      {"", "2.4.0"},
 		"the fix breaks another":  {faulty("f", "error", "late", "2.2.0", ""), "2.0.0"},
 		"an earlier fix does not": {faulty("f", "error", "late", "2.4.0", ""), "2.3.0"},
 	} {

@@ -78,7 +78,7 @@ func TestUpgradeInTheWorkTree(t *testing.T) {
 	l.write(twoProviders("2.2.0", "1.9.0"))
 	const want = "hashicorp/sample 1.9.0-2.2.0 regressed use 2.0.0 [2.1.0 2.2.0]\nexample.com/acme/sample 1.6.0-1.9.0 clean use 1.9.0"
 	first := l.upgrades(2, want)
-	l.start("report").exits(0).says("2.3.0", "main.tf:3", "format")
+	l.start("report").exits(0).says("2.3.0", "+++ b/main.tf", "format")
 	l.start("report", "--format", "markdown").exits(0).says("| Dependency |", "# forces replacement", "/compare/v2.0.0...v2.1.0")
 	if resumed := l.upgrades(2, want, "--resume"); resumed.Plans != 2 || resumed.Run != first.Run {
 		t.Errorf("a finished run made %d plans when resumed, want only its two controls", resumed.Plans)
