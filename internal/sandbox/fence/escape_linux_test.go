@@ -155,7 +155,10 @@ func rerun(t *testing.T, attr *syscall.SysProcAttr, variable string, tests ...st
 		must(t, to.Close())
 		must(t, from.Close())
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.v", "-test.run=^("+strings.Join(tests, "|")+")$")
+	// With a timeout of its own, a test that hangs is named in the output.
+	only := "-test.run=^(" + strings.Join(tests, "|") + ")$"
+	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "test"), "-test.v", "-test.timeout=5m", only)
+	cmd.WaitDelay = 5 * time.Second
 	cmd.Dir, cmd.SysProcAttr = dir, attr
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), toolsVar + "=" + dir, variable + "=1"}
 	out, err := cmd.CombinedOutput()

@@ -53,8 +53,9 @@ func askAsProvider(t *testing.T, f *fence.Fence, policy traffic.Policy, env map[
 	dir := f.Writable[0]
 	must(t, os.WriteFile(filepath.Join(dir, "client"), []byte(metadataClient+"echo started\n"+script+
 		"\necho $GCE_METADATA_HOST >port; read -r _ <done"), 0o700))
+	// The stranger asks in a subshell, which SIGPIPE kills if the fence hangs up before the request is written.
 	must(t, os.WriteFile(filepath.Join(dir, "stranger"), []byte(metadataClient+
-		`read -r port <port; ask GET "$port" $token; echo >done`), 0o700))
+		`read -r port <port; (ask GET "$port" $token); echo >done`), 0o700))
 	shim, err := f.Shim(filepath.Join(dir, "client"), policy)
 	must(t, err)
 	env["PATH"] = "/usr/bin:/bin"
