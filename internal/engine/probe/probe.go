@@ -76,6 +76,8 @@ type Prober struct {
 	baseline *Run
 	// expected are the failures that are being searched for. They are not taken for collisions.
 	expected []symptom.Symptom
+	// own are other errors that are not, and all copies of a search's prober share them.
+	own *ownErrors
 	// searching is set if runs only have to show whether they fail as the baseline did, and so may be stopped there.
 	searching bool
 	// pacedTimeout is the default timeout once a run has shown how long the configuration needs, and zero before.
@@ -86,6 +88,7 @@ type Prober struct {
 // that run got, and sets its limits by how long that took.
 func (p Prober) After(start Run) Prober {
 	p.expected = start.Seen.All()
+	p.own = &ownErrors{}
 	p.searching = true
 	p.Command = p.Command.UpTo(start.Seen.Phase)
 	return p.WithBaseline(start).WithTimeoutFrom(start)
@@ -147,7 +150,8 @@ func (p Prober) Try(ctx context.Context, r Request) (Run, error) {
 func (p Prober) mayHaveCollided(run Run) bool {
 	// Most of the configurations that stand in for the user's have an error in their text.
 	broken := run.Config != nil && slices.ContainsFunc(run.Seen.Failures, func(s symptom.Symptom) bool { return s.Early })
-	return run.Crowded && !broken && !p.Command.Writes() && run.Seen.MayHaveCollided(p.expected)
+	explained := slices.Concat(p.expected, p.own.list())
+	return run.Crowded && !broken && !p.Command.Writes() && run.Seen.MayHaveCollided(explained)
 }
 
 // lostCrash reports whether a second run lacks a crash that was never in doubt, and so must be intermittent.
@@ -165,6 +169,7 @@ func (p Prober) tryAndRecognise(ctx context.Context, r Request) (Run, error) {
 	if err != nil {
 		return run, err
 	}
+	p.own.note(run)
 	return p.Recognise(ctx, run)
 }
 

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
 // A symbolLab knows the functions in each build, by the build's name.
@@ -26,5 +28,45 @@ func TestARenameIsLookedForInTheBuildsThatDiffer(t *testing.T) {
 		if got := p.onlyRenamed(t.Context(), builds(name), "f", "g"); got != want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+// A busyLab fails each build with the error that it is named after, and has other runs going unless told to wait.
+type busyLab struct {
+	Lab
+	runs *[]string
+}
+
+func (l busyLab) Run(_ context.Context, t trial.Trial) (trial.Result, error) {
+	name := t.Builds[0].Name
+	res := trial.Result{Crowded: !t.Alone}
+	if t.Alone {
+		*l.runs = append(*l.runs, name+" alone")
+	} else {
+		*l.runs = append(*l.runs, name)
+	}
+	if name == "locked" && t.Alone {
+		res.Complete = true
+		return res, nil
+	}
+	res.Failure = failure.Parse("Error: " + name + "\n")
+	return res, nil
+}
+
+func TestAnErrorIsRunAloneUntilItHasShownAlone(t *testing.T) {
+	var runs []string
+	p := Prober{Lab: busyLab{runs: &runs}, Rule: symptom.AnyFailure{}}.After(Run{})
+	for _, name := range []string{"invalid", "invalid", "locked", "locked", "unsupported"} {
+		if _, err := p.Try(t.Context(), Request{Builds: trial.Builds{{Product: trial.CLI, Name: name}}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := []string{
+		"invalid", "invalid alone", "invalid",
+		"locked", "locked alone", "locked", "locked alone",
+		"unsupported", "unsupported alone",
+	}
+	if !slices.Equal(runs, want) {
+		t.Errorf("got %q, want %q", runs, want)
 	}
 }
