@@ -15,10 +15,16 @@ func TestAnIssueAboutAnUpgradeGetsItsStateFromTheGoodRelease(t *testing.T) {
 
 func TestAnIssueStartsAtAReleaseThatCanBeHad(t *testing.T) {
 	l := newLab(t, nil)
-	for named, want := range map[string]string{"1.2.7": "1.3.0", "unknown": "1.4.0"} {
-		l.saveIssue(named, `resource "sample_token" "a" { name = "a" }`, "`terraform validate`\n```\nError: Oops\n```\n")
-		if got := l.run("--versions", "<= 1.4.0").exits(2).report().Start; got != want {
-			t.Errorf("for %s it started at %s, want %s", named, got, want)
+	for _, c := range []struct {
+		named, start string
+		code         int
+	}{
+		{"1.2.7", "1.3.0", 1}, // nothing was shown about the release that it names
+		{"unknown", "1.4.0", 2},
+	} {
+		l.saveIssue(c.named, `resource "sample_token" "a" { name = "a" }`, "`terraform validate`\n```\nError: Oops\n```\n")
+		if got := l.run("--versions", "<= 1.4.0").exits(c.code).report().Start; got != c.start {
+			t.Errorf("for %s it started at %s, want %s", c.named, got, c.start)
 		}
 	}
 }

@@ -26,8 +26,8 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	}
 	rerun := func(other spec.Request) string { return publish.CommandLine(s.Journal, s.Info.RunArgs(other)) }
 	r := newReport(s, tried.outcomeOfMiss(s.Spec), first.Builds, tested)
-	for _, p := range tried.withdrawn {
-		r.Next = append(r.Next, stepAfterStandIn(s.Spec, p))
+	for _, other := range tried.stoodIn {
+		r.Next = append(r.Next, other.stepAfterMiss(s.Spec))
 	}
 	if len(first.Seen.Failures) > 0 {
 		r.Failure = publish.Failure(s.Journal, first.Seen.Failures[0].Failure)
@@ -77,8 +77,7 @@ func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
 	failed := len(first.Failures) > 0
 	metOutage := func(run probe.Run) bool { return run.Seen.Unreached() }
 	switch {
-	// A lock file proves that its release existed, and a text does not.
-	case len(r.withdrawn) > 0 && sp.Origin.Reported == nil:
+	case len(r.stoodIn) > 0:
 		return report.NotTested
 	// A run that fails has no plan to judge, and may not have got to where it would hang.
 	case first.Verdict().Is == bisect.Untestable, first.FailsEarly(), failed && symptom.NameOf(sp.Rule) != "":

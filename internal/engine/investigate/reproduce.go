@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
-	"github.com/tfbisect/tfbisect/internal/engine/subject"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -25,8 +24,8 @@ type Reproduction struct {
 	runs []probe.Run
 	// newestUnknown is set if a release that would have been tried in the start release's place could not be listed.
 	newestUnknown bool
-	// withdrawn are the providers whose locked releases the first run had stand-ins for.
-	withdrawn []subject.Subject
+	// stoodIn are the releases that the first run was meant to have, and had others in place of.
+	stoodIn []standIn
 	// noSubject is set if the first run was of no subject in particular.
 	noSubject bool
 }
@@ -37,13 +36,9 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.withdrawn = o.stoodIn(s)
-	for _, p := range r.withdrawn {
-		if s.Spec.Origin.Reported != nil {
-			noteNearest(s, p, p.Pinned, p.Release())
-		} else {
-			s.Journal.Note("%s", StandInNote(p))
-		}
+	r.stoodIn = o.stoodIn(s)
+	for _, other := range r.stoodIn {
+		s.Journal.Note("%s", other.note(s.Spec))
 	}
 	o.workAhead(ctx, s)
 	r.noSubject = o.noSubject

@@ -174,11 +174,7 @@ func reportedRelease(ctx context.Context, s Setting, suspect subject.Subject) (*
 	if len(offered) == 0 {
 		return nil, fmt.Errorf("no release of %s is left to start from: widen --versions, or give --bad", suspect.Name)
 	}
-	near := nearest(offered, own)
-	if named {
-		noteNearest(s, suspect, own, near)
-	}
-	return near, nil
+	return nearest(offered, own), nil
 }
 
 // nearest returns the first of the releases that is newer than v, or else the newest.

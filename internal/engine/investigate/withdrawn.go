@@ -57,27 +57,42 @@ func StandInNote(p subject.Subject) string {
 	return note + "."
 }
 
-// noteNearest says the same of a release that a report names.
-func noteNearest(s Setting, p subject.Subject, named, used *version.Version) {
-	s.Journal.Note("The text names %s %s, which is not available, so %s was used. --bad names another.",
-		p.Name, named, used)
+// A standIn is a release that ran because the one that a lock file or a report names could not be had.
+type standIn struct {
+	of   subject.Subject
+	used *version.Version
 }
 
-// stoodIn returns the providers whose locked release a first run was meant to have, and could not.
-func (o firstRun) stoodIn(s Setting) []subject.Subject {
-	return slices.DeleteFunc(slices.Clone(s.Subjects.Providers), func(p subject.Subject) bool {
+// stoodIn returns the stand-ins among a first run's providers.
+func (o firstRun) stoodIn(s Setting) (standIns []standIn) {
+	reported := s.Spec.Origin.Reported
+	for _, p := range s.Subjects.Providers {
+		used := o.Builds.Of(p.Product).Version
 		chosen := o.named && o.Subject == p.Product
-		return !p.Withdrawn() || chosen || o.Builds.Of(p.Product).Version == nil
-	})
+		wanted := p.Withdrawn() || reported != nil && slices.Contains(reported.Versioned, p.ID)
+		if wanted && !chosen && used != nil && p.Pinned != nil && !used.Equal(p.Pinned) {
+			standIns = append(standIns, standIn{of: p, used: used})
+		}
+	}
+	return standIns
 }
 
-// stepAfterStandIn is the advice when a failure did not show with another release in a withdrawn one's place.
-func stepAfterStandIn(sp spec.Spec, p subject.Subject) string {
+func (other standIn) note(sp spec.Spec) string {
+	if sp.Origin.Reported == nil {
+		return StandInNote(other.of)
+	}
+	return fmt.Sprintf("The text names %s %s, which is not available, so %s was used. --bad names another.",
+		other.of.Name, other.of.Pinned, other.used)
+}
+
+// stepAfterMiss is the advice when the failure did not show on the stand-in.
+func (other standIn) stepAfterMiss(sp spec.Spec) string {
+	p := other.of
 	if sp.Origin.Reported != nil {
 		return fmt.Sprintf("Nothing was shown about %s %s itself. If the text is right about that release, "+
 			"name a --mirror that has it.", p.Name, p.Pinned)
 	}
 	return fmt.Sprintf("Nothing was shown about %s %s itself, which may have been withdrawn for this failure. "+
 		"Move to another release, such as %s, with `terraform init -upgrade`. To test %[2]s, run tfbisect where it is "+
-		"still installed, or name a --mirror that has it.", p.Name, p.Pinned, p.Release())
+		"still installed, or name a --mirror that has it.", p.Name, p.Pinned, other.used)
 }
