@@ -24,7 +24,7 @@ func runRealTest(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		return trial.Result{}, err
 	}
 	const warning = "WARNING: --allow-writes really applies the tests, at least once for each release tried."
-	if err := w.getConsent(ctx, warning); err != nil {
+	if err := w.getConsent(ctx, &w.warnedOfChanges, warning); err != nil {
 		return trial.Result{}, err
 	}
 	if err := cmp.Or(w.resetOnce(s), ctx.Err()); err != nil {

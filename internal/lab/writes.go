@@ -33,8 +33,8 @@ type writer struct {
 	confirm func() bool
 
 	mu sync.Mutex
-	// asked is set once the user has been warned, and confirmed if they did not refuse.
-	asked, confirmed bool
+	// warnedOfReset and warnedOfChanges are set once the user has had that warning, and refused if they said no to one.
+	warnedOfReset, warnedOfChanges, refused bool
 	// isReset is set while nothing has been applied since the reset command last ran.
 	isReset bool
 	// left says what a trial could not undo. After that, nothing more is applied.
@@ -57,7 +57,7 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	if err := w.mayBegin(ctx); err != nil {
 		return trial.Result{}, err
 	}
-	if err := w.resetOnce(s); err != nil {
+	if err := w.resetBeforePlan(ctx, s); err != nil {
 		return trial.Result{}, err
 	}
 	res, err := l.plan(ctx, s, true)
@@ -80,7 +80,7 @@ func runRealApply(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 		return res, nil
 	}
 	changes = slices.DeleteFunc(changes, func(c runner.Change) bool { return trial.IsOutput(c.Address) })
-	if err := w.getConsent(ctx, warningOf(s.Command, changes)...); err != nil {
+	if err := w.getConsent(ctx, &w.warnedOfChanges, warningOf(s.Command, changes)...); err != nil {
 		return res, err
 	}
 	return w.applyAndUndo(ctx, s, res, changes)
@@ -93,10 +93,22 @@ func (w *writer) mayBegin(ctx context.Context) error {
 	switch {
 	case w.left != nil:
 		return w.left
-	case w.asked && !w.confirmed:
+	case w.refused:
 		return errNotConfirmed
 	}
 	return ctx.Err()
+}
+
+// resetBeforePlan has a question of its own, as the changes cannot be listed until the reset has run.
+func (w *writer) resetBeforePlan(ctx context.Context, s stage) error {
+	if s.Command.Reset == "" {
+		return nil
+	}
+	const warning = "WARNING: your --reset command runs now, and again after each apply."
+	if err := w.getConsent(ctx, &w.warnedOfReset, warning); err != nil {
+		return err
+	}
+	return w.resetOnce(s)
 }
 
 // resetOnce runs the reset command, if there is one and it has not run since the last change.
@@ -119,14 +131,14 @@ func warningOf(c trial.Command, changes []runner.Change) []string {
 	return lines
 }
 
-// getConsent gives a warning before the first real change, and asks if anyone can answer.
-func (w *writer) getConsent(ctx context.Context, warning ...string) error {
-	if !w.asked && ctx.Err() == nil {
+// getConsent gives a warning unless it has been given, and asks if anyone can answer.
+func (w *writer) getConsent(ctx context.Context, given *bool, warning ...string) error {
+	if !*given && ctx.Err() == nil {
 		for _, line := range warning {
 			w.journal.Say("%s", line)
 		}
-		w.asked = true
-		w.confirmed = w.confirm == nil || w.confirm()
+		*given = true
+		w.refused = w.confirm != nil && !w.confirm()
 	}
 	return w.mayBegin(ctx)
 }

@@ -51,7 +51,7 @@ func TestRealApply(t *testing.T) {
 	instances := map[string]bool{"a.one[0]": true, "a.one[1]": true}
 	counted := []runner.Change{{Address: "a.one[0]", Action: runner.Create}, {Address: "a.one[1]", Action: runner.Create}}
 	const whole = "plan show ask apply destroy"
-	const reset = "reset plan show ask apply reset"
+	const reset = "ask reset plan show ask apply reset"
 
 	checkWrites(t, trial.RealApply, "real-apply", []writeCase{
 		{"all goes well", script{}, whole, judged, ""},
@@ -64,7 +64,7 @@ func TestRealApply(t *testing.T) {
 		{"the disk fills as the plan is read", script{show: &reply{err: errFull}}, "plan show", failed, ""},
 		{"the plan destroys", script{changes: only(runner.Delete)}, "plan show", skipped, ""},
 		{"the plan imports", script{changes: only(runner.Import)}, "plan show", skipped, ""},
-		{"the plan replaces", script{command: withReset, changes: only(runner.Replace)}, "reset plan show", skipped, ""},
+		{"the plan replaces", script{command: withReset, changes: only(runner.Replace)}, "ask reset plan show", skipped, ""},
 		{"the plan may replace", script{
 			command: trial.Command{Reset: "reset.sh", AllowReplace: true}, changes: only(runner.Replace),
 		}, reset, judged, ""},
@@ -112,7 +112,8 @@ func TestRealApply(t *testing.T) {
 		{"a reset undoes an unsaved state", script{
 			command: withReset, apply: &reply{outcome: unsaved, errored: both},
 		}, reset, judged, ""},
-		{"the first reset fails", script{command: withReset, resetBefore: resetFails}, "reset", failed, ""},
+		{"the first reset fails", script{command: withReset, resetBefore: resetFails}, "ask reset", failed, ""},
+		{"consent to the reset is refused", script{command: withReset, refuse: true}, "ask", failed, ""},
 		{"the reset fails", script{command: withReset, resetAfter: resetFails}, reset, left, "[a.one a.two]"},
 		{"the reset cannot start", script{command: withReset, resetAfter: &reply{err: errNoProgram}}, reset, left, "[a.one a.two]"},
 		{"the reset times out", script{
