@@ -164,6 +164,25 @@ func TestCreateOnRead(t *testing.T) {
 	expect(t, `"address" cannot be worked out`, directory(t, `backend "http" { address = var.x }`), "")
 }
 
+// The backend creates a state that is missing, but one that exists is neither locked nor written.
+func TestGCSAfterInit(t *testing.T) {
+	server, requests := readsOnly(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/storage/v1/") {
+			_, _ = fmt.Fprint(w, `{"bucket": "b", "name": "default.tfstate"}`)
+		} else {
+			_, _ = fmt.Fprint(w, stateOf(r.URL.Path))
+		}
+	})
+	server.Start()
+	endpoint := server.URL + "/storage/v1/"
+	block := fmt.Sprintf("backend \"gcs\" {\nbucket = \"b\"\nstorage_custom_endpoint = %q\n}", endpoint)
+	saved := fmt.Sprintf(`{"backend":{"type":"gcs","config":{"bucket":"b","storage_custom_endpoint":%q}}}`, endpoint)
+	expect(t, "/b/default.tfstate", directory(t, block, ".terraform/terraform.tfstate", saved), "", "access_token=t")
+	if got := requests(); !slices.Contains(got, "GET /b/default.tfstate") {
+		t.Errorf("requests: %v", got)
+	}
+}
+
 func TestS3WithRelativeCredentials(t *testing.T) {
 	server, requests := readsOnly(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
