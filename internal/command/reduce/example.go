@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -92,6 +91,7 @@ func Write(ctx context.Context, options Options, env session.Env) (*Result, erro
 	}
 	limited, cancel := within(ctx, options.Budget)
 	defer cancel()
+	o.bounds = o.goodBound(limited)
 	if asRecording {
 		r, err := o.writeRecording(ctx, limited, out, env)
 		return r, j.MaskError(err)
@@ -108,7 +108,6 @@ func Write(ctx context.Context, options Options, env session.Env) (*Result, erro
 
 // write reduces the configuration until limited ends, and verifies the result until ctx does.
 func (o oracle) write(ctx, limited context.Context, out string) (*Result, error) {
-	o.bounds = slices.Concat(o.goodBound(limited), o.bounds)
 	in, err := o.input()
 	if err != nil {
 		return nil, err
