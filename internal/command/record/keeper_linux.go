@@ -16,6 +16,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // A keeper writes the providers' calls to a file. After a fault it writes no more, and their traffic goes on.
@@ -92,18 +93,11 @@ func (k *keeper) serve(conn net.Conn, peer traffic.Peer) bool {
 
 // providerHolding returns the type of the provider whose process has the socket open, or "".
 func providerHolding(peer traffic.Peer) string {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
+	for _, pid := range process.All() {
+		if process.Name(pid) != "terraform-provi" || !peer.HeldBy(pid) {
 			continue
 		}
-		// Unlike its command line, a process's name can be read while it is stuck.
-		name, _ := os.ReadFile("/proc/" + entry.Name() + "/comm") // its first 15 bytes
-		if string(name) != "terraform-provi\n" || !peer.HeldBy(pid) {
-			continue
-		}
-		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
+		line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 		program, _, _ := strings.Cut(string(line), "\x00")
 		provider, _ := providerType(program)
 		return provider

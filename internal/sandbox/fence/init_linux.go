@@ -5,11 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 const pollInterval = 25 * time.Millisecond
@@ -92,9 +93,8 @@ func reap(program int) (code int, done bool) {
 
 // killAllBut relies on /proc listing only the fence's own processes.
 func killAllBut(spare int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid > 1 && pid != spare {
+	for _, pid := range process.All() {
+		if pid > 1 && pid != spare {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}

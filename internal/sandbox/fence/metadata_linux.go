@@ -5,11 +5,11 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic"
 	"github.com/tfbisect/tfbisect/internal/util/environ"
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // metadataPorts stand, on the fence's loopback, for the metadata servers at which one provider process may log in.
@@ -55,29 +55,12 @@ func (ports metadataPorts) start(t *tunnel, refused func(name string)) {
 		go traffic.Serve(listener, func(conn net.Conn) {
 			defer func() { _ = conn.Close() }()
 			peer, found := traffic.FindPeer(conn)
-			if found && slices.ContainsFunc(family(t.provider), peer.HeldBy) {
+			family := append(process.ReadTree().Descendants(t.provider), t.provider)
+			if found && slices.ContainsFunc(family, peer.HeldBy) {
 				server.Serve(conn, routeBy(t.dial), refused)
 			}
 		})
 	}
-}
-
-// family lists a process and its descendants.
-func family(pid int) []int {
-	children := map[int][]int{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if child, err := strconv.Atoi(entry.Name()); err == nil {
-			parent := Parent(child)
-			children[parent] = append(children[parent], child)
-		}
-	}
-	members := []int{pid}
-	for i := 0; i < len(members); i++ {
-		members = append(members, children[members[i]]...)
-		delete(children, members[i])
-	}
-	return members
 }
 
 // routeOut is the user's route. A login at a metadata server goes round their proxy, as its client would.

@@ -1,13 +1,13 @@
 package fence
 
 import (
-	"bytes"
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // shimsOnly accepts only this executable, started by the fenced program itself.
@@ -26,7 +26,8 @@ func (l shimsOnly) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		pid := peer(conn)
-		if isThisProgram(pid) && (Parent(Parent(pid)) == l.initPID || l.shared && Parent(pid) == l.initPID) {
+		parent := process.Parent(pid)
+		if isThisProgram(pid) && (process.Parent(parent) == l.initPID || l.shared && parent == l.initPID) {
 			return conn, nil
 		}
 		_ = conn.Close()
@@ -49,16 +50,4 @@ func isThisProgram(pid int) bool {
 	ours, ourErr := os.Stat("/proc/self/exe")
 	theirs, theirErr := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
 	return ourErr == nil && theirErr == nil && os.SameFile(ours, theirs)
-}
-
-// Parent returns a process's parent, or 0 if the process is gone.
-func Parent(pid int) int {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	// The state and the parent follow the name, which may hold any character.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 2 {
-		return 0
-	}
-	ppid, _ := strconv.Atoi(string(fields[1]))
-	return ppid
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // This file spares the programs that providers run, such as an external data source's or a credential helper.
@@ -46,7 +48,7 @@ func sortProcesses(root int, children map[int][]int, nameOf func(pid int) string
 	return tree
 }
 
-func descendants() processTree { return sortProcesses(os.Getpid(), childrenByParent(), processName) }
+func descendants() processTree { return sortProcesses(os.Getpid(), process.ReadTree(), process.Name) }
 
 // awaitPrograms returns once the rest may be killed. Terraform is suspended meanwhile, so that it starts
 // nothing new. To kill or interrupt it first would make the providers kill their programs.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 const (
@@ -30,7 +32,7 @@ func dumpStacks(path string) (resume func()) {
 		return resume
 	}
 	defer func() { _ = file.Close() }()
-	children := childrenByParent()
+	children := process.ReadTree()
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
 		for _, pid := range children[queue[0]] {
 			if name := providerName(pid); name != "" {

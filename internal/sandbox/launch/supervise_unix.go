@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 const (
@@ -196,13 +197,9 @@ func sweep(pid int, empty <-chan struct{}) {
 
 // killOthers kills every descendant of this process except spare.
 func killOthers(spare int) {
-	children := childrenByParent()
-	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
-		pid := queue[0]
+	for _, pid := range process.ReadTree().Descendants(os.Getpid()) {
 		if pid != spare {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
-		queue = append(queue, children[pid]...)
-		delete(children, pid)
 	}
 }

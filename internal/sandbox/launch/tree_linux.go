@@ -3,12 +3,9 @@ package launch
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
 )
 
 // adoptOrphans makes this process the parent of every orphan below it, and lets it
@@ -26,24 +23,4 @@ func adoptOrphans(child *syscall.SysProcAttr) error {
 	_ = os.WriteFile("/proc/self/comm", []byte("tf-launcher"), 0)
 	child.Pdeathsig = syscall.SIGKILL
 	return nil
-}
-
-func childrenByParent() map[int][]int {
-	children := map[int][]int{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		if parent := fence.Parent(pid); parent != 0 {
-			children[parent] = append(children[parent], pid)
-		}
-	}
-	return children
-}
-
-func processName(pid int) string {
-	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)) // one that has ended has no name
-	return string(name)
 }
