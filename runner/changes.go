@@ -1,10 +1,8 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,62 +55,44 @@ func (r *Run) Changes(ctx context.Context) ([]Change, error) {
 	defer endWatch()
 	disks := r.watchDisks(watch)
 	plan, err := r.showPlan(ctx, r.path(planFile))
-	var dependsOn dependencies
-	if err == nil {
-		dependsOn = shownDependencies(plan)
-	} else if copyChangesOnly(r.path(planFile), r.path(changesFile)) == nil {
+	if err != nil && copyChangesOnly(r.path(planFile), r.path(changesFile)) == nil {
 		plan, err = r.showPlan(ctx, r.path(changesFile))
-		dependsOn, _ = savedDependencies(r.path(planFile)) // the changes are right without them
+		plan.dependsOn, _ = savedDependencies(r.path(planFile)) // the changes are right without them
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), disks.err(), fmt.Errorf("%w: `show -json` failed on it", ErrPlanUnreadable))
 	}
-	changes := resourceChanges(plan)
+	changes := plan.changes
 	for i, c := range changes {
-		changes[i].DependsOn = dependsOn[failure.WithoutKeys(c.Address)]
+		changes[i].DependsOn = plan.dependsOn[failure.WithoutKeys(c.Address)]
 	}
 	if r.Outputs {
-		changes = append(changes, outputChanges(plan)...)
+		changes = append(changes, outputChanges(plan.outputs)...)
 	}
 	return changes, nil
 }
 
-// showPlan goes without terraform-exec, which would first start the CLI to ask for its version.
-func (r *Run) showPlan(ctx context.Context, path string) (*tfjson.Plan, error) {
-	var plan tfjson.Plan
-	plan.UseJSONNumber(true) // a float64 cannot tell large integers apart
-	var shown bytes.Buffer
-	if err := r.ask(ctx, r.withArgs("show", "-json", "-no-color", path), &shown); err != nil {
-		return nil, err
+func resourceChange(rc tfjson.ResourceChange) (_ Change, acts bool) {
+	action := actionOf(rc.Change)
+	if rc.Mode != tfjson.ManagedResourceMode || action == "" {
+		return Change{}, false
 	}
-	return &plan, json.NewDecoder(&shown).Decode(&plan)
-}
-
-func resourceChanges(plan *tfjson.Plan) []Change {
-	var changes []Change
-	for _, rc := range plan.ResourceChanges {
-		action := actionOf(rc.Change)
-		if rc.Mode != tfjson.ManagedResourceMode || action == "" {
-			continue
-		}
-		asked := rc.ActionReason != "" && rc.ActionReason != tfjson.ActionReasonReplaceBecauseCannotUpdate
-		changes = append(changes, Change{
-			Address: rc.Address,
-			Action:  action,
-			Asked:   asked || rc.DeposedKey != "",
-			Values:  changedValues(rc.Change),
-			Planned: plannedValues(rc.Change),
-			Details: details("", rc.Change),
-		})
-	}
-	return changes
+	asked := rc.ActionReason != "" && rc.ActionReason != tfjson.ActionReasonReplaceBecauseCannotUpdate
+	return Change{
+		Address: rc.Address,
+		Action:  action,
+		Asked:   asked || rc.DeposedKey != "",
+		Values:  changedValues(rc.Change),
+		Planned: plannedValues(rc.Change),
+		Details: details("", rc.Change),
+	}, true
 }
 
 // outputChanges lists the outputs that had a value and get another that is wholly known.
-func outputChanges(plan *tfjson.Plan) []Change {
+func outputChanges(outputs map[string]*tfjson.Change) []Change {
 	var changes []Change
-	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
-		c := plan.OutputChanges[name]
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		c := outputs[name]
 		bothKnown := c.Before != nil && !marksAnything(c.AfterUnknown)
 		if !c.Actions.Update() || !bothKnown || reflect.DeepEqual(c.Before, c.After) {
 			continue

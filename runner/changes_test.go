@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	tfjson "github.com/hashicorp/terraform-json"
 )
 
 const token = `resource "sample_token" "t" {
@@ -150,8 +148,8 @@ func TestAReplacementThatDestroysNothingIsOne(t *testing.T) {
 		`["forget"]`:           " # a.b will no longer be managed by Terraform, but will not be destroyed",
 	} {
 		replaces := strings.Contains(actions, "create")
-		changes := resourceChanges(decode[tfjson.Plan](t, `{"format_version": "1.2", "resource_changes": [
-			{"address": "a.b", "mode": "managed", "change": {"actions": `+actions+`}}]}`))
+		changes := readShown(t, `{"format_version": "1.2", "resource_changes": [
+			{"address": "a.b", "mode": "managed", "change": {"actions": `+actions+`}}]}`).changes
 		if got := len(changes) == 1 && changes[0].Action == Replace && !changes[0].Asked; got != replaces {
 			t.Errorf("%s: got %v", actions, changes)
 		}

@@ -6,6 +6,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tfstate"
+	"github.com/tfbisect/tfbisect/internal/util/jsonstream"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -13,22 +14,17 @@ import (
 // Terraform lists them in a plan's refreshed state, having followed locals, modules and data sources.
 type dependencies map[string][]string
 
-// shownDependencies reads them from what `show -json` printed.
-func shownDependencies(plan *tfjson.Plan) dependencies {
-	found := dependencies{}
-	if plan.PriorState != nil && plan.PriorState.Values != nil && plan.PriorState.Values.RootModule != nil {
-		found.addModule(plan.PriorState.Values.RootModule)
-	}
-	return found
-}
-
-func (d dependencies) addModule(module *tfjson.StateModule) {
-	for _, resource := range module.Resources {
+// readShown reads those of a module's resources from what `show -json` prints.
+func (d dependencies) readShown(shown jsonstream.Decoder) error {
+	return shown.Array(func() error {
+		var resource struct {
+			Address   string   `json:"address"`
+			DependsOn []string `json:"depends_on"`
+		}
+		err := shown.Decode(&resource)
 		d.add(resource.Address, resource.DependsOn)
-	}
-	for _, child := range module.ChildModules {
-		d.addModule(child)
-	}
+		return err
+	})
 }
 
 func (d dependencies) add(address string, dependsOn []string) {

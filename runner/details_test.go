@@ -14,9 +14,6 @@ import (
 func decode[T any](t *testing.T, text string) *T {
 	t.Helper()
 	value := new(T)
-	if plan, is := any(value).(*tfjson.Plan); is {
-		plan.UseJSONNumber(true)
-	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(value); err != nil {
@@ -86,7 +83,7 @@ func TestDetailsAreFewButWhole(t *testing.T) {
 }
 
 func TestOutputChanges(t *testing.T) {
-	plan := decode[tfjson.Plan](t, `{"format_version": "1.2", "output_changes": {
+	plan := readShown(t, `{"format_version": "1.2", "output_changes": {
 		"changed": {"actions": ["update"], "before": {"k": "a"}, "after": {"k": "b"}, "after_unknown": false},
 		"secret":  {"actions": ["update"], "before": "a", "after": "b", "after_sensitive": true},
 		"marked":  {"actions": ["update"], "before": "a", "after": "a", "after_sensitive": true},
@@ -103,7 +100,7 @@ func TestOutputChanges(t *testing.T) {
 			Planned: map[string]string{"value": `"b"`}, Details: []Detail{{"value", sensitiveText, sensitiveText, false}},
 		},
 	}
-	if got := outputChanges(plan); !reflect.DeepEqual(got, want) {
+	if got := outputChanges(plan.outputs); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfbisect/tfbisect/internal/terraform/tflang"
+	"github.com/tfbisect/tfbisect/internal/util/jsonstream"
 )
 
 // A Resource is what a state says of a resource, apart from its instances.
@@ -69,7 +70,7 @@ type Reader struct {
 	Resource func(Resource)
 	Output   func(name string, o Output)
 
-	dec *json.Decoder
+	dec jsonstream.Decoder
 }
 
 const restore = "restore it from a backup, or pass another with --state"
@@ -89,19 +90,18 @@ func (s Reader) ReadFile(path string) error {
 
 // Read goes through a state. Its errors follow "cannot use the state: ".
 func (s Reader) Read(state io.Reader) error {
-	s.dec = json.NewDecoder(state)
-	s.dec.UseNumber()
+	s.dec = jsonstream.NewDecoder(state)
 	format := 0
-	err := s.object(func(key string) error {
+	err := s.dec.Object(func(key string) error {
 		switch key {
 		case "encrypted_data":
 			return errEncrypted
 		case "version":
 			return s.dec.Decode(&format)
 		case "resources":
-			return s.each('[', s.readResource)
+			return s.dec.Array(s.readResource)
 		case "outputs":
-			return s.object(func(name string) error {
+			return s.dec.Object(func(name string) error {
 				var o Output
 				err := s.dec.Decode(&o)
 				if s.Output != nil {
@@ -143,14 +143,14 @@ func (s Reader) readResource() error {
 	fields := map[string]*string{
 		"module": &r.Module, "mode": &r.Mode, "type": &r.Type, "name": &r.Name, "provider": &r.Provider,
 	}
-	err := s.object(func(key string) error {
+	err := s.dec.Object(func(key string) error {
 		if field := fields[key]; field != nil {
 			return s.dec.Decode(field)
 		}
 		if key != "instances" {
 			return s.dec.Decode(new(json.RawMessage))
 		}
-		return s.each('[', func() error {
+		return s.dec.Array(func() error {
 			if s.Instance == nil {
 				return s.dec.Decode(new(json.RawMessage))
 			}
@@ -172,34 +172,5 @@ func (s Reader) readResource() error {
 	if s.Resource != nil {
 		s.Resource(r)
 	}
-	return err
-}
-
-func (s Reader) object(field func(key string) error) error {
-	return s.each('{', func() error {
-		token, err := s.dec.Token()
-		if err != nil {
-			return err
-		}
-		key, _ := token.(string)
-		return field(key)
-	})
-}
-
-// each calls item until the array or object that starts here ends. Null is empty.
-func (s Reader) each(open json.Delim, item func() error) error {
-	token, err := s.dec.Token()
-	if err != nil || token == nil {
-		return err
-	}
-	if token != open {
-		return fmt.Errorf("expected %v", open)
-	}
-	for s.dec.More() {
-		if err := item(); err != nil {
-			return err
-		}
-	}
-	_, err = s.dec.Token()
 	return err
 }
