@@ -85,3 +85,26 @@ func TestUpgradeNeverTakesANarrowRunForAWholePlan(t *testing.T) {
 	l.write(manyQueues("1.7.0", block, ""))
 	l.upgrades(2, "hashicorp/sample 1.2.0-1.7.0 regressed use 1.8.0 [1.6.0 1.7.0]")
 }
+
+func TestRequestsWithAMovePending(t *testing.T) {
+	block, requests := countedAPI(t)
+	config := manyQueues("2.2.0", block+"moved {\nfrom = sample_token.t\nto = sample_token.u\n}\n"+
+		"moved {\nfrom = module.m[100]\nto = module.m[99]\n}\n", "")
+	config["main.tf"] = strings.Replace(config["main.tf"], `"sample_token" "t"`, `"sample_token" "u"`, 1)
+	config["terraform.tfstate"] = strings.Replace(queueState(), "module.m[99]", "module.m[100]", 1)
+	l := newLab(t, config)
+	l.finds("2.0.0 good [2.1.0 2.2.0] good 2.3.0", "--fail-on", "replace")
+	// Each narrow run reads the queue that has moved.
+	l.costs(requests, 4, 15)
+}
+
+// Terraform reads every instance of what a target depends on, so here a narrow run is no cheaper than the whole.
+func TestRequestsOfAChangeThatDependsOnEverything(t *testing.T) {
+	block, requests := countedAPI(t)
+	config := manyQueues("2.2.0", block, "")
+	config["main.tf"] = strings.Replace(config["main.tf"], `{ name = "a" }`, "{\nname = \"a\"\ndepends_on = [module.m]\n}", 1)
+	l := newLab(t, config)
+	l.finds("2.0.0 good [2.1.0 2.2.0] bounded -", "--fail-on", "replace", "--versions", ">= 2.0.0, < 2.3.0")
+	// The start, one narrow run, the start again, 2.1.0, 2.0.0, and the two controls.
+	l.costs(requests, 7, 0)
+}

@@ -45,7 +45,7 @@ func (c *comparison) shownNarrowly(
 	if err != nil {
 		return probe.Run{}, false, err
 	}
-	if targets := provenTargets(c.ledger.Runs()); len(targets) > 0 && len(conflicts) == 0 {
+	if targets := c.provenTargets(); len(targets) > 0 && len(conflicts) == 0 {
 		_, err = c.planTargets(ctx, label, builds, targets)
 		if err != nil {
 			return probe.Run{}, false, err
@@ -60,10 +60,11 @@ func (c *comparison) shownNarrowly(
 	return probe.Run{}, false, nil
 }
 
-// provenTargets are those of the last narrow run that did not fail, which shows that they can be planned alone.
-func provenTargets(runs []probe.Entry) []string {
-	for _, e := range slices.Backward(runs) {
-		if e.Narrow && len(e.Seen.Failures) == 0 && e.Seen.Inconclusive == nil {
+// provenTargets are those of the last narrow run that read little and did not fail, which shows that they can be
+// planned alone.
+func (p planner) provenTargets() []string {
+	for _, e := range slices.Backward(p.ledger.Runs()) {
+		if e.Narrow && len(e.Seen.Failures) == 0 && e.Seen.Inconclusive == nil && p.ReadsLittle(e.Seen) {
 			return e.Scope.Targets()
 		}
 	}

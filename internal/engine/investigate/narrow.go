@@ -3,6 +3,7 @@ package investigate
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/search"
@@ -29,12 +30,18 @@ func (s Setting) NarrowsTo(targets []string) bool {
 	return s.Narrows() && len(targets) > 0 && len(targets) <= min(s.Resources/2, maxTargets)
 }
 
+// ReadsLittle reports whether a narrow run is worth making again, given all that its targets depend on.
+// With more than half of the instances, the runs of a short search cost more than they save.
+func (s Setting) ReadsLittle(narrow symptom.Observation) bool { return narrow.Reads <= s.Resources/2 }
+
 // narrow chooses one set of targets for all the searches, so that they share their runs.
 func narrow(ctx context.Context, s Setting, searches []*symptomSearch) (err error) {
-	if s.Spec.All || !s.Narrows() {
+	steady := slices.IndexFunc(searches, func(q *symptomSearch) bool { return !q.search.Evidence().Intermittent })
+	if s.Spec.All || !s.Narrows() || steady < 0 {
 		return nil
 	}
 	targeter := targeterOf(s.Stored)
+	scout := &scout{Setting: s}
 	var all []string
 	for _, q := range searches {
 		all = append(all, targeter.targetsOf(q.Symptom)...)
@@ -43,14 +50,18 @@ func narrow(ctx context.Context, s Setting, searches []*symptomSearch) (err erro
 	targets := all
 	var standIns map[string]*symptomSearch
 	if few := max(1, s.Resources/instancesPerTarget); len(all) > few {
-		targets, standIns, err = sample(ctx, targeter, searches, few)
+		targets, standIns, err = scout.sample(ctx, targeter, searches, few)
 	}
 	if err != nil || !s.NarrowsTo(targets) {
 		return err
 	}
-	common := search.Narrowing[symptom.Observation]{Scope: search.ScopeOf(targets)}
+	seen, err := scout.run(ctx, searches[steady], targets)
+	if err != nil || len(seen.MissingTargets()) > 0 || !s.ReadsLittle(seen) {
+		return err
+	}
+	common := search.Narrowing[symptom.Observation]{Scope: scout.scopeOf(targets)}
 	if s.NarrowsTo(all) {
-		common.Wider = search.ScopeOf(all)
+		common.Wider = scout.scopeOf(all)
 	}
 	for _, q := range searches {
 		q.search.Policy.MayNarrow = true
@@ -65,7 +76,7 @@ func narrow(ctx context.Context, s Setting, searches []*symptomSearch) (err erro
 
 // sample chooses a few of the resources that the symptoms name: those behind a crash, one for each error,
 // and one for each likeness of change. It returns the search of the change that stands for each likeness.
-func sample(
+func (s *scout) sample(
 	ctx context.Context, t targeter, searches []*symptomSearch, few int,
 ) (targets []string, standIns map[string]*symptomSearch, err error) {
 	standIns = map[string]*symptomSearch{}
@@ -74,7 +85,7 @@ func sample(
 		switch {
 		case len(own) == 0:
 		case q.Kind == failure.Crash && !q.DataRace():
-			own, err = culprits(own, few, func(some []string) (bool, error) { return q.showsWith(ctx, some) })
+			own, err = culprits(own, few, func(some []string) (bool, error) { return s.shows(ctx, q, some) })
 		case q.Kind == failure.Error:
 			own = own[:1]
 		case q.Kind == failure.Diff && standIns[q.Likeness()] != nil:
@@ -116,11 +127,49 @@ func culprits(named []string, few int, shows func([]string) (bool, error)) ([]st
 	return rest, err
 }
 
-// showsWith reports whether the start release has the symptom with some targets alone.
-func (q *symptomSearch) showsWith(ctx context.Context, targets []string) (bool, error) {
-	conditions := search.Conditions{Tuned: q.search.Evidence().Tuned, Narrow: true, Scope: search.ScopeOf(targets)}
-	run, err := q.search.RunOnce(ctx, q.history.Start, conditions)
-	return err == nil && q.Judge(run.Seen).Is == bisect.Bad, err
+// A scout tries targets on the start release.
+type scout struct {
+	Setting
+	// moved are the resources with a move pending, without which Terraform plans no targets.
+	moved []string
+}
+
+func (s *scout) scopeOf(targets []string) search.Scope {
+	return search.ScopeOf(slices.Concat(targets, s.moved))
+}
+
+// run adds to the targets the moved resources that Terraform asks for, unless those are too many to pay.
+func (s *scout) run(ctx context.Context, q *symptomSearch, targets []string) (symptom.Observation, error) {
+	for {
+		conditions := search.Conditions{Tuned: q.search.Evidence().Tuned, Narrow: true, Scope: s.scopeOf(targets)}
+		run, err := q.search.RunOnce(ctx, q.history.Start, conditions)
+		moved := sortedSet(slices.Concat(s.moved, run.Seen.MissingTargets()))
+		if err != nil || len(moved) == len(s.moved) || len(moved) > maxTargets ||
+			instancesOf(moved, s.Stored) > s.Resources/2 {
+			return run.Seen, err
+		}
+		s.moved = moved
+	}
+}
+
+// shows reports whether the start release has a symptom with some targets alone.
+func (s *scout) shows(ctx context.Context, q *symptomSearch, targets []string) (bool, error) {
+	seen, err := s.run(ctx, q, targets)
+	return err == nil && q.Judge(seen).Is == bisect.Bad, err
+}
+
+// instancesOf counts the stored instances that belong to some resources.
+func instancesOf(resources, stored []string) (count int) {
+	for _, address := range stored {
+		holds := func(resource string) bool {
+			key, found := strings.CutPrefix(address, resource)
+			return found && (key == "" || key[0] == '[')
+		}
+		if slices.ContainsFunc(resources, holds) {
+			count++
+		}
+	}
+	return count
 }
 
 // mayComeOfTargeting reports whether a narrow run has a new error that names no resource. Terraform gives

@@ -158,3 +158,10 @@ func TestErrorThatMayComeOfTargeting(t *testing.T) {
 		t.Error("a match outside the errors may come of targeting, unless the start has it there too")
 	}
 }
+
+func TestInstancesOf(t *testing.T) {
+	stored := []string{"t.r[0]", `t.r["x"]`, "t.rr", "t.s", "module.m[0].t.r", "module.m[1].t.r"}
+	if got := instancesOf([]string{"t.r", "t.s", "module.m[1].t.r", "t.new"}, stored); got != 4 {
+		t.Errorf("got %d", got)
+	}
+}

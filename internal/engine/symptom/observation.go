@@ -35,6 +35,8 @@ type Observation struct {
 	Replay *replay.Use `json:"replay,omitempty"`
 	// UnreadableIdentities are the resource types whose identities in the state the providers cannot decode.
 	UnreadableIdentities []string `json:"unreadable_identities,omitempty"`
+	// Reads is how many instances it refreshed or read.
+	Reads int `json:"reads,omitempty"`
 	// Printed is the end of the output of a script, or of a run without a summary.
 	Printed string `json:"printed,omitempty"`
 	// Took is how long the last phase took, or under Hang the slowest.
@@ -55,6 +57,7 @@ func Observe(res trial.Result) Observation {
 	o.Replay = res.Replay
 	o.Outlasted = res.Hang != nil
 	o.Warnings = warningsIn(res.Output)
+	o.Reads = readsIn(res.Output)
 	o.Applied = planOf(res.Applied)
 	o.Tests = res.Tests
 	switch {
