@@ -24,6 +24,7 @@ func probeDataSource() *schema.Resource {
 			"url":         {Type: schema.TypeString, Required: true},
 			"host":        optional(schema.TypeString),
 			"roots":       optional(schema.TypeString),
+			"api":         optional(schema.TypeBool),
 			"reply":       computed(),
 			"certificate": computed(),
 		},
@@ -54,7 +55,7 @@ func probe(ctx context.Context, d *schema.ResourceData) error {
 		return err
 	}
 	d.SetId("probe")
-	if reply.TLS != nil {
+	if reply.TLS != nil && !d.Get("api").(bool) {
 		_ = d.Set("certificate", fmt.Sprintf("%x", sha256.Sum256(reply.TLS.PeerCertificates[0].Raw)))
 	}
 	return d.Set("reply", fmt.Sprintf("%s %s", reply.Status, body))

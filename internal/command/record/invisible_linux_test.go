@@ -25,7 +25,7 @@ import (
 
 // servers are those of one differential test. They write down each request whole.
 type servers struct {
-	// addresses replaces the words PLAIN, SECURE, ONLY_H2, CLOSED, SOCKS and USERS_PROXY.
+	// addresses replaces the words PLAIN, SECURE, ONLY_H2, ALSO_H2, CLOSED, SOCKS and USERS_PROXY.
 	addresses *strings.Replacer
 
 	mu       sync.Mutex
@@ -51,7 +51,7 @@ func (s *servers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.IsAbs() {
 		r.Header.Del("Connection") // it is between a client and its proxy
 	}
-	s.note(fmt.Sprintf("%s %s host=%s %v %q", r.Method, r.RequestURI, r.Host, r.Header, body))
+	s.note(fmt.Sprintf("%s %s %s host=%s %v %q", r.Proto, r.Method, r.RequestURI, r.Host, r.Header, body))
 	_, _ = io.WriteString(w, "hello")
 }
 
@@ -70,6 +70,10 @@ func newServers(t *testing.T) *servers {
 	onlyH2.EnableHTTP2 = true
 	onlyH2.TLS = &tls.Config{NextProtos: []string{"h2"}}
 	onlyH2.StartTLS()
+	alsoH2 := httptest.NewUnstartedServer(s)
+	alsoH2.EnableHTTP2 = true
+	alsoH2.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	alsoH2.StartTLS()
 	plain := address(httptest.NewServer(s))
 
 	// The user's own SOCKS tunnel leads every name to the plain server.
@@ -86,6 +90,7 @@ func newServers(t *testing.T) *servers {
 	})
 	s.addresses = strings.NewReplacer(
 		"PLAIN", plain, "SECURE", address(httptest.NewTLSServer(s)), "ONLY_H2", address(onlyH2),
+		"ALSO_H2", address(alsoH2),
 		"CLOSED", "127.0.0.1:1", "SOCKS", socks.Addr().String(), "USERS_PROXY", address(httptest.NewServer(s)),
 	)
 	return s
@@ -96,8 +101,11 @@ type effect struct {
 	ExitCode int
 	State    string
 	Requests []string
+	Errors   []string
 	Written  string // by a provisioner, to the file "written"
 }
+
+var errorLine = regexp.MustCompile(`(?m)^Error: .*`)
 
 var generatedID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
@@ -126,6 +134,7 @@ func (u *user) apply(s *servers, recorded bool) (effect, string) {
 		ExitCode: cmd.ProcessState.ExitCode(),
 		State:    generatedID.ReplaceAllString(string(u.stored()), "ID"),
 		Requests: append(s.take(), u.sent()...),
+		Errors:   errorLine.FindAllString(output, -1),
 		Written:  string(text),
 	}, output
 }
@@ -138,6 +147,9 @@ func provisioner(command string) string {
 		}`, command)
 }
 
+// asAPIClient keeps a probe from looking at the certificate.
+const asAPIClient = "\napi = true"
+
 func probe(arguments string) string { return `data "sample_probe" "p" {` + "\n" + arguments + "\n}" }
 
 func TestAnApplyIsTheSameWithAndWithoutRecord(t *testing.T) {
@@ -149,6 +161,7 @@ func TestAnApplyIsTheSameWithAndWithoutRecord(t *testing.T) {
 		unnamed   bool   // the provider is not named with --provider
 		wrapper   string // a script that stands for terraform
 		exitCode  int
+		reworded  bool   // its error names the proxy
 		recorded  string // a call that the recording must hold
 	}{
 		"a provider that stores a server's certificate": {
@@ -162,13 +175,19 @@ func TestAnApplyIsTheSameWithAndWithoutRecord(t *testing.T) {
 			recorded: "GET /a",
 		},
 		"a provider's refused connection": {
-			resources: probe(`url = "http://CLOSED/"`), unnamed: true, exitCode: 1,
+			resources: probe(`url = "http://CLOSED/"`), unnamed: true, exitCode: 1, reworded: true,
 		},
 		"a provider's refused HTTPS connection": {
 			resources: probe(`url = "https://CLOSED/"`), exitCode: 1,
 		},
 		"a server with only HTTP/2": {
-			resources: probe(`url = "https://ONLY_H2/"`),
+			resources: probe(`url = "https://ONLY_H2/only"` + asAPIClient), recorded: "GET /only",
+		},
+		"a server and a provider with both protocols": {
+			resources: probe(`url = "https://ALSO_H2/both?a=%2F"` + asAPIClient), recorded: "GET /both",
+		},
+		"a server without HTTP/2": {
+			resources: probe(`url = "https://SECURE/old"` + asAPIClient), recorded: "GET /old",
 		},
 		"an API client": {
 			resources: `resource "sample_request" "r" {
@@ -245,6 +264,9 @@ func TestAnApplyIsTheSameWithAndWithoutRecord(t *testing.T) {
 				t.Fatalf("without record, exit %d:\n%s", without.ExitCode, output)
 			}
 			with, output := u.apply(s, true)
+			if c.reworded {
+				with.Errors = without.Errors
+			}
 			if diff := cmp.Diff(without, with); diff != "" {
 				t.Fatalf("without and with record:\n%s\n%s", diff, output)
 			}

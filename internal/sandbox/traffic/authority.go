@@ -86,10 +86,18 @@ func (a *Authority) Certificate(host string) (*tls.Certificate, error) {
 	return a.leaves[host], nil
 }
 
-// Accept ends the client's TLS here, as the server called host.
+// Accept ends the client's TLS here, as the server called host, for HTTP/1.1.
 func (a *Authority) Accept(client net.Conn, host string) *tls.Conn {
-	return tls.Server(client, &tls.Config{
+	return a.accept(client, host, http1)
+}
+
+// accept is Accept for any protocol. An empty one is that of a server which names none.
+func (a *Authority) accept(client net.Conn, host, protocol string) *tls.Conn {
+	config := &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return a.Certificate(host) },
-		NextProtos:     []string{http1},
-	})
+	}
+	if protocol != "" {
+		config.NextProtos = []string{protocol}
+	}
+	return tls.Server(client, config)
 }

@@ -2,6 +2,9 @@ package traffic
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
 	"io"
 	"os"
 )
@@ -21,11 +24,19 @@ type Body struct {
 	head  bytes.Buffer
 	file  *os.File
 	err   error
+	sum   hash.Hash // nil unless a digest is wanted
+}
+
+func newRequestBody(dir string) *Body {
+	return &Body{dir: dir, limit: MaxRequestBody, sum: sha256.New()}
 }
 
 // Write never fails, as the traffic has to go on. Bytes reports the fault.
 func (b *Body) Write(p []byte) (int, error) {
 	b.Size += int64(len(p))
+	if b.sum != nil {
+		b.sum.Write(p)
+	}
 	switch {
 	case b.err != nil || b.TooLong():
 	case b.Size <= inMemory:
@@ -45,6 +56,14 @@ func (b *Body) Write(p []byte) (int, error) {
 
 // TooLong reports whether the body was over its limit, and so has not been kept.
 func (b *Body) TooLong() bool { return b.Size > b.limit }
+
+// Digest is that of a request's body that is too long, as in a Request.
+func (b *Body) Digest() string {
+	if b.sum == nil || !b.TooLong() {
+		return ""
+	}
+	return hex.EncodeToString(b.sum.Sum(nil))
+}
 
 // Bytes returns the body, or nil if it is too long.
 func (b *Body) Bytes() ([]byte, error) {

@@ -20,23 +20,31 @@ type Exchange struct {
 func (w *Watcher) newExchange(began time.Time, request *http.Request) *Exchange {
 	return &Exchange{
 		Began: began, Request: request,
-		RequestBody: &Body{dir: w.Dir, limit: MaxRequestBody}, ReplyBody: &Body{dir: w.Dir, limit: MaxReplyBody},
+		RequestBody: newRequestBody(w.Dir), ReplyBody: &Body{dir: w.Dir, limit: MaxReplyBody},
 	}
 }
 
-// keep hands over an exchange. Not even a panic there may stop the traffic.
-func (w *Watcher) keep(e *Exchange) {
+// guard runs code that only reads a copy. Not even a panic there may stop the traffic.
+func (w *Watcher) guard(address string, read func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			w.Missed(e.Request.URL.Host, fmt.Sprint("a call could not be kept: ", cause))
+			w.Missed(address, fmt.Sprint("a call could not be kept: ", cause))
 		}
 	}()
+	read()
+}
+
+// keep hands over an exchange.
+func (w *Watcher) keep(e *Exchange) {
 	if e.requestCut && !e.RequestBody.TooLong() { // a part of it may not show that it is a login
 		w.Missed(e.Request.URL.Host, "a request was answered before it had been sent whole")
 		return
 	}
+	if e.requestCut {
+		e.RequestBody.sum = nil // it is that of a part
+	}
 	e.Ended = time.Now()
-	w.Keep(e)
+	w.guard(e.Request.URL.Host, func() { w.Keep(e) })
 }
 
 func (e *Exchange) discard() {

@@ -106,7 +106,7 @@ func (g *Gate) isReadable(ctx context.Context, address string, probe net.Conn) b
 		return readable.(bool)
 	}
 	host, _, _ := net.SplitHostPort(address)
-	server, err := shakeHands(ctx, probe, host, g.Roots, classicCurves)
+	server, err := shakeHands(ctx, probe, host, g.Roots, classicCurves, []string{http1})
 	if err == nil {
 		_ = server.Close()
 	}

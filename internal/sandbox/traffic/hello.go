@@ -73,7 +73,7 @@ type mute struct{ net.Conn }
 
 func (mute) Write(p []byte) (int, error) { return len(p), nil }
 
-// offersHTTP reports whether the client will speak HTTP/1.1 inside TLS. gRPC offers only h2.
+// offersHTTP reports whether the client can speak HTTP/1.1 inside TLS. gRPC offers only h2.
 func (h hello) offersHTTP(address string) bool {
 	return slices.Contains(h.protocols, http1) || h.isTLS && len(h.protocols) == 0 && strings.HasSuffix(address, ":443")
 }
@@ -85,15 +85,12 @@ var errPrivate = errors.New("the server has a private certificate authority, or 
 var classicCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
 
 // shakeHands begins TLS with a server, and verifies it against roots, or the system's if nil.
-// It offers HTTP/1.1 unless protocols are given. On an error it closes conn, and no request has been sent.
+// On an error it closes conn, and no request has been sent.
 func shakeHands(
-	ctx context.Context, conn net.Conn, name string, roots *x509.CertPool, curves []tls.CurveID, protocols ...string,
+	ctx context.Context, conn net.Conn, name string, roots *x509.CertPool, curves []tls.CurveID, protocols []string,
 ) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if len(protocols) == 0 {
-		protocols = []string{http1}
-	}
 	server := tls.Client(conn, &tls.Config{
 		ServerName: name, RootCAs: roots, NextProtos: protocols, CurvePreferences: curves,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return nil, errPrivate },

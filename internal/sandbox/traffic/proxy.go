@@ -33,13 +33,17 @@ func serveProxy(client net.Conn, plain http.Handler, connect func(client net.Con
 // answerConnect tells the client whether its tunnel is open, and reports that.
 func answerConnect(client net.Conn, failure error) bool {
 	if failure != nil {
-		// Clients show only the status line of a refused CONNECT.
-		reason := strings.Join(strings.Fields(failure.Error()), " ")
-		_, _ = fmt.Fprintf(client, "HTTP/1.1 502 proxyconnect: %s\r\nContent-Length: 0\r\n\r\n", reason)
+		refuseConnect(client, "proxyconnect: "+failure.Error())
 		return false
 	}
 	_, err := io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 	return err == nil
+}
+
+// refuseConnect puts the reason into the status line, which is all that clients show.
+func refuseConnect(client net.Conn, reason string) {
+	reason = strings.Join(strings.Fields(reason), " ")
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 502 %s\r\nContent-Length: 0\r\n\r\n", reason)
 }
 
 // Tunnel serves one client as a proxy that decrypts nothing.

@@ -332,7 +332,7 @@ func TestWatcherLeavesGRPCAlone(t *testing.T) {
 	if err := conn.Handshake(); err != nil {
 		t.Errorf("the client was not shown the server's certificate: %v", err)
 	}
-	missed.want(t, "missed", "it does not speak HTTP/1.1 over TLS")
+	missed.want(t, "missed", "the provider offers no HTTP/1.1 there, as with gRPC")
 }
 
 func TestTrustAddsToTheUsersRoots(t *testing.T) {

@@ -26,6 +26,8 @@ type Request struct {
 	Body   []byte
 	// Unread is set if there is a body that Body does not hold.
 	Unread bool
+	// Digest is the SHA-256, in hex, of a body that is too long to hold. It is empty if that is not known.
+	Digest string
 }
 
 // peek reads r's body if it is short enough, and leaves r fit to be passed on.

@@ -18,17 +18,19 @@ type passing struct {
 	to   io.Writer
 	last time.Time // when the latest bytes came
 
-	wasReset bool
+	failed, wasReset bool
 }
 
 func (p *passing) Read(buffer []byte) (int, error) {
 	n, err := p.from.Read(buffer)
+	p.failed = err != nil
 	if errors.Is(err, syscall.ECONNRESET) {
 		p.wasReset = true
 	}
 	if n > 0 {
 		p.last = time.Now()
 		if _, err := p.to.Write(buffer[:n]); err != nil {
+			p.failed = true
 			return n, err
 		}
 	}
@@ -46,24 +48,36 @@ type asked struct {
 func (w *Watcher) watch(client, server net.Conn, origin url.URL) {
 	const pipelined = 64
 	queue := make(chan asked, pipelined)
-	go func() {
-		requests := &passing{from: client, to: server}
+	w.pass(client, server, origin, func(requests *passing) {
+		defer close(queue)
 		w.readRequests(requests, origin, queue)
-		close(queue)
-		_, _ = io.Copy(io.Discard, requests)
+	}, func(replies *passing) {
+		defer func() { go discardAll(queue) }()
+		w.readReplies(bufio.NewReader(replies), queue)
+	})
+}
+
+func discardAll(queue <-chan asked) {
+	for left := range queue {
+		<-left.sent
+		left.discard()
+	}
+}
+
+// pass has each direction read, and goes on passing it once its reader has ended, even by a panic.
+func (w *Watcher) pass(client, server net.Conn, origin url.URL, readRequests, readReplies func(*passing)) {
+	carry := func(stream *passing, read func(*passing)) {
+		w.guard(cmp.Or(origin.Host, "a server"), func() { read(stream) })
+		_, _ = io.Copy(io.Discard, stream)
+	}
+	go func() {
+		carry(&passing{from: client, to: server}, readRequests)
 		// Closing only this half lets a server that has begun on a request finish it.
 		_ = closeWrite(server)
 		_ = server.SetReadDeadline(time.Now().Add(dialTimeout))
 	}()
 	replies := &passing{from: server, to: client}
-	w.readReplies(bufio.NewReader(replies), queue)
-	go func() {
-		for left := range queue {
-			<-left.sent
-			left.discard()
-		}
-	}()
-	_, _ = io.Copy(io.Discard, replies)
+	carry(replies, readReplies)
 	if replies.wasReset {
 		reset(client)
 	}

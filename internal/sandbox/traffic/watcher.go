@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net"
 	"net/url"
-	"slices"
 	"sync"
 )
 
@@ -28,7 +27,6 @@ type Watcher struct {
 	Missed func(address, why string)
 
 	unreadable sync.Map // from a server's address to why
-	takesHTTP1 sync.Map // the addresses of servers that do so without saying it
 }
 
 // Serve speaks SOCKS or HTTP's proxy protocol with one of the provider's connections, and closes it.
@@ -77,10 +75,12 @@ func (w *Watcher) connect(client net.Conn, address string) {
 	buffered := bufio.NewReader(client)
 	client = ReadAhead{client, buffered}
 	server, err := w.Route.openFor(client, buffered, address)
-	if err == nil {
-		defer func() { _ = server.Close() }()
+	if err != nil {
+		refuseConnect(client, err.Error()) // in the words that the provider would have had by itself
+		return
 	}
-	if answerConnect(client, err) {
+	defer func() { _ = server.Close() }()
+	if answerConnect(client, nil) {
 		w.passTLS(client, server, w.Route, address)
 	}
 }
@@ -98,18 +98,19 @@ func (w *Watcher) passTLS(client, server net.Conn, route Route, address string) 
 		return
 	case known:
 	case !hello.offersHTTP(address):
-		why = errNoHTTP1.Error()
+		why = "the provider offers no HTTP/1.1 there, as with gRPC"
 	default:
-		secured, err := w.secure(server, hello, route, address)
+		ctx := context.Background()
+		secured, err := shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves, hello.protocols)
 		if err == nil {
 			w.decrypt(client, secured, hello.name(address), address)
 			return
 		}
 		why = err.Error()
-		if errors.Is(err, errPrivate) || errors.Is(err, errNoHTTP1) || errors.Is(err, context.DeadlineExceeded) {
+		if errors.Is(err, errPrivate) || errors.Is(err, context.DeadlineExceeded) {
 			w.unreadable.Store(address, why)
 		}
-		if server, err = route.Open(context.Background(), address); err != nil {
+		if server, err = route.Open(ctx, address); err != nil {
 			reset(client)
 			return
 		}
@@ -118,38 +119,11 @@ func (w *Watcher) passTLS(client, server net.Conn, route Route, address string) 
 	Splice(client, server)
 }
 
-var errNoHTTP1 = errors.New("it does not speak HTTP/1.1 over TLS")
-
-// secure begins TLS with a server, for HTTP/1.1. One that does not name that protocol may have only HTTP/2.
-func (w *Watcher) secure(server net.Conn, hello hello, route Route, address string) (*tls.Conn, error) {
-	ctx := context.Background()
-	secured, err := shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves)
-	if err != nil {
-		return nil, err
-	}
-	_, known := w.takesHTTP1.Load(address)
-	if known || secured.ConnectionState().NegotiatedProtocol == http1 || !slices.Contains(hello.protocols, http2) {
-		return secured, nil
-	}
-	// A server may serve one connection at a time.
-	_ = secured.Close()
-	if server, err = route.Open(ctx, address); err != nil {
-		return nil, err
-	}
-	if secured, err = shakeHands(ctx, server, hello.name(address), w.Roots, hello.curves, http2, http1); err != nil {
-		return nil, err
-	}
-	if secured.ConnectionState().NegotiatedProtocol == http2 {
-		_ = secured.Close()
-		return nil, errNoHTTP1
-	}
-	w.takesHTTP1.Store(address, true)
-	return secured, nil
-}
-
-func (w *Watcher) decrypt(client, server net.Conn, name, address string) {
+// decrypt agrees with the client on the protocol that the server chose from the client's own list.
+func (w *Watcher) decrypt(client net.Conn, server *tls.Conn, name, address string) {
 	defer func() { _ = server.Close() }()
-	secured := w.Authority.Accept(client, name)
+	protocol := server.ConnectionState().NegotiatedProtocol
+	secured := w.Authority.accept(client, name, protocol)
 	defer func() { _ = secured.Close() }()
 	err := secured.Handshake()
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
@@ -157,7 +131,11 @@ func (w *Watcher) decrypt(client, server net.Conn, name, address string) {
 		w.unreadable.Store(address, why)
 		w.Missed(address, why)
 	}
-	if err == nil {
-		w.watch(secured, server, url.URL{Scheme: "https", Host: address})
+	switch origin := (url.URL{Scheme: "https", Host: address}); {
+	case err != nil:
+	case protocol == http2:
+		w.watchHTTP2(secured, server, origin)
+	default:
+		w.watch(secured, server, origin)
 	}
 }
