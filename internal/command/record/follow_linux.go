@@ -18,9 +18,13 @@ type follower struct {
 	recorder recorder
 	env      environment // tfbisect's own, by which the forwarder goes
 	say      func(format string, args ...any)
+	// outlive is told of each CLI that has started a recorded provider.
+	outlive func(pid int)
 
 	foundCLI bool
 	gaps     []string
+	// clis has a way to wait for each of those, as one may go on after a wrapper script has died.
+	clis map[int]func()
 }
 
 func (f *follower) job() exectrace.Job {
@@ -63,7 +67,12 @@ func isCLI(p exectrace.Program) bool {
 func (f *follower) belowCLI(cli exectrace.Program) exectrace.Rule {
 	return func(p exectrace.Program) exectrace.Decision {
 		if provider, ok := providerType(p.Path); ok {
-			return f.provider(provider, p)
+			decision := f.provider(provider, p)
+			if decision.Env != nil && f.clis[cli.PID] == nil {
+				f.clis[cli.PID] = waiterFor(cli.PID)
+				f.outlive(cli.PID)
+			}
+			return decision
 		}
 		// Terraform before 1.1 starts itself again to catch its panics, and tenv's shim has Terraform's name.
 		if len(p.Args) > 1 && len(cli.Args) > 1 && slices.Equal(p.Args[1:], cli.Args[1:]) || p.Replaces {

@@ -29,7 +29,7 @@ type readiness struct {
 
 // A message has one field set.
 type message struct {
-	Command int            // the command's process, which the forwarder must outlive
+	Command int            // a process of the command, which the forwarder must outlive
 	Signal  syscall.Signal // asks whether the forwarder has just had this signal too; the answer is a boolean
 	Finish  bool           // asks for the summary
 }

@@ -430,6 +430,35 @@ func TestTrafficOutlivesTfbisect(t *testing.T) {
 	until(t, "the copies to go", u.scratchIsEmpty)
 }
 
+// A shell script dies of a signal at once, while the Terraform that it started goes on to finish its changes.
+func TestTrafficOutlivesAWrapper(t *testing.T) {
+	for name, killsTfbisect := range map[string]bool{"alone": false, "and tfbisect": true} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, `resource "sample_fault" "wait" {
+				mode     = "none"
+				delay_ms = 4000
+			}
+			resource "sample_queue" "next" { name = "after-${sample_fault.wait.id}" }`)
+			u.wrap(`echo $$ >wrapper; "$CLI" "$@"; exit $?`)
+			s := u.start("", "apply", "-auto-approve")
+			until(t, "the first change", func() bool { return strings.Contains(s.output(), "Creating...") })
+			if killsTfbisect {
+				_ = s.Process.Kill()
+			}
+			wrapper := must(os.ReadFile(filepath.Join(u.dir, "wrapper")))
+			_ = syscall.Kill(must(strconv.Atoi(strings.TrimSpace(string(wrapper)))), syscall.SIGTERM)
+			_ = s.Wait()
+			until(t, "the end", func() bool {
+				return strings.Contains(s.output(), "Apply complete") || strings.Contains(s.output(), "Error:")
+			})
+			if !u.stateHas("after-sample") {
+				t.Errorf("the apply did not go as usual:\n%s", s.output())
+			}
+			until(t, "the copies to go", u.scratchIsEmpty)
+		})
+	}
+}
+
 // forwarderOf finds the forwarder among a process's children.
 func forwarderOf(t *testing.T, parent int) int {
 	for _, path := range must(filepath.Glob("/proc/[0-9]*")) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/kballard/go-shellquote"
@@ -90,12 +91,21 @@ func (t *session) startRecorded(f *forwarder) (*running, error) {
 	if !t.choice.recordsAny() {
 		return startPlain(cmd)
 	}
-	t.follower = &follower{choice: t.choice, recorder: f.recorder(), env: environmentOf(os.Environ()), say: t.say}
+	t.follower = &follower{
+		choice: t.choice, recorder: f.recorder(), env: environmentOf(os.Environ()), say: t.say,
+		outlive: f.follow, clis: map[int]func(){},
+	}
 	wait, err := exectrace.Start(cmd, t.follower.job())
 	if err != nil {
 		return nil, err
 	}
-	return &running{process: cmd.Process, wait: wait}, nil
+	return &running{process: cmd.Process, wait: func() syscall.WaitStatus {
+		status := wait()
+		for _, ended := range t.follower.clis {
+			ended()
+		}
+		return status
+	}}, nil
 }
 
 // guarded turns a panic into an error, as no fault of the recorder's may touch the command.

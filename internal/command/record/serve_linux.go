@@ -41,19 +41,21 @@ func serve() {
 		}
 	}
 	_ = out.Encode(ready)
-	commandEnded := func() {}
+	var waiters []func()
 	for {
 		var m message
 		switch err := in.Decode(&m); {
 		case err != nil: // tfbisect has been killed, and the command may still need its traffic carried
 			if k != nil {
 				k.fail("tfbisect was killed")
-				commandEnded()
+				for _, ended := range waiters {
+					ended()
+				}
 				_ = os.RemoveAll(o.Dir)
 			}
 			return
 		case m.Command != 0:
-			commandEnded = waiterFor(m.Command)
+			waiters = append(waiters, waiterFor(m.Command))
 		case m.Signal != 0:
 			_ = out.Encode(seen.lately(m.Signal))
 		case m.Finish:
@@ -83,9 +85,20 @@ func listen(o forwarderConfig) (k *keeper, trust []string, err error) {
 	return k, trust, nil
 }
 
-// admit serves one connection: through k if it is a provider's, and else untouched.
-// Other users are turned away, as the way on may be a proxy that has the user's password.
+// admit serves one connection. A panic ends that alone, and not the process with all the others.
 func admit(conn net.Conn, k *keeper) {
+	err := guarded(func() error {
+		dispatch(conn, k)
+		return nil
+	})
+	if err != nil {
+		_ = conn.Close()
+	}
+}
+
+// dispatch serves a connection through k if it is a provider's, and else untouched.
+// Other users are turned away, as the way on may be a proxy that has the user's password.
+func dispatch(conn net.Conn, k *keeper) {
 	peer, found := traffic.FindPeer(conn)
 	switch {
 	case found && peer.UID != os.Geteuid() && peer.UID != 0:
@@ -96,7 +109,7 @@ func admit(conn net.Conn, k *keeper) {
 	}
 }
 
-// waiterFor returns a function that waits for a process, which is no child of this one, to end.
+// waiterFor returns a function that waits for a process, which need be no child of this one, to end.
 func waiterFor(pid int) func() {
 	handle, err := unix.PidfdOpen(pid, 0)
 	return func() {

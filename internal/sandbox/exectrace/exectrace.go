@@ -9,6 +9,7 @@ package exectrace
 
 // A Program is one that a followed process has just started.
 type Program struct {
+	PID int
 	// Path is the file that was executed, which may be a script.
 	Path string
 	// Executable can be opened to read the program, or a script's interpreter.

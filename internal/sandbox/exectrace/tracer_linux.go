@@ -142,6 +142,7 @@ func (t *tracer) executed(id int, p *process) {
 // decide applies a process's rule to the program that it is about to run.
 func (t *tracer) decide(id int, p *process, path string) {
 	program := Program{
+		PID:        id,
 		Path:       path,
 		Executable: procFile(id, "exe"),
 		Args:       procStrings(id, "cmdline"),
