@@ -26,6 +26,9 @@ type cloud struct {
 	requests, writes int
 }
 
+// unstored drops the fields that the API takes and never shows.
+var unstored = strings.NewReplacer(`,"tier":"standard"`, "", `,"origin":"terraform"`, "")
+
 const clientSecret, issuedToken = "LEAK-client-secret", "LEAK-issued-token"
 
 func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -45,7 +48,7 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusUnprocessableEntity)
 			return
 		}
-		c.topics[name] = string(body)
+		c.topics[name] = unstored.Replace(string(body))
 		c.writes++
 	case name == "limits" || name == "tags":
 	case !exists:

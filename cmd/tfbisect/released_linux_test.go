@@ -120,11 +120,14 @@ func TestReleasedCaseFileIsRead(t *testing.T) {
 	l.finds("2.0.0 good [2.1.0 3.0.0] none -", "--bad", "2.2.0")
 }
 
-// replays demands the answer that the released commit gave for its recordings.
+// replays demands the fix from the released commit's recordings. Their replies echo a field that 1.5.1 does not send.
 func (l *lab) replays(file string) {
 	l.Helper()
 	l.dir = file
-	r := l.finds("1.3.0 good [1.4.0 1.6.0] good 1.7.0")
+	r := l.run().exits(1).report()
+	if r.Fixed == nil || *r.Fixed != "1.7.0" || len(r.RequestChanges) != 1 || r.RequestChanges[0].Other != "1.5.1" {
+		l.Fatalf("got %+v", r)
+	}
 	if !r.Replayed || r.Command != "apply" || r.Start != "1.6.0" || r.Failure.Frames[0] != "main.countShards" {
 		l.Errorf("got %+v with %+v", r, r.Failure)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -59,6 +60,9 @@ files are only read. Each plan reads from your APIs, as your own plan does.
 		}
 		if err = errors.Join(err, p.answer(cmd, r, *format)); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(r.Findings(), (*report.Report).RestsOnOtherReplies) {
+			return errors.New("the recording cannot test a release that could change the answer")
 		}
 		return errorFor(r.Outcome)
 	}

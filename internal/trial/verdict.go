@@ -10,6 +10,8 @@ type Verdict struct {
 	Reason string `json:"reason"`
 	// Hidden is set if a crash may have come before the symptom could show.
 	Hidden bool `json:"hidden,omitempty"`
+	// DiffersIn lists the fields in which a replayed write is not the recorded one, though no reply shows them.
+	DiffersIn string `json:"differs_in,omitempty"`
 }
 
 // A Cause is why a run got its verdict. The values appear in JSON reports.
@@ -58,7 +60,7 @@ const AtFence Cause = "fence"
 const (
 	EndOfRecording Cause = "end_of_recording" // good: it had taken the replies that the failure needs
 	NotRecorded    Cause = "not_recorded"     // untestable: it had not
-	OtherRequest   Cause = "other_request"    // untestable: it sends the write that the API rejected in another form
+	OtherRequest   Cause = "other_request"    // untestable: the recorded replies do not hold for the write that it sends
 )
 
 // Untestable makes a verdict of that kind.

@@ -26,6 +26,7 @@ func provider() *schema.Provider {
 			"sample_queue":   queueResource(),
 			"sample_token":   tokenResource(),
 			"sample_topic":   topicResource(),
+			"sample_volume":  volumeResource(),
 			"sample_request": requestResource(),
 			"sample_escape":  escapeResource(),
 			"sample_fault":   faultResource(),

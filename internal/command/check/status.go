@@ -28,6 +28,12 @@ func statusOf(before, now symptom.Observation) status {
 	if now.Inconclusive != nil {
 		return status{Status: report.Untestable, reason: is.Reason}
 	}
+	if verdict, unlike := now.UnlikeIn(before); unlike {
+		return status{Status: report.Untestable, reason: "the candidate " + verdict.Reason}
+	}
+	if verdict, unlike := before.UnlikeIn(now); unlike && len(before.Failures)+len(now.Failures) > 0 {
+		return status{Status: report.Untestable, reason: "the baseline " + verdict.Reason}
+	}
 	worse := symptom.Compare(before, now)
 	sooner := func(s symptom.Symptom) bool { return before.Phase > now.Phase && failsAnyway(before, s) }
 	if regressions := slices.DeleteFunc(slices.Clone(worse.New), sooner); len(regressions) > 0 {

@@ -102,6 +102,7 @@ func probeReport(s Setting, name string, t search.Tally) report.Probe {
 	return report.Probe{
 		Version: name, Verdict: t.Is, Cause: t.Cause, Reason: s.Journal.Reason(t.Verdict),
 		Fenced: s.Spec.Command.Fenced(), Seconds: publish.Seconds(t.Took), Runs: t.Runs,
+		DiffersIn: s.Journal.Mask(t.DiffersIn),
 	}
 }
 
@@ -170,6 +171,11 @@ func findingReport(ctx context.Context, s Setting, f finding) *report.Report {
 		r.Introduced, r.Before, r.LastGood = c.end(f.older, -1)
 		r.LastBad, r.After, r.Fixed = c.end(f.newer, +1)
 		r.MajorChange = f.isMajorChange()
+	}
+	if r.RestsOnOtherReplies() && (r.Outcome == report.Found || r.Outcome == report.Everywhere) {
+		r.Outcome = report.NotTested
+		r.MajorChange = false
+		r.Next = stepsAfterOtherRequest(r.RequestChanges)
 	}
 	if f.pin != nil {
 		selected := c.Releases[f.pin.Selects].Version

@@ -8,7 +8,7 @@ import (
 )
 
 // requestChanges returns, for each end of the bad releases, the nearest release beyond it that
-// sends another request than the one that the API rejected.
+// sends another request than the recorded one.
 func (q *symptomSearch) requestChanges(s Setting) (changes []report.RequestChange) {
 	c := q.history
 	e := q.search.Evidence()
@@ -34,23 +34,25 @@ func (q *symptomSearch) requestChanges(s Setting) (changes []report.RequestChang
 	return changes
 }
 
-// requestIn says how a release's request differs from the rejected one.
+// requestIn says how a release's request differs from the recorded one.
 func (q *symptomSearch) requestIn(s Setting, key string) (change report.RequestChange) {
 	for _, run := range q.search.Ledger.Runs() {
-		miss, found := q.OtherRequest(run.Seen)
+		write, found := q.OtherRequest(run.Seen)
 		if run.Key != key || !found {
 			continue
 		}
-		change = report.RequestChange{Request: s.Journal.Mask(miss.Request), Fields: []string{}}
-		for _, name := range miss.Fields {
+		change = report.RequestChange{
+			Request: s.Journal.Mask(write.Request), Fields: []string{}, Accepted: write.Accepted,
+		}
+		for _, name := range write.Fields {
 			change.Fields = append(change.Fields, s.Journal.Mask(name))
 		}
 	}
 	return change
 }
 
-// stepsAfterOtherRequest says what to try when releases differ in a request that the API rejected.
+// stepsAfterOtherRequest says what to try when releases differ in a request.
 func stepsAfterOtherRequest(changes []report.RequestChange) []string {
-	return []string{"Only the API can say whether it takes the other request. Try " + changes[len(changes)-1].Other +
+	return []string{"Only the API can say how it answers the other request. Try " + changes[len(changes)-1].Other +
 		" against it, or change the arguments behind those fields."}
 }

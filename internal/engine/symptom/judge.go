@@ -34,6 +34,10 @@ func MatchersFor(start Observation, symptoms ...Symptom) []Matcher {
 
 // Judge says whether a run shows the symptom. It is absent only if the run got far enough to show it.
 func (s Matcher) Judge(seen Observation) trial.Verdict {
+	return s.weighAlterations(seen, s.judgeAsRun(seen))
+}
+
+func (s Matcher) judgeAsRun(seen Observation) trial.Verdict {
 	if s.change != nil {
 		if verdict := s.judgePlan(seen); verdict.Is == bisect.Bad {
 			return verdict

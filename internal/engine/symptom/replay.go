@@ -7,7 +7,6 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
 )
 
@@ -26,14 +25,6 @@ func endOfRecording(use replay.Use, request string) trial.Verdict {
 		"no failure on the recorded replies; then asks for "+request+", which is not recorded")
 }
 
-func otherRequest(miss replay.Miss) trial.Verdict {
-	fields := "its body"
-	if len(miss.Fields) > 0 {
-		fields = words.List(miss.Fields)
-	}
-	return trial.Untestable(trial.OtherRequest, "differs in "+fields+" from the "+miss.Request+" that the API rejected")
-}
-
 // judgeReplay judges a replayed run that lacks the symptom. One that left the
 // recording too early may never have met the reply that sets the symptom off.
 func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
@@ -42,8 +33,8 @@ func (s Matcher) judgeReplay(seen Observation) trial.Verdict {
 	}
 	use := *seen.Replay
 	failing := *s.start.Replay
-	if miss, found := s.OtherRequest(seen); found {
-		return otherRequest(miss)
+	if write, found := s.inPlaceOfRejected(seen); found {
+		return write.verdict()
 	}
 	for _, miss := range use.NewMisses(failing) {
 		// A provider that goes on after a refusal may do so on another path.
@@ -98,20 +89,20 @@ func (s Matcher) hadOwn(seen Observation) bool {
 	})
 }
 
-// OtherRequest returns the write that a run sent in place of one that the API rejected in the start,
+// inPlaceOfRejected returns the write that a run sent in place of one that the API rejected in the start,
 // unless it is known to be another resource's.
-func (s Matcher) OtherRequest(seen Observation) (_ replay.Miss, found bool) {
+func (s Matcher) inPlaceOfRejected(seen Observation) (_ OtherWrite, found bool) {
 	if seen.Replay == nil || s.start.Replay == nil {
-		return replay.Miss{}, false
+		return OtherWrite{}, false
 	}
 	for _, miss := range seen.Replay.NewMisses(*s.start.Replay) {
 		isOwn := slices.ContainsFunc(s.ownStops(seen), func(stop replay.Miss) bool { return stop.Key == miss.Key })
 		unplaced := !seen.Fence.stoppedAt(miss.Request) && s.Kind == failure.Error && len(s.start.Failures) == 1
 		if slices.Contains(s.start.Replay.Rejected, miss.Rejected) && (isOwn || unplaced) {
-			return miss, true
+			return OtherWrite{Request: miss.Request, Fields: miss.Fields}, true
 		}
 	}
-	return replay.Miss{}, false
+	return OtherWrite{}, false
 }
 
 // changesFinished reports whether the changes that the symptom came from have all succeeded.
@@ -183,6 +174,15 @@ func maskedUse(use replay.Use, mask func(string) string) *replay.Use {
 		for j, name := range use.Misses[i].Fields { // the key of a map may be anything
 			use.Misses[i].Fields[j] = mask(name)
 		}
+	}
+	use.Alterations = slices.Clone(use.Alterations)
+	for i, a := range use.Alterations {
+		a.Request = mask(a.Request)
+		a.Differences = slices.Clone(a.Differences)
+		for j, d := range a.Differences {
+			a.Differences[j].Field = mask(d.Field)
+		}
+		use.Alterations[i] = a
 	}
 	return &use
 }

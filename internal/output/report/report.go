@@ -3,6 +3,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/bisect"
@@ -26,7 +27,8 @@ const (
 	NotReproduced Outcome = "not_reproduced"
 	// OtherFailure means that the start release failed, but not like Expected.
 	OtherFailure Outcome = "other_failure"
-	// NotTested means that the start release did not get far enough to show whether it fails as asked.
+	// NotTested means that the start release did not get far enough to show whether it fails as asked,
+	// or that a recording does not hold the replies for a release at an end of the range.
 	NotTested Outcome = "untestable"
 	// Unsearchable means that the failure showed, but the subject's releases cannot be searched.
 	Unsearchable Outcome = "unsearchable"
@@ -114,7 +116,7 @@ type Report struct {
 	MajorChange bool `json:"major_change,omitempty"`
 	// Cleared is set, with Everywhere, if there is evidence that the subject is not at fault.
 	Cleared bool `json:"cleared,omitempty"`
-	// RequestChanges say where a request that the API rejected in a recording changes, older end first.
+	// RequestChanges say where a recorded request changes, older end first.
 	RequestChanges []RequestChange `json:"request_changes,omitempty"`
 	// WorldChanged is set, with Stopped, if a release stopped doing what it did earlier in the search.
 	WorldChanged bool `json:"world_changed,omitempty"`
@@ -174,7 +176,8 @@ func (r *Report) Unfinished() bool { return r.Outcome == Interrupted || r.Outcom
 
 // HasRange reports whether the answer is a run of bad releases, or a part of one.
 func (r *Report) HasRange() bool {
-	return (r.Outcome == Found || r.Unfinished()) && r.Introduced != nil && r.LastBad != nil
+	isOpen := r.Unfinished() || r.Outcome == NotTested && r.RestsOnOtherReplies()
+	return (r.Outcome == Found || isOpen) && r.Introduced != nil && r.LastBad != nil
 }
 
 // A Change is what a plan does to one resource or output.
@@ -192,15 +195,22 @@ type Attribute struct {
 	Forces bool   `json:"forces_replacement"`
 }
 
-// A RequestChange lies between a release that sends a rejected request and one that sends it in another form.
+// A RequestChange lies between a release that sends a recorded request and one that sends it in another form.
 type RequestChange struct {
 	Request  string   `json:"request"`
-	Fields   []string `json:"fields"` // those that differ
-	Rejected string   `json:"rejected"`
+	Fields   []string `json:"fields"`   // those that differ
+	Rejected string   `json:"rejected"` // the release that sends it as recorded
 	Other    string   `json:"other"`
 	// Newer is set if Other is the newer release, and Exact if there is none between them.
 	Newer bool `json:"newer"`
 	Exact bool `json:"exact"`
+	// Accepted is set if the API took the recorded request, and the failure came after that.
+	Accepted bool `json:"accepted,omitempty"`
+}
+
+// RestsOnOtherReplies reports whether an end of the range is open, as a release there got the replies to another write.
+func (r *Report) RestsOnOtherReplies() bool {
+	return slices.ContainsFunc(r.RequestChanges, func(c RequestChange) bool { return c.Accepted })
 }
 
 // A Release is one version of a provider.
@@ -229,6 +239,8 @@ type Probe struct {
 	Fenced  bool           `json:"fenced"`
 	Seconds float64        `json:"seconds"`
 	Runs    int            `json:"runs"`
+	// DiffersIn lists the fields in which a replayed write is not the recorded one, though no reply shows them.
+	DiffersIn string `json:"differs_in,omitempty"`
 }
 
 // Ran reports whether there was a build to run.

@@ -51,6 +51,7 @@ func (r result) caveatsWith(general ...string) (all []string) {
 		}
 	}
 	all = append(all, general...)
+	all = append(all, r.differenceCaveats()...)
 	for _, end := range []*string{r.LastGood, r.Fixed} {
 		if p := r.probe(value(end)); end != nil && markOf(p) == layout.PassedSoFar {
 			all = append(all, inert.Line(p.Version+" was stopped: "+p.Reason, 2*maxReason)+".")
@@ -117,7 +118,7 @@ func (r result) coverage() string {
 	}
 	releases := words.Count(all, "release") + whose
 	switch {
-	case ran == 0 || all == 0 || !r.HasRange() && r.Outcome != report.Everywhere:
+	case ran == 0 || all == 0 || !r.HasRange() && r.Outcome != report.Everywhere && !r.RestsOnOtherReplies():
 		return ""
 	case r.Exhaustive && ran == all:
 		return fmt.Sprintf("Ran every release%s in the search (%d) in %s.", whose, all, duration(r.Seconds))

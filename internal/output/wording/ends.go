@@ -12,7 +12,7 @@ import (
 
 // ends says where the failure begins and ends, claiming no more than the verdicts show.
 func (r result) ends() []layout.Line {
-	if r.Outcome == report.Everywhere {
+	if r.Outcome == report.Everywhere || r.RestsOnOtherReplies() && !r.HasRange() {
 		return append(r.requestLines(), r.mayWork()...)
 	}
 	if !r.HasRange() {

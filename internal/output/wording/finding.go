@@ -140,6 +140,9 @@ func (r result) notReproduced() string {
 }
 
 func (r result) notTested() string {
+	if r.RestsOnOtherReplies() {
+		return r.repliesDoNotHold()
+	}
 	if len(r.Withdrawn) > 0 {
 		return "The failure did not show" + r.withStart() + ", but a locked release is not available."
 	}

@@ -115,6 +115,15 @@ func shapes() map[string]*report.Report {
 				Rejected: r.Probes[1].Version, Other: r.Probes[0].Version, Exact: true,
 			}}
 		}),
+		"other-replies": history("gbSuu", func(r *report.Report) {
+			r.Outcome = report.NotTested
+			r.Replayed = true
+			r.Probes[0].DiffersIn = "origin"
+			r.RequestChanges = []report.RequestChange{{
+				Request: "PUT api.example/volumes/a", Fields: []string{"class"},
+				Rejected: r.Probes[2].Version, Other: r.Probes[3].Version, Newer: true, Exact: true, Accepted: true,
+			}}
+		}),
 		"cleared": history("b.Sb", anError, func(r *report.Report) {
 			r.Outcome, r.Cleared, r.Next = report.Everywhere, true, []string{"Search Terraform's releases with --core."}
 		}),

@@ -24,6 +24,7 @@ func (r *rewriter) call(number int, c har.Call) (har.Call, error) {
 		return c, err
 	}
 	c.Request.URL = address
+	c.Request.Digest = "" // a guess of the body could be checked against it
 	c.Request.Header = r.requestHeader(request, at)
 	// A login, and a write that succeeded, are answered whatever their bodies.
 	if request.Kind() == traffic.Login || request.Kind() == traffic.Write && c.Status < http.StatusBadRequest {

@@ -36,6 +36,7 @@ type Request struct {
 	PostData    *Content `json:"postData,omitempty"` // nil if there is no body, or it was too long to keep
 	HeadersSize int      `json:"headersSize"`
 	BodySize    int64    `json:"bodySize"`
+	Digest      string   `json:"_sha256,omitempty"` // of a body that was too long to keep
 }
 
 // Response is what the API answered.
@@ -99,6 +100,7 @@ func (c Call) entry() Entry {
 	}
 	if c.Request.Unread {
 		e.Request.BodySize = unknown
+		e.Request.Digest = c.Request.Digest
 	} else if len(c.Request.Body) > 0 {
 		content := newContent(c.Request.Header, c.Request.Body)
 		e.Request.PostData = &content
@@ -121,6 +123,7 @@ func (e Entry) call() (Call, error) {
 	}
 	if e.Request.PostData == nil {
 		c.Request.Unread = e.Request.BodySize != 0
+		c.Request.Digest = e.Request.Digest
 	} else if c.Request.Body, err = e.Request.PostData.bytes(); err != nil {
 		return Call{}, err
 	}

@@ -103,7 +103,8 @@ func readExchange(e *traffic.Exchange) (Call, error) {
 	c := Call{
 		Began: e.Began, Ended: e.Ended, Status: e.Reply.StatusCode, Header: e.Reply.Header, Body: body,
 		Request: traffic.Request{
-			Method: r.Method, URL: r.URL, Header: r.Header, Body: sent, Unread: e.RequestBody.TooLong(),
+			Method: r.Method, URL: r.URL, Header: r.Header, Body: sent,
+			Unread: e.RequestBody.TooLong(), Digest: e.RequestBody.Digest(),
 		},
 	}
 	// A client that did not ask for compression takes the bytes as they are.

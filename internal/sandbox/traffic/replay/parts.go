@@ -15,10 +15,14 @@ type parts struct {
 }
 
 func partsOf(r traffic.Request) parts {
-	return parts{
+	p := parts{
 		host: r.Host(), path: strings.TrimSuffix(r.URL.Path, "/"),
 		query: steady(r.URL.Hostname(), formFields(r.URL.RawQuery)), body: steady("", bodyFields(r.Body, r.IsForm())),
 	}
+	if r.Digest != "" {
+		p.body = []field{{value: digestOf(r.Digest).text()}}
+	}
+	return p
 }
 
 // with returns a copy whose values have been through change.

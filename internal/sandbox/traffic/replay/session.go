@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"net"
 	"net/http"
@@ -23,6 +25,7 @@ type Session struct {
 	learner *learner
 	calls   []call // the first with each reply that was taken, logins aside
 	misses  []missedRequest
+	altered []alteredWrite
 
 	activity traffic.Activity
 }
@@ -61,7 +64,10 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 	if len(body) > traffic.MaxRequestBody {
 		request.Body = nil
 		request.Unread = true
-		_, _ = io.Copy(io.Discard, r.Body)
+		sum := sha256.New()
+		sum.Write(body)
+		_, _ = io.Copy(sum, r.Body)
+		request.Digest = hex.EncodeToString(sum.Sum(nil))
 	}
 	c, values, ok := s.take(request)
 	if !ok {
@@ -77,6 +83,7 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 
 // take returns the call that answers a request, and the values to put into its reply.
 func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool) {
+	request = s.tape.withKnownDigest(request)
 	sent := partsOf(request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -95,7 +102,8 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 	}
 	played := len(s.player.needed)
 	found := none
-	rejected, fields := s.player.rejectedAs(asked, outlineOf(request, recorded))
+	live := outlineOf(request, recorded)
+	rejected, fields := s.player.rejectedAs(asked, live)
 	if rejected == none {
 		found = s.player.match(asked)
 	}
@@ -115,11 +123,24 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 		return call{}, nil, false
 	}
 	c := s.tape.calls[found]
+	if c.kind == traffic.Write && c.exact != asked.exact {
+		s.altered = append(s.altered, alteredWrite{request.String(), live.fields, c, len(s.calls)})
+	}
 	if c.kind != traffic.Login && !s.taken[c.reply] {
 		s.taken[c.reply] = true
 		s.calls = append(s.calls, c)
 	}
 	return c, values, true
+}
+
+// withKnownDigest drops a long body's digest if the call has none to compare it with, as in a reduced recording.
+func (t *Tape) withKnownDigest(request traffic.Request) traffic.Request {
+	bare := request
+	bare.Digest = ""
+	if request.Unread && len(t.byExact[partsOf(bare).shape(bare).exact]) > 0 {
+		return bare
+	}
+	return request
 }
 
 func (s *Session) miss(asked shape, miss Miss) {
@@ -175,6 +196,12 @@ func (s *Session) Use() Use {
 		m.Request = s.learner.show(m.Request)
 		m.Thing = things.about(m.asked)
 		use.Misses = append(use.Misses, m.Miss)
+	}
+	for _, w := range s.altered {
+		w.request = s.learner.show(w.request)
+		if a := things.alteration(w, s.calls[w.after:]); len(a.Differences) > 0 {
+			use.Alterations = append(use.Alterations, a)
+		}
 	}
 	for i := range s.player.needed {
 		use.Entries = append(use.Entries, s.tape.calls[i].entry)

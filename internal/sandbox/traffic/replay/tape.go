@@ -224,6 +224,15 @@ func (t *Tape) body(c call) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(t.replies, c.offset+c.headerSize, c.bodySize))
 }
 
+// replyFields returns none for a long reply.
+func (t *Tape) replyFields(c call) []field {
+	if c.bodySize > traffic.MaxRequestBody {
+		return nil
+	}
+	body, _ := t.body(c) // a fault has shown, or will, when the reply is sent
+	return bodyFields(body, false)
+}
+
 // send writes a recorded reply, with the run's generated values in place of the recorded ones.
 func (t *Tape) send(w http.ResponseWriter, method string, c call, values translation) error {
 	var header http.Header

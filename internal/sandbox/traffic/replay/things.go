@@ -48,9 +48,8 @@ func (t things) about(s shape) []uint64 {
 
 func (t things) valuesInReply(i int) []digest {
 	values, known := t.values[i]
-	if c := t.tape.calls[i]; !known && c.bodySize <= traffic.MaxRequestBody {
-		body, _ := t.tape.body(c) // a fault has shown, or will, when the reply is sent
-		values = valuesOf(bodyFields(body, false))
+	if !known {
+		values = valuesOf(t.tape.replyFields(t.tape.calls[i]))
 		t.values[i] = values
 	}
 	return values

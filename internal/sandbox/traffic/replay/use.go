@@ -7,6 +7,8 @@ type Use struct {
 	// Replies stand for the distinct replies that the run took, logins aside, in the order in which it took them.
 	Replies []uint64 `json:"replies,omitempty"`
 	Misses  []Miss   `json:"misses,omitempty"`
+	// Alterations are in the order in which they were sent.
+	Alterations []Alteration `json:"alterations,omitempty"`
 	// Rejected are the replies to writes that the API refused.
 	Rejected []uint64 `json:"rejected,omitempty"`
 	// Suspects are those and the last replies, one of which has set off the run's crash, if it had one.
@@ -64,6 +66,28 @@ func (m Miss) IsBeside(failing Use) bool {
 	return len(m.Thing) > 0 && len(failing.Suspects) > 0 && !slices.ContainsFunc(failing.Suspects, func(s Suspect) bool {
 		return len(s.Thing) == 0 || slices.ContainsFunc(s.Thing, m.isAbout)
 	})
+}
+
+// IsBeside is as for a Miss.
+func (a Alteration) IsBeside(failing Use) bool { return Miss{Thing: a.Thing}.IsBeside(failing) }
+
+// NewAlterations are the run's alterations, less the differences that the failing run had too.
+// Those are no release's doing: the value varies by itself, or was made up in reducing.
+func (u Use) NewAlterations(failing Use) (all []Alteration) {
+	for _, a := range u.Alterations {
+		for _, old := range failing.Alterations {
+			if old.Reply != a.Reply {
+				continue
+			}
+			a.Differences = slices.DeleteFunc(slices.Clone(a.Differences), func(d Difference) bool {
+				return slices.ContainsFunc(old.Differences, func(had Difference) bool {
+					return had.Field == d.Field && had.Dropped == d.Dropped
+				})
+			})
+		}
+		all = append(all, a)
+	}
+	return all
 }
 
 // NewMisses are the run's misses that the failing run did not have too.
