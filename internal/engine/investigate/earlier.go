@@ -86,7 +86,7 @@ func (q *symptomSearch) startingAt(i int, start probe.Run, sought symptom.Sympto
 		history:  &history, search: q.search, lookedAgain: map[int]bool{},
 	}
 	other.search.Walk.Start = i
-	other.search.Judge = other.Judge
+	other.search.Judge = other.judge
 	other.search.Policy.MayCollide = sought.MayBeCollision()
 	other.search.OnVerdict = func(i int, _ search.Evidence) { q.search.OnVerdict(i, q.search.Evidence()) }
 	return other

@@ -68,7 +68,7 @@ func narrow(ctx context.Context, s Setting, searches []*symptomSearch) (err erro
 		q.search.Narrowing = common
 		standIn := standIns[q.Likeness()]
 		if standIn != nil && !slices.Contains(targets, targeter.targetOf(q.Addresses[0])) {
-			q.search.Narrowing.StandIn = standIn.Judge
+			q.search.Narrowing.StandIn = standIn.judge
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/builds/release"
 	"github.com/tfbisect/tfbisect/internal/engine/probe"
 	"github.com/tfbisect/tfbisect/internal/engine/search"
@@ -27,6 +28,10 @@ type symptomSearch struct {
 	stopped error
 	// lookedAgain holds the releases that have had their second look because of an outage.
 	lookedAgain map[int]bool
+
+	// first is set for the search that the progress is about. The others say when they begin.
+	first                         bool
+	introduced, narrowed, wavered sync.Once
 }
 
 // A subjectHistory is a subject's history, with the means to run it. The subject's searches share it.
@@ -35,6 +40,7 @@ type subjectHistory struct {
 	setting Setting // whose prober is for the start
 	start   probe.Run
 	keys    []string
+	walk    bisect.Search
 	// main is set for the subject that the bounds apply to, and that the live strip shows.
 	main bool
 	// failedApplies holds the failure of each release that was tried as a pin for its plan, and failed to apply.
@@ -70,7 +76,7 @@ func prepareSearches(
 			c.collided = &collided
 			policy := PolicyFor(s, q.Symptom)
 			policy.Controlled = true
-			searches = append(searches, c.searchFor(ctx, q, ledger, policy, len(searches) == 0))
+			searches = append(searches, c.searchFor(q, ledger, policy, len(searches) == 0))
 		}
 	}
 	linkRivals(searches)
@@ -109,6 +115,10 @@ func historyOf(ctx context.Context, s Setting, start probe.Run, tested subject.S
 	for i := range h.Releases {
 		c.keys = append(c.keys, c.request(i).Builds.Key())
 	}
+	c.walk = h.Walk()
+	c.walk.All = s.Spec.All
+	c.walk.Jobs = s.Spec.Jobs
+	c.walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
 	if main {
 		s.Journal.Releases(tested.Name, h.Names())
 	}
@@ -167,54 +177,51 @@ func notRun(request probe.Request, cause trial.Cause, why string) probe.Entry {
 	return probe.Run{Request: request, Seen: symptom.Observation{Inconclusive: new(trial.Untestable(cause, why))}}.Entry()
 }
 
-func (c *subjectHistory) searchFor(
-	ctx context.Context, q question, ledger *probe.Ledger, policy search.Policy, first bool,
-) *symptomSearch {
-	s := c.setting
-	walk := c.Walk()
-	walk.All = s.Spec.All
-	walk.Jobs = s.Spec.Jobs
-	walk.Soon = func(next []int) { s.Prober.Lab.Prefetch(ctx, c.Builds(next)) }
-	in := &symptomSearch{question: q, history: c, lookedAgain: map[int]bool{}}
-	var introduced, narrowed, wavered sync.Once
-	in.search = search.Search[symptom.Observation]{
-		Ledger: ledger, Keys: c.keys, Walk: walk, Policy: policy, Judge: q.Judge,
-		Try: func(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
-			seeks := !conditions.Control && !conditions.Confirming && (!conditions.Narrow || i != c.Start)
-			if !first && seeks {
-				introduced.Do(func() {
-					s.Journal.Say("Searching also for: %s", s.Journal.Reason(q.Judge(c.start.Seen)))
-				})
-			}
-			if conditions.Narrow && seeks {
-				narrowed.Do(func() {
-					s.Journal.Say("Searching with %s alone, which fails alike; "+
-						"the good release at each end will be confirmed on the whole",
-						words.List(conditions.Scope.Targets()))
-				})
-			}
-			e := in.search.Evidence()
-			if e.Collides || e.PassesAlone {
-				c.makeRunsAlone()
-			}
-			conditions.Alone = conditions.Alone || c.collided.Load()
-			if e.Intermittent && policy.Repeat == 0 {
-				wavered.Do(func() {
-					s.Journal.Say("The failure is intermittent (seen in %d of %s), "+
-						"so a release must now pass %d times or more",
-						e.Hits, words.Count(e.Hits+e.Misses, "run"), e.Repeats)
-				})
-			}
-			return c.try(ctx, i, conditions)
-		},
-		OnVerdict: func(i int, e search.Evidence) {
-			s.showVerdict(c.request(i), e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
-		},
+// searchFor hands the search only methods of a pointer. There is a search for each
+// changed resource, and a closure would give every one its own copy of what it uses.
+func (c *subjectHistory) searchFor(asked question, ledger *probe.Ledger, policy search.Policy, first bool) *symptomSearch {
+	q := &symptomSearch{question: asked, history: c, lookedAgain: map[int]bool{}, first: first}
+	q.search = search.Search[symptom.Observation]{
+		Ledger: ledger, Keys: c.keys, Walk: c.walk, Policy: policy, Judge: q.judge, Try: q.try, OnVerdict: c.showVerdict,
 	}
 	if first {
-		s.showVerdict(c.request(c.Start), q.Judge(c.start.Seen), c.start.Took)
+		c.setting.showVerdict(c.request(c.Start), q.Judge(c.start.Seen), c.start.Took)
 	}
-	return in
+	return q
+}
+
+func (q *symptomSearch) judge(seen symptom.Observation) trial.Verdict { return q.Judge(seen) }
+
+func (c *subjectHistory) showVerdict(i int, e search.Evidence) {
+	c.setting.showVerdict(c.request(i), e.Tallies[c.keys[i]].Verdict, e.Tallies[c.keys[i]].Took)
+}
+
+// try runs a release, and first says what is new about the way in which the search goes on.
+func (q *symptomSearch) try(ctx context.Context, i int, conditions search.Conditions) (probe.Entry, error) {
+	c := q.history
+	j := c.setting.Journal
+	seeks := !conditions.Control && !conditions.Confirming && (!conditions.Narrow || i != c.Start)
+	if !q.first && seeks {
+		q.introduced.Do(func() { j.Say("Searching also for: %s", j.Reason(q.Judge(c.start.Seen))) })
+	}
+	if conditions.Narrow && seeks {
+		q.narrowed.Do(func() {
+			j.Say("Searching with %s alone, which fails alike; the good release at each end will be confirmed on the whole",
+				words.List(conditions.Scope.Targets()))
+		})
+	}
+	e := q.search.Evidence()
+	if e.Collides || e.PassesAlone {
+		c.makeRunsAlone()
+	}
+	conditions.Alone = conditions.Alone || c.collided.Load()
+	if e.Intermittent && q.search.Policy.Repeat == 0 {
+		q.wavered.Do(func() {
+			j.Say("The failure is intermittent (seen in %d of %s), so a release must now pass %d times or more",
+				e.Hits, words.Count(e.Hits+e.Misses, "run"), e.Repeats)
+		})
+	}
+	return c.try(ctx, i, conditions)
 }
 
 // makeRunsAlone has every later run of every search wait for the others.
