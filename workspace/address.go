@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -112,18 +113,25 @@ func (s *Snapshot) Types() []string {
 	return sortedKeys(types)
 }
 
+// Declares reports whether the configuration has the block of a resource instance.
+func (s *Snapshot) Declares(text string) bool {
+	a, ok := parseAddress(text)
+	return ok && !s.declaredProvider(a).IsZero()
+}
+
 func (s *Snapshot) providerAt(a address) tfaddr.Provider {
+	return cmp.Or(s.declaredProvider(a), s.inState[a.String()])
+}
+
+func (s *Snapshot) declaredProvider(a address) tfaddr.Provider {
 	n := s.root
 	for _, name := range a.modules {
 		n = n.children[name]
 		if n == nil {
-			return s.inState[a.String()]
+			return tfaddr.Provider{}
 		}
 	}
-	if addr := n.mod.providerOf(a.local); !addr.IsZero() {
-		return addr
-	}
-	return s.inState[a.String()]
+	return n.mod.providerOf(a.local)
 }
 
 func (s *Snapshot) providerAnywhere(local string) tfaddr.Provider {

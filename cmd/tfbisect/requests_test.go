@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -107,4 +108,20 @@ func TestRequestsOfAChangeThatDependsOnEverything(t *testing.T) {
 	l.finds("2.0.0 good [2.1.0 2.2.0] bounded -", "--fail-on", "replace", "--versions", ">= 2.0.0, < 2.3.0")
 	// The start, one narrow run, the start again, 2.1.0, 2.0.0, and the two controls.
 	l.costs(requests, 7, 0)
+}
+
+// Terraform's error for a resource that is only in the state has no address.
+func TestRequestsOfACrashInARemovedResource(t *testing.T) {
+	block, requests := countedAPI(t)
+	config := manyQueues("1.6.0", block, "")
+	config["terraform.tfstate"] = strings.Replace(queueState(), `"resources":[`,
+		`"resources":[{"module":"module.gone[\"a b\"]","mode":"managed","type":"sample_cluster","name":"c",`+
+			`"provider":"provider[\"registry.terraform.io/hashicorp/sample\"]",`+
+			`"instances":[{"schema_version":0,"attributes":{"id":"c","name":"c"}}]},`, 1)
+	l := newLab(t, config)
+	r := l.finds("1.2.0 good [1.3.0 1.7.0] bounded -", "--versions", "< 1.8.0")
+	if !slices.Contains(r.Failure.Addresses, `module.gone["a b"].sample_cluster.c`) {
+		t.Errorf("the crash is put down to %v", r.Failure.Addresses)
+	}
+	l.costs(requests, 2, 30)
 }

@@ -42,6 +42,9 @@ func (p Project) locate(res *trial.Result, s stage) {
 		for i, at := range f.Locations {
 			f.Locations[i] = p.usersLocation(at, s.job.Sandbox)
 		}
+		if f.Kind == failure.Crash && res.Phase == trial.Planning {
+			blameRemoved(f, res.Output, s.Config)
+		}
 	}
 }
 
