@@ -113,7 +113,7 @@ func (s Reader) Read(state io.Reader) error {
 		return s.dec.Decode(new(json.RawMessage))
 	})
 	if err == nil {
-		if _, more := s.dec.Token(); more != io.EOF {
+		if _, more := s.dec.Token(); !errors.Is(more, io.EOF) {
 			err = errors.New("more text follows its end")
 		}
 	}
