@@ -56,8 +56,10 @@ func TestSecondInterruptQuitsAndNamesWhatMayExist(t *testing.T) {
 		_ = tfbisect.Signal(syscall.SIGINT)
 		l.eventually("the first signal is seen", func() bool { return strings.Contains(p.stderr.String(), "Finishing") })
 		_ = tfbisect.Signal(syscall.SIGINT)
+		// The reply waits until then, or the state might yet record the queue.
+		l.eventually("no process is left", func() bool { return l.running() == "" })
 	}).exits(130).says("sample_queue.q may then exist")
-	l.eventually("no process is left", func() bool { return l.running() == "" })
+	l.wantAPI(a, "[q] true")
 	l.start("report").refuses()
 }
 
