@@ -63,7 +63,7 @@ func TestErrorsNameTheirLines(t *testing.T) {
 	l.start("report", "--format", "text").exits(0).says("../outer/in ner/a.tf:3", "and 2 more")
 }
 
-func TestCodeHidesWhatMayBeASecret(t *testing.T) {
+func TestCodeHidesWhatNoSchemaVouchesFor(t *testing.T) {
 	for line, want := range map[string]string{
 		`phrase = "correct horse${lower([])}"`: `phrase = "[redacted]${lower([])}"`,
 		`phrase = ["correct \"horse"]`:         `phrase = ["[redacted]"]`,

@@ -7,7 +7,7 @@ import (
 
 func TestOnlyTheValuesOfANoteAreMasked(t *testing.T) {
 	j := New(nil, "")
-	j.Add("mock")
+	j.Add("mock", "50")
 	for range 2 {
 		j.Note("Its mock_outputs give %q and %s, %d%% of them.", "mock", "hunter2", 50)
 	}

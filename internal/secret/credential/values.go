@@ -60,6 +60,14 @@ func (h Hint) Fits(value string) bool {
 	return !setting(value)
 }
 
+// composite matches a URL, a JSON document, a list of settings and a host's name.
+var composite = lazyregexp.New(`://|":|\w=\S*[;& ] ?\w+=|\w\.[a-z\d-]+\.[a-z]{2,}\b`)
+
+// IsComposite reports whether a secret is an address or a document, of which much is ordinary text.
+func IsComposite(secret string) bool {
+	return strings.ContainsAny(secret, ":=./\\") && (composite.MatchString(secret) || resourceAddress(secret) || path(secret))
+}
+
 // Holds reports whether a named value is a credential, or has one inside.
 func Holds(name, value string) bool { return HintOf(name).Fits(value) || len(Within(value)) > 0 }
 

@@ -23,7 +23,7 @@ func (m *Masker) AddEnv(environ []string, looksSecret func(name string) bool) {
 		if looksSecret(name) {
 			hint = max(hint, credential.Likely)
 		}
-		if hint.Fits(value) {
+		if hint.Fits(value) && len(value) > 1 { // one character is a switch
 			m.Add(value)
 		} else {
 			m.Add(credential.Within(value)...)

@@ -24,19 +24,23 @@ const (
 type Masker struct {
 	mu      sync.RWMutex
 	secrets *index
+	short   shortSecrets
 	homes   []string
 }
 
 // New returns a Masker that knows no secrets yet.
-func New() *Masker { return &Masker{secrets: newIndex()} }
+func New() *Masker { return &Masker{secrets: newIndex(), short: shortSecrets{}} }
 
 // Add hides each secret from now on, and its lines and parts, in every spelling
-// that it knows. Values under four characters, true and false are ignored.
+// that it knows. One under four characters is hidden only as a whole value. True and false are ignored.
 func (m *Masker) Add(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
 		m.addWithParts(secret)
+		if m.short.add(secret) {
+			m.secrets.addDigests([]byte(secret))
+		}
 	}
 }
 
@@ -48,6 +52,7 @@ func (m *Masker) addWithParts(secret string) {
 			for _, form := range forms(part) {
 				m.addWithLines(form)
 			}
+			m.secrets.addDerived(part)
 			next = append(next, credential.Parts(part)...)
 		}
 		slices.Sort(next)
@@ -95,14 +100,15 @@ func (m *Masker) Mask(text string) string {
 	text = uncolour(text)
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	text = replace(text, merge(m.find(text, 0)))
+	text = replace(text, merge(append(m.find(text, 0), m.short.find(text)...)))
 	for _, home := range m.homes {
 		text = maskHome(text, home)
 	}
 	return text
 }
 
-// Find returns the parts of text that Mask takes for secrets, in order. None of them touch.
+// Find returns the parts of text that Mask takes for secrets, in order, but for the short ones.
+// None of them touch.
 func (m *Masker) Find(text string) []credential.Span {
 	m.mu.RLock()
 	defer m.mu.RUnlock()

@@ -35,7 +35,7 @@ func TestMask(t *testing.T) {
 		"long, wide":   {[]string{"a" + strings.Repeat("é", 99)}, "<a" + strings.Repeat("é", 99) + ">", "<#>"},
 		"coloured":     {[]string{"hunter2"}, "hun\x1b[0mter2", "#"},
 		"padded":       {[]string{" hunter2\n"}, "(hunter2)", "(#)"},
-		"trivial":      {[]string{"", "abc", "äöü", "true", "False", "      "}, "abc äöü true False      .", "abc äöü true False      ."},
+		"trivial":      {[]string{"", "true", "False", "      "}, "true False      .", "true False      ."},
 		"across words": {[]string{"test"}, "state storage", "state storage"},
 		"invalid":      {[]string{"ab\xffcd"}, "\xfe ab\xffcd", "\xfe #"},
 	} {
