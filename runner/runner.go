@@ -20,6 +20,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
 	"github.com/tfbisect/tfbisect/internal/terraform/cliconfig"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -62,6 +63,8 @@ type Job struct {
 	// DropIdentities removes from the sandbox's state the resource identities that the providers cannot
 	// decode, if that stops a plan, or before a script. It is for releases older than the state.
 	DropIdentities bool
+	// ProtocolData has the providers write what they get and return to ProtocolDir, secrets included.
+	ProtocolData bool
 	// Tuned trades memory and unread logs for speed.
 	Tuned bool
 	// Share, if set, is a provider to start once for each plan or fenced apply,
@@ -82,7 +85,8 @@ type Run struct {
 	// plainDir is dir, or a link to it if its path has characters that would be misread.
 	plainDir string
 	// stacks is the file for Job.Stacks. It lies beside dir, out of reach of what runs behind the fence.
-	stacks string
+	stacks  string
+	fetched *fetches
 }
 
 // Prepare readies a job. Close the result.
@@ -91,13 +95,16 @@ func Prepare(job Job) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Job: job, dir: dir}
+	r := &Run{Job: job, dir: dir, fetched: &fetches{counts: map[string]int{}}}
 	if r.plainDir, err = plainName(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	if job.Stacks {
 		r.stacks = dir + ".stacks"
 		err = os.WriteFile(r.stacks, nil, 0o600)
+	}
+	if job.ProtocolData {
+		err = errors.Join(err, os.Mkdir(r.ProtocolDir(), 0o700))
 	}
 	if err := errors.Join(err, os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -181,6 +188,9 @@ func (r *Run) env() map[string]string {
 	env["PWD"] = r.Sandbox.Dir
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		env[name] = r.path("t")
+	}
+	if r.ProtocolData {
+		env[protodata.DirVar] = r.ProtocolDir()
 	}
 	if r.Tofu {
 		// OpenTofu may leave a provider's trace out of its output, but logs it.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"sync/atomic"
 	"time"
@@ -153,11 +152,14 @@ func (l *Lab) runInSandbox(
 	if l.options.Verbose {
 		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Builds.Of(t.Subject), t.Label))
 		defer end()
-		if l.secrets.learnAll(ctx, s.job) {
-			s.job.Log = log
-		} else { // nothing may be shown until it is known what the run quotes
-			defer func() { _, _ = io.WriteString(log, res.Output) }()
-		}
+		// Without the schemas, nothing may be shown until it is known what the run quotes.
+		held := &heldLog{to: log, holding: !l.secrets.learnAll(ctx, s.job)}
+		s.job.Log = held
+		defer func() {
+			if err == nil || res.Output != "" { // or nothing was learnt from it
+				held.release()
+			}
+		}()
 	}
 	res, err = commands[t.Command.Kind](ctx, l, s)
 	res.Total = time.Since(began)
@@ -183,6 +185,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
 		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
 		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed,
+		ProtocolData: l.secrets.needsExchange(t),
 	}
 	var session *replay.Session
 	if l.Input.Seal != nil {

@@ -86,15 +86,8 @@ func showableCode(d failure.Diagnostic) string {
 
 // quotedCode returns the lines of a result's locations that may hold a value.
 func quotedCode(res trial.Result) string {
-	var diagnostics []failure.Diagnostic
-	if res.Failure != nil {
-		diagnostics = res.Failure.Errors
-	}
-	if res.Fence != nil {
-		diagnostics = slices.Concat(diagnostics, res.Fence.Errors)
-	}
 	var code strings.Builder
-	for _, at := range failure.LocationsOf(diagnostics) {
+	for _, at := range failure.LocationsOf(errorsOf(res)) {
 		if at.Code != "" && !blockHeader.MatchString(at.Code) {
 			code.WriteString(at.Code + "\n")
 		}

@@ -3,13 +3,14 @@ package lab
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
 	"github.com/tfbisect/tfbisect/internal/output/journal"
+	"github.com/tfbisect/tfbisect/internal/secret/redact"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner"
@@ -17,47 +18,106 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// schemaSecrets teaches the journal the values of the state and the configuration that only a provider's schema
-// marks as sensitive. A schema is costly, so it is asked for once, and only when it matters.
+// schemaSecrets teaches the journal the values that only a provider's schema marks as sensitive: those of the state,
+// of the configuration and of each run. A schema is costly, so it is asked for once, and only when it matters.
 type schemaSecrets struct {
 	snapshot *workspace.Snapshot
 	journal  *journal.Journal
 
-	mu    sync.Mutex
-	known bool
+	mu sync.Mutex
+	// types is nil until the schemas are known.
+	types markedTypes
 	// arguments are the configuration's values, once they have been needed.
 	arguments     []workspace.StateValue
 	argumentsRead bool
 }
 
-// shortestSecret is the length from which a value is masked.
+// shortestSecret is the length from which a value is masked wherever it occurs.
 const shortestSecret = 4
 
-// learnAll is for output that will be shown as it comes. It reports whether all secrets are known.
+// needsExchange reports whether a trial's providers are to write down what they get and return. That is a dozen files
+// for each instance, so a large configuration goes without unless it may fetch or make a secret.
+func (s *schemaSecrets) needsExchange(t trial.Trial) bool {
+	const small = 50
+	if t.Config.ResourceCount <= small {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.types.mayBringSecrets(t.Config.Addresses(), t.Command.Kind != trial.PlanOnly)
+}
+
+// learnAll is for output that will be shown as it comes. It reports whether all secrets of the inputs are known.
 func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.known || s.askSchema(ctx, run)
+	return s.types != nil || s.askSchema(ctx, run)
 }
 
-// learnQuoted is for text that may be shown, and asks only if that quotes one of those values.
+// learnQuoted is for text that may be shown, and asks only if that may quote one of those values.
 func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res trial.Result, verbose bool) {
 	code := quotedCode(res)
 	text := quotable(res, verbose)
+	if text == "" && code == "" {
+		return
+	}
+	passed := exchange{protodata.Read(run.ProtocolDir()), run.Fetched()}
+	seen := passed.survey()
+	s.journal.Add(slices.Collect(maps.Keys(seen.credentials))...)
+	words := providersWords(res)
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known || text == "" && code == "" {
-		return
+	if s.types == nil {
+		mayMatter := seen.incomplete && words != "" || s.mayQuote(text, code, seen)
+		if !mayMatter {
+			return
+		}
+		if !s.askSchema(ctx, run) {
+			s.hideQuoted(res, text, code)
+			if len(passed.fetched) > 0 || res.Phase != trial.Planning {
+				s.hideUnexplained(words, seen.given, seen.returned)
+			}
+			return
+		}
 	}
-	isQuoted := func(value string) bool { return quotes(text, value) || shows(code, value) }
-	quoted := s.snapshot.StateValues(isQuoted)
-	quotesArgument := slices.ContainsFunc(s.argumentValues(), func(v workspace.StateValue) bool {
-		return isQuoted(v.Value)
-	})
-	if len(quoted) == 0 && !quotesArgument || s.askSchema(ctx, run) {
-		return
+	marked, incomplete := passed.marked(s.types)
+	for secret := range marked {
+		s.journal.Add(append(seen.passedOn(secret), secret)...)
 	}
-	for _, v := range s.argumentValues() { // unable to tell which are secret, so hide those that a location shows
+	if incomplete {
+		maps.DeleteFunc(seen.given, func(value string, _ bool) bool { return seen.returned[value] })
+		s.hideUnexplained(words, seen.given)
+	}
+}
+
+// mayQuote reports whether a text or a location's code may hold a value of the inputs or the run, in any spelling.
+func (s *schemaSecrets) mayQuote(text, code string, seen survey) bool {
+	// Searching for more takes longer than asking. Shorter ones are in every text.
+	const most, shortest = 1 << 20, 3
+	values := slices.AppendSeq(slices.Collect(maps.Keys(seen.given)), maps.Keys(seen.returned))
+	for _, v := range s.inputValues() {
+		values = append(values, v.Value)
+	}
+	slices.Sort(values)
+	all := redact.New()
+	asItIs := all.Mask(text)
+	size := 0
+	for _, value := range slices.Compact(values) {
+		size += len(value)
+		if size > most || shows(code, value) {
+			return true
+		}
+		if len(value) >= shortest {
+			all.Add(value)
+		}
+	}
+	return all.Mask(text) != asItIs
+}
+
+// hideQuoted is for when no schema can tell which of the inputs' values are secret.
+func (s *schemaSecrets) hideQuoted(res trial.Result, text, code string) {
+	for _, v := range s.argumentValues() {
 		if shows(code, v.Value) {
 			s.journal.Add(v.Value)
 		}
@@ -65,11 +125,34 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	if f := res.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
 		return // no provider was handed the state, so the words only coincide
 	}
-	for _, v := range quoted { // unable to tell which are secret, so hide all but the ids, which any plan prints
-		if !slices.Equal(v.Path, []string{"id"}) {
+	for _, v := range s.snapshot.StateValues(func(value string) bool { return quotes(text, value) || shows(code, value) }) {
+		if !slices.Equal(v.Path, []string{"id"}) { // which any plan prints
 			s.journal.Add(v.Value)
 		}
 	}
+}
+
+// hideUnexplained is for when a secret of the run may not have been learnt. It hides the free values in a provider's
+// words, and the suspects there, unless the inputs spell them out.
+func (s *schemaSecrets) hideUnexplained(words string, suspects ...map[string]bool) {
+	values := freeValues(words)
+	for _, set := range suspects {
+		for value := range set {
+			if quotes(words, value) {
+				values = append(values, value)
+			}
+		}
+	}
+	if len(values) == 0 {
+		return
+	}
+	spelled := s.snapshot.Addresses()
+	for _, v := range s.inputValues() {
+		spelled = append(append(spelled, v.Path...), v.Value)
+	}
+	inputs := strings.Join(spelled, "\n")
+	slices.Sort(values)
+	s.journal.Add(slices.DeleteFunc(slices.Compact(values), func(v string) bool { return strings.Contains(inputs, v) })...)
 }
 
 func quotes(text, value string) bool {
@@ -85,22 +168,19 @@ func (s *schemaSecrets) argumentValues() []workspace.StateValue {
 	return s.arguments
 }
 
+func (s *schemaSecrets) inputValues() []workspace.StateValue {
+	return append(s.snapshot.StateValues(func(value string) bool { return value != "" }), s.argumentValues()...)
+}
+
 func longEnough(value string) bool { return len(value) >= shortestSecret }
 
 func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
-	values := append(s.snapshot.StateValues(longEnough), s.argumentValues()...)
-	if len(values) > 0 {
-		schemas, err := run.Schemas(ctx)
-		if err != nil {
-			return false
-		}
-		for _, v := range values {
-			if sensitive(schemas, v) {
-				s.journal.Add(v.Value)
-			}
-		}
+	schemas, err := run.Schemas(ctx)
+	if err != nil {
+		return false
 	}
-	s.known = true
+	s.types = markedTypesOf(schemas)
+	s.journal.Add(s.types.sensitive(s.inputValues())...)
 	return true
 }
 
@@ -115,12 +195,7 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []stri
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}
-	for _, v := range values {
-		if sensitive(schemas, v) {
-			marked = append(marked, v.Value)
-		}
-	}
-	return marked, nil
+	return markedTypesOf(schemas).sensitive(values), nil
 }
 
 // quotable returns the text of a result that may be shown or saved, and that Terraform has not masked itself.
@@ -129,65 +204,34 @@ func quotable(res trial.Result, verbose bool) string {
 	if verbose || noSummary || res.Phase == trial.Scripting {
 		return res.Output
 	}
-	var parts []string
-	var diagnostics []failure.Diagnostic
+	parts := warningsOf(res.Output)
 	if f := res.Failure; f != nil {
 		parts = append(parts, f.Message, f.Trace)
-		diagnostics = f.Errors
 	}
 	if f := res.Fence; f != nil {
 		parts = append(parts, f.Requests...)
-		diagnostics = slices.Concat(diagnostics, f.Errors)
 	}
-	for _, d := range diagnostics {
+	for _, d := range errorsOf(res) {
 		parts = append(parts, d.String())
-	}
-	for _, warning := range strings.Split("\n"+res.Output, "\nWarning: ")[1:] {
-		if !ownWarning.MatchString(warning) {
-			parts = append(parts, warning)
-		}
 	}
 	return strings.Join(parts, "\n")
 }
 
+// errorsOf includes those that the fence brought about.
+func errorsOf(res trial.Result) (all []failure.Diagnostic) {
+	if res.Failure != nil {
+		all = append(all, res.Failure.Errors...)
+	}
+	if res.Fence != nil {
+		all = append(all, res.Fence.Errors...)
+	}
+	return all
+}
+
+// warningsOf returns the text from each warning up to the next.
+func warningsOf(output string) []string {
+	return slices.DeleteFunc(strings.Split("\n"+output, "\nWarning: ")[1:], ownWarning.MatchString)
+}
+
 // ownWarning is one that comes from how tfbisect runs Terraform, and so quotes nothing of a provider's.
 var ownWarning = lazyregexp.New(`^(Provider development overrides|Resource targeting|Applied changes may be)`)
-
-func sensitive(schemas *tfjson.ProviderSchemas, v workspace.StateValue) bool {
-	for address, provider := range schemas.Schemas {
-		if provider != nil && (v.Provider.IsZero() || v.Provider.String() == address) && marks(provider, v) {
-			return true
-		}
-	}
-	return false
-}
-
-func marks(provider *tfjson.ProviderSchema, v workspace.StateValue) bool {
-	schema := provider.ResourceSchemas[v.Type]
-	switch {
-	case v.Type == "":
-		schema = provider.ConfigSchema
-	case v.Data:
-		schema = provider.DataSourceSchemas[v.Type]
-	}
-	if schema == nil || schema.Block == nil {
-		return false
-	}
-	attributes := schema.Block.Attributes
-	blocks := schema.Block.NestedBlocks
-	for _, name := range v.Path {
-		attribute := attributes[name]
-		block := blocks[name]
-		switch {
-		case attribute != nil && (attribute.Sensitive || attribute.AttributeNestedType == nil):
-			return attribute.Sensitive
-		case attribute != nil:
-			attributes = attribute.AttributeNestedType.Attributes
-			blocks = nil
-		case block != nil && block.Block != nil:
-			attributes = block.Block.Attributes
-			blocks = block.Block.NestedBlocks
-		}
-	}
-	return false
-}

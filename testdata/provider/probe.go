@@ -27,6 +27,7 @@ func probeDataSource() *schema.Resource {
 			"api":         optional(schema.TypeBool),
 			"reply":       computed(),
 			"certificate": computed(),
+			"hidden":      {Type: schema.TypeString, Computed: true, Sensitive: true},
 		},
 		ReadContext: func(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
 			return diag.FromErr(probe(ctx, d))
@@ -55,6 +56,7 @@ func probe(ctx context.Context, d *schema.ResourceData) error {
 		return err
 	}
 	d.SetId("probe")
+	_ = d.Set("hidden", reply.Header.Get("Hidden"))
 	if reply.TLS != nil && !d.Get("api").(bool) {
 		_ = d.Set("certificate", fmt.Sprintf("%x", sha256.Sum256(reply.TLS.PeerCertificates[0].Raw)))
 	}
