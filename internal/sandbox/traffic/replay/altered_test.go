@@ -33,6 +33,7 @@ func TestWhichDifferencesShow(t *testing.T) {
 		"added over a default": {`{}`, `{"a":false}`, `{"a":true}`, []Difference{{"a", false, true}}},
 		"a list is shorter":    {`{"a":[2,3]}`, `{"a":[2]}`, `{"a":[2,3]}`, []Difference{{"a.#", false, true}}},
 		"a body of no fields":  {`one`, `two`, ``, []Difference{{"", false, true}}},
+		"an empty document":    {`<Config xmlns="a/b"></Config>`, ``, ``, nil},
 		"another spelling": {
 			`{}`, `{"Max_Size":[5]}`, `<r><maxSize><item>4</item></maxSize></r>`, []Difference{{"Max_Size.#", false, true}},
 		},

@@ -164,13 +164,16 @@ func unescape(text string) string {
 	return text
 }
 
+// emptyXML says no more than `{}` does. Some releases send it to S3 where others send no body.
+var emptyXML = lazyregexp.New(`^(<\?[^<>]*>)?\s*<[^<>]*(/>|>\s*</[^<>]*>)\s*$`)
+
 // bodyFields reads a form, JSON, CBOR or XML. Any other body is one field.
 func bodyFields(body []byte, isForm bool) []field {
 	var value any // JSON of any shape
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	switch {
-	case len(body) == 0:
+	case len(body) == 0, emptyXML.Match(body):
 		return nil
 	case json.Valid(body) && decoder.Decode(&value) == nil:
 		return appendJSON(nil, "", value)
