@@ -98,14 +98,14 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 	if err != nil {
 		return err
 	}
-	cli := r.Terraform
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	env[realCLIVar] = r.Terraform
+	env[assignedVar] = r.path(assignedFile)
 	if len(r.Sandbox.VarFiles) > 0 && !alwaysWithVariables {
-		self, err := os.Executable()
-		if err != nil {
-			return err
-		}
-		cli = self
-		env[realCLIVar] = r.Terraform
+		env[bareApplyVar] = "1"
 	}
 	names := []string{"terraform"}
 	if r.Tofu {
@@ -115,7 +115,7 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 		if runtime.GOOS == "windows" {
 			name += ".exe"
 		}
-		if err := launch.Link(cli, filepath.Join(bin, name)); err != nil {
+		if err := launch.Link(self, filepath.Join(bin, name)); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,13 @@ func TestAppliesSavedPlan(t *testing.T) {
 	}
 }
 
+func TestAssignmentsIn(t *testing.T) {
+	got := assignmentsIn(strings.Fields("plan -var a=1 --var=b=2=3 -var-file=c -var"), []string{"TF_VAR_d=4", "E=5"})
+	if !slices.Equal(got, []string{"a=1", "b=2=3", "d=4"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestScriptGetsTheVariablesInEveryCommand(t *testing.T) {
 	b := newBed(t)
 	config := files{

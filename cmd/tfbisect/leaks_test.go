@@ -87,6 +87,17 @@ func TestWhatAScriptExportsOrInheritsIsMasked(t *testing.T) {
 	l.run("--versions", "1.6.0", "--script", "sh plan.sh").exits(0).says(" end").holdsNo("s3cret", l.cache)
 }
 
+func TestWhatAScriptComputesIsMasked(t *testing.T) {
+	config := fault("1.6.0", `mode = "error"`, `message = "${var.a} ${var.b} ${var.c} end"`)
+	config["vars.tf"] = "variable \"a\" {\nsensitive = true\ndefault = null\n}\nvariable \"b\" {\nsensitive = true\ndefault = null\n}\n" +
+		`variable "c" { default = null }`
+	config["plan.sh"] = `made() { echo "$1" | tr x e; }
+		TF_VAR_a=$(made sxsamx) terraform plan -var "b=$(made opxn-up)" -var "c=$(made nxws)"`
+	l := newLab(t, config)
+	l.run("--versions", "1.6.0", "--script", "sh plan.sh").exits(0).says("[redacted] [redacted] news end").
+		holdsNo("sesame", l.cache).holdsNo("open-up", l.cache)
+}
+
 func TestAReducedDirectoryHoldsNoSecret(t *testing.T) {
 	const hook = "https://hooks.slack.com/services/T0/B0/s3cretabcdef"
 	for name, c := range map[string]struct {

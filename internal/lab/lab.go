@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,8 @@ type common struct {
 	// unshareable is set once a provider has shown several configurations.
 	unshareable atomic.Bool
 	direct      directApplies
+	// scriptVars has a function for each of a script's variables, which learns its secrets once.
+	scriptVars sync.Map
 
 	builds   installer
 	variants variants

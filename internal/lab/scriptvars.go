@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/kballard/go-shellquote"
@@ -22,7 +23,7 @@ func (l *Lab) learnScriptSecrets(ctx context.Context) {
 	text := withEnvironment(script+"\n"+scriptFiles(script, l.Origin()), l.env())
 	l.options.Journal.Add(credential.Within(text)...)
 	for _, v := range variablesIn(text) {
-		if !l.learnVariable(ctx, v) {
+		if !l.learnVariable(ctx, v) && v.File != "" {
 			l.options.Journal.Note("The script sets variables that could not be read beforehand, " +
 				"so their values are not masked.")
 		}
@@ -32,8 +33,23 @@ func (l *Lab) learnScriptSecrets(ctx context.Context) {
 	}
 }
 
+// learnAssigned covers the variables that a script has computed, once it has run.
+func (l *Lab) learnAssigned(assignments []string) {
+	for _, assignment := range assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		if inherited, _ := l.env().Lookup("TF_VAR_" + name); value != inherited {
+			l.learnVariable(l.lifetime, workspace.Var{Assignment: assignment})
+		}
+	}
+}
+
 // learnVariable learns the secrets that the configuration has with one more variable, and reports whether it could.
 func (l *Lab) learnVariable(ctx context.Context, v workspace.Var) bool {
+	learn, _ := l.scriptVars.LoadOrStore(v, sync.OnceValue(func() bool { return l.learnSnapshotWith(ctx, v) }))
+	return learn.(func() bool)()
+}
+
+func (l *Lab) learnSnapshotWith(ctx context.Context, v workspace.Var) bool {
 	input := l.loaded
 	input.Vars = append(slices.Clip(input.Vars), v)
 	snapshot, err := l.SnapshotOf(ctx, input)
