@@ -123,7 +123,7 @@ func (c chooser) tryCeiling(ctx context.Context, ceiling *version.Version) (clea
 		return clean, err
 	}
 	if fresh := c.unaccounted(c.baseline.compare(run.Seen).fresh); len(fresh) > 0 {
-		c.outcomes[c.dependency.Product].addDeadEnd(ceiling.String(), symptom.Summary(fresh).Message)
+		c.outcomes[c.dependency.Product].addDeadEnd(ceiling.String(), symptom.Summary(fresh).Message, run.Narrow)
 	}
 	return false, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
-	"github.com/tfbisect/tfbisect/internal/util/words"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
 )
@@ -96,7 +95,7 @@ func (c *comparison) entryOf(d dependency) report.Dependency {
 		entry.With = append(entry.With, partner.ID)
 	}
 	for _, end := range o.deadEnds {
-		entry.Notes = append(entry.Notes, mask(fmt.Sprintf("On %s instead: %s", words.List(end.releases), end.message)))
+		entry.Notes = append(entry.Notes, mask(end.String()))
 	}
 	for _, note := range o.notes {
 		entry.Notes = append(entry.Notes, mask(note))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/output/report"
 	"github.com/tfbisect/tfbisect/internal/trial"
+	"github.com/tfbisect/tfbisect/internal/util/words"
 )
 
 // An outcome is what has been learned of one dependency. Its status is "" until it is judged.
@@ -29,6 +30,16 @@ type outcome struct {
 type deadEnd struct {
 	message  string
 	releases []string
+	// whole is set if a plan of the whole configuration showed no more than that.
+	whole bool
+}
+
+func (d deadEnd) String() string {
+	text := "On " + words.List(d.releases) + " instead: " + d.message
+	if !d.whole {
+		return text + " (other resources were not planned)"
+	}
+	return text
 }
 
 // addReason ends the sentence if it is left open, as one is that ends with a provider's message.
@@ -50,13 +61,14 @@ func (o *outcome) addPartners(partners []dependency) {
 }
 
 // addDeadEnd is called for the newest release first.
-func (o *outcome) addDeadEnd(release, message string) {
+func (o *outcome) addDeadEnd(release, message string, narrow bool) {
 	i := slices.IndexFunc(o.deadEnds, func(d deadEnd) bool { return d.message == message })
 	if i < 0 {
-		o.deadEnds = append(o.deadEnds, deadEnd{message, []string{release}})
+		o.deadEnds = append(o.deadEnds, deadEnd{message: message, releases: []string{release}, whole: !narrow})
 		return
 	}
 	o.deadEnds[i].releases = slices.Insert(o.deadEnds[i].releases, 0, release)
+	o.deadEnds[i].whole = o.deadEnds[i].whole || !narrow
 }
 
 // covers reports whether a release lies within one of the findings.

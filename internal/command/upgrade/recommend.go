@@ -214,7 +214,7 @@ func (c chooser) learnFrom(ctx context.Context, v *version.Version, run probe.Ru
 		return c.search(ctx, d, run, own, own)
 	}
 	if len(fresh) > 0 {
-		c.outcomes[d.Product].addDeadEnd(v.String(), symptom.Summary(fresh).Message)
+		c.outcomes[d.Product].addDeadEnd(v.String(), symptom.Summary(fresh).Message, run.Narrow)
 	}
 	return nil
 }
