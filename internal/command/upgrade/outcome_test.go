@@ -11,7 +11,7 @@ func TestANarrowRunsSymptomsAreNotGivenAsAll(t *testing.T) {
 	o.addDeadEnd("1.8.0", "a.two is replaced", true)
 	o.addDeadEnd("1.7.0", "a.two is replaced", false)
 	const want = "[On 1.9.0 instead: a.one is replaced (other resources were not planned) " +
-		"On 1.7.0 and 1.8.0 instead: a.two is replaced]"
+		"On 1.7.0, 1.8.0 instead: a.two is replaced]"
 	if got := fmt.Sprint(o.deadEnds); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
