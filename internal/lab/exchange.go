@@ -91,7 +91,7 @@ func (e exchange) marked(types markedTypes) (secrets map[string]bool, incomplete
 	}
 	isShort := func(t markedType) bool {
 		kind := string(t.mode) + "." + t.name
-		return answers[kind] < e.fetched[kind]
+		return t.makes && answers[kind] < e.fetched[kind]
 	}
 	return secrets, slices.ContainsFunc(slices.Concat(types[protodata.Data], types[protodata.Ephemeral]), isShort)
 }

@@ -18,7 +18,7 @@ func TestWhatAnExchangeMarks(t *testing.T) {
 	plain := &tfjson.SchemaAttribute{Optional: true}
 	types := markedTypesOf(&tfjson.ProviderSchemas{Schemas: map[string]*tfjson.ProviderSchema{"acme": {
 		DataSourceSchemas: map[string]*tfjson.Schema{
-			"acme_secret": schema(map[string]*tfjson.SchemaAttribute{"id": plain, "name": plain, "value": {Sensitive: true}}),
+			"acme_secret": schema(map[string]*tfjson.SchemaAttribute{"id": plain, "name": plain, "value": {Sensitive: true, Computed: true}}),
 			"acme_tag":    schema(map[string]*tfjson.SchemaAttribute{"id": plain, "key": plain, "value": plain}),
 		},
 		EphemeralResourceSchemas: map[string]*tfjson.Schema{
@@ -54,7 +54,10 @@ func TestWhatAnExchangeMarks(t *testing.T) {
 }
 
 func TestWhichBlocksMayBringSecrets(t *testing.T) {
-	known := markedTypes{protodata.Data: {{name: "acme_secret"}}, protodata.Resource: {{name: "acme_key"}}}
+	known := markedTypes{
+		protodata.Data:     {{name: "acme_secret", makes: true}, {name: "acme_login"}},
+		protodata.Resource: {{name: "acme_key", makes: true}},
+	}
 	for _, c := range []struct {
 		types         markedTypes
 		address       string
@@ -64,6 +67,7 @@ func TestWhichBlocksMayBringSecrets(t *testing.T) {
 		{nil, "acme_tag.a", true, true},
 		{nil, "module.m.ephemeral.acme_lease.a", false, true},
 		{known, "module.m.data.acme_secret.a", false, true},
+		{known, "data.acme_login.a", false, false},
 		{known, "data.acme_key.a", true, false},
 		{known, "acme_key.a", false, false},
 		{known, "acme_key.a", true, true},

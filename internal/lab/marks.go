@@ -18,6 +18,8 @@ type markedType struct {
 	// names are those of all its attributes and blocks.
 	names map[string]bool
 	marks markTree
+	// makes is set if the provider can give a secret attribute its value, and not only the configuration.
+	makes bool
 }
 
 // A markTree has the names that lead to a secret. Its value is nil for the secret attribute itself.
@@ -46,7 +48,8 @@ func (types markedTypes) add(mode protodata.Mode, provider string, schemas map[s
 			continue
 		}
 		block := schema.Block
-		t := markedType{mode, provider, name, map[string]bool{}, marksOf(mode, block.Attributes, block.NestedBlocks)}
+		t := markedType{mode: mode, provider: provider, name: name, names: map[string]bool{}}
+		t.marks = t.marksOf(block.Attributes, block.NestedBlocks)
 		if len(t.marks) == 0 {
 			continue
 		}
@@ -58,22 +61,23 @@ func (types markedTypes) add(mode protodata.Mode, provider string, schemas map[s
 }
 
 // marksOf also counts whatever only an ephemeral resource can set, as Terraform never shows that.
-func marksOf(
-	mode protodata.Mode, attributes map[string]*tfjson.SchemaAttribute, blocks map[string]*tfjson.SchemaBlockType,
+func (t *markedType) marksOf(
+	attributes map[string]*tfjson.SchemaAttribute, blocks map[string]*tfjson.SchemaBlockType,
 ) markTree {
 	tree := markTree{}
 	for name, a := range attributes {
 		switch {
 		case a == nil:
-		case a.Sensitive, a.WriteOnly, mode == protodata.Ephemeral && !a.Required && !a.Optional:
+		case a.Sensitive, a.WriteOnly, t.mode == protodata.Ephemeral && !a.Required && !a.Optional:
 			tree[name] = nil
+			t.makes = t.makes || a.Computed
 		case a.AttributeNestedType != nil:
-			tree.addBranch(name, marksOf(mode, a.AttributeNestedType.Attributes, nil))
+			tree.addBranch(name, t.marksOf(a.AttributeNestedType.Attributes, nil))
 		}
 	}
 	for name, b := range blocks {
 		if b != nil && b.Block != nil {
-			tree.addBranch(name, marksOf(mode, b.Block.Attributes, b.Block.NestedBlocks))
+			tree.addBranch(name, t.marksOf(b.Block.Attributes, b.Block.NestedBlocks))
 		}
 	}
 	return tree
@@ -129,7 +133,7 @@ func (types markedTypes) mayBringSecrets(addresses []string, applies bool) bool 
 		if len(steps) > 2 {
 			mode = protodata.Mode(steps[0])
 		}
-		isIt := func(t markedType) bool { return t.name == steps[len(steps)-2] }
+		isIt := func(t markedType) bool { return t.makes && t.name == steps[len(steps)-2] }
 		return (applies || mode != protodata.Resource) && (types == nil || slices.ContainsFunc(types[mode], isIt))
 	})
 }
