@@ -78,6 +78,22 @@ func TestWhichBlocksMayBringSecrets(t *testing.T) {
 	}
 }
 
+func TestWhichBlocksHaveASecret(t *testing.T) {
+	types := markedTypes{protodata.Resource: {{name: "acme_key"}}, protodata.Provider: {{}}}
+	for address, want := range map[string]bool{
+		`module.m["a.b"].acme_key.a[0]`:       true,
+		"data.acme_key.a":                     false,
+		"acme_tag.a":                          false,
+		"output.a":                            false,
+		`provider["example.com/acme/acme"]`:   true,
+		`provider["example.com/acme/acme"].b`: true,
+	} {
+		if got := types.hasSecret(address); got != want {
+			t.Errorf("%s: got %t", address, got)
+		}
+	}
+}
+
 func TestFreeValues(t *testing.T) {
 	for text, want := range map[string][]string{
 		"creating RDS DB: InvalidParameterValue: password_wo isn't valid in 6.1.0 (StatusCode: 400)": nil,

@@ -12,7 +12,7 @@ import (
 // providersWords returns the parts of a result that a provider wrote, and may have put a value into.
 func providersWords(res trial.Result) string {
 	var parts []string
-	if f := res.Failure; f != nil && f.Kind == failure.Crash && !strings.Contains(f.Message, "runtime error: ") {
+	if f := res.Failure; f != nil && f.Kind == failure.Crash && !runtimesOwn.MatchString(f.Message) {
 		message, _, _ := strings.Cut(f.Trace, "\ngoroutine ")
 		parts = append(parts, f.Message, message)
 	}
@@ -31,7 +31,9 @@ func providersWords(res trial.Result) string {
 }
 
 var (
-	quotation = lazyregexp.New(`"((?:[^"\\\n]|\\.)*)"|\B'([^'\n]*)'\B`)
+	// runtimesOwn matches the panics that Go words itself, which hold types and indexes but no values.
+	runtimesOwn = lazyregexp.New(`runtime error: |interface conversion: `)
+	quotation   = lazyregexp.New(`"((?:[^"\\\n]|\\.)*)"|\B'([^'\n]*)'\B`)
 	// prose matches a word, a name in snake or camel case, a version and a status code.
 	prose = lazyregexp.New(`^(?:[A-Za-z][a-z]{0,19}(?:_[a-z]{1,20})*(?:'[a-z]+)?|[A-Z]{1,12}|` +
 		`[a-z]*(?:[A-Z]{1,4}[a-z]{2,})+[A-Z]{0,4}|v?\d+(?:\.\d+){2}|\d{1,3})$`)

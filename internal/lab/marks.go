@@ -125,17 +125,31 @@ func (types markedTypes) sensitive(values []workspace.StateValue) (marked []stri
 // mayBringSecrets reports whether one of the blocks may give a secret that no input holds. Without types, any may.
 func (types markedTypes) mayBringSecrets(addresses []string, applies bool) bool {
 	return slices.ContainsFunc(addresses, func(address string) bool {
-		steps := tflang.AddressSteps(address)
-		for len(steps) > 2 && steps[0] == "module" {
-			steps = steps[2:]
-		}
-		mode := protodata.Resource
-		if len(steps) > 2 {
-			mode = protodata.Mode(steps[0])
-		}
-		isIt := func(t markedType) bool { return t.makes && t.name == steps[len(steps)-2] }
+		mode, name := typeAt(address)
+		isIt := func(t markedType) bool { return t.makes && t.name == name }
 		return (applies || mode != protodata.Resource) && (types == nil || slices.ContainsFunc(types[mode], isIt))
 	})
+}
+
+// hasSecret reports whether the block at an address has a secret attribute.
+func (types markedTypes) hasSecret(address string) bool {
+	mode, name := typeAt(address)
+	return slices.ContainsFunc(types[mode], func(t markedType) bool { return t.name == name })
+}
+
+// typeAt returns the mode and type in an address. Every provider's own block has the same, with no name.
+func typeAt(address string) (mode protodata.Mode, name string) {
+	steps := tflang.AddressSteps(address)
+	for len(steps) > 2 && steps[0] == "module" {
+		steps = steps[2:]
+	}
+	switch {
+	case len(steps) < 2 || steps[0] == "provider":
+		return protodata.Provider, ""
+	case len(steps) == 2:
+		return protodata.Resource, steps[0]
+	}
+	return protodata.Mode(steps[0]), steps[1]
 }
 
 // like returns the types that an object may have. The schemas may be another release's, so two names in three will do.

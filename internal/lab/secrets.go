@@ -37,8 +37,12 @@ const shortestSecret = 4
 
 // needsExchange reports whether a trial's providers are to write down what they get and return. That is a dozen files
 // for each instance, so a large configuration goes without unless it may fetch or make a secret.
+// One with ephemeral values always does, as those must not reach the disk.
 func (s *schemaSecrets) needsExchange(t trial.Trial) bool {
 	const small = 50
+	if t.Config.HasEphemerals() {
+		return false
+	}
 	if t.Config.ResourceCount <= small {
 		return true
 	}
@@ -65,18 +69,20 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	seen := passed.survey()
 	s.journal.Add(slices.Collect(maps.Keys(seen.credentials))...)
 	words := providersWords(res)
+	applied := res.Phase != trial.Planning
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	unseen := !run.ProtocolData && len(s.unexplained(words)) > 0
 	if s.types == nil {
-		mayMatter := seen.incomplete && words != "" || s.mayQuote(text, code, seen)
+		mayMatter := unseen || seen.incomplete && words != "" || s.mayQuote(text, code, seen)
 		if !mayMatter {
 			return
 		}
 		if !s.askSchema(ctx, run) {
 			s.hideQuoted(res, text, code)
-			if len(passed.fetched) > 0 || res.Phase != trial.Planning {
-				s.hideUnexplained(words, seen.given, seen.returned)
+			if len(passed.fetched) > 0 || applied {
+				s.journal.Add(s.unexplained(words, seen.given, seen.returned)...)
 			}
 			return
 		}
@@ -85,10 +91,17 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	for secret := range marked {
 		s.journal.Add(append(seen.passedOn(secret), secret)...)
 	}
-	if incomplete {
+	if incomplete || unseen && s.mayHaveMetSecret(res, applied) {
 		maps.DeleteFunc(seen.given, func(value string, _ bool) bool { return seen.returned[value] })
-		s.hideUnexplained(words, seen.given)
+		s.journal.Add(s.unexplained(words, seen.given)...)
 	}
+}
+
+// mayHaveMetSecret is for a run without an exchange. It reports whether a block may have brought a secret that no
+// input holds, or one that failed has a secret attribute, which may have been computed or have changed since the state.
+func (s *schemaSecrets) mayHaveMetSecret(res trial.Result, applied bool) bool {
+	return s.types.mayBringSecrets(s.snapshot.Addresses(), applied) ||
+		res.Failure != nil && slices.ContainsFunc(res.Failure.Addresses, s.types.hasSecret)
 }
 
 // mayQuote reports whether a text or a location's code may hold a value of the inputs or the run, in any spelling.
@@ -132,9 +145,9 @@ func (s *schemaSecrets) hideQuoted(res trial.Result, text, code string) {
 	}
 }
 
-// hideUnexplained is for when a secret of the run may not have been learnt. It hides the free values in a provider's
+// unexplained is for when a secret of the run may not have been learnt. It returns the free values in a provider's
 // words, and the suspects there, unless the inputs spell them out.
-func (s *schemaSecrets) hideUnexplained(words string, suspects ...map[string]bool) {
+func (s *schemaSecrets) unexplained(words string, suspects ...map[string]bool) []string {
 	values := freeValues(words)
 	for _, set := range suspects {
 		for value := range set {
@@ -144,7 +157,7 @@ func (s *schemaSecrets) hideUnexplained(words string, suspects ...map[string]boo
 		}
 	}
 	if len(values) == 0 {
-		return
+		return nil
 	}
 	spelled := s.snapshot.Addresses()
 	for _, v := range s.inputValues() {
@@ -152,7 +165,7 @@ func (s *schemaSecrets) hideUnexplained(words string, suspects ...map[string]boo
 	}
 	inputs := strings.Join(spelled, "\n")
 	slices.Sort(values)
-	s.journal.Add(slices.DeleteFunc(slices.Compact(values), func(v string) bool { return strings.Contains(inputs, v) })...)
+	return slices.DeleteFunc(slices.Compact(values), func(v string) bool { return strings.Contains(inputs, v) })
 }
 
 func quotes(text, value string) bool {
