@@ -42,7 +42,11 @@ func (r *Run) raiseFence() (_ *fencing, err error) {
 		}
 	}()
 	f := &fencing{run: r, shims: map[tfaddr.Provider]string{}}
-	if f.Fence, err = fence.New(control, r.Sandbox.Root, r.dir); err != nil {
+	writable := []string{r.Sandbox.Root, r.dir}
+	if r.memory != "" {
+		writable = append(writable, r.memory)
+	}
+	if f.Fence, err = fence.New(control, writable...); err != nil {
 		return nil, err
 	}
 	if r.Seal != nil {

@@ -2,14 +2,27 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
+	"os"
 	"sync"
 
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // ProtocolDir is where the providers write what they get and return, with Job.ProtocolData. It goes with the run.
-func (r *Run) ProtocolDir() string { return r.path("protocol") }
+func (r *Run) ProtocolDir() string { return cmp.Or(r.memory, r.path("protocol")) }
+
+func (r *Run) makeProtocolDir() error {
+	if r.ProtocolInMemory {
+		if dir, made := disk.MemoryDir(); made {
+			r.memory = dir
+			return nil
+		}
+	}
+	return os.Mkdir(r.ProtocolDir(), 0o700)
+}
 
 // Fetched counts the data sources and ephemeral resources that the run's commands have said they read.
 // Its keys are such as data.acme_zone and ephemeral.acme_token.

@@ -21,6 +21,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
 	"github.com/tfbisect/tfbisect/internal/terraform/cliconfig"
 	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
+	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -64,7 +65,8 @@ type Job struct {
 	// decode, if that stops a plan, or before a script. It is for releases older than the state.
 	DropIdentities bool
 	// ProtocolData has the providers write what they get and return to ProtocolDir, secrets included.
-	ProtocolData bool
+	// With ProtocolInMemory, that is on no disk if the system has such a place.
+	ProtocolData, ProtocolInMemory bool
 	// Tuned trades memory and unread logs for speed.
 	Tuned bool
 	// Share, if set, is a provider to start once for each plan or fenced apply,
@@ -85,7 +87,9 @@ type Run struct {
 	// plainDir is dir, or a link to it if its path has characters that would be misread.
 	plainDir string
 	// stacks is the file for Job.Stacks. It lies beside dir, out of reach of what runs behind the fence.
-	stacks  string
+	stacks string
+	// memory is the directory for Job.ProtocolInMemory, if there is one.
+	memory  string
 	fetched *fetches
 }
 
@@ -103,8 +107,9 @@ func Prepare(job Job) (*Run, error) {
 		r.stacks = dir + ".stacks"
 		err = os.WriteFile(r.stacks, nil, 0o600)
 	}
+	disk.SweepMemory()
 	if job.ProtocolData {
-		err = errors.Join(err, os.Mkdir(r.ProtocolDir(), 0o700))
+		err = errors.Join(err, r.makeProtocolDir())
 	}
 	if err := errors.Join(err, os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -114,7 +119,7 @@ func Prepare(job Job) (*Run, error) {
 
 // Close removes the saved plan and whatever the providers left in their temporary directory.
 func (r *Run) Close() error {
-	return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks))
+	return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks), os.RemoveAll(r.memory))
 }
 
 func (r *Run) path(name string) string { return filepath.Join(r.plainDir, name) }

@@ -42,40 +42,36 @@ func TestASecretThatIsFetchedDuringTheRunIsMasked(t *testing.T) {
 	}
 }
 
+const leasing = `ephemeral "sample_lease" "it" {}
+	provider "sample" {
+	  alias    = "leased"
+	  auth_url = "nowhere:${ephemeral.sample_lease.it.value}"
+	}
+	resource "sample_token" "it" {
+	  provider = sample.leased
+	  name     = "a"
+	}`
+
 func TestAnEphemeralValueIsMasked(t *testing.T) {
-	const config = `ephemeral "sample_lease" "it" {}
-		provider "sample" {
-		  alias    = "leased"
-		  auth_url = "nowhere:${ephemeral.sample_lease.it.value}"
-		}
-		resource "sample_token" "it" {
-		  provider = sample.leased
-		  name     = "a"
-		}`
-	l := newLab(t, files{"main.tf": pinned("1.6.0") + config})
-	l.run("--versions", "1.6.0", "--match", "authenticating").exits(0).
-		says(`Get \"[redacted]\": unsupported`).holdsNo("leased-", l.cache)
-}
-
-const ephemeralVariable = "variable \"v\" {\nephemeral = true\ndefault = \"unused\"\n}"
-
-func TestProvidersWriteNothingDownWhereValuesAreEphemeral(t *testing.T) {
-	for name, block := range map[string]string{
-		"a resource": `ephemeral "sample_lease" "it" {}`,
-		"a variable": ephemeralVariable,
+	for name, c := range map[string]struct{ noData, want string }{
+		"learnt":     {"", `Get \"nowhere:[redacted]\": unsupported`},
+		"not learnt": {"1", `Get \"[redacted]\": unsupported`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLab(t, fault("1.6.0", `mode = "panic"`, `message = "no$TF_LOG_SDK_PROTO_DATA_DIR directory"`))
-			l.write(files{"ephemeral.tf": block})
-			l.run("--versions", "1.6.0").exits(0).says("panic: no directory")
+			l := newLab(t, files{"main.tf": pinned("1.6.0") + leasing})
+			l.env = append(l.env, "SAMPLE_NO_PROTOCOL_DATA="+c.noData)
+			l.run("--versions", "1.6.0", "--match", "authenticating").exits(0).says(c.want).holdsNo("leased-", l.cache)
 		})
 	}
 }
 
 // The provider echoes a value that is in no input, as it would a password that has been changed outside Terraform.
-func TestFreeValuesOfABlockWithASecretAreMaskedIfNothingWasWrittenDown(t *testing.T) {
-	l := newLab(t, fault("1.6.0", `mode = "panic"`, `message = "refused $ECHOED here"`))
-	l.write(files{"ephemeral.tf": ephemeralVariable})
+func TestALargeConfigurationMasksTheFreeValuesOfABlockWithASecret(t *testing.T) {
+	l := newLab(t, files{
+		"main.tf": pinned("1.6.0") + `resource "terraform_data" "many" { count = 60 }
+			resource "sample_fault" "it" { mode = "none" }`,
+		"terraform.tfstate": stateOf("sample_fault.it", `{"id":"a","mode":"echo","message":"refused $ECHOED here"}`),
+	})
 	l.env = append(l.env, "ECHOED=rotated-42")
 	l.run("--versions", "1.6.0").exits(0).says("refused [redacted] here").holdsNo("rotated-42", l.cache)
 }

@@ -189,6 +189,8 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
 		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed,
 		ProtocolData: l.secrets.needsExchange(t),
+		// Terraform never stores an ephemeral value. A recording that needs one has it on disk already.
+		ProtocolInMemory: l.Input.Seal == nil && t.Config.HasEphemerals(),
 	}
 	var session *replay.Session
 	if l.Input.Seal != nil {

@@ -37,12 +37,8 @@ const shortestSecret = 4
 
 // needsExchange reports whether a trial's providers are to write down what they get and return. That is a dozen files
 // for each instance, so a large configuration goes without unless it may fetch or make a secret.
-// One with ephemeral values always does, as those must not reach the disk.
 func (s *schemaSecrets) needsExchange(t trial.Trial) bool {
 	const small = 50
-	if t.Config.HasEphemerals() {
-		return false
-	}
 	if t.Config.ResourceCount <= small {
 		return true
 	}

@@ -41,6 +41,9 @@ func faultResource() *schema.Resource {
 		if d.Get("mode") == "leak" && affected(d) {
 			leakPhrase(d.Get("phrase").(string))
 		}
+		if d.Get("mode") == "echo" && affected(d) {
+			raiseFault(os.ExpandEnv(d.Get("message").(string)))
+		}
 		return nil
 	}
 	return r
@@ -68,7 +71,7 @@ func misbehave(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostic
 		}
 	}
 	switch mode {
-	case "none", "leak":
+	case "none", "leak", "echo":
 	case "panic":
 		raiseFault(os.ExpandEnv(message))
 	case "other_panic":
