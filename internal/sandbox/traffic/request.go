@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
 // MaxRequestBody is the most of a request's body that is ever read in order to judge or match it.
@@ -84,10 +86,20 @@ func (r Request) Operation() string {
 	return ""
 }
 
+var s3Part = lazyregexp.New(`^([a-z][A-Za-z-]{1,24})=?(?:&|$)`)
+
+// s3Part is the part of a bucket or an object that a request is for, such as tagging. Only the query tells them apart.
+func (r Request) s3Part() string {
+	if m := s3Part.FindStringSubmatch(r.URL.RawQuery); m != nil && r.Signature().Service == "s3" {
+		return m[1]
+	}
+	return ""
+}
+
 // String names the request for a person. It leaves out the query, which may hold a credential.
 func (r Request) String() string {
 	name := r.Method + " " + r.Host() + r.URL.EscapedPath()
-	if operation := cmp.Or(r.Operation(), r.restRead()); operation != "" {
+	if operation := cmp.Or(r.Operation(), r.restRead(), r.s3Part()); operation != "" {
 		name = strings.TrimSuffix(name, "/") + " (" + url.QueryEscape(operation) + ")"
 	}
 	const longest = 300
