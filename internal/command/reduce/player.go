@@ -27,7 +27,11 @@ type player struct {
 	accepted string
 	// message is how that one failed.
 	message string
+	// spoke is when the user last heard of the replays.
+	spoke time.Time
 }
+
+const longestSilence = 30 * time.Second
 
 // makeUp returns the version with the fewest real values. The start release alone
 // settles most of them, and the edges are only run to find what they need besides.
@@ -37,6 +41,7 @@ func (p *player) makeUp(ctx context.Context) (*shareable.Version, error) {
 		return nil, err
 	}
 	p.Journal.Say("Making up %s, and replaying to see which are needed", words.Count(inventory.Len(), "value"))
+	p.spoke = time.Now()
 	version, err := inventory.Search(nil, func(v *shareable.Version) (shareable.Outcome, error) {
 		return p.play(ctx, v, p.evidence.Tuned, nil)
 	})
@@ -53,6 +58,10 @@ func (p *player) makeUp(ctx context.Context) (*shareable.Version, error) {
 func (p *player) play(
 	ctx context.Context, v *shareable.Version, tuned bool, edges []edge,
 ) (outcome shareable.Outcome, err error) {
+	if time.Since(p.spoke) > longestSilence {
+		p.Journal.Say("Still making up values, after %s", words.Count(p.replays, "replay"))
+		p.spoke = time.Now()
+	}
 	dir, err := p.Lab.Scratch("packed")
 	if err != nil {
 		return outcome, err
@@ -133,9 +142,9 @@ func (p *player) compare(
 		}
 	}
 	p.message = p.sought.Message // a change has none of its own in a run
-	for _, s := range first.Seen.Failures {
-		if v.Restore(s.Message) == p.sought.Message || s.Is(p.sought.Symptom) {
-			p.message = s.Message
+	for i, s := range restored(first.Seen, v.Restore).Failures {
+		if s.Is(p.sought.Symptom) {
+			p.message = first.Seen.Failures[i].Message
 		}
 	}
 	return shareable.Outcome{Alike: true}, nil

@@ -22,7 +22,7 @@ type Review struct {
 	Values []string
 	// Terms are the words that stayed as the programs' own, and Names those of blocks that they also know.
 	Terms, Names []string
-	// Figures are the short numbers and the dates, each with a place.
+	// Figures are the short numbers and the dates, with an entry for each place.
 	Figures []string
 }
 
@@ -162,7 +162,7 @@ func (r Review) Lines() (lines []string) {
 		lines = append(lines, "Words that the providers themselves use: "+strings.Join(r.Terms, " "))
 	}
 	if len(r.Figures) > 0 {
-		lines = append(lines, "Short numbers and dates: "+strings.Join(r.Figures, ", "))
+		lines = append(lines, "Short numbers and dates, in "+strings.Join(r.Figures, "; "))
 	}
 	if len(r.Names) > 0 {
 		lines = append(lines, "Common names of blocks: "+strings.Join(r.Names, " "))

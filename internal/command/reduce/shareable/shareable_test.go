@@ -174,7 +174,7 @@ func TestWhatStaysWithoutAReplay(t *testing.T) {
 
 func TestShortNumbersAndDatesAreListed(t *testing.T) {
 	v, _ := needing(t, survey(t, replying(`{"owner":"7391","status":"1984-03-17","name":12,"id":7391}`), Facts{}))
-	if got, want := v.Review().Figures, []string{"7391 (owner)", "1984-03-17 (status)"}; !slices.Equal(got, want) {
+	if got, want := v.Review().Figures, []string{"owner: 7391", "status: 1984-03-17"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

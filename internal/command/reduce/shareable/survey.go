@@ -40,7 +40,7 @@ type Inventory struct {
 	// errorWords are those with which the API words the failure, which would be another without them.
 	errorWords map[piece]bool
 	inventor   *inventor
-	// figures are the short numbers and the dates, which stay, each with the first field that has it.
+	// figures are the short numbers and the dates, which stay, listed under the first field that has them.
 	figures []string
 }
 
@@ -160,6 +160,7 @@ var figure = lazyregexp.New(`^(?:\d{3,4}|\d{4}-\d\d-\d\d)$`)
 
 func (inv *Inventory) findFigures(values []found) {
 	seen := map[string]bool{}
+	lineOf := map[string]int{}
 	for _, value := range values {
 		if !figure.MatchString(value.text) || seen[value.text] || slices.Contains(inv.secrets, value.text) {
 			continue
@@ -169,7 +170,11 @@ func (inv *Inventory) findFigures(values []found) {
 		if inv.vocabulary.has(value.at.field) && value.at.field != "" && !value.at.inMap {
 			where = value.at.field
 		}
-		inv.figures = append(inv.figures, value.text+" ("+where+")")
+		if _, known := lineOf[where]; !known {
+			lineOf[where] = len(inv.figures)
+			inv.figures = append(inv.figures, where+":")
+		}
+		inv.figures[lineOf[where]] += " " + value.text
 	}
 }
 
