@@ -3,6 +3,7 @@ package lab
 import (
 	"encoding/json"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -96,23 +97,35 @@ func (e exchange) marked(types markedTypes) (secrets map[string]bool, incomplete
 	return secrets, slices.ContainsFunc(slices.Concat(types[protodata.Data], types[protodata.Ephemeral]), isShort)
 }
 
-// passedOn returns the fields of a secret JSON object that are in an argument, as jsondecode puts them there.
-func (s survey) passedOn(secret string) (fields []string) {
-	var document map[string]json.RawMessage
-	if json.Unmarshal([]byte(secret), &document) != nil {
-		return nil
-	}
-	for _, raw := range document {
-		field := string(raw)
-		if json.Unmarshal(raw, &field) != nil {
-			fields = append(fields, s.passedOn(field)...)
-		}
+// passedOn returns the fields of a secret JSON document that are in an argument, as jsondecode puts them there,
+// or in a provider's words, as that argument's file may be lost.
+func (s survey) passedOn(secret, words string) []string {
+	return slices.DeleteFunc(fieldsOf(secret), func(field string) bool {
 		for argument := range s.given {
 			if argument == field || longEnough(field) && strings.Contains(argument, field) {
-				fields = append(fields, field)
-				break
+				return false
 			}
 		}
+		return !quotes(words, field)
+	})
+}
+
+// fieldsOf returns the values in a JSON object or list, at any depth, and none for another text.
+func fieldsOf(document string) (fields []string) {
+	var items []json.RawMessage
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(document), &members) == nil {
+		items = slices.Collect(maps.Values(members))
+	} else if json.Unmarshal([]byte(document), &items) != nil {
+		return nil
+	}
+	for _, item := range items {
+		field := string(item)
+		if field == "null" {
+			continue
+		}
+		_ = json.Unmarshal(item, &field) // what is no string stays as it is written
+		fields = append(append(fields, field), fieldsOf(field)...)
 	}
 	return fields
 }

@@ -53,6 +53,23 @@ func TestWhatAnExchangeMarks(t *testing.T) {
 	}
 }
 
+func TestWhichFieldsOfASecretArePassedOn(t *testing.T) {
+	s := survey{given: map[string]bool{"db://sesame@host": true, "731": true}}
+	for secret, want := range map[string][]string{
+		`{"word":"sesame","engine":"postgres"}`: {"sesame"},
+		`["Wolfsbane",731,4821,null,"unused"]`:  {"4821", "731", "Wolfsbane"},
+		`{"inner":"{\"words\":[\"sesame\"]}"}`:  {"sesame"},
+		"sesame":                                nil,
+		"null":                                  nil,
+	} {
+		got := s.passedOn(secret, "the profiles Wolfsbane and 4821 are null")
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", secret, got, want)
+		}
+	}
+}
+
 func TestWhichBlocksMayBringSecrets(t *testing.T) {
 	known := markedTypes{
 		protodata.Data:     {{name: "acme_secret", makes: true}, {name: "acme_login"}},

@@ -85,7 +85,7 @@ func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res tr
 	}
 	marked, incomplete := passed.marked(s.types)
 	for secret := range marked {
-		s.journal.Add(append(seen.passedOn(secret), secret)...)
+		s.journal.Add(append(seen.passedOn(secret, words), secret)...)
 	}
 	if incomplete || unseen && s.mayHaveMetSecret(res, applied) {
 		maps.DeleteFunc(seen.given, func(value string, _ bool) bool { return seen.returned[value] })
