@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tfbisect/tfbisect/internal/testbed"
 )
@@ -240,6 +241,8 @@ func TestResumeNoticesAnEditedScript(t *testing.T) {
 	run().exits(0)
 	run("--resume").exits(0).says("come from the earlier part")
 	l.write(files{"../tools/log": "edited"})
+	// A file's time is coarse, and this one must not pass for that of the run's last write.
+	l.must(os.Chtimes(filepath.Join(l.home, "tools", "log"), time.Time{}, time.Now().Add(time.Minute)))
 	run("--resume").refuses()
 	run().exits(0)
 	l.write(files{"../tools/lib.sh": "code=0"})
