@@ -42,11 +42,7 @@ func (r *Run) raiseFence() (_ *fencing, err error) {
 		}
 	}()
 	f := &fencing{run: r, shims: map[tfaddr.Provider]string{}}
-	writable := []string{r.Sandbox.Root, r.dir}
-	if r.memory != "" {
-		writable = append(writable, r.memory)
-	}
-	if f.Fence, err = fence.New(control, writable...); err != nil {
+	if f.Fence, err = fence.New(control, r.Sandbox.Root, r.dir); err != nil {
 		return nil, err
 	}
 	if r.Seal != nil {
@@ -68,7 +64,7 @@ func (f *fencing) lower() error {
 	if f.untidy != nil {
 		return f.untidy
 	}
-	return f.run.writeCLIConfig(f.run.providerDirs(), "")
+	return f.run.writeCLIConfig(f.run.providerDirs, "")
 }
 
 // policies says which of each provider's requests pass once it has been handed a change.

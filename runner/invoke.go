@@ -76,6 +76,9 @@ func (r *Run) executeUnfenced(ctx context.Context, invoke invocation) (*Outcome,
 	}
 	var enough func(*events) error
 	if shared != nil {
+		if r.Tap {
+			shared.Spool = r.tapped.Address
+		}
 		crashed := trueFor(afterCrash, func() bool { return len(shared.Crashes()) > 0 })
 		enough = func(*events) error {
 			if shared.Reconfigured() || crashed() {

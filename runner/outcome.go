@@ -95,10 +95,7 @@ func (r *Run) execute(ctx context.Context, run command, how watching) (*Outcome,
 	defer timer.Stop()
 
 	seen := newEvents()
-	stdout := &capture{limit: maxOutput, stop: stop, copyTo: r.Log, line: func(line []byte) {
-		seen.read(line)
-		r.fetched.read(line)
-	}}
+	stdout := &capture{limit: maxOutput, stop: stop, copyTo: r.Log, line: seen.read}
 	stderr := &capture{limit: maxStderr, stop: stop, copyTo: r.Log}
 	if how.enough != nil || r.Tofu {
 		go r.poll(limited, stop, seen, how.enough)

@@ -19,9 +19,9 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/launch"
+	"github.com/tfbisect/tfbisect/internal/sandbox/plugin"
+	"github.com/tfbisect/tfbisect/internal/secret/spool"
 	"github.com/tfbisect/tfbisect/internal/terraform/cliconfig"
-	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
-	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
@@ -64,9 +64,8 @@ type Job struct {
 	// DropIdentities removes from the sandbox's state the resource identities that the providers cannot
 	// decode, if that stops a plan, or before a script. It is for releases older than the state.
 	DropIdentities bool
-	// ProtocolData has the providers write what they get and return to ProtocolDir, secrets included.
-	// With ProtocolInMemory, that is on no disk if the system has such a place.
-	ProtocolData, ProtocolInMemory bool
+	// Tap notes what the providers get and return, for Tapped, and the variables that a script gives, for Assigned.
+	Tap bool
 	// Tuned trades memory and unread logs for speed.
 	Tuned bool
 	// Share, if set, is a provider to start once for each plan or fenced apply,
@@ -88,9 +87,11 @@ type Run struct {
 	plainDir string
 	// stacks is the file for Job.Stacks. It lies beside dir, out of reach of what runs behind the fence.
 	stacks string
-	// memory is the directory for Job.ProtocolInMemory, if there is one.
-	memory  string
-	fetched *fetches
+	// providerDirs are where Terraform finds the providers, or their shims, outside the fence.
+	providerDirs     map[tfaddr.Provider]string
+	tapped, assigned *spool.Spool
+	// ownVariables are the texts of the variables files with which a script began.
+	ownVariables []string
 }
 
 // Prepare readies a job. Close the result.
@@ -99,7 +100,7 @@ func Prepare(job Job) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Job: job, dir: dir, fetched: &fetches{counts: map[string]int{}}}
+	r := &Run{Job: job, dir: dir, providerDirs: map[tfaddr.Provider]string{}}
 	if r.plainDir, err = plainName(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
@@ -107,11 +108,13 @@ func Prepare(job Job) (*Run, error) {
 		r.stacks = dir + ".stacks"
 		err = os.WriteFile(r.stacks, nil, 0o600)
 	}
-	disk.SweepMemory()
-	if job.ProtocolData {
-		err = errors.Join(err, r.makeProtocolDir())
+	for provider, executable := range r.Providers {
+		r.providerDirs[provider] = filepath.Dir(executable)
 	}
-	if err := errors.Join(err, os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs(), "")); err != nil {
+	if job.Tap {
+		err = errors.Join(err, r.tap())
+	}
+	if err := errors.Join(err, os.Mkdir(r.path("t"), 0o700), r.writeCLIConfig(r.providerDirs, "")); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -119,18 +122,11 @@ func Prepare(job Job) (*Run, error) {
 
 // Close removes the saved plan and whatever the providers left in their temporary directory.
 func (r *Run) Close() error {
-	return errors.Join(os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks), os.RemoveAll(r.memory))
+	return errors.Join(r.tapped.Close(), r.assigned.Close(),
+		os.RemoveAll(r.dir), os.RemoveAll(r.plainDir), os.RemoveAll(r.stacks))
 }
 
 func (r *Run) path(name string) string { return filepath.Join(r.plainDir, name) }
-
-func (r *Run) providerDirs() map[tfaddr.Provider]string {
-	dirs := map[tfaddr.Provider]string{}
-	for provider, executable := range r.Providers {
-		dirs[provider] = filepath.Dir(executable)
-	}
-	return dirs
-}
 
 // writeCLIConfig points Terraform at the providers' directories, and away from the
 // user's plugin cache and overrides. An init can install from mirror alone.
@@ -194,8 +190,8 @@ func (r *Run) env() map[string]string {
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		env[name] = r.path("t")
 	}
-	if r.ProtocolData {
-		env[protodata.DirVar] = r.ProtocolDir()
+	if r.Tap {
+		env[plugin.SpoolVar] = string(r.tapped.Address)
 	}
 	if r.Tofu {
 		// OpenTofu may leave a provider's trace out of its output, but logs it.

@@ -72,7 +72,7 @@ func (r *Run) makeMirror(pinned map[tfaddr.Provider]*version.Version) error {
 			return err
 		}
 	}
-	return r.writeCLIConfig(r.providerDirs(), mirror)
+	return r.writeCLIConfig(r.providerDirs, mirror)
 }
 
 // commandsWithVariables accept -var-file in Terraform and OpenTofu alike.
@@ -98,12 +98,12 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
+	if r.Tap {
+		if err := r.watchVariables(env); err != nil {
+			return err
+		}
 	}
 	env[realCLIVar] = r.Terraform
-	env[assignedVar] = r.path(assignedFile)
 	if len(r.Sandbox.VarFiles) > 0 && !alwaysWithVariables {
 		env[bareApplyVar] = "1"
 	}
@@ -115,7 +115,7 @@ func (r *Run) provideCLI(ctx context.Context, env map[string]string) error {
 		if runtime.GOOS == "windows" {
 			name += ".exe"
 		}
-		if err := launch.Link(self, filepath.Join(bin, name)); err != nil {
+		if err := launch.LinkSelf(filepath.Join(bin, name)); err != nil {
 			return err
 		}
 	}

@@ -103,23 +103,6 @@ func (s *Snapshot) Addresses() []string {
 	return sortedKeys(found)
 }
 
-// HasEphemerals reports whether a module has an ephemeral resource or variable, whose values Terraform never stores.
-func (s *Snapshot) HasEphemerals() bool {
-	for _, n := range s.root.all() {
-		for local := range n.mod.resources {
-			if strings.HasPrefix(local, "ephemeral.") {
-				return true
-			}
-		}
-		for _, variable := range n.mod.variables {
-			if variable.Ephemeral {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Types lists the types of the resources in Addresses.
 func (s *Snapshot) Types() []string {
 	types := map[string]bool{}

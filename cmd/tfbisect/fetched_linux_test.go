@@ -1,12 +1,9 @@
 package main
 
 import (
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/tfbisect/tfbisect/internal/testbed"
-	"github.com/tfbisect/tfbisect/internal/util/disk"
 )
 
 func TestASecretThatIsFetchedForAFencedApplyIsMasked(t *testing.T) {
@@ -16,23 +13,21 @@ func TestASecretThatIsFetchedForAFencedApplyIsMasked(t *testing.T) {
 		says("refused [redacted] after 200 OK plain-reply-7").holdsNo("sesame", l.cache)
 }
 
-func TestEphemeralValuesAreLearntInMemory(t *testing.T) {
-	sample, hasMemory := disk.MemoryDir() // a container may have no such place
-	t.Cleanup(func() { _ = os.Remove(sample) })
-	for name, block := range map[string]string{
-		"a resource": `ephemeral "sample_lease" "it" {}`,
-		"a variable": "variable \"v\" {\nephemeral = true\ndefault = \"unused\"\n}",
-	} {
-		t.Run(name, func(t *testing.T) {
-			l := newLab(t, fault("1.6.0", `mode = "panic"`, `message = "into $TF_LOG_SDK_PROTO_DATA_DIR"`))
-			l.write(files{"ephemeral.tf": block})
-			message := l.run("--versions", "1.6.0").exits(0).report().Failure.Message
-			dir := strings.TrimPrefix(message, "panic: into ")
-			if strings.HasPrefix(dir, "/dev/shm/") != hasMemory || disk.Exists(dir) {
-				t.Errorf("%s is in the wrong place, or is left", dir)
-			}
-		})
-	}
+// The script looks through everything that the run has written while it still stands.
+func TestEphemeralValuesAreOnNoDisk(t *testing.T) {
+	l := newLab(t, files{"main.tf": pinned("1.6.0") + leasing + "\nvariable \"v\" { ephemeral = true }"})
+	const script = `terraform plan -var "v=$(echo given-by)-script" >/dev/null 2>&1
+		echo "searched $(find "$TMPDIR/.." -name tapped -size +0 | wc -l)"
+		grep -rlE 'leased-[A-Z0-9]{9}|given-by-scrip[t]' "$TMPDIR/.." . | sed 's/^/it is in /'; exit 1`
+	l.run("--versions", "1.6.0", "--verbose", "--var", "v=unused", "--script", script).exits(0).
+		says("searched 1").holdsNo("] it is in ", l.cache)
+}
+
+func TestAVariablesFileThatIsAPipeHidesTheProvidersWords(t *testing.T) {
+	l := newLab(t, scripted)
+	const script = `echo "word = \"$(echo ses)ame\"" | terraform plan -var-file /dev/stdin`
+	l.run("--versions", "1.6.0", "--verbose", "--script", script).exits(0).
+		says("Error: [redacted]", "such as a variables file that is a pipe").holdsNo("sesame", l.cache)
 }
 
 func TestAnEphemeralValueIsLearntBehindTheFence(t *testing.T) {

@@ -2,11 +2,15 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tfbisect/tfbisect/internal/testbed"
 )
 
 // fetching is a configuration in which data.sample_probe.it.hidden is a secret that only a server knows.
@@ -53,34 +57,67 @@ const leasing = `ephemeral "sample_lease" "it" {}
 	}`
 
 func TestAnEphemeralValueIsMasked(t *testing.T) {
-	for name, c := range map[string]struct{ noData, want string }{
-		"learnt":     {"", `Get \"nowhere:[redacted]\": unsupported`},
-		"not learnt": {"1", `Get \"[redacted]\": unsupported`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			l := newLab(t, files{"main.tf": pinned("1.6.0") + leasing})
-			l.env = append(l.env, "SAMPLE_NO_PROTOCOL_DATA="+c.noData)
-			l.run("--versions", "1.6.0", "--match", "authenticating").exits(0).says(c.want).holdsNo("leased-", l.cache)
-		})
+	l := newLab(t, files{"main.tf": pinned("1.6.0") + leasing})
+	l.run("--versions", "1.6.0", "--match", "authenticating").exits(0).
+		says(`Get \"nowhere:[redacted]\": unsupported`).holdsNo("leased-", l.cache)
+}
+
+// Many answers come at once, in a large configuration, and each secret is a plain word.
+func TestEveryOneOfManyFetchedSecretsIsMasked(t *testing.T) {
+	const count = 80
+	wordOf := func(i int) string { return fmt.Sprintf("se%c%csame", 'a'+i/26, 'a'+i%26) }
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		i, _ := strconv.Atoi(r.URL.RawQuery)
+		w.Header().Set("Hidden", wordOf(i))
+	}))
+	t.Cleanup(server.Close)
+	l := newLab(t, files{"main.tf": pinned("1.6.0") + fmt.Sprintf(`data "sample_probe" "many" {
+		  count = %d
+		  url   = "%s?${count.index}"
+		}
+		data "sample_fault" "it" {
+		  mode    = "error"
+		  message = "refused ${join(" and ", data.sample_probe.many[*].hidden)}"
+		}`, count, server.URL)})
+	result := l.run("--versions", "1.6.0").exits(0).says("refused [redacted] and [redacted]")
+	for i := range count {
+		result.holdsNo(wordOf(i), l.cache)
 	}
 }
 
-// The provider echoes a value that is in no input, as it would a password that has been changed outside Terraform.
-func TestALargeConfigurationMasksTheFreeValuesOfABlockWithASecret(t *testing.T) {
-	l := newLab(t, files{
-		"main.tf": pinned("1.6.0") + `resource "terraform_data" "many" { count = 60 }
-			resource "sample_fault" "it" { mode = "none" }`,
-		"terraform.tfstate": stateOf("sample_fault.it", `{"id":"a","mode":"echo","message":"refused $ECHOED here"}`),
-	})
-	l.env = append(l.env, "ECHOED=rotated-42")
-	l.run("--versions", "1.6.0").exits(0).says("refused [redacted] here").holdsNo("rotated-42", l.cache)
+func TestAFetchedSecretThatAScriptPrintsIsMasked(t *testing.T) {
+	testbed.NeedShell(t)
+	l := newLab(t, fetching(t, "sesame", "output \"it\" {\nsensitive = true\nvalue = data.sample_probe.it.hidden\n}"))
+	const script = `terraform apply -auto-approve >/dev/null; echo "got $(terraform output -raw it) now"; exit 1`
+	l.run("--versions", "1.6.0", "--verbose", "--script", script).exits(0).
+		says("got [redacted] now").holdsNo("sesame", l.cache)
 }
 
-func TestFreeValuesAreMaskedIfAFetchedSecretIsNotLearnt(t *testing.T) {
-	l := newLab(t, fetching(t, "sesame-42", refusing("data", "panic", "data.sample_probe.it.hidden")))
-	l.env = append(l.env, "SAMPLE_NO_PROTOCOL_DATA=1")
-	l.run("--versions", "1.6.0", "--verbose").exits(0).
-		says("refused [redacted] after 200 OK [redacted]", "main.raiseFault").holdsNo("sesame", l.cache)
+// scripted fails with the word that a script has given.
+var scripted = files{"main.tf": pinned("1.6.0") + `variable "word" {
+	  sensitive = true
+	  default   = "unused"
+	}
+	data "sample_fault" "it" {
+	  mode    = "error"
+	  message = "refused ${var.word} here"
+	}`}
+
+func TestAVariableInAFileThatAScriptWritesIsMasked(t *testing.T) {
+	testbed.NeedShell(t)
+	const write = `echo "word = \"$(echo ses)ame\"" >`
+	for name, script := range map[string]string{
+		"named":           write + "v; terraform plan -var-file=v; rm v; exit 1",
+		"read unasked":    write + "v.auto.tfvars; terraform plan",
+		"in TF_CLI_ARGS":  write + "v; TF_CLI_ARGS='-var-file v' terraform plan",
+		"after -chdir=..": write + "v; mkdir below; cd below; terraform -chdir=.. plan -var-file=v",
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, scripted)
+			l.run("--versions", "1.6.0", "--verbose", "--script", script).exits(0).
+				says("refused [redacted] here").holdsNo("sesame", l.cache)
+		})
+	}
 }
 
 func TestWhatAProviderMakesOfASecretIsMasked(t *testing.T) {
@@ -90,6 +127,8 @@ func TestWhatAProviderMakesOfASecretIsMasked(t *testing.T) {
 		"a digest":     {secret, fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))},
 		"another case": {secret, strings.ToUpper(secret)},
 		"a part":       {secret, secret[5:20]},
+		"a piece":      {"p4ssw0r/d@Of#Mine", "p4ssw0r"},
+		"in base32":    {"sesame42", base32.StdEncoding.EncodeToString([]byte("sesame42"))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, fault("1.6.0", `mode = "panic"`, `phrase = "`+c.secret+`"`, `message = "refused $ECHOED here"`))

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"encoding/json"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,102 +11,102 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 )
 
-// An exchange is what passed between Terraform and the providers in one run. It has the values that no input holds:
-// those of data sources, of ephemeral resources, and of resources that were made or have changed.
+// An exchange is what has passed between Terraform and the providers in one run. It has the values that no input
+// holds: those of data sources, of ephemeral resources, and of resources that were made or have changed.
 type exchange struct {
-	objects iter.Seq[protodata.Object]
-	// fetched counts what Terraform says it read, as runner.Run.Fetched does.
-	fetched map[string]int
+	// values are in the order in which they first passed, and each is there once.
+	values []passedValue
+	known  map[passedValue]bool
+	// checked counts the values that have been held against the schemas.
+	checked int
+	// fields are those of the JSON documents among the marked values.
+	fields []string
 }
 
-// A survey is what an exchange shows without a schema.
-type survey struct {
-	// credentials are the values that are secret by their name or shape.
-	credentials map[string]bool
-	// given holds the arguments, and returned the answers' values, but for the ids, which any plan prints.
-	given, returned map[string]bool
-	// incomplete is set if an answer that Terraform got is not among the objects.
-	incomplete bool
+type passedValue struct {
+	block    protodata.Block
+	returned bool
+	path     string // the names, each ended by pathEnd
+	value    string
 }
 
-func (e exchange) survey() survey {
-	s := survey{credentials: map[string]bool{}, given: map[string]bool{}, returned: map[string]bool{}}
-	missing := 0
-	for kind, count := range e.fetched {
-		if kind != "data.terraform_remote_state" { // which no plugin serves
-			missing += count
+const pathEnd = "\x00"
+
+// isID reports whether a value is a block's id, which any plan prints.
+func (v passedValue) isID() bool { return v.returned && v.path == "id"+pathEnd }
+
+// add returns those of an object's new values that are secret by their name or shape.
+func (e *exchange) add(o protodata.Object) (credentials []string) {
+	if e.known == nil {
+		e.known = map[passedValue]bool{}
+	}
+	for _, leaf := range o.Leaves {
+		v := passedValue{o.Block, o.Returned, strings.Join(leaf.Path, pathEnd) + pathEnd, leaf.Value}
+		if !e.known[v] {
+			e.known[v] = true
+			e.values = append(e.values, v)
+			credentials = append(credentials, credentialsIn(leaf.Path[len(leaf.Path)-1], leaf.Value)...)
 		}
 	}
-	judged := map[[2]string]bool{}
-	for o := range e.objects {
-		if o.Returned && o.Mode != protodata.Resource {
-			missing--
-		}
-		for _, leaf := range o.Leaves {
-			name := leaf.Path[len(leaf.Path)-1]
-			if !o.Returned {
-				s.given[leaf.Value] = true
-			} else if !slices.Equal(leaf.Path, []string{"id"}) {
-				s.returned[leaf.Value] = true
-			}
-			if pair := [2]string{name, leaf.Value}; !judged[pair] && !mention.IsProse(name) {
-				judged[pair] = true
-				s.judge(name, leaf.Value)
-			}
-		}
-	}
-	s.incomplete = missing > 0
-	return s
+	return credentials
 }
 
-func (s survey) judge(name, value string) {
+func credentialsIn(name, value string) []string {
+	if mention.IsProse(name) {
+		return nil
+	}
+	found := credential.Within(value)
 	if credential.HintOf(name).Fits(value) && longEnough(value) {
-		s.credentials[value] = true
+		found = append(found, value)
 	}
-	for _, part := range credential.Within(value) {
-		s.credentials[part] = true
+	return found
+}
+
+// newlyMarked returns the values that the schemas mark, and the fields of those that are in a later
+// argument, as jsondecode puts them there. It returns each in one call only.
+func (e *exchange) newlyMarked(types markedTypes) (secrets []string) {
+	for _, v := range e.values[e.checked:] {
+		for _, field := range e.fields {
+			if !v.returned && (v.value == field || longEnough(field) && strings.Contains(v.value, field)) {
+				secrets = append(secrets, field)
+			}
+		}
+		if types.marks(v.block, strings.Split(strings.TrimSuffix(v.path, pathEnd), pathEnd)) {
+			secrets = append(secrets, v.value)
+			e.addFields(v.value)
+		}
+	}
+	e.checked = len(e.values)
+	return secrets
+}
+
+func (e *exchange) addFields(secret string) {
+	for _, field := range fieldsOf(secret) {
+		if !slices.Contains(e.fields, field) {
+			e.fields = append(e.fields, field)
+		}
 	}
 }
 
-// marked returns the values that the schemas mark, and reports whether an answer that may hold one is missing.
-func (e exchange) marked(types markedTypes) (secrets map[string]bool, incomplete bool) {
-	secrets = map[string]bool{}
-	answers := map[string]int{}
-	byNames := map[string][]markedType{}
-	for o := range e.objects {
-		names := string(o.Mode) + " " + strings.Join(o.Names, " ")
-		if _, known := byNames[names]; !known {
-			byNames[names] = types.like(o)
-		}
-		for _, t := range byNames[names] {
-			if o.Returned {
-				answers[string(t.mode)+"."+t.name]++
-			}
-			for _, leaf := range o.Leaves {
-				if t.marks.covers(leaf.Path) {
-					secrets[leaf.Value] = true
-				}
-			}
-		}
-	}
-	isShort := func(t markedType) bool {
-		kind := string(t.mode) + "." + t.name
-		return t.makes && answers[kind] < e.fetched[kind]
-	}
-	return secrets, slices.ContainsFunc(slices.Concat(types[protodata.Data], types[protodata.Ephemeral]), isShort)
+// fieldsQuotedIn returns the fields of secret documents that a provider has taken out by itself, and put into words.
+func (e *exchange) fieldsQuotedIn(words string) []string {
+	return slices.DeleteFunc(slices.Clone(e.fields), func(field string) bool { return !quotes(words, field) })
 }
 
-// passedOn returns the fields of a secret JSON document that are in an argument, as jsondecode puts them there,
-// or in a provider's words, as that argument's file may be lost.
-func (s survey) passedOn(secret, words string) []string {
-	return slices.DeleteFunc(fieldsOf(secret), func(field string) bool {
-		for argument := range s.given {
-			if argument == field || longEnough(field) && strings.Contains(argument, field) {
-				return false
-			}
+// mayBeSecret returns the values but for the ids.
+func (e *exchange) mayBeSecret() (values []string) {
+	for _, v := range e.values {
+		if !v.isID() {
+			values = append(values, v.value)
 		}
-		return !quotes(words, field)
-	})
+	}
+	return values
+}
+
+// isFromAProvider reports whether a text first passed in an answer. One in an argument may be made from a secret.
+func (e *exchange) isFromAProvider(text string) bool {
+	first := slices.IndexFunc(e.values, func(v passedValue) bool { return strings.Contains(v.value, text) })
+	return first >= 0 && e.values[first].returned
 }
 
 // fieldsOf returns the values in a JSON object or list, at any depth, and none for another text.

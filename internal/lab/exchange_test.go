@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,113 +10,89 @@ import (
 	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 )
 
+func object(mode protodata.Mode, name string, returned bool, attributesAndValues ...string) protodata.Object {
+	o := protodata.Object{Block: protodata.Block{Mode: mode, Type: name}, Returned: returned}
+	for pair := range slices.Chunk(attributesAndValues, 2) {
+		o.Leaves = append(o.Leaves, protodata.Leaf{Path: pair[:1], Value: pair[1]})
+	}
+	return o
+}
+
 func TestWhatAnExchangeMarks(t *testing.T) {
 	schema := func(attributes map[string]*tfjson.SchemaAttribute) *tfjson.Schema {
 		return &tfjson.Schema{Block: &tfjson.SchemaBlock{Attributes: attributes}}
 	}
 	plain := &tfjson.SchemaAttribute{Optional: true}
 	types := markedTypesOf(&tfjson.ProviderSchemas{Schemas: map[string]*tfjson.ProviderSchema{"acme": {
+		ConfigSchema: schema(map[string]*tfjson.SchemaAttribute{"value": {Sensitive: true}}),
 		DataSourceSchemas: map[string]*tfjson.Schema{
-			"acme_secret": schema(map[string]*tfjson.SchemaAttribute{"id": plain, "name": plain, "value": {Sensitive: true, Computed: true}}),
-			"acme_tag":    schema(map[string]*tfjson.SchemaAttribute{"id": plain, "key": plain, "value": plain}),
+			"acme_secret": schema(map[string]*tfjson.SchemaAttribute{"name": plain, "value": {Sensitive: true, Computed: true}}),
+			"acme_tag":    schema(map[string]*tfjson.SchemaAttribute{"name": plain, "value": plain}),
 		},
 		EphemeralResourceSchemas: map[string]*tfjson.Schema{
 			"acme_lease": schema(map[string]*tfjson.SchemaAttribute{"name": plain, "value": {Computed: true}}),
 		},
 	}}})
-	answer := func(mode protodata.Mode, names string) protodata.Object {
-		o := protodata.Object{Message: protodata.Message{Mode: mode, Returned: true}, Names: strings.Fields(names)}
-		for _, name := range o.Names {
-			o.Leaves = append(o.Leaves, protodata.Leaf{Path: []string{name}, Value: "its " + name})
-		}
-		return o
+	fetched := func(value string) protodata.Object {
+		return object(protodata.Data, "acme_secret", true, "name", "n", "value", value)
 	}
-	secret := answer(protodata.Data, "id name value")
+	given := func(value string) protodata.Object { return object(protodata.Resource, "acme_db", false, "dsn", value) }
+	const document = `{"word":"sesame","engine":"postgres"}`
 	for name, c := range map[string]struct {
-		object     protodata.Object
-		fetched    map[string]int
-		want       string
-		incomplete bool
+		objects []protodata.Object
+		want    []string
 	}{
-		"a data source":         {secret, map[string]int{"data.acme_secret": 1}, "its value", false},
-		"of another release":    {answer(protodata.Data, "id name region value"), nil, "its value", false},
-		"of another type":       {answer(protodata.Data, "id key value"), nil, "", false},
-		"an ephemeral resource": {answer(protodata.Ephemeral, "name value"), map[string]int{"ephemeral.acme_lease": 1}, "its value", false},
-		"a secret is missing":   {secret, map[string]int{"data.acme_secret": 2}, "its value", true},
-		"no secret is missing":  {secret, map[string]int{"data.acme_secret": 1, "data.acme_tag": 1}, "its value", false},
+		"a data source":         {[]protodata.Object{fetched("v"), fetched("v")}, []string{"v"}},
+		"one just like it":      {[]protodata.Object{object(protodata.Data, "acme_tag", true, "name", "n", "value", "v")}, nil},
+		"a resource so named":   {[]protodata.Object{object(protodata.Resource, "acme_secret", true, "value", "v")}, nil},
+		"an ephemeral resource": {[]protodata.Object{object(protodata.Ephemeral, "acme_lease", true, "name", "n", "value", "v")}, []string{"v"}},
+		"a provider's block":    {[]protodata.Object{object(protodata.Provider, "", false, "value", "v")}, []string{"v"}},
+		"a field passed on":     {[]protodata.Object{given("postgres"), fetched(document), given("db://sesame@host")}, []string{document, "sesame"}},
+		"a short item":          {[]protodata.Object{fetched(`[731,null]`), given("731"), given("7310"), given("null")}, []string{`[731,null]`, "731"}},
+		"JSON in JSON":          {[]protodata.Object{fetched(`["[\"sesame\"]"]`), given("sesame")}, []string{`["[\"sesame\"]"]`, "sesame"}},
 	} {
-		marked, incomplete := exchange{slices.Values([]protodata.Object{c.object}), c.fetched}.marked(types)
-		if got := strings.Join(slices.Sorted(maps.Keys(marked)), ", "); got != c.want || incomplete != c.incomplete {
-			t.Errorf("%s: got %q, incomplete %t", name, got, incomplete)
+		var e exchange
+		var got []string
+		for _, o := range c.objects {
+			e.add(o)
+			got = append(got, e.newlyMarked(types)...)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
-func TestWhichFieldsOfASecretArePassedOn(t *testing.T) {
-	s := survey{given: map[string]bool{"db://sesame@host": true, "731": true}}
-	for secret, want := range map[string][]string{
-		`{"word":"sesame","engine":"postgres"}`: {"sesame"},
-		`["Wolfsbane",731,4821,null,"unused"]`:  {"4821", "731", "Wolfsbane"},
-		`{"inner":"{\"words\":[\"sesame\"]}"}`:  {"sesame"},
-		"sesame":                                nil,
-		"null":                                  nil,
-	} {
-		got := s.passedOn(secret, "the profiles Wolfsbane and 4821 are null")
-		slices.Sort(got)
-		if !slices.Equal(got, want) {
-			t.Errorf("%s: got %q, want %q", secret, got, want)
+func TestWhichFieldsOfASecretAProviderQuotes(t *testing.T) {
+	var e exchange
+	e.addFields(`["Wolfsbane",731,4821,null,"unused"]`)
+	if got := e.fieldsQuotedIn("the profiles Wolfsbane and 4821 are null"); !slices.Equal(got, []string{"Wolfsbane", "4821"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhichTextsAreFromAProvider(t *testing.T) {
+	var e exchange
+	e.add(object(protodata.Resource, "acme_net", true, "id", "net-0a1b2c3d4e5f6a7b8"))
+	e.add(object(protodata.Resource, "acme_db", false, "net", "net-0a1b2c3d4e5f6a7b8", "hash", "ONSXGYLNMU2DE"))
+	e.add(object(protodata.Resource, "acme_db", true, "hash", "ONSXGYLNMU2DE"))
+	for text, want := range map[string]bool{"0a1b2c3d4e5f6a7b8": true, "ONSXGYLNMU2DE": false, "unseen": false} {
+		if got := e.isFromAProvider(text); got != want {
+			t.Errorf("%s: got %t", text, got)
 		}
 	}
 }
 
-func TestWhichBlocksMayBringSecrets(t *testing.T) {
-	known := markedTypes{
-		protodata.Data:     {{name: "acme_secret", makes: true}, {name: "acme_login"}},
-		protodata.Resource: {{name: "acme_key", makes: true}},
-	}
-	for _, c := range []struct {
-		types         markedTypes
-		address       string
-		applies, want bool
-	}{
-		{nil, "module.data.acme_key.a", false, false},
-		{nil, "acme_tag.a", true, true},
-		{nil, "module.m.ephemeral.acme_lease.a", false, true},
-		{known, "module.m.data.acme_secret.a", false, true},
-		{known, "data.acme_login.a", false, false},
-		{known, "data.acme_key.a", true, false},
-		{known, "acme_key.a", false, false},
-		{known, "acme_key.a", true, true},
-	} {
-		if got := c.types.mayBringSecrets([]string{c.address}, c.applies); got != c.want {
-			t.Errorf("%+v: got %t", c, got)
-		}
-	}
-}
-
-func TestWhichBlocksHaveASecret(t *testing.T) {
-	types := markedTypes{protodata.Resource: {{name: "acme_key"}}, protodata.Provider: {{}}}
-	for address, want := range map[string]bool{
-		`module.m["a.b"].acme_key.a[0]`:       true,
-		"data.acme_key.a":                     false,
-		"acme_tag.a":                          false,
-		"output.a":                            false,
-		`provider["example.com/acme/acme"]`:   true,
-		`provider["example.com/acme/acme"].b`: true,
-	} {
-		if got := types.hasSecret(address); got != want {
-			t.Errorf("%s: got %t", address, got)
-		}
-	}
-}
-
-func TestFreeValues(t *testing.T) {
+func TestOpaqueWords(t *testing.T) {
 	for text, want := range map[string][]string{
-		"creating RDS DB: InvalidParameterValue: password_wo isn't valid in 6.1.0 (StatusCode: 400)": nil,
-		`refused Tr0ub4dor&3, correct-horse and (xKqPzLmW).`:                                         {"Tr0ub4dor&3", "correct-horse", "xKqPzLmW"},
-		`got "open sesame" and 'sesame', pin 4711`:                                                   {"open sesame", "sesame", "4711"},
+		"RDS: CreateDBInstanceReadReplica, Ec2InstanceConnectEndpoint, GetS3AccessPointPolicy: UNAUTHENTICATED": nil,
+		"RequestID: 4b1a2c3d-0e9f-4a8b-9c7d-6e5f4a3b2c1d at 20260101T000000Z in project 1234567890123":          nil,
+		"got (*string)(0x2c000123456a0) for ListMFADeviceTags and DescribeSSLPolicies":                          nil,
+		"refused ONSXGYLNMU2DE=== and $2a$10$N9qo8uLOickgx2ZMRZoMye, or 5f4dcc3b5aa765d6": {
+			"ONSXGYLNMU2DE===", "N9qo8uLOickgx2ZMRZoMye", "5f4dcc3b5aa765d6",
+		},
 	} {
-		if got := freeValues(text); !slices.Equal(got, want) {
+		if got := opaqueWords(text); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q", text, got)
 		}
 	}
@@ -125,10 +100,12 @@ func TestFreeValues(t *testing.T) {
 
 func TestALogIsHeldFromAProvidersFirstLine(t *testing.T) {
 	const before = "Warning: Provider development overrides are in effect\ndata.a_b.c: Reading...\n"
-	for _, rest := range []string{"Error: no\nmore\n", "│ Warning: no\n", "panic: no\n"} {
+	for _, rest := range []string{"Error: no\nmore\n", "│ Warning: no\n", "panic: no\n", "after a loss\nmore\n"} {
 		var shown strings.Builder
-		log := &heldLog{to: &shown}
+		var lost bool
+		log := &heldLog{to: &shown, catchUp: func() bool { return !lost }}
 		for line := range strings.Lines(before + rest) {
+			lost = line == "after a loss\n"
 			_, _ = log.Write([]byte(line))
 		}
 		early := shown.String()

@@ -7,10 +7,12 @@ import (
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
 
-// A heldLog passes on a run's lines up to the first that a provider may have written. It holds the rest until the
-// secrets that the run has fetched are known.
+// A heldLog passes on a run's lines up to the first that a provider may have written, or that may hold a secret
+// which is not known. It holds the rest until the whole result has been searched for secrets.
 type heldLog struct {
 	to io.Writer
+	// catchUp learns the secrets that the run has met so far, and reports whether that was all of them.
+	catchUp func() bool
 
 	mu      sync.Mutex
 	holding bool
@@ -28,6 +30,7 @@ func (l *heldLog) Write(line []byte) (int, error) {
 	if m := providersLine.FindSubmatch(line); m != nil && !ownWarning.Match(m[1]) {
 		l.holding = true
 	}
+	l.holding = l.holding || !l.catchUp()
 	if !l.holding {
 		return l.to.Write(line)
 	}

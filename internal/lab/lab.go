@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,8 +42,7 @@ type common struct {
 	// unshareable is set once a provider has shown several configurations.
 	unshareable atomic.Bool
 	direct      directApplies
-	// scriptVars has a function for each of a script's variables, which learns its secrets once.
-	scriptVars sync.Map
+	scriptVars  scriptVars
 
 	builds   installer
 	variants variants
@@ -152,11 +150,12 @@ func (l *Lab) runInSandbox(
 	}
 	defer func() { err = errors.Join(err, done()) }()
 	s.direct = direct
+	secrets := &runSecrets{lab: l, run: s.job}
 	if l.options.Verbose {
 		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Builds.Of(t.Subject), t.Label))
 		defer end()
-		// Without the schemas, nothing may be shown until it is known what the run quotes.
-		held := &heldLog{to: log, holding: !l.secrets.learnAll(ctx, s.job)}
+		l.secrets.learnAll(ctx, s.job)
+		held := &heldLog{to: log, catchUp: secrets.catchUp}
 		s.job.Log = held
 		defer func() {
 			if err == nil || res.Output != "" { // or nothing was learnt from it
@@ -171,7 +170,7 @@ func (l *Lab) runInSandbox(
 	}
 	addUse(&res, s.session)
 	l.locate(&res, s)
-	l.secrets.learnQuoted(ctx, s.job, res, l.options.Verbose)
+	secrets.learnQuoted(ctx, res)
 	return res, err
 }
 
@@ -187,10 +186,7 @@ func (l *Lab) prepare(t trial.Trial, tools toolset) (_ stage, done func() error,
 		Destroy: t.Command.Destroy, NoRefresh: t.Command.NoRefresh, Targets: t.Command.Targets,
 		Outputs: true, DropIdentities: t.DropIdentities, Tuned: t.Tuned, Timeout: t.Timeout,
 		RefreshOnly: t.Command.RefreshOnly, Replace: t.Command.Replace, Parallelism: t.Command.Parallelism,
-		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed,
-		ProtocolData: l.secrets.needsExchange(t),
-		// Terraform never stores an ephemeral value. A recording that needs one has it on disk already.
-		ProtocolInMemory: l.Input.Seal == nil && t.Config.HasEphemerals(),
+		AllowReads: l.vouched, GenerateConfig: t.Command.GenerateConfig, Stacks: t.Command.Timed, Tap: true,
 	}
 	var session *replay.Session
 	if l.Input.Seal != nil {

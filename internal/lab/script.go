@@ -29,7 +29,6 @@ func runScript(ctx context.Context, l *Lab, s stage) (trial.Result, error) {
 	if err != nil {
 		return trial.Result{}, err
 	}
-	l.learnAssigned(s.job.Assigned())
 	res := resultOf(trial.Scripting, outcome)
 	if res.ExitCode >= firstFatalExit && res.Cut == "" {
 		return res, fmt.Errorf("the script exited with %d on %s, which ends the search", res.ExitCode, s.Label)

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,39 +18,58 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// learnScriptSecrets covers the credentials in a script, and the variables that it gives to Terraform itself.
+// learnScriptSecrets covers the credentials in a script, and the variables that it spells out. The script is shown, so
+// those must be known before it runs.
 func (l *Lab) learnScriptSecrets(ctx context.Context) {
 	script := locateScript(l.options.Command.Shell, l.Origin())
 	text := withEnvironment(script+"\n"+scriptFiles(script, l.Origin()), l.env())
 	l.options.Journal.Add(credential.Within(text)...)
-	for _, v := range variablesIn(text) {
-		if !l.learnVariable(ctx, v) && v.File != "" {
-			l.options.Journal.Note("The script sets variables that could not be read beforehand, " +
-				"so their values are not masked.")
-		}
-	}
-	for _, v := range exportedIn(text) {
-		l.learnVariable(ctx, v) // Terraform ignores one that is not declared
+	for _, v := range append(variablesIn(text), exportedIn(text)...) {
+		l.learnVariable(ctx, v)
 	}
 }
 
-// learnAssigned covers the variables that a script has computed, once it has run.
-func (l *Lab) learnAssigned(assignments []string) {
-	for _, assignment := range assignments {
-		name, value, _ := strings.Cut(assignment, "=")
-		if inherited, _ := l.env().Lookup("TF_VAR_" + name); value != inherited {
-			l.learnVariable(l.lifetime, workspace.Var{Assignment: assignment})
-		}
+// scriptVars remembers the variables of a script whose secrets have been learnt.
+type scriptVars struct {
+	mu     sync.Mutex
+	learnt map[[2]string]bool
+}
+
+// learnAssigned covers a variable, or a file of them, that a script has given to Terraform.
+func (l *Lab) learnAssigned(file, text string) {
+	l.scriptVars.mu.Lock()
+	defer l.scriptVars.mu.Unlock()
+	if l.scriptVars.learnt == nil {
+		l.scriptVars.learnt = map[[2]string]bool{}
+	}
+	given := [2]string{file, text}
+	name, value, _ := strings.Cut(text, "=")
+	inherited, _ := l.env().Lookup("TF_VAR_" + name)
+	switch {
+	case l.scriptVars.learnt[given]:
+	case file != "":
+		l.learnVariablesFile(file, text)
+	case value != inherited:
+		l.learnVariable(l.lifetime, workspace.Var{Assignment: text})
+	}
+	l.scriptVars.learnt[given] = true
+}
+
+// learnVariablesFile goes by a copy, as the script may have removed its file.
+func (l *Lab) learnVariablesFile(name, text string) {
+	dir, err := l.Scratch("variables")
+	path := filepath.Join(dir, name)
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }() // closing the lab removes what this cannot
+		err = os.WriteFile(path, []byte(text), 0o600)
+	}
+	if err != nil || !l.learnVariable(l.lifetime, workspace.Var{File: path}) {
+		l.options.Journal.Add(text)
 	}
 }
 
 // learnVariable learns the secrets that the configuration has with one more variable, and reports whether it could.
 func (l *Lab) learnVariable(ctx context.Context, v workspace.Var) bool {
-	learn, _ := l.scriptVars.LoadOrStore(v, sync.OnceValue(func() bool { return l.learnSnapshotWith(ctx, v) }))
-	return learn.(func() bool)()
-}
-
-func (l *Lab) learnSnapshotWith(ctx context.Context, v workspace.Var) bool {
 	input := l.loaded
 	input.Vars = append(slices.Clip(input.Vars), v)
 	snapshot, err := l.SnapshotOf(ctx, input)

@@ -3,14 +3,12 @@ package lab
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/secret/redact"
-	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner"
@@ -18,8 +16,8 @@ import (
 	"github.com/tfbisect/tfbisect/workspace"
 )
 
-// schemaSecrets teaches the journal the values that only a provider's schema marks as sensitive: those of the state,
-// of the configuration and of each run. A schema is costly, so it is asked for once, and only when it matters.
+// schemaSecrets teaches the journal the values that only a provider's schema marks as sensitive: those of the state
+// and of the configuration. A schema is costly, so it is asked for once, and only when it matters.
 type schemaSecrets struct {
 	snapshot *workspace.Snapshot
 	journal  *journal.Journal
@@ -35,76 +33,44 @@ type schemaSecrets struct {
 // shortestSecret is the length from which a value is masked wherever it occurs.
 const shortestSecret = 4
 
-// needsExchange reports whether a trial's providers are to write down what they get and return. That is a dozen files
-// for each instance, so a large configuration goes without unless it may fetch or make a secret.
-func (s *schemaSecrets) needsExchange(t trial.Trial) bool {
-	const small = 50
-	if t.Config.ResourceCount <= small {
-		return true
-	}
+// known returns nil until the schemas are known.
+func (s *schemaSecrets) known() markedTypes {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.types.mayBringSecrets(t.Config.Addresses(), t.Command.Kind != trial.PlanOnly)
+	return s.types
 }
 
-// learnAll is for output that will be shown as it comes. It reports whether all secrets of the inputs are known.
-func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) bool {
+// learnAll is for output that will be shown as it comes.
+func (s *schemaSecrets) learnAll(ctx context.Context, run *runner.Run) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.types != nil || s.askSchema(ctx, run)
-}
-
-// learnQuoted is for text that may be shown, and asks only if that may quote one of those values.
-func (s *schemaSecrets) learnQuoted(ctx context.Context, run *runner.Run, res trial.Result, verbose bool) {
-	code := quotedCode(res)
-	text := quotable(res, verbose)
-	if text == "" && code == "" {
-		return
-	}
-	passed := exchange{protodata.Read(run.ProtocolDir()), run.Fetched()}
-	seen := passed.survey()
-	s.journal.Add(slices.Collect(maps.Keys(seen.credentials))...)
-	words := providersWords(res)
-	applied := res.Phase != trial.Planning
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	unseen := !run.ProtocolData && len(s.unexplained(words)) > 0
 	if s.types == nil {
-		mayMatter := unseen || seen.incomplete && words != "" || s.mayQuote(text, code, seen)
-		if !mayMatter {
-			return
-		}
-		if !s.askSchema(ctx, run) {
-			s.hideQuoted(res, text, code)
-			if len(passed.fetched) > 0 || applied {
-				s.journal.Add(s.unexplained(words, seen.given, seen.returned)...)
-			}
-			return
-		}
-	}
-	marked, incomplete := passed.marked(s.types)
-	for secret := range marked {
-		s.journal.Add(append(seen.passedOn(secret, words), secret)...)
-	}
-	if incomplete || unseen && s.mayHaveMetSecret(res, applied) {
-		maps.DeleteFunc(seen.given, func(value string, _ bool) bool { return seen.returned[value] })
-		s.journal.Add(s.unexplained(words, seen.given)...)
+		s.askSchema(ctx, run)
 	}
 }
 
-// mayHaveMetSecret is for a run without an exchange. It reports whether a block may have brought a secret that no
-// input holds, or one that failed has a secret attribute, which may have been computed or have changed since the state.
-func (s *schemaSecrets) mayHaveMetSecret(res trial.Result, applied bool) bool {
-	return s.types.mayBringSecrets(s.snapshot.Addresses(), applied) ||
-		res.Failure != nil && slices.ContainsFunc(res.Failure.Addresses, s.types.hasSecret)
+// A quoting is a result with the parts that may be shown: a text, and the code at its locations.
+type quoting struct {
+	result     trial.Result
+	text, code string
+}
+
+// learnIfQuoted asks for the schemas if a value of the inputs, or one that passed in the run, may be quoted.
+// It reports whether they are known.
+func (s *schemaSecrets) learnIfQuoted(ctx context.Context, run *runner.Run, q quoting, passed []string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.types == nil && s.mayQuote(q.text, q.code, passed) && !s.askSchema(ctx, run) {
+		s.hideQuoted(q, passed)
+	}
+	return s.types != nil
 }
 
 // mayQuote reports whether a text or a location's code may hold a value of the inputs or the run, in any spelling.
-func (s *schemaSecrets) mayQuote(text, code string, seen survey) bool {
+func (s *schemaSecrets) mayQuote(text, code string, passed []string) bool {
 	// Searching for more takes longer than asking. Shorter ones are in every text.
 	const most, shortest = 1 << 20, 3
-	values := slices.AppendSeq(slices.Collect(maps.Keys(seen.given)), maps.Keys(seen.returned))
+	values := slices.Clone(passed)
 	for _, v := range s.inputValues() {
 		values = append(values, v.Value)
 	}
@@ -124,44 +90,42 @@ func (s *schemaSecrets) mayQuote(text, code string, seen survey) bool {
 	return all.Mask(text) != asItIs
 }
 
-// hideQuoted is for when no schema can tell which of the inputs' values are secret.
-func (s *schemaSecrets) hideQuoted(res trial.Result, text, code string) {
+// hideQuoted is for when no schema can tell which values are secret.
+func (s *schemaSecrets) hideQuoted(q quoting, passed []string) {
 	for _, v := range s.argumentValues() {
-		if shows(code, v.Value) {
+		if shows(q.code, v.Value) {
 			s.journal.Add(v.Value)
 		}
 	}
-	if f := res.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
+	if f := q.result.Failure; f != nil && slices.ContainsFunc(f.Errors, failure.Diagnostic.CannotLoad) {
 		return // no provider was handed the state, so the words only coincide
 	}
-	for _, v := range s.snapshot.StateValues(func(value string) bool { return quotes(text, value) || shows(code, value) }) {
+	isShown := func(value string) bool { return quotes(q.text, value) || shows(q.code, value) }
+	for _, v := range s.snapshot.StateValues(isShown) {
 		if !slices.Equal(v.Path, []string{"id"}) { // which any plan prints
 			s.journal.Add(v.Value)
 		}
 	}
-}
-
-// unexplained is for when a secret of the run may not have been learnt. It returns the free values in a provider's
-// words, and the suspects there, unless the inputs spell them out.
-func (s *schemaSecrets) unexplained(words string, suspects ...map[string]bool) []string {
-	values := freeValues(words)
-	for _, set := range suspects {
-		for value := range set {
-			if quotes(words, value) {
-				values = append(values, value)
-			}
+	for _, value := range passed {
+		if quotes(q.text, value) {
+			s.journal.Add(value)
 		}
 	}
-	if len(values) == 0 {
+}
+
+// notSpelledOut returns those of the words that are in no address, name or value of the inputs.
+func (s *schemaSecrets) notSpelledOut(words []string) []string {
+	if len(words) == 0 {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	spelled := s.snapshot.Addresses()
 	for _, v := range s.inputValues() {
 		spelled = append(append(spelled, v.Path...), v.Value)
 	}
 	inputs := strings.Join(spelled, "\n")
-	slices.Sort(values)
-	return slices.DeleteFunc(slices.Compact(values), func(v string) bool { return strings.Contains(inputs, v) })
+	return slices.DeleteFunc(words, func(word string) bool { return strings.Contains(inputs, word) })
 }
 
 func quotes(text, value string) bool {

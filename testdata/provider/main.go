@@ -29,9 +29,6 @@ func main() {
 		fmt.Println("1|4|tcp|127.0.0.1:1|netrpc")
 		return
 	}
-	if os.Getenv("SAMPLE_NO_PROTOCOL_DATA") != "" { // as in a provider built before 2022
-		_ = os.Unsetenv("TF_LOG_SDK_PROTO_DATA_DIR")
-	}
 	plugin.Serve(&plugin.ServeOpts{GRPCProviderFunc: newServer})
 }
 

@@ -2,10 +2,12 @@ package fence
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/plugin"
+	"github.com/tfbisect/tfbisect/internal/secret/spool"
 )
 
 // isRead reports whether a gRPC method is one that a plan may call too, or
@@ -48,7 +50,7 @@ func isWork(path string) bool {
 func newRelay(network, address string, beforeWork, beforeChange func()) *http.Server {
 	// Waiting lets the shim keep a dying provider's trace and exit, which
 	// Terraform sees as it would the crash itself.
-	forward := plugin.Forward(network, address, nil)
+	forward := plugin.Tap(plugin.Forward(network, address, nil), spool.Address(os.Getenv(plugin.SpoolVar)))
 	return plugin.NewServer(func(w http.ResponseWriter, r *http.Request) {
 		if isWork(r.RequestURI) {
 			beforeWork()

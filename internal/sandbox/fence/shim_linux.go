@@ -1,7 +1,6 @@
 package fence
 
 import (
-	"bufio"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -12,9 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/plugin"
@@ -60,15 +57,11 @@ func (f *Fence) runShim() (int, error) {
 		f.mark(firstChangeMark, time.Now())
 	})
 
-	stdout, stdoutWriter := io.Pipe()
 	cmd := exec.Command(provider, os.Args[1:]...)
 	cmd.Env = slices.Concat(traffic.WithoutProxies(os.Environ()), t.env(), trust, toMetadata)
-	cmd.Stdin = os.Stdin
-	cmd.Stdout = stdoutWriter
 	cmd.Stderr = io.MultiWriter(plugin.KeepCrash(f.path(crashesDir), provider), os.Stderr)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	cmd.WaitDelay = 500 * time.Millisecond // the provider's children may hold its pipes open
-	if err := cmd.Start(); err != nil {
+	hosted, err := plugin.Host(cmd)
+	if err != nil {
 		if errors.Is(err, os.ErrNotExist) {
 			return 0, err
 		}
@@ -78,30 +71,18 @@ func (f *Fence) runShim() (int, error) {
 	}
 	t.start(cmd.Process.Pid)
 	metadata.start(t, f.noteRefused)
-	var copying sync.WaitGroup
-	copying.Go(func() {
-		reader := bufio.NewReader(stdout)
-		first, _ := reader.ReadSlice('\n')
-		line := string(first)
-		if h, ok := plugin.ParseHandshake(line); ok {
-			relay := newRelay(h.Network, h.Address, sync.OnceFunc(f.markFirstWork), beforeChange)
-			go func() { _ = relay.Serve(listener) }()
-			h.Network = "unix"
-			h.Address = listener.Addr().String()
-			line = h.String()
-		} else {
+	return hosted.Wait(func(line string) string {
+		h, ok := plugin.ParseHandshake(line)
+		if !ok || !h.InClear() {
 			t.shut() // Terraform may yet talk to this provider, unseen
+			return line
 		}
-		_, _ = io.Copy(os.Stdout, io.MultiReader(strings.NewReader(line), reader))
-		_ = stdout.Close()
+		relay := newRelay(h.Network, h.Address, sync.OnceFunc(f.markFirstWork), beforeChange)
+		go func() { _ = relay.Serve(listener) }()
+		h.Network = "unix"
+		h.Address = listener.Addr().String()
+		return h.String()
 	})
-	err = cmd.Wait()
-	_ = stdoutWriter.Close()
-	copying.Wait()
-	if cmd.ProcessState == nil {
-		return 0, err
-	}
-	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
 }
 
 func readRules(dir string) (r rules, err error) {

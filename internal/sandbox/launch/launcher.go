@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/fence"
+	"github.com/tfbisect/tfbisect/internal/sandbox/plugin"
 )
 
 // Linux keeps the parent-death signal and the process name per thread, and only
@@ -20,11 +21,12 @@ func init() {
 }
 
 // Main must be the first call in main and in TestMain. It returns unless this
-// process is a launcher or a stage of the fence.
+// process is a launcher, a stage of the fence or a provider's shim.
 func Main() {
 	encoded := os.Getenv(orderVar)
 	if encoded == "" {
 		fence.Main()
+		plugin.Main()
 		return
 	}
 	code, err := run(encoded)

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,19 @@ func Link(target, name string) error {
 		return linkFiles(target, name, os.Link)
 	}
 	return os.Symlink(target, name)
+}
+
+// LinkSelf makes this program appear as name too. On Windows that is a copy, as a hard link to a
+// running program may not be removable.
+func LinkSelf(name string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("cannot find tfbisect's own executable: %w", err)
+	}
+	if runtime.GOOS == "windows" {
+		return disk.CopyFile(self, name, 0o700)
+	}
+	return os.Symlink(self, name)
 }
 
 func linkFiles(target, name string, hardLink func(target, name string) error) error {

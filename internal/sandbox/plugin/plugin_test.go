@@ -32,7 +32,7 @@ func TestOnlyClearGRPCIsRelayed(t *testing.T) {
 		"1|5|unix|/tmp/p|grpc|": true, "1|6|tcp|127.0.0.1:1|grpc": true,
 		"1|5|unix|/tmp/p|grpc|CERT": false, "1|4|unix|/tmp/p|netrpc": false, "hello": false,
 	} {
-		if _, got := ParseHandshake(line); got != want {
+		if h, ok := ParseHandshake(line); (ok && h.InClear()) != want {
 			t.Errorf("%q: want %t", line, want)
 		}
 	}

@@ -26,7 +26,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 func callThroughRelay(t *testing.T, provider http.HandlerFunc) func() *http.Response {
 	t.Helper()
 	relay := serve(t, Forward("tcp", serve(t, provider), nil).ServeHTTP)
-	client := &http.Client{Transport: &http.Transport{Protocols: clearHTTP2()}}
+	client := &http.Client{Transport: &http.Transport{Protocols: onlyHTTP2()}}
 	return func() *http.Response {
 		answer, err := client.Post("http://"+relay+"/Call", "application/grpc", nil)
 		if err != nil {

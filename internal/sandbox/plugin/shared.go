@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/secret/spool"
 )
 
 // Shared is one provider process that serves a whole Terraform command. Left to
@@ -28,6 +30,8 @@ type Shared struct {
 	Dir string
 	// SchemaFile carries the schema from one command on this build to the next.
 	SchemaFile string
+	// Spool, if set, is for a Tap.
+	Spool spool.Address
 }
 
 const (
@@ -98,14 +102,14 @@ type reattach struct {
 // serve relays calls to the provider, and returns the variable that leads Terraform to the relay.
 func (s *Shared) serve(handshake string, gone <-chan struct{}) (setting string, ok bool) {
 	h, ok := ParseHandshake(handshake)
-	if !ok || h.Protocol != 5 && h.Protocol != 6 {
+	if !ok || !h.InClear() || h.Protocol != 5 && h.Protocol != 6 {
 		return "", false
 	}
 	listener, err := net.Listen("unix", filepath.Join(s.Dir, "s"))
 	if err != nil {
 		return "", false
 	}
-	forward := Forward(h.Network, h.Address, gone)
+	forward := Tap(Forward(h.Network, h.Address, gone), s.Spool)
 	schema := &schemaCache{forward: forward, types: s.Types, file: s.SchemaFile}
 	config := &configuration{forward: forward, onAnother: func() { _ = os.WriteFile(s.markFile(), nil, 0o600) }}
 	server := NewServer(func(w http.ResponseWriter, r *http.Request) {

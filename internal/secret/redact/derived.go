@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"strings"
+	"unicode"
 
 	"github.com/tfbisect/tfbisect/internal/secret/credential"
 )
@@ -17,6 +18,8 @@ const (
 	longestGuessable = 4096
 	// partLength is the least of a secret that is hidden, and digestLength the least of a digest, in bytes.
 	partLength, digestLength = 12, 8
+	// pieceOfPassword is the least that is hidden of a piece which mixes letters and digits.
+	pieceOfPassword = 6
 )
 
 // addDerived adds what a provider may make of a secret: its digests, another case, and any long part.
@@ -34,6 +37,13 @@ func (x *index) addDerived(secret string) {
 	// Most of a URL or a document is ordinary text. The credentials in it are added on their own.
 	if credential.IsComposite(secret) {
 		return
+	}
+	// A parser that fails on a password quotes it up to some punctuation.
+	for piece := range strings.FieldsFuncSeq(secret, func(r rune) bool { return !inWord(r) }) {
+		if len(piece) >= pieceOfPassword && strings.ContainsFunc(piece, unicode.IsDigit) &&
+			strings.ContainsFunc(piece, unicode.IsLetter) {
+			x.add(piece)
+		}
 	}
 	var starts []int
 	for at := range secret {

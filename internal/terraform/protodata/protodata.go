@@ -1,13 +1,11 @@
-// Package protodata reads the files in which a provider's SDK writes the objects that it gets and returns.
-// https://github.com/hashicorp/terraform-plugin-go/blob/v0.31.0/internal/logging/protocol_data.go
+// Package protodata reads the objects that Terraform and a provider hand each other.
+// https://github.com/hashicorp/terraform/blob/v1.11.4/docs/plugin-protocol/object-wire-format.md
 package protodata
 
 import (
 	"bytes"
 	"errors"
-	"iter"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,10 +13,6 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
-
-// DirVar names the directory for the files. SDKs before 2022 ignore it. A file is named after its call and the
-// millisecond, so of two such calls at once only one is left.
-const DirVar = "TF_LOG_SDK_PROTO_DATA_DIR"
 
 // A Mode is a kind of block.
 type Mode string
@@ -31,40 +25,18 @@ const (
 	Ephemeral Mode = "ephemeral"
 )
 
-// A Message says which block's object a file holds.
-type Message struct {
+// A Block is a type of block. Every provider's own has an empty Type.
+type Block struct {
 	Mode Mode
+	Type string
+}
+
+// An Object is one block's value.
+type Object struct {
+	Block
 	// Returned is set for what a provider answered, and not for the arguments that it was given.
 	Returned bool
-}
-
-// messages are those that can bring a new value. The others repeat the state or one of these.
-var messages = map[string]Message{
-	"Configure_Request_Config":                       {Mode: Provider},
-	"ConfigureProvider_Request_Config":               {Mode: Provider},
-	"PrepareProviderConfig_Request_Config":           {Mode: Provider},
-	"ValidateProviderConfig_Request_Config":          {Mode: Provider},
-	"ValidateResourceTypeConfig_Request_Config":      {Mode: Resource},
-	"ValidateResourceConfig_Request_Config":          {Mode: Resource},
-	"PlanResourceChange_Request_Config":              {Mode: Resource},
-	"ApplyResourceChange_Request_Config":             {Mode: Resource},
-	"ValidateDataSourceConfig_Request_Config":        {Mode: Data},
-	"ValidateDataResourceConfig_Request_Config":      {Mode: Data},
-	"ReadDataSource_Request_Config":                  {Mode: Data},
-	"ValidateEphemeralResourceConfig_Request_Config": {Mode: Ephemeral},
-	"OpenEphemeralResource_Request_Config":           {Mode: Ephemeral},
-	"ReadResource_Response_NewState":                 {Resource, true},
-	"ApplyResourceChange_Response_NewState":          {Resource, true},
-	"ReadDataSource_Response_State":                  {Data, true},
-	"OpenEphemeralResource_Response_Result":          {Ephemeral, true},
-}
-
-// An Object is one block's value. The files do not name its type.
-type Object struct {
-	Message
-	// Names are those of all its attributes and blocks, set or not.
-	Names  []string
-	Leaves []Leaf
+	Leaves   []Leaf
 }
 
 // A Leaf is a string that is not empty, or a whole number.
@@ -73,23 +45,19 @@ type Leaf struct {
 	Value string
 }
 
-// Read returns the objects in a directory. It leaves out a file that is not whole.
-func Read(dir string) iter.Seq[Object] {
-	return func(yield func(Object) bool) {
-		entries, _ := os.ReadDir(dir) // with none, nothing is learnt
-		for _, entry := range entries {
-			_, name, _ := strings.Cut(entry.Name(), "_")
-			message, wanted := messages[strings.TrimSuffix(name, ".msgpack")]
-			if !wanted || !entry.Type().IsRegular() {
-				continue
-			}
-			data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-			o := Object{Message: message}
-			if err == nil && o.decode(msgpack.NewDecoder(bytes.NewReader(data)), nil, 0) == nil && !yield(o) {
-				return
-			}
-		}
-	}
+// Record labels a value in MessagePack, for Parse in another process.
+func Record(b Block, returned bool, value []byte) []byte {
+	return append(fmt.Appendf(nil, "%t %s %s\n", returned, b.Mode, b.Type), value...)
+}
+
+// Parse reads a record. Of a faulty value it has the leaves before the fault.
+func Parse(record []byte) Object {
+	label, value, _ := bytes.Cut(record, []byte("\n"))
+	returned, block, _ := strings.Cut(string(label), " ")
+	mode, name, _ := strings.Cut(block, " ")
+	o := Object{Block: Block{Mode(mode), name}, Returned: returned == "true"}
+	_ = o.decode(msgpack.NewDecoder(bytes.NewReader(value)), nil, 0) // Terraform rejects it too
+	return o
 }
 
 func (o *Object) decode(d *msgpack.Decoder, path []string, depth int) error {
@@ -129,9 +97,6 @@ func (o *Object) decodeMap(d *msgpack.Decoder, path []string, depth int) error {
 		name, err := d.DecodeString()
 		if err != nil {
 			return err
-		}
-		if depth == 0 {
-			o.Names = append(o.Names, name)
 		}
 		if err := o.decode(d, append(path, name), depth+1); err != nil {
 			return err

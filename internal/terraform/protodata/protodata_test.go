@@ -1,9 +1,6 @@
 package protodata
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -11,7 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty/msgpack"
 )
 
-func TestRead(t *testing.T) {
+func TestParse(t *testing.T) {
 	value := cty.ObjectVal(map[string]cty.Value{
 		"any":   cty.StringVal("dynamic"),
 		"empty": cty.StringVal(""),
@@ -28,23 +25,15 @@ func TestRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir := t.TempDir()
-	for name, content := range map[string][]byte{
-		"1_ReadDataSource_Response_State.msgpack":     data,
-		"2_ReadDataSource_Response_State.msgpack":     data[:len(data)-1],
-		"3_ReadDataSource_Response_State.empty":       nil,
-		"4_ReadResource_Request_CurrentState.msgpack": data,
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want := []Object{{
-		Message: Message{Data, true},
-		Names:   []string{"any", "empty", "later", "none", "rule"},
-		Leaves:  []Leaf{{[]string{"any"}, "dynamic"}, {[]string{"rule", "port"}, "70000"}, {[]string{"rule", "tags", "k"}, "v"}},
+	block := Block{Data, "acme_zone"}
+	want := Object{Block: block, Returned: true, Leaves: []Leaf{
+		{[]string{"any"}, "dynamic"}, {[]string{"rule", "port"}, "70000"}, {[]string{"rule", "tags", "k"}, "v"},
 	}}
-	if diff := cmp.Diff(want, slices.Collect(Read(dir))); diff != "" {
+	if diff := cmp.Diff(want, Parse(Record(block, true, data))); diff != "" {
+		t.Error(diff)
+	}
+	cutShort := Parse(Record(Block{Mode: Provider}, false, data[:len(data)-1]))
+	if diff := cmp.Diff(Object{Block: Block{Mode: Provider}, Leaves: want.Leaves[:2]}, cutShort); diff != "" {
 		t.Error(diff)
 	}
 }
