@@ -46,7 +46,7 @@ func newKeeper(o forwarderConfig, authority *traffic.Authority) (*keeper, error)
 	}
 	for provider, treatment := range o.Choice {
 		w := &traffic.Watcher{
-			Route: traffic.UsersRoute(os.Environ()), Dir: dir, Keep: k.keep,
+			Route: traffic.UsersRoute(os.Environ()), Provider: provider, Dir: dir, Keep: k.keep,
 			Missed: func(address, why string) { k.gap("Calls to %s were not recorded: %s.", address, why) },
 		}
 		if treatment == decrypted {
@@ -54,7 +54,7 @@ func newKeeper(o forwarderConfig, authority *traffic.Authority) (*keeper, error)
 		} else {
 			w.Route = w.Route.AsPlainHTTP() // whatever comes has come by HTTP_PROXY
 		}
-		if provider == "aws" || provider == "awscc" {
+		if traffic.IsAWS(provider) {
 			w.Roots = traffic.AWSRoots(os.Getenv)
 		}
 		k.watchers[provider] = w

@@ -26,14 +26,17 @@ type Activity struct {
 
 // Refuse answers r with an error that AWS's, Azure's and Google's clients all show as it is.
 func Refuse(w http.ResponseWriter, r Request, reason string) {
-	message := "tfbisect refused " + r.String() + ": " + reason
-	w.Header().Set("X-Amzn-Errortype", refusedCode)
+	writeError(w, r, refusedCode, "tfbisect refused "+r.String()+": "+reason)
+}
+
+func writeError(w http.ResponseWriter, r Request, code, message string) {
+	w.Header().Set("X-Amzn-Errortype", code)
 	contentType := "application/json"
-	body := jsonRefusal(message)
+	body := jsonError(code, message)
 	if service := r.Signature().Service; service == "ec2" || strings.HasPrefix(service, "s3") ||
 		service == "route53" || service == "cloudfront" || service != "" && r.IsForm() {
 		contentType = "text/xml"
-		body = xmlRefusal(service, message)
+		body = xmlError(service, code, message)
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(refusedStatus)
@@ -60,7 +63,7 @@ func KindOfRefused(name string) Kind {
 	return Request{Method: method, URL: &url.URL{Scheme: "https", Host: host, Path: "/" + path}}.Kind()
 }
 
-func jsonRefusal(message string) []byte {
+func jsonError(code, message string) []byte {
 	type detail struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`
@@ -69,14 +72,14 @@ func jsonRefusal(message string) []byte {
 		Type    string `json:"__type"`
 		Message string `json:"message"`
 		Error   detail `json:"error"`
-	}{refusedCode, message, detail{refusedCode, message}})
+	}{code, message, detail{code, message}})
 	return body
 }
 
-func xmlRefusal(service, message string) []byte {
+func xmlError(service, code, message string) []byte {
 	var text strings.Builder
 	_ = xml.EscapeText(&text, []byte(message))
-	body := "<Error><Code>" + refusedCode + "</Code><Message>" + text.String() + "</Message></Error>"
+	body := "<Error><Code>" + code + "</Code><Message>" + text.String() + "</Message></Error>"
 	switch {
 	case service == "ec2":
 		body = "<Response><Errors>" + body + "</Errors></Response>"

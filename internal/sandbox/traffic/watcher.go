@@ -16,6 +16,8 @@ import (
 // twice, and no fault in reading the copy can hold them up.
 type Watcher struct {
 	Route Route
+	// Provider is the type of the one that is watched, if that is known.
+	Provider string
 	// Authority ends the provider's TLS. Without one, only plain HTTP is kept.
 	Authority *Authority
 	Roots     *x509.CertPool // nil for the system's
@@ -26,7 +28,8 @@ type Watcher struct {
 	// Missed is told of each server whose traffic passed unseen, and why.
 	Missed func(address, why string)
 
-	unreadable sync.Map // from a server's address to why
+	unreadable  sync.Map // from a server's address to why
+	goesByWords sync.Map // the addresses whose client retries by an error's text
 }
 
 // Serve speaks SOCKS or HTTP's proxy protocol with one of the provider's connections, and closes it.
@@ -53,10 +56,15 @@ func (w *Watcher) serveSOCKS(client net.Conn, buffered *bufio.Reader) {
 	}
 	route := w.Route.AsPlainHTTP()
 	server, err := route.openFor(client, buffered, address)
-	if err == nil {
-		defer func() { _ = server.Close() }()
+	if err != nil {
+		w.tell(client, buffered, address, err, proxyReply{
+			accept: func() bool { return answerSOCKS(client, nil) },
+			refuse: func() { answerSOCKS(client, err) },
+		})
+		return
 	}
-	if !answerSOCKS(client, err) {
+	defer func() { _ = server.Close() }()
+	if !answerSOCKS(client, nil) {
 		return
 	}
 	fromServer := bufio.NewReader(server)
@@ -76,7 +84,10 @@ func (w *Watcher) connect(client net.Conn, address string) {
 	client = ReadAhead{client, buffered}
 	server, err := w.Route.openFor(client, buffered, address)
 	if err != nil {
-		refuseConnect(client, err.Error()) // in the words that the provider would have had by itself
+		w.tell(client, buffered, address, err, proxyReply{
+			accept: func() bool { return answerConnect(client, nil) },
+			refuse: func() { refuseConnect(client, err.Error()) }, // as the provider would have had it by itself
+		})
 		return
 	}
 	defer func() { _ = server.Close() }()
