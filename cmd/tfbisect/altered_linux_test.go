@@ -35,8 +35,8 @@ func TestNoVerdictRestsOnTheRepliesToAnotherValue(t *testing.T) {
 			t.Errorf("got %+v", p)
 		}
 	}
-	if p := probeOf(r, "1.4.0"); p.Verdict != bisect.Bad || p.DiffersIn != "origin" {
-		t.Errorf("a field that no reply shows changes nothing, but got %+v", p)
+	if p := probeOf(r, "1.4.0"); p.Verdict != bisect.Bad || p.DiffersIn != "shared" {
+		t.Errorf("an empty field changes nothing, but got %+v", p)
 	}
 
 	cases := filepath.Join(l.home, "cases")

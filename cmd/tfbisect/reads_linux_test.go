@@ -27,7 +27,7 @@ type cloud struct {
 }
 
 // unstored drops the fields that the API takes and never shows.
-var unstored = strings.NewReplacer(`,"tier":"standard"`, "", `,"origin":"terraform"`, "")
+var unstored = strings.NewReplacer(`,"tier":"standard"`, "", `,"shared":false`, "")
 
 const clientSecret, issuedToken = "LEAK-client-secret", "LEAK-issued-token"
 

@@ -10,7 +10,7 @@ type Verdict struct {
 	Reason string `json:"reason"`
 	// Hidden is set if a crash may have come before the symptom could show.
 	Hidden bool `json:"hidden,omitempty"`
-	// DiffersIn lists the fields in which a replayed write is not the recorded one, though no reply shows them.
+	// DiffersIn lists the fields that a replayed write or the recorded one leaves out, and the other sends empty.
 	DiffersIn string `json:"differs_in,omitempty"`
 }
 

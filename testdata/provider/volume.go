@@ -29,7 +29,7 @@ func createVolume(ctx context.Context, d *schema.ResourceData, meta any) diag.Di
 		body["class"] = "fastest"
 	}
 	if within("1.5.0", "") {
-		body["origin"] = "terraform"
+		body["shared"] = false
 	}
 	if _, err := c.call(ctx, http.MethodPut, path, body); err != nil {
 		return diag.FromErr(err)

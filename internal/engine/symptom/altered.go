@@ -43,7 +43,7 @@ func (s Matcher) OtherRequest(seen Observation) (_ OtherWrite, found bool) {
 }
 
 // weighAlterations withdraws a verdict that the API's own replies might have changed.
-// It marks one that rests on the replies to a write which differs in other ways.
+// It marks one that rests on the replies to a write which differs only in empty fields.
 func (s Matcher) weighAlterations(seen Observation, verdict trial.Verdict) trial.Verdict {
 	if verdict.Is == bisect.Untestable {
 		return verdict
@@ -57,14 +57,14 @@ func (s Matcher) weighAlterations(seen Observation, verdict trial.Verdict) trial
 	return verdict
 }
 
-// mayDependOn reports whether the symptom may come and go with a field: the replies show it, or the symptom names it.
+// mayDependOn reports whether the symptom may come and go with a field: it has a value, or the symptom names it.
 func (s Matcher) mayDependOn(d replay.Difference) bool {
 	const innermost = 2
 	text := []string{s.Message}
 	for _, frame := range s.Frames[:min(len(s.Frames), innermost)] {
 		text = append(text, failure.FunctionName(frame))
 	}
-	return d.Shows || d.IsNamedIn(strings.Join(text, " "))
+	return !d.Empty || d.IsNamedIn(strings.Join(text, " "))
 }
 
 // alteredWrite returns the last write that led up to the symptom in the start, and that a run sent
@@ -102,7 +102,7 @@ func (o Observation) UnlikeIn(other Observation) (_ trial.Verdict, found bool) {
 		return trial.Verdict{}, false
 	}
 	for _, a := range o.Replay.NewAlterations(*other.Replay) {
-		if write, found := otherWriteOf(a, func(d replay.Difference) bool { return d.Shows }); found {
+		if write, found := otherWriteOf(a, func(d replay.Difference) bool { return !d.Empty }); found {
 			return write.verdict(), true
 		}
 	}

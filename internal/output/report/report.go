@@ -239,7 +239,7 @@ type Probe struct {
 	Fenced  bool           `json:"fenced"`
 	Seconds float64        `json:"seconds"`
 	Runs    int            `json:"runs"`
-	// DiffersIn lists the fields in which a replayed write is not the recorded one, though no reply shows them.
+	// DiffersIn lists the fields that a replayed write or the recorded one leaves out, and the other sends empty.
 	DiffersIn string `json:"differs_in,omitempty"`
 }
 

@@ -73,7 +73,7 @@ func (r result) differenceCaveats() (all []string) {
 	}
 	for _, fields := range slices.Sorted(maps.Keys(releases)) {
 		all = append(all, "A write of "+list(releases[fields])+" differs from the recorded one in "+
-			inert.Line(fields, maxReason)+". Neither the replies nor the failure show that, so it is taken to change nothing.")
+			inert.Line(fields, maxReason)+". One leaves out what the other sends as false, 0 or empty, which counts as the same.")
 	}
 	return all
 }

@@ -118,7 +118,7 @@ func shapes() map[string]*report.Report {
 		"other-replies": history("gbSuu", func(r *report.Report) {
 			r.Outcome = report.NotTested
 			r.Replayed = true
-			r.Probes[0].DiffersIn = "origin"
+			r.Probes[0].DiffersIn = "shared"
 			r.RequestChanges = []report.RequestChange{{
 				Request: "PUT api.example/volumes/a", Fields: []string{"class"},
 				Rejected: r.Probes[2].Version, Other: r.Probes[3].Version, Newer: true, Exact: true, Accepted: true,

@@ -19,8 +19,11 @@ type Alteration struct {
 type Difference struct {
 	Field   string `json:"field"` // empty for a body that has no fields
 	Dropped bool   `json:"dropped,omitempty"`
-	// Shows is set if the API would have given other replies, as far as the recorded ones tell.
-	Shows bool `json:"shows,omitempty"`
+	// Empty is set if one write leaves out what the other sends as false, 0 or "", and no reply has another value.
+	// Providers send those for what a configuration does not set.
+	Empty bool `json:"empty,omitempty"`
+	// Sent stands for a body that the recording holds nothing of, which can only be compared between runs.
+	Sent uint64 `json:"sent,omitempty"`
 }
 
 // IsNamedIn reports whether a text, such as an error or a function's name, has the field's name in any spelling.
@@ -35,12 +38,17 @@ type alteredWrite struct {
 	request  string
 	sent     []field
 	recorded call
-	after    int // how many replies had been taken before its own
+	after    int    // how many replies had been taken before its own
+	unkept   digest // of a long body, if the recorded call has none
 }
 
 // alteration holds a write against its reply, and against the reads of the same thing among the later calls.
 func (t things) alteration(w alteredWrite, later []call) Alteration {
 	a := Alteration{Request: w.request, Reply: uint64(w.recorded.reply), Thing: t.about(w.recorded.shape)}
+	if w.unkept != 0 {
+		a.Differences = []Difference{{Sent: uint64(w.unkept)}}
+		return a
+	}
 	replies := t.tape.replyFields(w.recorded)
 	for _, c := range later {
 		_, isOwn := slices.BinarySearch(a.Thing, uint64(c.reply))
@@ -56,34 +64,25 @@ func (t things) alteration(w alteredWrite, later []call) Alteration {
 // have just what was sent, as they do when a release begins to spell out the API's default.
 func differencesOf(recorded, sent, replies []field) (all []Difference) {
 	old, now := unmatched(recorded, sent)
-	for _, name := range distinct(slices.Concat(old, now), func(f field) string { return f.name }) {
+	differing := slices.Concat(old, now)
+	for _, name := range distinct(differing, func(f field) string { return f.name }) {
 		isIt := func(f field) bool { return f.name == name }
 		leaf := leafOf(name)
 		told := valuesAt(replies, leaf)
-		lost := slices.DeleteFunc(slices.Clone(old), func(f field) bool { return !isIt(f) || isZero(f.value) })
-		d := Difference{Field: name, Dropped: !slices.ContainsFunc(sent, isIt)}
-		switch {
-		case name == "":
-			d.Shows = true
-		case len(told) == 0: // a reply may have the value under another name
-			d.Shows = slices.ContainsFunc(lost, func(f field) bool { return isEchoed(f.value, replies) })
-		case slices.Equal(told, valuesAt(sent, leaf)):
+		if name != "" && len(told) > 0 && slices.Equal(told, valuesAt(sent, leaf)) {
 			continue
-		default: // to leave a field out mostly means its zero
-			d.Shows = !d.Dropped || len(lost) > 0
 		}
-		all = append(all, d)
+		isSet := func(f field) bool { return isIt(f) && hasContent(f.value) }
+		all = append(all, Difference{
+			Field:   name,
+			Dropped: !slices.ContainsFunc(sent, isIt),
+			Empty:   name != "" && !slices.ContainsFunc(differing, isSet) && !slices.ContainsFunc(told, hasContent),
+		})
 	}
 	return all
 }
 
-func isZero(value string) bool { return value == "" || value == "0" || value == "false" }
-
-// isEchoed goes by the value alone, so it passes over those that any reply may have.
-func isEchoed(value string, replies []field) bool {
-	return value != "true" && value != "1" && value != "*" &&
-		slices.ContainsFunc(replies, func(f field) bool { return strings.EqualFold(f.value, value) })
-}
+func hasContent(value string) bool { return value != "" && value != "0" && value != "false" }
 
 func valuesAt(fields []field, leaf string) []string {
 	named := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return leafOf(f.name) != leaf })

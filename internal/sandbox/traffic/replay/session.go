@@ -83,7 +83,7 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request) {
 
 // take returns the call that answers a request, and the values to put into its reply.
 func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool) {
-	request = s.tape.withKnownDigest(request)
+	request, unkept := s.tape.withKnownDigest(request)
 	sent := partsOf(request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -123,8 +123,8 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 		return call{}, nil, false
 	}
 	c := s.tape.calls[found]
-	if c.kind == traffic.Write && c.exact != asked.exact {
-		s.altered = append(s.altered, alteredWrite{request.String(), live.fields, c, len(s.calls)})
+	if c.kind == traffic.Write && (c.exact != asked.exact || unkept != 0) {
+		s.altered = append(s.altered, alteredWrite{request.String(), live.fields, c, len(s.calls), unkept})
 	}
 	if c.kind != traffic.Login && !s.taken[c.reply] {
 		s.taken[c.reply] = true
@@ -133,14 +133,14 @@ func (s *Session) take(request traffic.Request) (_ call, _ translation, ok bool)
 	return c, values, true
 }
 
-// withKnownDigest drops a long body's digest if the call has none to compare it with, as in a reduced recording.
-func (t *Tape) withKnownDigest(request traffic.Request) traffic.Request {
+// withKnownDigest takes a long body's digest out if the call has none to compare it with, as in a reduced recording.
+func (t *Tape) withKnownDigest(request traffic.Request) (_ traffic.Request, taken digest) {
 	bare := request
 	bare.Digest = ""
 	if request.Unread && len(t.byExact[partsOf(bare).shape(bare).exact]) > 0 {
-		return bare
+		return bare, digestOf(request.Digest)
 	}
-	return request
+	return request, 0
 }
 
 func (s *Session) miss(asked shape, miss Miss) {

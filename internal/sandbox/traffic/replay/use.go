@@ -81,7 +81,7 @@ func (u Use) NewAlterations(failing Use) (all []Alteration) {
 			}
 			a.Differences = slices.DeleteFunc(slices.Clone(a.Differences), func(d Difference) bool {
 				return slices.ContainsFunc(old.Differences, func(had Difference) bool {
-					return had.Field == d.Field && had.Dropped == d.Dropped
+					return had.Field == d.Field && had.Dropped == d.Dropped && had.Sent == d.Sent
 				})
 			})
 		}
