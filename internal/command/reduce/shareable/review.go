@@ -28,7 +28,7 @@ type Review struct {
 
 // Review lists what to read before posting the version.
 func (v *Version) Review() Review {
-	r := Review{Figures: v.inventory.figures}
+	r := Review{Figures: v.listFigures()}
 	hidden := map[piece]bool{}
 	r.Secrets = v.secretsLeft(hidden)
 
@@ -67,6 +67,28 @@ func (v *Version) Review() Review {
 	r.Replaced = len(v.inventory.pieces) - r.Kept
 	r.Names = slices.Compact(slices.Sorted(slices.Values(v.names)))
 	return r
+}
+
+// listFigures puts each under the first field that has it.
+func (v *Version) listFigures() (lines []string) {
+	seen := map[string]bool{}
+	lineOf := map[string]int{}
+	for _, value := range v.figures {
+		if seen[value.text] {
+			continue
+		}
+		seen[value.text] = true
+		where := value.at.where
+		if v.inventory.vocabulary.has(value.at.field) && value.at.field != "" && !value.at.inMap {
+			where = value.at.field
+		}
+		if _, known := lineOf[where]; !known {
+			lineOf[where] = len(lines)
+			lines = append(lines, where+":")
+		}
+		lines[lineOf[where]] += " " + value.text
+	}
+	return lines
 }
 
 func describe(o occurrence, isSecret bool) string {

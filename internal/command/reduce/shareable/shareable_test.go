@@ -179,6 +179,13 @@ func TestShortNumbersAndDatesAreListed(t *testing.T) {
 	}
 }
 
+func TestAShortNumberIsListedUnderItsFilesNewName(t *testing.T) {
+	v, _ := needing(t, survey(t, Recording{Files: []File{{Path: "zorblax.txt", Content: []byte("7391")}}}, Facts{}))
+	if got, want := v.Review().Figures, []string{"files/" + v.Files[0].Path + ": 7391"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestEveryPlaceIsMadeUpAlike(t *testing.T) {
 	const keyID = "ASIAPLACEH0A1B2C3D4E" // which is made from a role's ARN
 	c := get("https://zorblax.example/projects/Zorblax?name=zorblax%2Fa&zorblax", "application/cbor",

@@ -40,8 +40,6 @@ type Inventory struct {
 	// errorWords are those with which the API words the failure, which would be another without them.
 	errorWords map[piece]bool
 	inventor   *inventor
-	// figures are the short numbers and the dates, which stay, listed under the first field that has them.
-	figures []string
 }
 
 // Survey lists the pieces of a recording.
@@ -68,7 +66,6 @@ func Survey(ctx context.Context, rec Recording, facts Facts) (*Inventory, error)
 	inv.findTerms(values)
 	inv.findErrorWords(values, facts.Error)
 	inv.findSecrets(values, facts.Secrets)
-	inv.findFigures(values)
 	inv.pieces = slices.DeleteFunc(inv.pieces, func(p piece) bool { return inv.terms[p] })
 	const keywords = " as for if in var" // which no name may become
 	for _, p := range slices.Concat(wordsOf(facts.Error+keywords), inv.pieces, slices.Collect(maps.Keys(inv.terms))) {
@@ -152,29 +149,6 @@ func (inv *Inventory) findTerms(values []found) {
 		if inv.isProvidersOwn(p) && p.kind == word && inv.vocabulary.has(p.text) {
 			inv.terms[p] = true
 		}
-	}
-}
-
-// figure matches what is mostly a port, a size or a version, and may be a PIN or a birthday.
-var figure = lazyregexp.New(`^(?:\d{3,4}|\d{4}-\d\d-\d\d)$`)
-
-func (inv *Inventory) findFigures(values []found) {
-	seen := map[string]bool{}
-	lineOf := map[string]int{}
-	for _, value := range values {
-		if !figure.MatchString(value.text) || seen[value.text] || slices.Contains(inv.secrets, value.text) {
-			continue
-		}
-		seen[value.text] = true
-		where := value.at.where
-		if inv.vocabulary.has(value.at.field) && value.at.field != "" && !value.at.inMap {
-			where = value.at.field
-		}
-		if _, known := lineOf[where]; !known {
-			lineOf[where] = len(inv.figures)
-			inv.figures = append(inv.figures, where+":")
-		}
-		inv.figures[lineOf[where]] += " " + value.text
 	}
 }
 

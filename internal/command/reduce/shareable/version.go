@@ -18,6 +18,8 @@ type Version struct {
 	// left lists where the kept pieces and the terms stand, and names the public names that the configuration declares.
 	left  []occurrence
 	names []string
+	// figures are the short numbers and the dates, which stay.
+	figures []found
 }
 
 type occurrence struct {
@@ -26,6 +28,9 @@ type occurrence struct {
 	at       place
 }
 
+// figure matches what is mostly a port, a size or a version, and may be a PIN or a birthday.
+var figure = lazyregexp.New(`^(?:\d{3,4}|\d{4}-\d\d-\d\d)$`)
+
 func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
 	v := &Version{inventory: inv, kept: kept, originals: map[string]string{}}
 	r := inv.rewriter()
@@ -33,6 +38,11 @@ func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
 		_, occurs := inv.secretPlaces[text]
 		return !occurs || kept[pieceOf(secret, text)]
 	})
+	r.see = func(value string, at place) {
+		if figure.MatchString(value) && !slices.Contains(inv.secrets, value) {
+			v.figures = append(v.figures, found{value, at})
+		}
+	}
 	r.declare = func(name string) {
 		if r.public(name) {
 			v.names = append(v.names, name)
