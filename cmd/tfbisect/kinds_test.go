@@ -184,7 +184,8 @@ func (l *lab) wrap(script string) string {
 
 func TestExitCodeAloneIsNeverGood(t *testing.T) {
 	l := newLab(t, demo(t))
-	silent := l.wrap(`if grep -q /1.8.0/ "$TF_CLI_CONFIG_FILE"; then echo >>"$HOME/tries"; exit 0; fi`)
+	const builds = `ls $(grep -o ' = "/[^"]*' "$TF_CLI_CONFIG_FILE" | cut -c5-)`
+	silent := l.wrap(`if ` + builds + ` | grep -q _v1.8.0; then echo >>"$HOME/tries"; exit 0; fi`)
 	l.finds("1.2.0 good [1.3.0 1.7.0] untestable 1.9.0", "--terraform", silent)
 	if tries := len(read(t, filepath.Join(l.home, "tries"))); tries != 3 {
 		t.Errorf("a run without a summary was tried %d times", tries)

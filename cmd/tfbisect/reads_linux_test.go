@@ -27,7 +27,7 @@ type cloud struct {
 }
 
 // unstored drops the fields that the API takes and never shows.
-var unstored = strings.NewReplacer(`,"tier":"standard"`, "", `,"shared":false`, "")
+var unstored = strings.NewReplacer(`,"tier":""`, "", `,"shared":false`, "")
 
 const clientSecret, issuedToken = "LEAK-client-secret", "LEAK-issued-token"
 
@@ -77,7 +77,12 @@ func (l *lab) newCloud(resources string, topics ...string) *cloud {
 	roots := filepath.Join(l.home, "roots.pem")
 	l.must(os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Certificate().Raw}), 0o600))
 	l.env = append(l.env, "SSL_CERT_FILE="+roots, "SAMPLE_SECRET="+clientSecret)
-	provider := fmt.Sprintf("provider \"sample\" {\n  endpoint = %q\n  login_url = \"%[1]s/oauth2/token\"\n}\n", c.URL)
+	provider := fmt.Sprintf(`provider "sample" {
+  endpoint = %q
+  login_url = "%[1]s/oauth2/token"
+  untiered = true
+}
+`, c.URL)
 	l.write(files{"main.tf": pinned("1.6.0") + provider + resources})
 	return c
 }

@@ -21,7 +21,7 @@ var errNotFound = errors.New("404 Not Found")
 
 type client struct {
 	endpoint, token string
-	retry           bool
+	retry, untiered bool
 	kept            net.Conn
 }
 

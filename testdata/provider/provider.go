@@ -15,6 +15,7 @@ func provider() *schema.Provider {
 			"endpoint":  optional(schema.TypeString),
 			"token":     {Type: schema.TypeString, Optional: true, Sensitive: true},
 			"retry":     optional(schema.TypeBool),
+			"untiered":  optional(schema.TypeBool),
 			"auth_url":  optional(schema.TypeString),
 			"login_url": optional(schema.TypeString),
 			"keep_open": optional(schema.TypeString),
@@ -44,6 +45,7 @@ func provider() *schema.Provider {
 
 func configure(ctx context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 	c := &client{endpoint: d.Get("endpoint").(string), token: d.Get("token").(string), retry: d.Get("retry").(bool)}
+	c.untiered = d.Get("untiered").(bool)
 	if url := d.Get("login_url").(string); url != "" {
 		if err := c.logIn(ctx, url); err != nil {
 			return nil, diag.Errorf("logging in: %s", err)

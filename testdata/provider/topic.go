@@ -55,6 +55,9 @@ func createTopic(ctx context.Context, d *schema.ResourceData, meta any) diag.Dia
 	body := map[string]any{"password": d.Get("password")}
 	if within("1.6.0", "") {
 		body["tier"] = "standard"
+		if c.untiered {
+			body["tier"] = ""
+		}
 	}
 	if _, err := c.call(ctx, http.MethodPut, topicPath(d), body); err != nil {
 		return diag.FromErr(err)
