@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // relayed are the signals that are meant for the command.
@@ -63,10 +65,7 @@ func supervise(command *running, f *forwarder, caught signals) (exitCode int) {
 				_ = command.process.Signal(s)
 			}
 		case status := <-ended:
-			if status.Signaled() {
-				return 128 + int(status.Signal())
-			}
-			return status.ExitStatus()
+			return process.ExitCode(status)
 		}
 	}
 }

@@ -83,7 +83,7 @@ func reap(program int) (code int, done bool) {
 		var status syscall.WaitStatus
 		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		if pid == program {
-			return exitCode(status), true
+			return process.ExitCode(status), true
 		}
 		if pid <= 0 {
 			return 0, false

@@ -150,10 +150,3 @@ func (f *Fence) mark(name string, t time.Time) {
 		_ = f.broken(err)
 	}
 }
-
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
-}

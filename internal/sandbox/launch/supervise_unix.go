@@ -169,10 +169,8 @@ func reap(pid int) (exited <-chan int, empty <-chan struct{}) {
 			case errors.Is(err, syscall.EINTR):
 			case err != nil:
 				return
-			case got == pid && status.Signaled():
-				code <- 128 + int(status.Signal())
 			case got == pid:
-				code <- status.ExitStatus()
+				code <- process.ExitCode(status)
 			}
 		}
 	}()

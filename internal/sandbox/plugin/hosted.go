@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/tfbisect/tfbisect/internal/util/process"
 )
 
 // A Hosted provider is a child of this process, which Terraform has started in its place.
@@ -46,8 +48,5 @@ func (h *Hosted) Wait(announce func(line string) string) (exitCode int, err erro
 	if h.cmd.ProcessState == nil {
 		return 0, err
 	}
-	if status := h.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal()), nil
-	}
-	return h.cmd.ProcessState.ExitCode(), nil
+	return process.ExitCode(h.cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
 }

@@ -1,4 +1,4 @@
-// Package process reads the machine's table of processes, on Linux and macOS.
+// Package process reads how a process ended and, on Linux and macOS, the machine's table of processes.
 package process
 
 // A Tree lists the children of each process.
