@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/hex"
+	"html"
 	"io"
 	"iter"
 	"sort"
@@ -47,6 +48,8 @@ func readings(text string) []*reading {
 	if unquoted := add(given, `\`, backslashEscape); unquoted != given {
 		add(unquoted, `\`, backslashEscape) // a request's body inside a quoted error
 	}
+	add(given, "'", shellQuote)
+	add(given, "&", entity)
 	add(given, "%", percentEscape)
 	add(given, "+", queryEscape)
 	return all
@@ -111,13 +114,14 @@ func wrapping(text string) (meaning string, size int) {
 
 func squeeze(text string) string { return (&reading{text: text}).decoded(wrapping).text }
 
-// backslashEscape reads the escapes of Go and of JSON.
+// backslashEscape reads the escapes of Go and JSON, and a backslash before any other punctuation, as Python, Ruby
+// and shells write it.
 func backslashEscape(text string) (meaning string, size int) {
 	if text[0] != '\\' {
 		return "", 0
 	}
-	if strings.HasPrefix(text, `\/`) {
-		return "/", 2
+	if len(text) > 1 && strings.Contains(punctuation, text[1:2]) {
+		return text[1:2], 2
 	}
 	high := codeUnit(text)
 	low := codeUnit(text[min(6, len(text)):])
@@ -134,6 +138,8 @@ func backslashEscape(text string) (meaning string, size int) {
 	return string([]byte{byte(r)}), len(text) - len(rest)
 }
 
+const punctuation = " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
+
 // codeUnit returns the number of the \uXXXX that text begins with, or 0.
 func codeUnit(text string) rune {
 	if len(text) < 6 || !strings.HasPrefix(text, `\u`) {
@@ -141,6 +147,29 @@ func codeUnit(text string) rune {
 	}
 	unit, _ := strconv.ParseUint(text[2:6], 16, 16)
 	return rune(unit)
+}
+
+// shellQuote reads the ways to put a quote inside single quotes, in shells and in SQL or YAML.
+func shellQuote(text string) (meaning string, size int) {
+	for _, spelling := range []string{`'\''`, `'"'"'`, `''`} {
+		if strings.HasPrefix(text, spelling) {
+			return "'", len(spelling)
+		}
+	}
+	return "", 0
+}
+
+// entity reads the escapes of XML and HTML.
+func entity(text string) (meaning string, size int) {
+	const longest = len("&#x10ffff;")
+	if text[0] != '&' {
+		return "", 0
+	}
+	spelling := text[:strings.IndexByte(text[:min(len(text), longest)], ';')+1]
+	if meaning = html.UnescapeString(spelling); meaning == spelling {
+		return "", 0
+	}
+	return meaning, len(spelling)
 }
 
 func percentEscape(text string) (meaning string, size int) {

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"html"
 	"net/url"
 	"strconv"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// escaped returns the ways in which Go's libraries quote or escape s.
+// escaped returns the ways in which Go's libraries, Python and shells quote or escape s.
 func escaped(s string) []string {
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	asJSON := func(escapeHTML bool) string {
@@ -26,6 +27,9 @@ func escaped(s string) []string {
 		s, inner(strconv.Quote(s)), inner(strconv.QuoteToASCII(s)), asJSON(true), asJSON(false),
 		inner(strconv.Quote(asJSON(true))), // a request body inside a quoted error
 		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s), url.UserPassword("", s).String()[1:],
+		html.EscapeString(s), strings.NewReplacer(`\`, `\\`, "'", `\'`, "\n", `\n`).Replace(s),
+		strings.NewReplacer(`\`, `\\`, " ", `\ `, "&", `\&`, "<", `\<`).Replace(s),
+		strings.ReplaceAll(s, "'", `'\''`), strings.ReplaceAll(s, "'", `'"'"'`), strings.ReplaceAll(s, "'", "''"),
 	}
 }
 
@@ -56,7 +60,7 @@ func TestAnyTextCanBeMasked(t *testing.T) {
 	fragments := []string{
 		`\`, `\u`, `\ud83d`, `\ude00`, `\x`, "%", "%c3", "%a9", "+", "=", ":", "@", "://", "?sig=",
 		"é", "\xff", " ", "│", "\n", `"`, "abcd", "YWJjZA", "password", "Bearer ",
-		"-----BEGIN PRIVATE KEY-----", "{", "'",
+		"-----BEGIN PRIVATE KEY-----", "{", "'", "&", "&amp;", "#", ";",
 	}
 	join := func(parts []string) string { return strings.Join(parts, "") }
 	texts := rapid.Map(rapid.SliceOf(rapid.SampledFrom(fragments)), join)
