@@ -44,7 +44,8 @@ type Options struct {
 	// Without it, only local values are used.
 	Stored func(backend *Backend, workspace string) (Stored, error)
 
-	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too.
+	// Scripts are the shell commands that will run in the sandboxes. The ../ paths that they name are copied too,
+	// and a required variable may be left to them.
 	Scripts []string
 	// SkipUnused lets a snapshot leave out large directories that the configuration has no way to read.
 	// It has no effect if there are Scripts, which can read anything, or Tests.

@@ -83,7 +83,7 @@ func (c *Config) checkVariables(root *module) error {
 			}
 		case v.HasDefault:
 			defaulted = append(defaulted, name)
-		case !c.opts.Stateless:
+		case !c.opts.Stateless && len(c.opts.Scripts) == 0:
 			missing = append(missing, name)
 		}
 	}
