@@ -156,6 +156,25 @@ func TestARejectedWriteInAnotherForm(t *testing.T) {
 	playAll(t, tape.Play(), `PATCH /r/a {"topics":["x"],"more":1} -> 200 ok`)
 }
 
+func TestACallThatNamesAResourceInAnotherWay(t *testing.T) {
+	lines := []string{`GET /queues/b -> 200 {}`, `GET /queues/c -> 200 {}`, `GET /queues/a -> 200 {}`}
+	for last, isOwn := range map[string]bool{
+		`GET /labels/queue-a -> 400 {}`: true, `GET /labels/queue-a -> 403 {}`: true, `GET /labels/queue-b -> 404 {}`: false,
+		`GET /labels/arn:aws:sqs:::a -> 200 {}`: true, `GET /labels/arn:aws:sqs:::b -> 200 {}`: false,
+	} {
+		all := append(lines[:3:3], last)
+		tape := load(t, all...)
+		failing := tape.Play()
+		playAll(t, failing, all...)
+		other := tape.Play()
+		playAll(t, other, lines[2], "GET /queues/a/tags -> miss")
+		use := other.Use()
+		if use.HadAll(failing.Use().Own(use.Misses[0]), len(use.Replies)) == isOwn {
+			t.Errorf("%s should count as its own: %t", last, isOwn)
+		}
+	}
+}
+
 func TestAResourcesOwnCalls(t *testing.T) {
 	lines := []string{`GET /queues/b -> 200 {}`, `GET /queues/b/rules -> 200 {}`, `GET /queues/c -> 200 {}`,
 		`GET /queues/d -> 200 {}`, `GET /queues/a -> 200 {"key":"k1"}`, `GET /keys/k1 -> 200 {}`}

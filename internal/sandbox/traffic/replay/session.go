@@ -188,6 +188,9 @@ func (s *Session) Use() Use {
 		if rejected {
 			use.Rejected = append(use.Rejected, uint64(c.reply))
 		}
+		if c.status >= http.StatusBadRequest && c.status != http.StatusNotFound {
+			use.Failed = append(use.Failed, uint64(c.reply))
+		}
 		if rejected || i >= len(s.calls)-inFlight {
 			use.Suspects = append(use.Suspects, Suspect{Reply: uint64(c.reply), Thing: things.about(c.shape)})
 		}

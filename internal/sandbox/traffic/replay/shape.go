@@ -49,6 +49,8 @@ type shape struct {
 	links   bool              // whether it associates two things
 	values  []digest          // the names and ids that the request gives, sorted
 	names   map[digest]digest // the value of each field at the top of the body that names a thing
+	// within are the names inside those values, or inside the host.
+	within []digest
 }
 
 // A field is a value in a query or body, under a name that leaves out positions in lists.
@@ -106,6 +108,10 @@ func (p parts) shape(r traffic.Request) shape {
 		s.object = digestOf(host, strings.TrimSuffix(verb.ReplaceAllString(operation, ""), "s"))
 	}
 	s.values = valuesOf(slices.Concat(query, body))
+	s.within = namesWithin(slices.Concat(query, body))
+	if label, _, _ := strings.Cut(host, "."); s.byPath && strings.Trim(path, "/") == "" { // as a bucket's name is
+		s.within = append(s.within, digestOf(label))
+	}
 	return s
 }
 
@@ -121,6 +127,16 @@ func valuesOf(fields []field) []digest {
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
+}
+
+// namesWithin returns the name with which each ARN ends.
+func namesWithin(fields []field) (names []digest) {
+	for _, f := range fields {
+		if strings.HasPrefix(f.value, "arn:") && len(names) < maxValues {
+			names = append(names, digestOf(f.value[strings.LastIndexAny(f.value, ":/")+1:]))
+		}
+	}
+	return names
 }
 
 // steady drops credentials and what varies by itself.

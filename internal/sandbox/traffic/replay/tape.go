@@ -38,7 +38,7 @@ type Tape struct {
 	byExact, byPlace            map[digest][]int
 	writesByValue, writesByHost map[digest][]int
 	writesByObject              map[digest][]int
-	byValue, byHost             map[digest][]int
+	byValue, byHost, byWithin   map[digest][]int
 	readsWithoutValues          map[digest][]int // by host
 	rejected                    map[digest][]int // by family
 
@@ -177,6 +177,7 @@ func (t *Tape) index() {
 func (t *Tape) indexByContent() {
 	t.byValue = map[digest][]int{}
 	t.byHost = map[digest][]int{}
+	t.byWithin = map[digest][]int{}
 	t.readsWithoutValues = map[digest][]int{}
 	t.rejected = map[digest][]int{}
 	t.outlines = map[digest][]*outline{}
@@ -194,6 +195,9 @@ func (t *Tape) indexByContent() {
 		t.byHost[c.host] = append(t.byHost[c.host], i)
 		for _, value := range c.mentions {
 			t.byValue[value] = append(t.byValue[value], i)
+		}
+		for _, name := range c.within {
+			t.byWithin[name] = append(t.byWithin[name], i)
 		}
 		if c.kind == traffic.Read && len(c.values) == 0 {
 			t.readsWithoutValues[c.host] = append(t.readsWithoutValues[c.host], i)

@@ -24,7 +24,7 @@ func (t things) about(s shape) []uint64 {
 	if len(calls) == 0 || s.kind == traffic.Login {
 		return nil
 	}
-	calls = append(calls, t.tape.readsWithoutValues[s.host]...)
+	calls = slices.Concat(calls, t.tape.namingOtherwise(s), t.tape.readsWithoutValues[s.host])
 	replies := map[uint64]bool{}
 	followed := map[digest]bool{}
 	for ; len(calls) > 0 && len(replies) <= most; calls = calls[1:] {
@@ -81,6 +81,17 @@ func (t *Tape) naming(s shape) (calls []int) {
 		if !slices.ContainsFunc(names, narrows) {
 			calls = append(calls, wide...)
 		}
+	}
+	return calls
+}
+
+// namingOtherwise returns the calls that give one of a request's names in another form, such as an ARN.
+func (t *Tape) namingOtherwise(s shape) (calls []int) {
+	for _, name := range slices.Concat(s.values, s.within) {
+		calls = append(calls, t.byWithin[name]...)
+	}
+	for _, name := range s.within {
+		calls = append(calls, t.byValue[name]...)
 	}
 	return calls
 }

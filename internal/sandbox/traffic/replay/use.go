@@ -11,7 +11,9 @@ type Use struct {
 	Alterations []Alteration `json:"alterations,omitempty"`
 	// Rejected are the replies to writes that the API refused.
 	Rejected []uint64 `json:"rejected,omitempty"`
-	// Suspects are those and the last replies, one of which has set off the run's crash, if it had one.
+	// Failed are the replies with an error, short of "not found".
+	Failed []uint64 `json:"failed,omitempty"`
+	// Suspects are the rejected and the last replies, one of which has set off the run's crash, if it had one.
 	Suspects []Suspect `json:"suspects,omitempty"`
 	// Recorded is how many distinct replies there are.
 	Recorded int `json:"recorded"`
@@ -49,13 +51,13 @@ func (m Miss) isAbout(reply uint64) bool {
 }
 
 // Own narrows a failing run to the calls of the resource that stopped at a miss in another run. It keeps
-// them all unless the miss is about the same thing as a suspect.
+// them all unless the miss is about the same thing as a suspect. It keeps every error, whose request may name
+// the resource in a way that is not recognised.
 func (u Use) Own(stop Miss) Use {
 	if slices.ContainsFunc(u.Suspects, func(s Suspect) bool { return stop.isAbout(s.Reply) }) {
 		u.Replies = slices.DeleteFunc(slices.Clone(u.Replies), func(reply uint64) bool {
-			return !stop.isAbout(reply) && !slices.ContainsFunc(u.Suspects, func(s Suspect) bool {
-				return stop.isAbout(s.Reply) && slices.Contains(s.Thing, reply)
-			})
+			linked := func(s Suspect) bool { return stop.isAbout(s.Reply) && slices.Contains(s.Thing, reply) }
+			return !stop.isAbout(reply) && !slices.Contains(u.Failed, reply) && !slices.ContainsFunc(u.Suspects, linked)
 		})
 	}
 	return u
