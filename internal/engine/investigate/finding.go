@@ -37,6 +37,9 @@ type finding struct {
 
 func (f finding) lead() *symptomSearch { return f.searches[0] }
 
+// isAside reports whether the finding only follows from another. A release without it fails all the same.
+func (f finding) isAside() bool { return f.lead().IsConsequence() && !f.lead().MatchesRule }
+
 func (q *symptomSearch) span() span {
 	s := span{subject: q.subject.Product, outcome: report.Found, worldChanged: q.worldChanged(), outage: q.metOutageOfAPI()}
 	switch {
@@ -82,12 +85,14 @@ func findingsOf(searches []*symptomSearch) (findings []finding) {
 	return findings[:min(len(findings), maxFindings)]
 }
 
-// byImportance puts first the finding asked for, else a crash, else one that some release lacks.
+// byImportance puts first the finding asked for, else a crash, else one that some release lacks, and last
+// one that only follows from another.
 func byImportance(a, b finding) int {
 	lacking := func(f finding) bool { return f.outcome == report.Found && max(f.older.Good, f.newer.Good) >= 0 }
 	return cmp.Or(
 		trueFirst(a.lead().asked, b.lead().asked),
 		trueFirst(a.lead().Kind == failure.Crash, b.lead().Kind == failure.Crash),
+		trueFirst(!a.isAside(), !b.isAside()),
 		trueFirst(lacking(a), lacking(b)),
 		trueFirst(a.outcome == report.Found, b.outcome == report.Found),
 		trueFirst(a.outcome == report.Stopped, b.outcome == report.Stopped),

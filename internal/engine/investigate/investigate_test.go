@@ -73,6 +73,18 @@ func TestAnswers(t *testing.T) {
 			want:  "a new: found good [1.4.0 1.6.0] good, pin >= 1.7.0\na always: every_release, cleared",
 			notes: []string{"With the pin (1.11.0), the run still fails: always", "1.3.0 is free of this, but still fails: always"},
 		},
+		"an error that follows from a failed change neither leads nor gets a pin": {
+			table: &table{bugs: steadily(
+				bug{"a", "x/refused", anErrorInApply, 0, forever, nil}, bug{"a", "x/no id", anErrorInApply, 4, 7, nil})},
+			request: spec.Request{Action: spec.Action{Name: tfcmd.Apply}},
+			want:    "a x/refused: every_release, cleared\na x/no id: found good [1.4.0 1.6.0] good, pin -",
+		},
+		"another change's error does": {
+			table: &table{bugs: steadily(
+				bug{"a", "refused", anErrorInApply, 0, forever, nil}, bug{"a", "no id", anErrorInApply, 4, 7, nil})},
+			request: spec.Request{Action: spec.Action{Name: tfcmd.Apply}},
+			want:    "a no id: found good [1.4.0 1.6.0] good, pin >= 1.7.0\na refused: every_release, cleared",
+		},
 		"an error that the start lacks proves nothing": {
 			table: &table{bugs: steadily(bug{"a", "new", anError, 4, 7, nil}, bug{"a", "other", anError, 7, 9, nil})},
 			want:  "a new: found good [1.4.0 1.6.0] different, pin >= 1.9.0",

@@ -105,6 +105,17 @@ func TestStepsWithoutRangeNameWhatMustGo(t *testing.T) {
 	checkSteps(t, "no range, with --good and --provider", stepsWithoutRange(sp, noRange{bounded: true, core: true}))
 }
 
+func TestReleasesThatLeftTheRecordingAreTheFirstToTry(t *testing.T) {
+	sp := specOf(t, spec.Request{})
+	sp.Origin.Recorded = &trial.Recorded{Failed: true}
+	for cause, want := range map[trial.Cause]bool{trial.NotRecorded: true, trial.NoBuild: false} {
+		next := stepsWithoutRange(sp, noRange{causes: []trial.Cause{trial.Shown, cause}})
+		if strings.Contains(next[0], "against the API") != want {
+			t.Errorf("%s: got %q", cause, next)
+		}
+	}
+}
+
 func TestAllowReadsIsNotSuggestedTwice(t *testing.T) {
 	sp := specOf(t, spec.Request{Action: spec.Action{Line: []string{"test"}, AllowReads: []string{"a"}}})
 	checkSteps(t, "at the fence, with --allow-reads", stepsPastFence(sp, &symptom.Fence{Stopped: true}))

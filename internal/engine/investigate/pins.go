@@ -19,7 +19,7 @@ import (
 func choosePins(ctx context.Context, findings []finding) error {
 	for i, f := range findings {
 		q := f.lead()
-		if f.outcome != report.Found || q.history.setting.rangesOnly {
+		if f.outcome != report.Found || q.history.setting.rangesOnly || f.isAside() {
 			continue
 		}
 		pins := q.history.pins(q.search.Known())

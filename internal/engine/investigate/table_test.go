@@ -44,6 +44,7 @@ const (
 	aReplacement
 	anUpdate
 	aCrashInApply
+	anErrorInApply
 	aHang
 )
 
@@ -158,6 +159,13 @@ func (tb *table) run(t trial.Trial) trial.Result {
 	if i := slices.IndexFunc(active, func(b bug) bool { return b.kind == aCrashInApply }); i >= 0 && res.Complete && t.Command.Applies() {
 		active[i].kind = aCrash
 		res = resultOf(active[i:i+1], false)
+		res.Phase = trial.Applying
+	}
+	if inApply := slices.DeleteFunc(slices.Clone(active), func(b bug) bool { return b.kind != anErrorInApply }); len(inApply) > 0 {
+		for i := range inApply {
+			inApply[i].kind = anError
+		}
+		res = resultOf(inApply, false)
 		res.Phase = trial.Applying
 	}
 	if slices.ContainsFunc(active, func(b bug) bool { return b.kind == aHang }) {

@@ -32,6 +32,24 @@ func MatchersFor(start Observation, symptoms ...Symptom) []Matcher {
 	return sought
 }
 
+// IsConsequence reports whether the symptom is an error that only follows another in the start. A change ends at
+// its first error, so any other about the same instances tells of what that has left undone.
+func (s Matcher) IsConsequence() bool {
+	if s.Kind != failure.Error || s.start.Phase != trial.Applying || len(s.Addresses) == 0 {
+		return false
+	}
+	failed := map[string]bool{}
+	for _, earlier := range s.start.Failures {
+		if earlier.Key == s.Key {
+			return !slices.ContainsFunc(s.Addresses, func(address string) bool { return !failed[address] })
+		}
+		for _, address := range earlier.Addresses {
+			failed[address] = true
+		}
+	}
+	return false
+}
+
 // Judge says whether a run shows the symptom. It is absent only if the run got far enough to show it.
 func (s Matcher) Judge(seen Observation) trial.Verdict {
 	return s.weighAlterations(seen, s.judgeAsRun(seen))
