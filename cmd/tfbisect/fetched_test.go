@@ -96,7 +96,6 @@ func TestAFetchedSecretThatAScriptPrintsIsMasked(t *testing.T) {
 // scripted fails with the word that a script has given.
 var scripted = files{"main.tf": pinned("1.6.0") + `variable "word" {
 	  sensitive = true
-	  default   = "unused"
 	}
 	data "sample_fault" "it" {
 	  mode    = "error"
@@ -118,6 +117,14 @@ func TestAVariableInAFileThatAScriptWritesIsMasked(t *testing.T) {
 				says("refused [redacted] here").holdsNo("sesame", l.cache)
 		})
 	}
+}
+
+func TestAVariableThatAScriptTracesIsMasked(t *testing.T) {
+	testbed.NeedShell(t)
+	l := newLab(t, scripted)
+	const script = `word=$(echo ses)ame; set -x; export TF_VAR_word=$word; sleep 0.2; terraform plan`
+	l.run("--versions", "1.6.0", "--verbose", "--script", script).exits(0).
+		says("+ export TF_VAR_word=[redacted]", "refused [redacted] here").holdsNo("sesame", l.cache)
 }
 
 func TestWhatAProviderMakesOfASecretIsMasked(t *testing.T) {

@@ -116,6 +116,14 @@ func TestANeededSecretIsWrittenOnlyIfTheUserAgrees(t *testing.T) {
 	}
 }
 
+func TestANeededSecretThatWasFetchedIsNotWritten(t *testing.T) {
+	const failing = `data "sample_fault" "it" { mode = data.sample_probe.it.hidden }`
+	l := newLab(t, fetching(t, "other_panic", failing))
+	p, small := l.reduceRecording(l.record("plan"), "--versions", "1.6.0")
+	p.begin().exits(1).says("nothing was written", "calls.har, call 1, reply")
+	l.wantNoFile(small)
+}
+
 func TestAnErrorThatQuotesANameDoesNotNeedIt(t *testing.T) {
 	l := newLab(t, nil)
 	c := l.newCloud(`resource "sample_topic" "zorblax" { name = "zorblax-payroll" }`, "zorblax-payroll")

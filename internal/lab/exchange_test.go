@@ -32,7 +32,7 @@ func TestWhatAnExchangeMarks(t *testing.T) {
 		EphemeralResourceSchemas: map[string]*tfjson.Schema{
 			"acme_lease": schema(map[string]*tfjson.SchemaAttribute{"name": plain, "value": {Computed: true}}),
 		},
-	}}})
+	}}}, isNeverShown)
 	fetched := func(value string) protodata.Object {
 		return object(protodata.Data, "acme_secret", true, "name", "n", "value", value)
 	}

@@ -150,12 +150,13 @@ func (l *Lab) runInSandbox(
 	}
 	defer func() { err = errors.Join(err, done()) }()
 	s.direct = direct
-	secrets := &runSecrets{lab: l, run: s.job}
+	secrets := &runSecrets{lab: l, run: s.job, watch: t.Watch}
 	if l.options.Verbose {
 		log, end := l.options.Journal.Stream(l.options.Journal.Title(t.Builds.Of(t.Subject), t.Label))
 		defer end()
 		l.secrets.learnAll(ctx, s.job)
-		held := &heldLog{to: log, catchUp: secrets.catchUp}
+		// A script may print a value before it gives that to Terraform, as `sh -x` does.
+		held := &heldLog{to: log, catchUp: secrets.catchUp, holding: t.Command.Shell != ""}
 		s.job.Log = held
 		defer func() {
 			if err == nil || res.Output != "" { // or nothing was learnt from it
@@ -171,6 +172,9 @@ func (l *Lab) runInSandbox(
 	addUse(&res, s.session)
 	l.locate(&res, s)
 	secrets.learnQuoted(ctx, res)
+	if t.Watch != nil {
+		secrets.catchUp()
+	}
 	return res, err
 }
 

@@ -21,49 +21,58 @@ type markTree map[string]markTree
 // markedTypes is all that masking needs of the schemas, which are large.
 type markedTypes map[protodata.Block][]markedType
 
-func markedTypesOf(schemas *tfjson.ProviderSchemas) markedTypes {
+// A secrecy says which attributes of a kind of block count as secret.
+type secrecy func(protodata.Mode, *tfjson.SchemaAttribute) bool
+
+func isMarked(_ protodata.Mode, a *tfjson.SchemaAttribute) bool { return a.Sensitive || a.WriteOnly }
+
+// isNeverShown also counts whatever only an ephemeral resource can set, though some of that is no secret.
+func isNeverShown(mode protodata.Mode, a *tfjson.SchemaAttribute) bool {
+	return isMarked(mode, a) || mode == protodata.Ephemeral && !a.Required && !a.Optional
+}
+
+func markedTypesOf(schemas *tfjson.ProviderSchemas, isSecret secrecy) markedTypes {
 	types := markedTypes{}
 	for address, provider := range schemas.Schemas {
 		if provider == nil {
 			continue
 		}
-		types.add(protodata.Provider, address, map[string]*tfjson.Schema{"": provider.ConfigSchema})
-		types.add(protodata.Resource, address, provider.ResourceSchemas)
-		types.add(protodata.Data, address, provider.DataSourceSchemas)
-		types.add(protodata.Ephemeral, address, provider.EphemeralResourceSchemas)
+		types.add(protodata.Provider, address, map[string]*tfjson.Schema{"": provider.ConfigSchema}, isSecret)
+		types.add(protodata.Resource, address, provider.ResourceSchemas, isSecret)
+		types.add(protodata.Data, address, provider.DataSourceSchemas, isSecret)
+		types.add(protodata.Ephemeral, address, provider.EphemeralResourceSchemas, isSecret)
 	}
 	return types
 }
 
-func (types markedTypes) add(mode protodata.Mode, provider string, schemas map[string]*tfjson.Schema) {
-	for name, schema := range schemas {
+func (types markedTypes) add(mode protodata.Mode, provider string, all map[string]*tfjson.Schema, isSecret secrecy) {
+	for name, schema := range all {
 		if schema == nil || schema.Block == nil {
 			continue
 		}
-		if marks := marksOf(mode, schema.Block.Attributes, schema.Block.NestedBlocks); len(marks) > 0 {
+		if marks := isSecret.marksOf(mode, schema.Block.Attributes, schema.Block.NestedBlocks); len(marks) > 0 {
 			block := protodata.Block{Mode: mode, Type: name}
 			types[block] = append(types[block], markedType{provider, marks})
 		}
 	}
 }
 
-// marksOf also counts whatever only an ephemeral resource can set, as Terraform never shows that.
-func marksOf(
+func (isSecret secrecy) marksOf(
 	mode protodata.Mode, attributes map[string]*tfjson.SchemaAttribute, blocks map[string]*tfjson.SchemaBlockType,
 ) markTree {
 	tree := markTree{}
 	for name, a := range attributes {
 		switch {
 		case a == nil:
-		case a.Sensitive, a.WriteOnly, mode == protodata.Ephemeral && !a.Required && !a.Optional:
+		case isSecret(mode, a):
 			tree[name] = nil
 		case a.AttributeNestedType != nil:
-			tree.addBranch(name, marksOf(mode, a.AttributeNestedType.Attributes, nil))
+			tree.addBranch(name, isSecret.marksOf(mode, a.AttributeNestedType.Attributes, nil))
 		}
 	}
 	for name, b := range blocks {
 		if b != nil && b.Block != nil {
-			tree.addBranch(name, marksOf(mode, b.Block.Attributes, b.Block.NestedBlocks))
+			tree.addBranch(name, isSecret.marksOf(mode, b.Block.Attributes, b.Block.NestedBlocks))
 		}
 	}
 	return tree
@@ -109,6 +118,18 @@ func (types markedTypes) sensitive(values []workspace.StateValue) (marked []stri
 			return (v.Provider.IsZero() || v.Provider.String() == t.provider) && t.marks.covers(v.Path)
 		}) {
 			marked = append(marked, v.Value)
+		}
+	}
+	return marked
+}
+
+// sensitiveIn returns the marked values of the objects.
+func (types markedTypes) sensitiveIn(objects []protodata.Object) (marked []string) {
+	for _, o := range objects {
+		for _, leaf := range o.Leaves {
+			if types.marks(o.Block, leaf.Path) {
+				marked = append(marked, leaf.Value)
+			}
 		}
 	}
 	return marked

@@ -15,6 +15,7 @@ import (
 type runSecrets struct {
 	lab    *Lab
 	run    *runner.Run
+	watch  func(protodata.Object) // may be nil
 	passed exchange
 	// incomplete is set if the run has had a value that could not be read.
 	incomplete bool
@@ -24,9 +25,13 @@ type runSecrets struct {
 func (r *runSecrets) catchUp() bool {
 	journal := r.lab.options.Journal
 	var credentials []string
-	err := errors.Join(
-		r.run.Assigned(r.lab.learnAssigned),
-		r.run.Tapped(func(o protodata.Object) { credentials = append(credentials, r.passed.add(o)...) }))
+	visit := func(o protodata.Object) {
+		credentials = append(credentials, r.passed.add(o)...)
+		if r.watch != nil {
+			r.watch(o)
+		}
+	}
+	err := errors.Join(r.run.Assigned(r.lab.learnAssigned), r.run.Tapped(visit))
 	r.incomplete = r.incomplete || err != nil
 	journal.Add(credentials...)
 	types := r.lab.secrets.known()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfbisect/tfbisect/internal/output/journal"
 	"github.com/tfbisect/tfbisect/internal/secret/redact"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 	"github.com/tfbisect/tfbisect/runner"
@@ -152,23 +153,24 @@ func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
 	if err != nil {
 		return false
 	}
-	s.types = markedTypesOf(schemas)
+	s.types = markedTypesOf(schemas, isNeverShown)
 	s.journal.Add(s.types.sensitive(s.inputValues())...)
 	return true
 }
 
-// SensitiveValues returns the values of the state and the configuration that the schemas of a trial's builds
-// mark as sensitive.
-func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial) (marked []string, err error) {
+// SensitiveValues returns the values of the state, the configuration and the given objects that the schemas of a
+// trial's builds mark as sensitive.
+func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial, passed ...protodata.Object) ([]string, error) {
 	values := append(l.Snapshot.StateValues(longEnough), l.Snapshot.ArgumentValues()...)
-	if len(values) == 0 {
+	if len(values)+len(passed) == 0 {
 		return nil, nil
 	}
 	schemas, err := l.schemas(ctx, t)
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}
-	return markedTypesOf(schemas).sensitive(values), nil
+	types := markedTypesOf(schemas, isMarked)
+	return append(types.sensitive(values), types.sensitiveIn(passed)...), nil
 }
 
 // quotable returns the text of a result that may be shown or saved, and that Terraform has not masked itself.

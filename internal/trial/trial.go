@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/replay"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/terraform/tfcmd"
 	"github.com/tfbisect/tfbisect/runner"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -42,6 +43,8 @@ type Trial struct {
 
 	// Inspect, if set, sees the sandbox as the command left it, if that ran to its end.
 	Inspect func(*workspace.Sandbox)
+	// Watch, if set, sees each value that a provider got or returned, before the trial ends.
+	Watch func(protodata.Object)
 
 	// Retry counts the earlier tries that proved nothing. The lab waits longer before each.
 	Retry int

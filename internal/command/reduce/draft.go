@@ -15,6 +15,7 @@ import (
 	"github.com/tfbisect/tfbisect/internal/lab"
 	"github.com/tfbisect/tfbisect/internal/lab/source/recording"
 	"github.com/tfbisect/tfbisect/internal/sandbox/traffic/har"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/internal/util/disk"
 	"github.com/tfbisect/tfbisect/runner/failure"
@@ -30,6 +31,8 @@ type draft struct {
 	// first is its run on the start release, and edges those on the releases that bound the failure.
 	first probe.Run
 	edges []edge
+	// passed is what the providers got and returned in the first.
+	passed []protodata.Object
 	// doubt says why its range may not be that of the whole recording.
 	doubt error
 }
@@ -58,7 +61,9 @@ func (o oracle) newDraft(ctx context.Context, r *Result, top string) (_ *draft, 
 	}
 	request := d.request(false)
 	request.Config = d.snapshot
-	runs, err := d.Prober.Until(ctx, request, d.evidence.Repeats, d.shows)
+	watched := d.Prober
+	watched.Watch = func(o protodata.Object) { d.passed = append(d.passed, o) }
+	runs, err := watched.Until(ctx, request, d.evidence.Repeats, d.shows)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +114,8 @@ func (d *draft) survey(ctx context.Context) (inventory *shareable.Inventory, err
 	}
 
 	// What the reduction has removed may still be quoted by what is left, so the whole configuration's secrets count.
-	marked, err := d.Lab.SensitiveValues(ctx, trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout})
+	start := trial.Trial{Builds: d.start.Builds, Timeout: probe.FirstTimeout}
+	marked, err := d.Lab.SensitiveValues(ctx, start, d.passed...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tfbisect/tfbisect/bisect"
 	"github.com/tfbisect/tfbisect/internal/engine/search"
 	"github.com/tfbisect/tfbisect/internal/engine/symptom"
+	"github.com/tfbisect/tfbisect/internal/terraform/protodata"
 	"github.com/tfbisect/tfbisect/internal/trial"
 	"github.com/tfbisect/tfbisect/runner/failure"
 	"github.com/tfbisect/tfbisect/workspace"
@@ -71,6 +72,8 @@ type Prober struct {
 	Log func(label, output string)
 	// HeadStart, if set, may have run a trial already.
 	HeadStart *HeadStart
+	// Watch is that of each trial.
+	Watch func(protodata.Object)
 
 	// baseline is the run that others are held against: a crash that was only renamed since then counts as its crash.
 	baseline *Run
@@ -275,7 +278,7 @@ func (p Prober) trial(r Request) trial.Trial {
 		ReadChanges: r.ReadChanges || needs.Changes && !p.Command.Replan,
 		// Tests configure a provider anew for each run block.
 		Tuned: r.Tuned, Shared: r.Tuned && !needs.OwnOutput && p.Command.Kind != trial.FencedCommand,
-		Timeout: p.timeout(), Fence: p.fenceLimits(),
+		Timeout: p.timeout(), Fence: p.fenceLimits(), Watch: p.Watch,
 	}
 	if !needs.Changes {
 		t.Reading = r.Reading

@@ -221,12 +221,16 @@ func TestEveryPlaceIsMadeUpAlike(t *testing.T) {
 		t.Errorf("%q is left in:\n%s", left, text)
 	}
 	for _, pair := range [][2][]byte{{v.State, rec.State}, {v.Files[0].Content, rec.Files[0].Content}} {
-		spaced := strings.ReplaceAll(string(pair[0]), `\n`, `\n `)
-		if got := strings.ReplaceAll(v.Restore(spaced), `\n `, `\n`); got != string(pair[1]) {
+		if got := v.Restore(string(pair[0])); got != string(pair[1]) {
 			t.Errorf("got\n%s\nwant\n%s", got, pair[1])
 		}
 	}
 	name := v.Manifest.Workspace
+	for _, before := range []string{`\u003e`, `\\u0026`, `\n`, "%2F", `\`, "%"} {
+		if got := v.Restore("got " + before + name); got != "got "+before+"zorblax" {
+			t.Errorf("%s%s is restored as %q", before, name, got)
+		}
+	}
 	for _, want := range []string{
 		name + "/" + name + "_override.tf", `module.` + name + `[\"` + name + `\"]`, "?name=" + name + "%2F",
 		"/projects/" + capitalised(name), "Action=DescribeTopics&tags.1.Value=", "/us-east-1/sns/",

@@ -61,7 +61,13 @@ func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
 	return v, err
 }
 
-var restorable = lazyregexp.New(uuidPattern + `|` + addressPattern + `|` + letters)
+// escape matches what stands for one character, and so is no part of the word after it.
+const escape = `\\u[[:xdigit:]]{4}|\\[nrt]|%[[:xdigit:]]{2}`
+
+var (
+	restorable  = lazyregexp.New(`(?:` + escape + `)?(?:` + uuidPattern + `|` + addressPattern + `|` + letters + `)`)
+	startEscape = lazyregexp.New(`^(?:` + escape + `)`)
+)
 
 // Restore puts the real values back into what a replay of this version has said, so that it can be held against
 // what the original said.
@@ -70,6 +76,10 @@ func (v *Version) Restore(text string) string {
 	restore = func(match string) string {
 		if original, isMadeUp := v.originals[match]; isMadeUp {
 			return original
+		}
+		// After a backslash or a percent sign that stands for itself, the whole word is made up.
+		if prefix := startEscape.FindString(match); prefix != "" && v.originals[match[1:]] == "" {
+			return prefix + restore(match[len(prefix):])
 		}
 		if wordPattern.FindString(match) != match {
 			return wordPattern.ReplaceAllStringFunc(match, restore)
