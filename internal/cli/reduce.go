@@ -67,9 +67,11 @@ with made-up values for all that the failure does not need.
 }
 
 func describeReduction(r *reduce.Result, out string) string {
-	lines := []string{fmt.Sprintf("Reduced from %s to %d, in %s: %s",
-		words.Count(r.LinesBefore, "line"), r.LinesAfter, words.Count(r.Attempts, "attempt"),
-		filepath.Join(out, r.Root))}
+	size := fmt.Sprintf("Reduced from %s to %d", words.Count(r.LinesBefore, "line"), r.LinesAfter)
+	if r.LinesAfter >= r.LinesBefore { // its pin and its variables' values add lines
+		size = "Made an example of " + words.Count(r.LinesAfter, "line")
+	}
+	lines := []string{fmt.Sprintf("%s, in %s: %s", size, words.Count(r.Attempts, "attempt"), filepath.Join(out, r.Root))}
 	if r.Verified {
 		lines = append(lines, "A fresh run of it on "+r.Release+" fails in the same way:", "  "+r.Message)
 	} else {
