@@ -115,3 +115,21 @@ func TestALogIsHeldFromAProvidersFirstLine(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichValuesWereFetched(t *testing.T) {
+	block := &tfjson.SchemaBlock{Attributes: map[string]*tfjson.SchemaAttribute{
+		"id": {Computed: true}, "value": {Sensitive: true, Optional: true, Computed: true},
+	}}
+	schemas := map[string]*tfjson.Schema{"acme_secret": {Block: block}}
+	types := markedTypesOf(&tfjson.ProviderSchemas{Schemas: map[string]*tfjson.ProviderSchema{
+		"acme": {ResourceSchemas: schemas, EphemeralResourceSchemas: schemas},
+	}}, isMarked)
+	got := types.fetchedIn([]protodata.Object{
+		object(protodata.Ephemeral, "acme_secret", true, "id", "one", "value", "fetched"),
+		object(protodata.Resource, "acme_secret", false, "value", "given"),
+		object(protodata.Resource, "acme_secret", true, "id", "two", "value", "given"),
+	})
+	if !slices.Equal(got, []string{"fetched"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -123,11 +123,13 @@ func (types markedTypes) sensitive(values []workspace.StateValue) (marked []stri
 	return marked
 }
 
-// sensitiveIn returns the marked values of the objects.
-func (types markedTypes) sensitiveIn(objects []protodata.Object) (marked []string) {
+// fetchedIn returns the marked values that came from a provider, and not from an argument before that.
+func (types markedTypes) fetchedIn(objects []protodata.Object) (marked []string) {
+	given := map[string]bool{}
 	for _, o := range objects {
 		for _, leaf := range o.Leaves {
-			if types.marks(o.Block, leaf.Path) {
+			given[leaf.Value] = given[leaf.Value] || !o.Returned
+			if !given[leaf.Value] && types.marks(o.Block, leaf.Path) {
 				marked = append(marked, leaf.Value)
 			}
 		}

@@ -158,7 +158,7 @@ func (s *schemaSecrets) askSchema(ctx context.Context, run *runner.Run) bool {
 	return true
 }
 
-// SensitiveValues returns the values of the state, the configuration and the given objects that the schemas of a
+// SensitiveValues returns the values of the state, the configuration and the providers' answers that the schemas of a
 // trial's builds mark as sensitive.
 func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial, passed ...protodata.Object) ([]string, error) {
 	values := append(l.Snapshot.StateValues(longEnough), l.Snapshot.ArgumentValues()...)
@@ -170,7 +170,7 @@ func (l *Lab) SensitiveValues(ctx context.Context, t trial.Trial, passed ...prot
 		return nil, fmt.Errorf("cannot tell which values are sensitive: %w", err)
 	}
 	types := markedTypesOf(schemas, isMarked)
-	return append(types.sensitive(values), types.sensitiveIn(passed)...), nil
+	return append(types.sensitive(values), types.fetchedIn(passed)...), nil
 }
 
 // quotable returns the text of a result that may be shown or saved, and that Terraform has not masked itself.

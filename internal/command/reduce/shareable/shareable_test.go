@@ -396,3 +396,13 @@ func TestVocabularyIsFoundAcrossReads(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestASecretThatRunsOnIntoOtherTextIsRestored(t *testing.T) {
+	const body = `{"message":"no db://zorblax:Qu1xotic77@zorbhost/ here"}`
+	facts := Facts{Secrets: []string{"db://zorblax:", "Qu1xotic77", "@zorbhost/"}}
+	v, _ := needing(t, survey(t, replying(body), facts))
+	madeUp := string(v.Calls[0].Body)
+	if got := v.Restore(madeUp); got != body || strings.Contains(madeUp, "zorb") {
+		t.Errorf("%s is restored as %s", madeUp, got)
+	}
+}

@@ -2,6 +2,7 @@ package shareable
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tfbisect/tfbisect/internal/util/lazyregexp"
 )
@@ -15,6 +16,8 @@ type Version struct {
 	untried map[piece]bool
 	// originals gives the spelling that each made-up one stands for.
 	originals map[string]string
+	// secrets has those of them that are known secrets, which may run on into the text around them.
+	secrets map[string]string
 	// left lists where the kept pieces and the terms stand, and names the public names that the configuration declares.
 	left  []occurrence
 	names []string
@@ -32,7 +35,7 @@ type occurrence struct {
 var figure = lazyregexp.New(`^(?:\d{3,4}|\d{4}-\d\d-\d\d)$`)
 
 func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
-	v := &Version{inventory: inv, kept: kept, originals: map[string]string{}}
+	v := &Version{inventory: inv, kept: kept, originals: map[string]string{}, secrets: map[string]string{}}
 	r := inv.rewriter()
 	r.secrets = slices.DeleteFunc(slices.Clone(inv.secrets), func(text string) bool {
 		_, occurs := inv.secretPlaces[text]
@@ -55,6 +58,9 @@ func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
 		}
 		madeUp := inv.inventor.replace(p, spelling)
 		v.originals[madeUp] = spelling
+		if slices.Contains(r.secrets, spelling) {
+			v.secrets[madeUp] = spelling
+		}
 		return madeUp
 	}
 	v.Recording, err = r.recording(inv.original)
@@ -72,6 +78,9 @@ var (
 // Restore puts the real values back into what a replay of this version has said, so that it can be held against
 // what the original said.
 func (v *Version) Restore(text string) string {
+	for madeUp, original := range v.secrets {
+		text = strings.ReplaceAll(text, madeUp, original)
+	}
 	var restore func(match string) string
 	restore = func(match string) string {
 		if original, isMadeUp := v.originals[match]; isMadeUp {
