@@ -207,7 +207,7 @@ func stepsWithoutRange(sp spec.Spec, s noRange) []string {
 		step{pastIt, "Some releases may accept the configuration, and fail only later. " +
 			"To find them, search for `-- validate` as the command."},
 		step{sp.Origin.Recorded != nil && slices.Contains(s.causes, trial.NotRecorded),
-			"The untested releases make other requests, which may be the cure. Try the nearest against the API."},
+			"The untested releases make other requests, and so may work. Try the nearest against the API."},
 		step{sp.Command.Timed,
 			"If the command is only slow, give a longer --timeout. Otherwise check the network and the API."},
 		step{!sp.Command.Timed, "Check what the message names: the configuration, the credentials, or the API itself."},

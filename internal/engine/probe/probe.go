@@ -72,7 +72,7 @@ type Prober struct {
 	Log func(label, output string)
 	// HeadStart, if set, may have run a trial already.
 	HeadStart *HeadStart
-	// Watch is that of each trial.
+	// Watch, if set, sees what the providers get and return in each trial.
 	Watch func(protodata.Object)
 
 	// baseline is the run that others are held against: a crash that was only renamed since then counts as its crash.

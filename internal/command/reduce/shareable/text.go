@@ -137,16 +137,18 @@ func isSmallNumber(text string) bool {
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
-// secretsIn finds the known secrets. A short one does not count inside a longer word.
+// longSecret is the length from which a secret counts inside a longer word.
+const longSecret = 8
+
+// secretsIn finds the known secrets.
 func (r *rewriter) secretsIn(text string) (spans [][]int) {
-	const long = 8
 	for _, known := range r.secrets {
 		for end := 0; strings.Contains(text[end:], known); {
 			start := end + strings.Index(text[end:], known)
 			end = start + len(known)
 			inWord := start > 0 && isAlphanumeric(text[start-1]) || end < len(text) && isAlphanumeric(text[end])
 			overlaps := func(span []int) bool { return span[0] < end && start < span[1] }
-			if (len(known) >= long || !inWord) && !slices.ContainsFunc(spans, overlaps) {
+			if (len(known) >= longSecret || !inWord) && !slices.ContainsFunc(spans, overlaps) {
 				spans = append(spans, []int{start, end})
 			}
 		}

@@ -58,7 +58,7 @@ func (inv *Inventory) version(kept map[piece]bool) (_ *Version, err error) {
 		}
 		madeUp := inv.inventor.replace(p, spelling)
 		v.originals[madeUp] = spelling
-		if slices.Contains(r.secrets, spelling) {
+		if p.kind == secret || len(spelling) >= longSecret && slices.Contains(r.secrets, spelling) {
 			v.secrets[madeUp] = spelling
 		}
 		return madeUp
