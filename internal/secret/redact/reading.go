@@ -166,7 +166,8 @@ func entity(text string) (meaning string, size int) {
 		return "", 0
 	}
 	spelling := text[:strings.IndexByte(text[:min(len(text), longest)], ';')+1]
-	if meaning = html.UnescapeString(spelling); meaning == spelling {
+	meaning = html.UnescapeString(spelling)
+	if meaning == spelling {
 		return "", 0
 	}
 	return meaning, len(spelling)
