@@ -12,11 +12,13 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -38,6 +40,7 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	flag.Parse()
+	passOnNoIgnoredSignal()
 	if !testing.Short() {
 		if err := setUp(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
@@ -46,6 +49,16 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 	_ = os.RemoveAll(mirror)
+}
+
+// passOnNoIgnoredSignal lets the tests run under nohup or in the background. tfbisect goes on ignoring a signal that its
+// parent ignores, but not one that its parent catches.
+func passOnNoIgnoredSignal() {
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 }
 
 func setUp() (err error) {
