@@ -37,7 +37,7 @@ func MissReport(s Setting, tried Reproduction) *report.Report {
 	}
 	if tested.ID != "" {
 		r.Probes = triedReport(s, tried.Tried)
-	} else if verdict := first.Seen.Verdict(); r.Failure == nil && (!first.Seen.Ended || verdict.Is != bisect.Good) {
+	} else if verdict := verdictOfTry(s.Spec, first.Seen); r.Failure == nil && (!first.Seen.Ended || verdict.Is != bisect.Good) {
 		r.Notes = append(r.Notes, "The failure may lie beyond what could be tested: "+
 			s.Journal.Reason(verdict)+".")
 	}
@@ -80,7 +80,7 @@ func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
 	case len(r.stoodIn) > 0:
 		return report.NotTested
 	// A run that fails has no plan to judge, and may not have got to where it would hang.
-	case first.Verdict().Is == bisect.Untestable, first.FailsEarly(), failed && symptom.NameOf(sp.Rule) != "":
+	case verdictOfTry(sp, first).Is == bisect.Untestable, first.FailsEarly(), failed && symptom.NameOf(sp.Rule) != "":
 		return report.NotTested
 	case r.newestUnknown, sp.Origin.Sealed == "" && slices.ContainsFunc(r.Tried[1:], metOutage):
 		return report.Stopped
@@ -90,12 +90,20 @@ func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
 	return report.NotReproduced
 }
 
+// verdictOfTry judges a run that did not show the failure. The releases that made a recording are known to fail.
+func verdictOfTry(sp spec.Spec, seen symptom.Observation) trial.Verdict {
+	if recorded := sp.Origin.Recorded; recorded != nil && recorded.Failed && !sp.Start.Given() {
+		return seen.VerdictShortOfFailure()
+	}
+	return seen.Verdict()
+}
+
 // triedReport lists runs of one subject, oldest release first.
 func triedReport(s Setting, runs []probe.Run) (probes []report.Probe) {
 	for _, run := range slices.SortedFunc(slices.Values(runs), func(a, b probe.Run) int {
 		return release.Compare(a.Builds.Of(a.Subject).Version, b.Builds.Of(b.Subject).Version)
 	}) {
-		once := search.Tally{Verdict: run.Seen.Verdict(), Took: run.Took, Runs: 1}
+		once := search.Tally{Verdict: verdictOfTry(s.Spec, run.Seen), Took: run.Took, Runs: 1}
 		probes = append(probes, probeReport(s, run.Label, once))
 	}
 	return probes

@@ -171,10 +171,10 @@ func stepsAfterReplay(sp spec.Spec, seen symptom.Observation) []string {
 	missed := seen.Replay != nil && len(seen.Replay.Misses) > 0
 	return fitting(
 		step{missed, "The replay asks for something that was not recorded. That happens if the recorded command " +
-			"was cancelled, or if --var or --bad changes a request."},
+			"was cancelled, if calls could not be recorded, or if --var or --bad changes a request."},
 		step{!missed && seen.Fence != nil && len(seen.Fence.Errors) > 0,
 			"A replay has no network, none of your files and no login tool. Whatever needs one fails."},
-		step{sp.Repeat == 0 && seen.Verdict().Is != bisect.Untestable, repeatStep},
+		step{sp.Repeat == 0 && verdictOfTry(sp, seen).Is != bisect.Untestable, repeatStep},
 	)
 }
 

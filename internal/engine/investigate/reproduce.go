@@ -53,7 +53,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 	if first.Seen.Ended {
 		s.Prober = s.Prober.WithTimeoutFrom(first)
 	}
-	s.showVerdict(first.Request, first.Seen.Verdict(), first.Took)
+	s.showVerdict(first.Request, verdictOfTry(s.Spec, first.Seen), first.Took)
 	fault := startFault(s.Spec.Rule, first.Seen)
 	if why := first.Seen.Inconclusive; why != nil && why.Cause != trial.NoBuild && why.Cause != trial.Inconclusive {
 		return r, fault // no other release would fare better
@@ -74,7 +74,7 @@ func Reproduce(ctx context.Context, s Setting) (r Reproduction, err error) {
 			noteStandIn(s, first, run)
 			return r, r.startAt(ctx, s, run)
 		}
-		s.showVerdict(run.Request, run.Seen.Verdict(), run.Took)
+		s.showVerdict(run.Request, verdictOfTry(s.Spec, run.Seen), run.Took)
 	}
 	// With every release run and none crashing, an ordinary error is the likeliest thing to have been meant.
 	if i := slices.IndexFunc(r.Tried[1:], hasOwnError); i >= 0 && s.Spec.All && !s.Spec.Specific() {

@@ -166,6 +166,16 @@ func verdictOnMisses(use *replay.Use) (_ trial.Verdict, missed bool) {
 	return endOfRecording(*use, use.Misses[0].Request), true
 }
 
+// VerdictShortOfFailure is Verdict for a replay that should have met a failure. The recording's end
+// does not stand in for that one, which may lie in a call that could not be recorded.
+func (o Observation) VerdictShortOfFailure() trial.Verdict {
+	verdict := o.Verdict()
+	if verdict.Cause == trial.EndOfRecording {
+		return notRecorded(*o.Replay, o.Replay.Misses[0].Request)
+	}
+	return verdict
+}
+
 func maskedUse(use replay.Use, mask func(string) string) *replay.Use {
 	use.Misses = slices.Clone(use.Misses)
 	for i := range use.Misses {
