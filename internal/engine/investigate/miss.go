@@ -90,9 +90,9 @@ func (r Reproduction) outcomeOfMiss(sp spec.Spec) report.Outcome {
 	return report.NotReproduced
 }
 
-// verdictOfTry judges a run that did not show the failure. The releases that made a recording are known to fail.
+// verdictOfTry judges a run that did not show the failure, while none has shown that a recording holds it.
 func verdictOfTry(sp spec.Spec, seen symptom.Observation) trial.Verdict {
-	if recorded := sp.Origin.Recorded; recorded != nil && recorded.Failed && !sp.Start.Given() {
+	if recorded := sp.Origin.Recorded; recorded != nil && recorded.Failed {
 		return seen.VerdictShortOfFailure()
 	}
 	return seen.Verdict()

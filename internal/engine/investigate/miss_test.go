@@ -27,7 +27,7 @@ func TestAReplayThatStopsShortOfTheRecordedFailureShowsNothing(t *testing.T) {
 	}{
 		"the recorded release stops":      {true, spec.Start{}, stopped, trial.NotRecorded, report.NotTested},
 		"it gets to the end":              {true, spec.Start{}, whole, trial.Ended, report.NotReproduced},
-		"another release asks for more":   {true, spec.Start{Newest: true}, stopped, trial.EndOfRecording, report.NotReproduced},
+		"so does one that --bad names":    {true, spec.Start{Newest: true}, stopped, trial.NotRecorded, report.NotTested},
 		"the recorded command had passed": {false, spec.Start{}, stopped, trial.EndOfRecording, report.NotReproduced},
 	} {
 		sp := specOf(t, spec.Request{Start: test.start})
